@@ -1,0 +1,1 @@
+"""Celery's settings, and the messages that wake workers."""

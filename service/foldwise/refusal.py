@@ -1,0 +1,65 @@
+"""Saying no to a user: the value, the rule and the remedy."""
+
+import difflib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+_LONGEST_QUOTE = 80
+_MOST_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Fault:
+    pointer: str
+    detail: str
+
+
+class Refusal(Exception):
+    """A request that cannot be served as it stands. The API answers it as a problem document."""
+
+    def __init__(self, detail: str, status: int = 422, faults: Sequence[Fault] = ()) -> None:
+        # Passing every argument on lets a refusal cross a process boundary.
+        super().__init__(detail, status, faults)
+        self.detail = detail
+        self.status = status
+        self.faults = list(faults)
+
+    def __str__(self) -> str:
+        return self.detail
+
+    @classmethod
+    def of(cls, faults: Iterable[Fault]) -> "Refusal":
+        distinct = list(dict.fromkeys(faults))
+        more = f" ({len(distinct) - 1} more under errors.)" if len(distinct) > 1 else ""
+        return cls(distinct[0].detail + more, faults=distinct)
+
+    @classmethod
+    def at(cls, pointer: str, detail: str) -> "Refusal":
+        return cls.of([Fault(pointer, detail)])
+
+
+def pointer_to(*path: str | int) -> str:
+    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)
+
+
+def quote(value: object) -> str:
+    """A value as a message shows it: in JSON's spelling, and short."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…"
+
+
+def listing(values: Iterable[object]) -> str:
+    every = list(values)
+    shown = ", ".join(quote(value) for value in every[:_MOST_LISTED])
+    return shown if len(every) <= _MOST_LISTED else f"{shown} and {len(every) - _MOST_LISTED} more"
+
+
+def suggest(unknown: str, known: Iterable[str]) -> str:
+    """The sentence that follows an unknown name: the nearest known one, else the choices."""
+    names = list(known)
+    by_folded = {name.casefold(): name for name in names}
+    nearest = difflib.get_close_matches(unknown[:200].casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean {quote(by_folded[nearest[0]])}?"
+    return f"Choose from {listing(names)}."

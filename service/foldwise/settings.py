@@ -1,0 +1,30 @@
+"""Everything that an operator can set, read from FOLDWISE_* variables."""
+
+from pathlib import Path
+
+from platformdirs import user_data_path
+from pydantic import BaseModel, Field, PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Limits(BaseModel):
+    """Past one of these, a request is refused."""
+
+    max_upload_bytes: PositiveInt = Field(default=2 * 2**30, description="Size of a file after unpacking.")
+    max_rows: PositiveInt = Field(default=10_000_000, description="Rows in a dataset.")
+    max_columns: PositiveInt = Field(default=50_000, description="Columns in a dataset.")
+    max_classes: PositiveInt = Field(default=1_000, description="Classes of a target.")
+    max_datasets: PositiveInt = Field(default=100, description="Datasets in a spec.")
+    max_splits: PositiveInt = Field(default=20, description="Splits in a spec.")
+    max_models: PositiveInt = Field(default=500, description="Models in a spec, with sweeps written out.")
+    max_cells: PositiveInt = Field(default=10_000, description="Datasets × splits × models in a spec.")
+    max_candidates: PositiveInt = Field(default=10_000, description="Tuning candidates of a model.")
+    max_fits: PositiveInt = Field(default=2_000_000, description="Fits in a spec, inner ones included.")
+
+
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(env_prefix="FOLDWISE_", env_ignore_empty=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("foldwise", appauthor=False))
+    database_url: str | None = None
+    broker_url: str | None = None

@@ -1,0 +1,1 @@
+"""The experiment spec, and the catalog of what it may name."""

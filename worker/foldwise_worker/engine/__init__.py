@@ -1,0 +1,1 @@
+"""Arrays in, predictions and scores out."""
