@@ -1,0 +1,37 @@
+"""Which columns only tell rows apart, and so are no features."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from foldwise.datasets.description import Column
+from foldwise.datasets.table import Series
+
+_NEARLY_ALL = 0.9
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def identifier_reason(series: Series, column: Column) -> str | None:
+    rows = len(series.values)
+    if column.distinct < max(2, _NEARLY_ALL * rows):
+        return None
+    share = f"{100 * column.distinct // rows}%"
+    if column.type == "category":
+        return f"its text differs in {share} of rows"
+    if series.values.type != pa.int64():
+        return None
+    if "id" in map(str.lower, _WORD.findall(column.name)):
+        return f'its name has the word "id" and its integers differ in {share} of rows'
+    return _counter_reason(series) if column.distinct == rows - column.missing else None
+
+
+def _counter_reason(series: Series) -> str | None:
+    integers = series.values.drop_null().to_numpy()
+    if series.is_row_index:
+        return "it is the row index: distinct integers in a first column with no name"
+    if np.all(integers[1:] > integers[:-1]):
+        return "its integers rise down the whole file"
+    if 2 * len(integers) > int(integers.max()) - int(integers.min()):
+        return "its integers are all distinct and fill at least half their range"
+    return None

@@ -1,0 +1,76 @@
+"""A typed table to its Parquet file and its description."""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from foldwise.datasets.description import Description
+from foldwise.datasets.profile import profile
+from foldwise.datasets.table import Table, count_rows, is_text
+
+# A page of rows costs a whole row group, and each group costs a footer entry for every column.
+_CELLS_IN_GROUP = 4_000_000
+_ROWS_IN_GROUP = (2_000, 100_000)
+
+
+def save(table: Table, parquet: Path, notes: list[str]) -> Description:
+    with ThreadPoolExecutor(1) as beside:
+        written = beside.submit(_write, table, parquet)
+        description = Description(
+            sha256=_digest(table),
+            rows=count_rows(table),
+            columns=[profile(series) for series in table],
+            target=next((series.name for series in table if series.is_target), None),
+            notes=notes,
+        )
+        written.result()
+    return description
+
+
+def _write(table: Table, parquet: Path) -> None:
+    step = int(np.clip(_CELLS_IN_GROUP // len(table), *_ROWS_IN_GROUP))
+    schema = _row_group(table, 0, 0).schema
+    with pq.ParquetWriter(parquet, schema, compression="zstd", write_statistics=False) as writer:
+        for start in range(0, count_rows(table), step):
+            writer.write_table(_row_group(table, start, step))
+
+
+def _row_group(table: Table, start: int, rows: int) -> pa.Table:
+    """Categories are dictionaries, so that one of numeric codes is still a category when uploaded again."""
+    parts = (series.values.slice(start, rows) for series in table)
+    return pa.table(
+        [part.combine_chunks().dictionary_encode() if is_text(part) else part for part in parts],
+        names=[series.name for series in table],
+    )
+
+
+def _digest(table: Table) -> str:
+    digest = hashlib.sha256()
+    for series in table:
+        values = series.values
+        digest.update(f"{series.name}\0{values.type}\0{len(values)}\0{values.null_count}\0".encode())
+        if values.null_count:
+            digest.update(np.packbits(values.is_null().to_numpy()))
+        for part in _canonical_bytes(values.drop_null()):
+            digest.update(part)
+    return digest.hexdigest()
+
+
+def _canonical_bytes(values: pa.ChunkedArray) -> list[bytes]:
+    if is_text(values):
+        joined = values.cast(pa.large_binary()).combine_chunks()
+        lengths = pc.binary_length(joined).to_numpy()
+        text = pc.binary_join(
+            pa.LargeListArray.from_arrays([0, len(joined)], joined), pa.scalar(b"", joined.type)
+        )
+        return [lengths.tobytes(), text[0].as_py()]
+    numbers = values.to_numpy()
+    if values.type == pa.int64() and numbers.min() >= 0:
+        # Fewer bytes to hash. The width goes in too, so that two columns cannot run together.
+        numbers = numbers.astype(np.min_scalar_type(numbers.max()))
+    return [numbers.dtype.str.encode(), numbers.tobytes()]
