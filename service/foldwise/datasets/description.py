@@ -2,17 +2,49 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, NonNegativeInt, field_validator
+
+_DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
 
 
 class ReadOptions(BaseModel):
     """Each overrides what would be detected."""
 
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
-    sheet: str | None = None
+    delimiter: str | None = Field(
+        default=None,
+        description="One character, or comma, semicolon, tab, bar or space. A space stands for runs of them.",
+    )
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    encoding: str | None = Field(default=None, description="Of a text file, such as utf-8, cp1252 or gbk.")
+    header: bool | None = Field(default=None, description="Whether the table's first row names the columns.")
+    skip_rows: NonNegativeInt | None = Field(
+        default=None, description="Lines of a delimited file, or rows of a sheet, that stand above the table."
+    )
+    day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is the first of February.")
+    sheet: str | None = Field(default=None, description="A workbook's sheet, by name or by number from 1.")
+    member: str | None = Field(default=None, description="The file to read in a zip that holds several.")
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        delimiter = _DELIMITER_NAMES.get(given, given)
+        if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+            raise ValueError(
+                "a delimiter is one ASCII character other than a quote or a line end, "
+                "or comma, semicolon, tab, bar or space"
+            )
+        return delimiter
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, given: str | None) -> str | None:
+        try:
+            "a".encode(given or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError("no text encoding has this name; try utf-8, utf-16, cp1252 or gbk") from None
+        return given
 
 
 class ValueCount(BaseModel):

@@ -2,25 +2,26 @@
 
 from pathlib import Path
 
-import pyarrow as pa
-from pyarrow import csv
-
+from foldwise.datasets.column_types import assign_types
 from foldwise.datasets.description import Description, ReadOptions
-from foldwise.datasets.numbers import settle_numbers
+from foldwise.datasets.formats import read_table
+from foldwise.datasets.notes import Notes
 from foldwise.datasets.saving import save
-from foldwise.datasets.table import Series
+from foldwise.datasets.source import Source
+from foldwise.datasets.table import count_rows
+from foldwise.datasets.tidying import drop_empty, name_columns
+from foldwise.datasets.unpacking import unpack
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 
 
 def ingest(upload: Path, parquet: Path, options: ReadOptions, limits: Limits) -> Description:
-    convert = csv.ConvertOptions(null_values=["", " ", "?", "#N/A"], strings_can_be_null=True)
-    try:
-        read = csv.read_csv(upload, convert_options=convert)
-    except pa.ArrowInvalid as error:
-        raise Refusal(f"The file cannot be read: {error}") from error
-    table = [
-        Series(name, settle_numbers(values) if values.type in ("int64", "double") else values.cast("string"))
-        for name, values in zip(read.column_names, read.columns, strict=True)
-    ]
-    return save(table, parquet, notes=[])
+    """Writes the table in `upload` to `parquet`. The caller removes the scratch files beside it."""
+    notes = Notes()
+    source = unpack(Source(upload, parquet.parent, options, limits, notes))
+    table = name_columns(read_table(source), notes)
+    table = drop_empty(assign_types(table, source), notes)
+    if not table:
+        raise Refusal("The file has no rows of data.")
+    source.check_shape(count_rows(table), len(table))
+    return save(table, parquet, notes.sentences())

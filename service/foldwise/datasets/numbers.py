@@ -1,7 +1,30 @@
 """Numbers as people write them."""
 
+import re
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.refusal import Refusal, quote
+
+AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+_OTHER_MARK = {".": ",", ",": "."}
+_EXACT_IN_FLOAT = 2**53
+_PROBED_CELLS = 20
+_SURVEYED_CELLS = 200_000
+_CURRENCY = r"[$€£¥₹]"
+
+
+def _pattern(mark: str) -> str:
+    point, thousands = re.escape(mark), re.escape(_OTHER_MARK[mark])
+    grouped = rf"[1-9]\d{{0,2}}(({thousands}\d{{3}})+|([ '’]\d{{3}})+)|[1-9]\d?(,\d\d)+{thousands}\d{{3}}"
+    return rf"^[+-]?((\d+|{grouped})({point}\d*)?|{point}\d+)([eE][+-]?\d+)?$"
+
+
+NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
 
 
 def settle_numbers(values: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -9,7 +32,113 @@ def settle_numbers(values: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_integer(values.type):
         return values.cast(pa.int64())
     floats = values.cast(pa.float64()).to_numpy()
-    gaps = ~np.isfinite(floats)
-    floats = np.where(gaps, 0.0, floats) + 0.0
-    whole = np.all(floats == np.trunc(floats)) and np.all(np.abs(floats) < 2.0**63)
-    return pa.chunked_array([pa.array(floats.astype(np.int64) if whole else floats, mask=gaps)])
+    with np.errstate(invalid="ignore"):
+        gaps = ~np.isfinite(floats)
+        integers = floats.astype(np.int64)
+        whole = np.all((integers == floats) | gaps) and not np.any(integers == np.iinfo(np.int64).max)
+        # Adding zero turns -0.0 into 0.0.
+        kept = integers if whole else floats + 0.0
+    return pa.chunked_array([pa.array(kept, mask=gaps if gaps.any() else None)])
+
+
+def read_plain(cells: pa.ChunkedArray, mark: str | None) -> pa.ChunkedArray | None:
+    """The quick way, for a column that a program wrote. None if it needs a closer look."""
+    try:
+        # A cast that fails is slow, so a few cells go first.
+        cells.slice(0, _PROBED_CELLS).cast(pa.float64())
+        if mark == "," and _any(pc.match_substring(cells, ".")):
+            return None
+        floats = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return None if _may_be_rounded(floats) else settle_numbers(floats)
+
+
+def read_exact(plain: pa.Array) -> pa.ChunkedArray | None:
+    """The numbers of what `respell` gave. None for integers too long to keep, which only ids are."""
+    floats = plain.cast(pa.float64())
+    if _may_be_rounded(floats) and pc.all(pc.match_substring_regex(plain, r"^[+-]?\d+(\.0*)?$")).as_py():
+        try:
+            return pa.chunked_array([pc.replace_substring_regex(plain, r"^\+|\.0*$", "").cast(pa.int64())])
+        except pa.ArrowInvalid:
+            return None
+    return settle_numbers(pa.chunked_array([floats]))
+
+
+def _may_be_rounded(floats: pa.Array | pa.ChunkedArray) -> bool:
+    return np.fmax.reduce(np.abs(floats.to_numpy(zero_copy_only=False)), initial=0) >= _EXACT_IN_FLOAT
+
+
+def undress(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
+    """Takes off what a spreadsheet's number formats put on: currency, percent and unusual minus signs."""
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
+        texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), "^[−–]", "-")
+    if not _any(pc.match_substring_regex(texts, rf"{_CURRENCY}|[%)-]$")):
+        return texts
+    symbols = pc.extract_regex(texts, f"(?P<symbol>{_CURRENCY})").drop_null().field(0).unique()
+    if len(symbols) == 1:
+        note(f"the sign {symbols[0]} was taken off the numbers.")
+        texts = pc.replace_substring_regex(texts, rf"^([-(]?){_CURRENCY} ?| ?{_CURRENCY}$", r"\1")
+    if _any(pc.match_substring_regex(texts, r"\d ?%$")):
+        note("percentages were read as fractions, 12% as 0.12.")
+        texts = pc.replace_substring_regex(texts, r"(\d) ?%$", r"\1e-2")
+    # With no ordinary number beside them, (1) and (2) are more likely labels than debts.
+    if _any(pc.match_substring_regex(texts, r"^\d.*\d$|\d[.,]\d")):
+        texts = pc.replace_substring_regex(texts, r"^\((\d[\d., ]*)\)$|^(\d[\d., ]*)-$", r"-\1\2")
+    return texts
+
+
+def respell(texts: pa.Array, mark: str) -> pa.Array:
+    """Each number with a decimal point and no thousands separator; null for any other text."""
+    numbers = pc.if_else(pc.match_substring_regex(texts, NUMBER[mark]), texts, None)
+    bare = pc.replace_substring_regex(numbers, f"[{_OTHER_MARK[mark]} '’]", "")
+    return pc.replace_substring(bare, ",", ".")
+
+
+def respell_either(texts: pa.Array, mark: str) -> pa.Array:
+    """As `respell`, but a number that can only have the other decimal mark is read with that."""
+    return pc.coalesce(respell(texts, mark), respell(texts, _OTHER_MARK[mark]))
+
+
+def proven_marks(texts: pa.Array) -> set[str]:
+    """The decimal marks of the numbers that can be read in one way only."""
+    point, comma = (pc.match_substring_regex(texts, NUMBER[mark]) for mark in ".,")
+    proofs = {".": pc.and_not(point, comma), ",": pc.and_not(comma, point)}
+    return {mark for mark, proof in proofs.items() if _any(proof)}
+
+
+def survey_mark(columns: Sequence[pa.ChunkedArray]) -> str | None:
+    """The decimal mark of a whole file, if the tops of its columns prove one and not the other."""
+    rows = max(_PROBED_CELLS, _SURVEYED_CELLS // max(1, len(columns)))
+    tops = [cells.slice(0, rows).combine_chunks() for cells in columns]
+    with_commas = [pc.match_substring(top, ",").true_count > 0 for top in tops]
+    if not any(with_commas):
+        return None
+    marks: set[str] = set()
+    for top in tops:
+        texts = pc.utf8_trim(top.unique(), " \t\xa0%$€£¥₹")
+        with_digits = texts.filter(pc.match_substring_regex(texts, r"\d"))
+        # A list such as "1,2" among "1,2,3" proves nothing.
+        if respell_either(pc.utf8_normalize(with_digits, "NFKC"), ".").null_count * 20 <= len(with_digits):
+            marks |= proven_marks(texts)
+    return marks.pop() if len(marks) == 1 else None
+
+
+def choose_mark(texts: pa.Array, file_mark: str | None, name: str, commas_delimit: bool) -> str:
+    """The decimal mark by which a column's cells like 1,234 and 1.234 are read."""
+    proven = proven_marks(texts)
+    if len(proven) == 1:
+        return proven.pop()
+    if file_mark:
+        return file_mark
+    doubtful = texts.filter(pc.match_substring_regex(texts, r"^[+-]?[1-9]\d{0,2},\d{3}$"))
+    if len(doubtful) and not commas_delimit:
+        raise Refusal(
+            f"In column {quote(name)}, the comma of {quote(doubtful[0].as_py())} may mark decimals or "
+            'thousands. Name the decimal mark: "decimal=," or "decimal=.".'
+        )
+    return "."
+
+
+def _any(flags: pa.Array | pa.ChunkedArray) -> bool:
+    return bool(pc.any(flags).as_py())

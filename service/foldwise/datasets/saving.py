@@ -55,7 +55,7 @@ def _digest(table: Table) -> str:
         values = series.values
         digest.update(f"{series.name}\0{values.type}\0{len(values)}\0{values.null_count}\0".encode())
         if values.null_count:
-            digest.update(np.packbits(values.is_null().to_numpy()))
+            digest.update(np.packbits(values.is_null().to_numpy()).tobytes())
         for part in _canonical_bytes(values.drop_null()):
             digest.update(part)
     return digest.hexdigest()

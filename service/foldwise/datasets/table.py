@@ -1,6 +1,6 @@
 """A table on its way from a reader to the Parquet file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -13,6 +13,7 @@ class Series:
     values: pa.ChunkedArray
     is_target: bool = False
     is_row_index: bool = False
+    commas_delimit: bool = False  # Then a comma inside a number is unlikely to be a decimal mark.
 
 
 Table = list[Series]
@@ -24,3 +25,7 @@ def count_rows(table: Table) -> int:
 
 def is_text(values: pa.ChunkedArray) -> bool:
     return values.type == pa.string()
+
+
+def keep_rows(table: Table, chosen: pa.Array | pa.ChunkedArray) -> Table:
+    return [replace(series, values=series.values.filter(chosen)) for series in table]

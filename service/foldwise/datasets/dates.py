@@ -1,0 +1,106 @@
+"""Dates and times as people write them."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.refusal import Refusal, quote
+
+MOMENT = pa.timestamp("us")
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAYS = (
+    r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    r"\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d",
+    rf"\d\d?\.?[-/ ]?{_MONTH}[-/, ]*(?:\d{{4}}|\d\d)",
+    rf"{_MONTH}[- ]\d\d?[-, ]+\d{{4}}",
+)
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
+DATE = rf"(?i)^(?P<day>{'|'.join(_DAYS)})(?:(?:t|,? +)(?P<clock>{_CLOCK}))?$"
+
+_CLOCK_PARTS = re.compile(r"(\d+):(\d+):?([\d.]*) ?([ap]m)? ?(?:([+-])(\d\d):?(\d*))?")
+_MONTH_NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+
+def settle_dates(values: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    """The one form in which dates are kept: microseconds, in UTC if they had a zone."""
+    moments = values.cast(MOMENT, safe=False)
+    outside = pc.or_(pc.less(moments, datetime.min), pc.greater(moments, datetime.max))
+    if pc.any(outside).as_py():
+        raise Refusal(f"Column {quote(name)} holds a date outside the years 1 to 9999.")
+    return moments
+
+
+def look_like_dates(texts: pa.Array) -> pa.Array:
+    return pc.match_substring_regex(texts, DATE)
+
+
+def read_dates(texts: pa.Array, name: str, day_first: bool | None, note: Callable[[str], None]) -> pa.Array:
+    """Null where a text is no date."""
+    with suppress(pa.ArrowInvalid):
+        texts.slice(0, 20).cast(MOMENT)
+        return texts.cast(MOMENT)
+    # Far fewer days and times of day are distinct than their combinations.
+    days, clocks = pc.extract_regex(pc.utf8_lower(texts), DATE).flatten()
+    if day_first is None:
+        day_first = _is_day_first(days.unique().drop_null().to_pylist(), name, note)
+    midnights = _map_distinct(days, lambda day: _read_day(day, bool(day_first)), MOMENT)
+    return pc.add(midnights, _map_distinct(clocks, _read_clock, pa.duration("us")))
+
+
+def _map_distinct(texts: pa.Array, read: Callable[[str], Any], kind: pa.DataType) -> pa.Array:
+    encoded = texts.dictionary_encode()
+    return pa.array([read(text) for text in encoded.dictionary.to_pylist()], kind).take(encoded.indices)
+
+
+def _is_day_first(days: list[str], name: str, note: Callable[[str], None]) -> bool:
+    readings = [(day, _read_day(day, True), _read_day(day, False)) for day in days]
+    doubtful = [day for day, first, second in readings if first and second and first != second]
+    orders = {first is not None for _, first, second in readings if (first is None) != (second is None)}
+    if not orders and all("." in day for day in doubtful):
+        return True
+    if len(orders) != 1:
+        example = doubtful[0] if doubtful else days[0]
+        raise Refusal(
+            f"In column {quote(name)}, dates such as {quote(example)} may start with the day or the month. "
+            "Say which, with day_first=true or day_first=false."
+        )
+    day_first = orders.pop()
+    note(f"dates were read with the {'day' if day_first else 'month'} first.")
+    return day_first
+
+
+def _read_day(text: str, day_first: bool) -> datetime | None:
+    fields = re.findall(r"\d+", text)
+    if month_name := re.search("[a-z]{3}", text):
+        if len(fields) != 2:
+            return None
+        (day, year), month = fields, str(_MONTH_NAMES.index(month_name[0]) + 1)
+    elif len(fields[0]) == 4:
+        year, month, day = fields
+    else:
+        day, month, year = fields if day_first else (fields[1], fields[0], fields[2])
+    try:
+        return datetime.strptime(f"{year} {month} {day}", "%Y %m %d" if len(year) == 4 else "%y %m %d")
+    except ValueError:
+        return None
+
+
+def _read_clock(text: str) -> timedelta | None:
+    """The time since midnight in UTC."""
+    parts = _CLOCK_PARTS.match(text.replace(",", "."))
+    if parts is None:
+        return timedelta()
+    hours, minutes, seconds = (float(part or 0) for part in parts.group(1, 2, 3))
+    if hours > 24 or minutes >= 60 or seconds >= 61:
+        return None
+    if parts[4]:
+        hours = hours % 12 + (12 if parts[4] == "pm" else 0)
+    zone = timedelta(hours=int(parts[6] or 0), minutes=int(parts[7] or 0))
+    return timedelta(hours=hours, minutes=minutes, seconds=seconds) + (zone if parts[5] == "-" else -zone)

@@ -1,0 +1,64 @@
+"""Workbooks: .xlsx and .xls."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
+
+from foldwise.datasets.readers.extra_rows import drop_extra_rows
+from foldwise.datasets.readers.layout import SAMPLED_ROWS, Row, find_layout
+from foldwise.datasets.readers.rows import as_text, to_columns
+from foldwise.datasets.source import Source, refusing_damage
+from foldwise.datasets.table import Series, Table
+from foldwise.refusal import Refusal, listing, quote, suggest
+
+
+def read(source: Source) -> Table:
+    with refusing_damage("workbook"):
+        sheet = _choose_sheet(_open(source), source)
+    if not sheet.height:
+        return []
+    source.check_expansion(sheet.height - 1, sheet.width)
+    rows = (row for row in _rows(sheet) if row.filled and row.line > (source.options.skip_rows or 0))
+    sample = list(islice(rows, SAMPLED_ROWS))
+    if not sample:
+        return []
+    width = len(sample[0].cells)
+    layout = find_layout(sample, width, source)
+    data = (
+        [cell or None for cell in row.cells] for row in chain(sample, rows) if row.line >= layout.first_line
+    )
+    table = list(map(Series, layout.names, to_columns(data, width, source)))
+    return drop_extra_rows(table, source.notes)
+
+
+def _open(source: Source) -> CalamineWorkbook:
+    try:
+        with source.path.open("rb") as file:
+            return CalamineWorkbook.from_filelike(file)
+    except PasswordError as error:
+        raise Refusal("The workbook has a password. Save it without one.") from error
+
+
+def _choose_sheet(workbook: CalamineWorkbook, source: Source) -> CalamineSheet:
+    names, asked = workbook.sheet_names, source.options.sheet
+    if asked is not None:
+        by_number = {str(number): name for number, name in enumerate(names, 1)}
+        if asked not in names and asked not in by_number:
+            raise Refusal(f"The workbook has no sheet {quote(asked)}. {suggest(asked, names)}")
+        return workbook.get_sheet_by_name(asked if asked in names else by_number[asked])
+    visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    largest = max(
+        map(workbook.get_sheet_by_name, visible or names), key=lambda sheet: sheet.height * sheet.width
+    )
+    if others := [name for name in names if name != largest.name]:
+        source.notes.add(
+            f"Read the largest sheet, {quote(largest.name)}, and not {listing(others)}. Choose with sheet=."
+        )
+    return largest
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    with refusing_damage("workbook"):
+        for line, cells in enumerate(sheet.iter_rows(), 1):
+            yield Row(line, [(as_text(cell) or "").strip() for cell in cells])
