@@ -19,6 +19,8 @@ TRUTH_WORDS = {
     **dict.fromkeys(("false", "falsch", "faux", "falso"), "false"),
 }
 
+_ALWAYS_MISSING, _MISSING_AMONG_NUMBERS = pa.array(ALWAYS_MISSING), pa.array(MISSING_AMONG_NUMBERS)
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -29,10 +31,10 @@ class Cells:
     def of(cls, values: pa.ChunkedArray) -> "Cells":
         encoded = values.combine_chunks().dictionary_encode()
         texts = _clean(encoded.dictionary)
-        return cls(pc.if_else(pc.is_in(texts, pa.array(ALWAYS_MISSING)), None, texts), encoded.indices)
+        return cls(pc.if_else(pc.is_in(texts, _ALWAYS_MISSING), None, texts), encoded.indices)
 
     def without_gap_words(self) -> "Cells":
-        is_gap = pc.is_in(pc.ascii_lower(self.texts), pa.array(MISSING_AMONG_NUMBERS))
+        is_gap = pc.is_in(pc.ascii_lower(self.texts), _MISSING_AMONG_NUMBERS)
         return Cells(pc.if_else(is_gap, None, self.texts), self.codes)
 
     def count(self, chosen: pa.Array) -> int:

@@ -16,10 +16,13 @@ from foldwise.refusal import listing
 
 _MOST_STRAYS = 0.05
 _FEW_VALUES = 20
+_TRUTH_WORDS = pa.array(TRUTH_WORDS)
 
 
 def assign_types(table: Table, source: Source) -> Table:
     mark = source.options.decimal or numbers.survey_mark([s.values for s in table if is_text(s.values)])
+    if mark == ",":
+        source.notes.add("The comma is the decimal mark. If it is not, set decimal=.")
     # Each column is replaced in turn, so that text and numbers are never both held whole.
     for position, series in enumerate(table):
         table[position] = replace(series, values=_Typing(series, source, mark).typed_values())
@@ -56,9 +59,10 @@ class _Typing:
         if present.texts.null_count == len(present.texts):
             is_gaps_only = pc.count_distinct(cells.texts).as_py() <= 1
             return _as_category(present if is_gaps_only else cells)
-        for read in self._as_numbers, self._as_dates:
-            if (values := read(present)) is not None:
-                return values
+        if pc.match_substring_regex(present.texts, r"\p{Nd}").true_count:
+            for read in self._as_numbers, self._as_dates:
+                if (values := read(present)) is not None:
+                    return values
         return _as_category(present if _are_truth_words(present.texts) else cells)
 
     def _as_numbers(self, cells: Cells) -> pa.ChunkedArray | None:
@@ -78,7 +82,7 @@ class _Typing:
         if values is None:
             self.note("kept as text, because its integers are too long to be exact as numbers.")
             return None
-        if mark == "," or pc.any(pc.match_substring(texts, ",")).as_py():
+        if self.file_mark != "," and pc.any(pc.match_substring(texts, ",")).as_py():
             role = "the decimal mark" if mark == "," else "a thousands separator"
             remarks.append(f"the comma was read as {role}. If it is not, set decimal=.")
         for remark in remarks:
@@ -128,7 +132,7 @@ def _list(cells: Cells, chosen: pa.Array) -> str:
 
 
 def _are_truth_words(texts: pa.Array) -> bool:
-    return bool(pc.all(pc.is_in(pc.ascii_lower(texts.drop_null()), pa.array(TRUTH_WORDS))).as_py())
+    return bool(pc.all(pc.is_in(pc.ascii_lower(texts.drop_null()), _TRUTH_WORDS)).as_py())
 
 
 def _as_category(cells: Cells) -> pa.ChunkedArray:

@@ -19,7 +19,7 @@ def identifier_reason(series: Series, column: Column) -> str | None:
     share = f"{100 * column.distinct // rows}%"
     if column.type == "category":
         return f"its text differs in {share} of rows"
-    if series.values.type != pa.int64():
+    if not pa.types.is_integer(series.values.type):
         return None
     if "id" in map(str.lower, _WORD.findall(column.name)):
         return f'its name has the word "id" and its integers differ in {share} of rows'

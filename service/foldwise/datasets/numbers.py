@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,7 +14,8 @@ AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _OTHER_MARK = {".": ",", ",": "."}
 _EXACT_IN_FLOAT = 2**53
 _PROBED_CELLS = 20
-_SURVEYED_CELLS = 200_000
+_SURVEYED_ROWS = 2_000
+_SURVEYED_COLUMNS = 200
 _CURRENCY = r"[$€£¥₹]"
 
 
@@ -28,45 +29,54 @@ NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
 
 
 def settle_numbers(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The one form in which numbers are kept: int64 if that loses nothing, else finite float64."""
-    if pa.types.is_integer(values.type):
-        return values.cast(pa.int64())
-    floats = values.cast(pa.float64()).to_numpy()
-    with np.errstate(invalid="ignore"):
-        gaps = ~np.isfinite(floats)
-        integers = floats.astype(np.int64)
-        whole = np.all((integers == floats) | gaps) and not np.any(integers == np.iinfo(np.int64).max)
-        # Adding zero turns -0.0 into 0.0.
-        kept = integers if whole else floats + 0.0
-    return pa.chunked_array([pa.array(kept, mask=gaps if gaps.any() else None)])
+    """The one form in which numbers are held: the narrowest integers that lose nothing, else finite float64."""
+    if not pa.types.is_integer(values.type):
+        values = _finite(values.cast(pa.float64()))
+    low, high = (end or 0 for end in pc.min_max(values).as_py().values())
+    for bits in 8, 16, 32, 64:
+        if -(2 ** (bits - 1)) <= low and high < 2 ** (bits - 1):
+            # The cast fails on a fraction.
+            with suppress(pa.ArrowInvalid):
+                return values.cast(f"int{bits}")
+            break
+    # Adding zero turns -0.0 into 0.0.
+    return pc.add(values, 0.0)
+
+
+def _finite(floats: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_finite = pc.is_finite(floats)
+    return floats if pc.all(is_finite).as_py() else pc.if_else(is_finite, floats, None)
 
 
 def read_plain(cells: pa.ChunkedArray, mark: str | None) -> pa.ChunkedArray | None:
     """The quick way, for a column that a program wrote. None if it needs a closer look."""
+    if mark == ",":
+        if _any(pc.match_substring(cells, ".")):
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
     try:
         # A cast that fails is slow, so a few cells go first.
         cells.slice(0, _PROBED_CELLS).cast(pa.float64())
-        if mark == "," and _any(pc.match_substring(cells, ".")):
-            return None
         floats = cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
-    return None if _may_be_rounded(floats) else settle_numbers(floats)
+    settled = settle_numbers(floats)
+    return None if _may_be_rounded(settled) else settled
 
 
 def read_exact(plain: pa.Array) -> pa.ChunkedArray | None:
     """The numbers of what `respell` gave. None for integers too long to keep, which only ids are."""
-    floats = plain.cast(pa.float64())
-    if _may_be_rounded(floats) and pc.all(pc.match_substring_regex(plain, r"^[+-]?\d+(\.0*)?$")).as_py():
+    numbers = plain.cast(pa.float64())
+    if _may_be_rounded(numbers) and pc.all(pc.match_substring_regex(plain, r"^[+-]?\d+(\.0*)?$")).as_py():
         try:
-            return pa.chunked_array([pc.replace_substring_regex(plain, r"^\+|\.0*$", "").cast(pa.int64())])
+            numbers = pc.replace_substring_regex(plain, r"^\+|\.0*$", "").cast(pa.int64())
         except pa.ArrowInvalid:
             return None
-    return settle_numbers(pa.chunked_array([floats]))
+    return settle_numbers(pa.chunked_array([numbers]))
 
 
-def _may_be_rounded(floats: pa.Array | pa.ChunkedArray) -> bool:
-    return np.fmax.reduce(np.abs(floats.to_numpy(zero_copy_only=False)), initial=0) >= _EXACT_IN_FLOAT
+def _may_be_rounded(numbers: pa.Array | pa.ChunkedArray) -> bool:
+    return any(abs(end or 0) >= _EXACT_IN_FLOAT for end in pc.min_max(numbers).as_py().values())
 
 
 def undress(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
@@ -109,10 +119,9 @@ def proven_marks(texts: pa.Array) -> set[str]:
 
 def survey_mark(columns: Sequence[pa.ChunkedArray]) -> str | None:
     """The decimal mark of a whole file, if the tops of its columns prove one and not the other."""
-    rows = max(_PROBED_CELLS, _SURVEYED_CELLS // max(1, len(columns)))
-    tops = [cells.slice(0, rows).combine_chunks() for cells in columns]
-    with_commas = [pc.match_substring(top, ",").true_count > 0 for top in tops]
-    if not any(with_commas):
+    spread = columns[:: 1 + len(columns) // _SURVEYED_COLUMNS]
+    tops = [cells.slice(0, _SURVEYED_ROWS).combine_chunks() for cells in spread]
+    if not any(_any(pc.match_substring(top, ",")) for top in tops):
         return None
     marks: set[str] = set()
     for top in tops:

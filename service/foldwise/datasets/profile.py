@@ -36,7 +36,7 @@ def _describe_range(name: str, values: pa.ChunkedArray) -> Column:
     low, high = pc.min_max(values).as_py().values()
     is_date = pa.types.is_timestamp(values.type)
     # Hashing every value is the slow part, and columns of 0 and 1 do not need it.
-    no_room_between = values.type == pa.int64() and high - low <= 1
+    no_room_between = pa.types.is_integer(values.type) and high - low <= 1
     return Column(
         name=name,
         type="date" if is_date else "number",

@@ -41,12 +41,15 @@ def _write(table: Table, parquet: Path) -> None:
 
 
 def _row_group(table: Table, start: int, rows: int) -> pa.Table:
-    """Categories are dictionaries, so that one of numeric codes is still a category when uploaded again."""
-    parts = (series.values.slice(start, rows) for series in table)
-    return pa.table(
-        [part.combine_chunks().dictionary_encode() if is_text(part) else part for part in parts],
-        names=[series.name for series in table],
-    )
+    columns = [_as_stored(series.values.slice(start, rows)) for series in table]
+    return pa.table(columns, names=[series.name for series in table])
+
+
+def _as_stored(values: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if is_text(values):
+        # As a dictionary, a category of numeric codes is still one when this file is uploaded again.
+        return values.combine_chunks().dictionary_encode()
+    return values.cast(pa.int64()) if pa.types.is_integer(values.type) else values
 
 
 def _digest(table: Table) -> str:
@@ -69,8 +72,4 @@ def _canonical_bytes(values: pa.ChunkedArray) -> list[bytes]:
             pa.LargeListArray.from_arrays([0, len(joined)], joined), pa.scalar(b"", joined.type)
         )
         return [lengths.tobytes(), text[0].as_py()]
-    numbers = values.to_numpy()
-    if values.type == pa.int64() and numbers.min() >= 0:
-        # Fewer bytes to hash. The width goes in too, so that two columns cannot run together.
-        numbers = numbers.astype(np.min_scalar_type(numbers.max()))
-    return [numbers.dtype.str.encode(), numbers.tobytes()]
+    return [values.to_numpy().tobytes()]

@@ -94,7 +94,7 @@ def refusing_damage(kind: str) -> Iterator[None]:
     """Around a library's reader: each has its own many ways to fail on a damaged file."""
     try:
         yield
-    except (Refusal, KeyboardInterrupt, SystemExit):
+    except (Refusal, GeneratorExit, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in Rust is no Exception.
         cause = ascii(str(error)[:200])[1:-1].rstrip(".") or type(error).__name__

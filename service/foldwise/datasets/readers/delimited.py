@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from foldwise.datasets.notes import counted
-from foldwise.datasets.readers.dialect import SPACES, Dialect, detect_delimiter, usual_width
+from foldwise.datasets.readers.dialect import SPACES, Dialect, detect_delimiter, estimate_cells, usual_width
 from foldwise.datasets.readers.extra_rows import drop_extra_rows
 from foldwise.datasets.readers.layout import SAMPLED_ROWS, Layout, Row, find_layout, is_value
 from foldwise.datasets.source import Source
@@ -19,6 +19,7 @@ from foldwise.refusal import Refusal, quote
 
 _SAMPLED_CHARACTERS = 500_000
 _FEWEST_SAMPLED_LINES = 12
+_LONGEST_USUAL_CELL = 100
 _BLOCK_BYTES = (4 * 2**20, 2**30)
 # Each block costs a little for every column, which on a wide table must be spread over enough rows.
 _ROWS_IN_BLOCK = 500
@@ -52,8 +53,11 @@ def _sample(source: Source, skipped: int) -> list[str]:
         sample.append(line)
         size += len(line)
         filled += bool(line.strip(",;|\t \n"))
-        if len(line) > _SAMPLED_CHARACTERS and '"' not in line:
-            source.check_shape(columns=max(map(line.count, ",;|\t")))
+        if len(line) > _SAMPLED_CHARACTERS:
+            # Trying every delimiter on an endless line would be a slow way to refuse it.
+            source.check_shape(
+                columns=estimate_cells(line[: _LONGEST_USUAL_CELL * source.limits.max_columns])
+            )
         if filled >= SAMPLED_ROWS or (size > _SAMPLED_CHARACTERS and len(sample) >= _FEWEST_SAMPLED_LINES):
             break
     if not filled:
@@ -105,10 +109,11 @@ def _check_row_above(rows: list[Row], layout: Layout, source: Source) -> None:
     above = [row for row in rows if row.line < layout.first_line and not row.is_comment]
     if not above or len(above[-1].cells) == width or source.options.header is False:
         return
-    if above[-1].filled > 1 and 2 * above[-1].filled > width:
+    if above[-1].filled > 1 and 2 * above[-1].filled >= width:
         raise Refusal(
             f"Line {above[-1].line} has {counted(len(above[-1].cells), 'cell')}, but the rows below it have "
-            f"{width}: {above[-1]}. Correct the line, or pass over it with skip_rows={above[-1].line}."
+            f"{width}: {above[-1]}. Correct the line, pass over it with skip_rows={above[-1].line}, "
+            "or name another delimiter with delimiter=."
         )
 
 
@@ -152,7 +157,9 @@ class _Body:
             use_threads=False,
         )
         parsing = csv.ParseOptions(
-            delimiter=self.dialect.delimiter, newlines_in_values=has_quotes, invalid_row_handler=self._on_uneven_row
+            delimiter=self.dialect.delimiter,
+            newlines_in_values=has_quotes,
+            invalid_row_handler=self._on_uneven_row,
         )
         converting = csv.ConvertOptions(
             default_column_type=pa.string(),

@@ -5,13 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
-from foldwise.datasets.readers.layout import Row, is_gap, is_value, lower_half
+from foldwise.datasets.readers.layout import Row, is_gap, is_value, lower_half, without_comments
 
 SPACES = " "
 
+_DELIMITERS = "\t;|,"  # The rarer in ordinary text, the earlier.
 _QUOTED = r'"(?:[^"]|"")*+"'
-_BETWEEN_SPACES = re.compile(rf"{_QUOTED}(?!\S)|[^ \t\n]+")
+_SPACING = re.compile(rf"(?<!\S)(?P<quoted>{_QUOTED})(?!\S)|(?<=\S)(?P<between>[ \t]++)(?=\S)|[ \t]+")
+_LINE = re.compile(r".*\n|.+")
+_MOST_LINES_IN_CELL = 1000
+_END_OF_FILE = "\x1a"  # As DOS programs mark it.
 _DECLARED = re.compile(r'"?sep=([ -!#-~\t])"?\s*', re.I)
 
 # A cell may be as long as its file, which has a limit of its own.
@@ -35,12 +40,11 @@ class Dialect:
 
     def rewrite(self, lines: Iterable[str]) -> Iterable[str]:
         """The same lines without the padding that CSV parsers do not expect."""
-        if self.delimiter == SPACES:
-            return (" ".join(_BETWEEN_SPACES.findall(line)) + "\n" for line in lines)
-        if self.pads_quotes:
-            padded = re.compile(rf"(?:^|(?<={re.escape(self.delimiter)})) *+({_QUOTED}) *")
-            return (padded.sub(r"\1", line) for line in lines)
-        return lines
+        if not self.needs_rewriting:
+            return lines
+        padded = re.compile(rf"(?:^|(?<={re.escape(self.delimiter)})) *+({_QUOTED}) *", re.M)
+        unpad = _single_spaced if self.delimiter == SPACES else partial(padded.sub, r"\1")
+        return (line for record in _whole_quotes(lines) for line in _LINE.findall(unpad(record)))
 
     def split(self, lines: Iterable[str], first_line: int = 1, strict: bool = False) -> Iterator[Row]:
         """The rows that are not blank. When strict, a misplaced quote raises ValueError(line)."""
@@ -48,7 +52,7 @@ class Dialect:
         line = first_line
         try:
             for cells in reader:
-                row = Row(line, [cell.strip() for cell in cells])
+                row = Row(line, [cell.strip().strip(_END_OF_FILE) for cell in cells])
                 line = first_line + reader.line_num
                 if row.filled:
                     yield row
@@ -63,24 +67,51 @@ class Dialect:
         return all(is_gap(cell.strip()) or is_value(cell) for cell in bare)
 
 
+def _whole_quotes(lines: Iterable[str]) -> Iterator[str]:
+    """Joins the lines that a quoted cell runs over."""
+    pending, quotes = [], 0
+    for line in lines:
+        pending.append(line)
+        quotes += line.count('"')
+        if quotes % 2 == 0 or len(pending) > _MOST_LINES_IN_CELL:
+            yield "".join(pending)
+            pending, quotes = [], 0
+    yield "".join(pending)
+
+
+def _single_spaced(record: str) -> str:
+    if record.startswith("# "):
+        # As one cell, a comment cannot happen to have as many words as the table has columns.
+        return "".join('"' + line.strip().replace('"', "'") + '"\n' for line in _LINE.findall(record))
+    if '"' not in record:
+        return " ".join(filter(None, record.rstrip("\n").replace("\t", " ").split(" "))) + "\n"
+    return _SPACING.sub(lambda found: found["quoted"] or (" " if found["between"] else ""), record)
+
+
+def estimate_cells(line: str) -> int:
+    bare = re.sub(_QUOTED, "x", line).partition('"')[0]
+    return next((bare.count(mark) for mark in _DELIMITERS if mark in bare), 0) or len(bare.split())
+
+
 def usual_width(rows: list[Row]) -> int:
-    data = [row for row in rows if not row.is_comment] or rows
+    data = without_comments(rows)
     return Counter(len(row.cells) for row in lower_half(data) + data).most_common(1)[0][0]
 
 
 def detect_delimiter(sample: list[str]) -> str | None:
     if declared := _DECLARED.fullmatch(sample[0]):
         return declared[1]
-    trials = {mark: trial for mark in "\t;|," + SPACES if (trial := _Trial.of(mark, sample))}
+    trials = {mark: trial for mark in _DELIMITERS + SPACES if (trial := _Trial.of(mark, sample))}
     comma, tab, spaces = trials.get(","), trials.get("\t"), trials.get(SPACES)
     if comma and any(other.keeps_commas_in_numbers() for other in trials.values() if other is not comma):
         del trials[","]
     # Columns that are lined up by eye have runs of tabs, or tabs among spaces.
     if tab and spaces and (spaces.even_share > tab.even_share or tab.holds_runs_of_numbers()):
         del trials["\t"]
-    # Any text has spaces, so they delimit only where nothing else does.
-    marks = [mark for mark in trials if mark != SPACES] or list(trials)
-    return max(marks, key=lambda mark: trials[mark].merit, default=None)
+    marks = [mark for mark in trials if mark != SPACES]
+    best = max(marks, key=lambda mark: (trials[mark].even_rows, trials[mark].values), default=None)
+    # Any text has spaces, so they must do better in every way.
+    return SPACES if spaces and (best is None or spaces.outdoes(trials[best])) else best
 
 
 @dataclass(frozen=True)
@@ -93,10 +124,10 @@ class _Trial:
 
     @classmethod
     def of(cls, delimiter: str, sample: list[str]) -> "_Trial | None":
-        rows = list(Dialect.of(delimiter, sample).split(sample))
+        rows = without_comments(list(Dialect.of(delimiter, sample).split(sample)))
         if not rows or (width := usual_width(rows)) < 2:
             return None
-        body = lower_half([row for row in rows if not row.is_comment] or rows)
+        body = lower_half(rows)
         even = [row for row in body if len(row.cells) == width]
         if 2 * len(even) < len(body):
             return None
@@ -104,8 +135,18 @@ class _Trial:
         return cls(sum(len(row.cells) == width for row in rows), len(even) / len(body), cells)
 
     @property
-    def merit(self) -> tuple[int, int]:
-        return self.even_rows, sum(map(is_value, self.cells))
+    def values(self) -> int:
+        return sum(map(is_value, self.cells))
+
+    @property
+    def breaks_quotes(self) -> bool:
+        return 2 * sum('"' in cell for cell in self.cells) > len(self.cells)
+
+    def outdoes(self, other: "_Trial") -> bool:
+        if other.breaks_quotes and not self.breaks_quotes:
+            return self.even_rows >= other.even_rows
+        share, other_share = (trial.values / len(trial.cells) for trial in (self, other))
+        return self.even_rows > other.even_rows and (share > other_share or share >= 0.5)
 
     def keeps_commas_in_numbers(self) -> bool:
         with_commas = [cell for cell in self.cells if "," in cell]

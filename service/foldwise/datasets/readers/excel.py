@@ -1,6 +1,7 @@
 """Workbooks: .xlsx and .xls."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
@@ -18,7 +19,7 @@ def read(source: Source) -> Table:
         sheet = _choose_sheet(_open(source), source)
     if not sheet.height:
         return []
-    source.check_expansion(sheet.height - 1, sheet.width)
+    source.check_expansion(max(0, sheet.height - SAMPLED_ROWS), sheet.width)
     rows = (row for row in _rows(sheet) if row.filled and row.line > (source.options.skip_rows or 0))
     sample = list(islice(rows, SAMPLED_ROWS))
     if not sample:
@@ -42,15 +43,14 @@ def _open(source: Source) -> CalamineWorkbook:
 
 def _choose_sheet(workbook: CalamineWorkbook, source: Source) -> CalamineSheet:
     names, asked = workbook.sheet_names, source.options.sheet
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if asked is not None:
         by_number = {str(number): name for number, name in enumerate(names, 1)}
         if asked not in names and asked not in by_number:
             raise Refusal(f"The workbook has no sheet {quote(asked)}. {suggest(asked, names)}")
-        return workbook.get_sheet_by_name(asked if asked in names else by_number[asked])
+        return load(asked if asked in names else by_number[asked])
     visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-    largest = max(
-        map(workbook.get_sheet_by_name, visible or names), key=lambda sheet: sheet.height * sheet.width
-    )
+    largest = max(map(load, visible or names), key=lambda sheet: sheet.height * sheet.width)
     if others := [name for name in names if name != largest.name]:
         source.notes.add(
             f"Read the largest sheet, {quote(largest.name)}, and not {listing(others)}. Choose with sheet=."

@@ -32,8 +32,12 @@ class Row:
         return len(self.cells) - self.cells.count("")
 
     @property
+    def distinct(self) -> int:
+        return len(set(self.cells) - {""})
+
+    @property
     def is_comment(self) -> bool:
-        return self.cells[0].startswith(("#", "```")) and self.cells[0] not in ("#", "#N/A")
+        return self.cells[0].startswith(("# ", "##", "```") if len(self.cells) > 1 else ("#", "```"))
 
     def __str__(self) -> str:
         return quote(" ".join(filter(None, self.cells)))
@@ -62,6 +66,12 @@ def lower_half(rows: list[Row]) -> list[Row]:
     return rows[len(rows) // 2 :]
 
 
+def without_comments(rows: list[Row]) -> list[Row]:
+    """Where every row of data starts with #, it marks no comment."""
+    others = [row for row in rows if not row.is_comment]
+    return others if len(others) > 1 else rows
+
+
 def find_layout(rows: list[Row], width: int, source: Source) -> Layout:
     """`rows` are the first that are not blank. Those of another width are not part of the table."""
     fitting = [row for row in rows if len(row.cells) == width]
@@ -72,7 +82,7 @@ def find_layout(rows: list[Row], width: int, source: Source) -> Layout:
         has_header = columns.is_header(fitting[start], fitting[start + 1 :])
     heading = columns.heading_from(start) if has_header else []
     data = fitting[start + len(heading) :]
-    header = max(heading, key=lambda row: (not row.is_comment, len(set(row.cells) - {""})), default=None)
+    header = max(heading, key=lambda row: (not row.is_comment, row.distinct), default=None)
     first_line = data[0].line if data else rows[-1].line + 1
     # A row of the wrong width below the header is a fault for the reader to report, not a title.
     first_line = min([first_line, *(row.line for row in rows if heading and row.line > heading[-1].line)])
@@ -128,8 +138,7 @@ class _Columns:
         """Whether a thinly filled row is data with gaps, or a header with few names."""
         if above.line + 1 < row.line or self._is_wordy(row):
             return False
-        has_values = any(is_value(above.cells[at]) for at in self.of_values)
-        if has_values:
+        if self._has_values(above) or any(self._recurring(above, lower_half(self.rows))):
             return not self._words(above)
         return bool(self.of_values) and above.filled > 1
 
@@ -143,7 +152,7 @@ class _Columns:
             return False
         # One word among numbers may be a slip in the first row of data.
         is_unit_row = not any(row.cells[at] for at in self.of_text) and bool(self.of_text)
-        return self._words(row) > 1 or is_unit_row or row.filled > header.filled or header.is_comment
+        return self._words(row) > 1 or is_unit_row or row.distinct > header.distinct or header.is_comment
 
     def is_header(self, row: Row, below: list[Row]) -> bool:
         if not below:
@@ -151,7 +160,7 @@ class _Columns:
         recurring = self._recurring(row, below)
         if self._is_wordy(row):
             return self._words(row) >= sum(recurring) or not all(recurring)
-        if not any(is_value(row.cells[at]) for at in self.of_values):
+        if not self._has_values(row):
             return self._is_header_of_text(row, recurring)
         if any(recurring):
             return False
@@ -188,12 +197,15 @@ class _Columns:
                 found.append(row.cells[at] in counts)
         return found
 
+    def _has_values(self, row: Row) -> bool:
+        return any(is_value(row.cells[at]) for at in self.of_values)
+
     def _words(self, row: Row) -> int:
         return sum(_is_word(row.cells[at]) for at in self.of_values)
 
     def _is_wordy(self, row: Row) -> bool:
         """Has words, and no values, where the rows below have values."""
-        return not any(is_value(row.cells[at]) for at in self.of_values) and self._words(row) > 0
+        return not self._has_values(row) and self._words(row) > 0
 
 
 def _is_word(cell: str) -> bool:
@@ -206,5 +218,6 @@ def _counts_up(row: Row) -> bool:
     steps = {round(after - before, 6) for before, after in pairwise(numbers)}
     if len(numbers) >= 12:
         return min(steps) > 0
-    is_numbering = len(numbers) >= 3 and numbers[0] == 0
-    return steps == {1} and (is_numbering or len(numbers) >= 4 or 1900 < numbers[0] < 2100)
+    if len(numbers) >= 4:
+        return len(steps) == 1 and min(steps) > 0
+    return numbers == [0, 1, 2] or (steps == {1} and 1900 < numbers[0] < 2100)
