@@ -17,12 +17,13 @@ from foldwise.refusal import listing
 _MOST_STRAYS = 0.05
 _FEW_VALUES = 20
 _TRUTH_WORDS = pa.array(TRUTH_WORDS)
+_YES_AND_NO = pa.array(["yes", "no"])
 
 
 def assign_types(table: Table, source: Source) -> Table:
-    mark = source.options.decimal or numbers.survey_mark([s.values for s in table if is_text(s.values)])
+    mark = source.options.decimal or numbers.survey_mark(table)
     if mark == ",":
-        source.notes.add("The comma is the decimal mark. If it is not, set decimal=.")
+        source.notes.add("The comma is the decimal mark. The option decimal overrides this.")
     # Each column is replaced in turn, so that text and numbers are never both held whole.
     for position, series in enumerate(table):
         table[position] = replace(series, values=_Typing(series, source, mark).typed_values())
@@ -63,7 +64,20 @@ class _Typing:
             for read in self._as_numbers, self._as_dates:
                 if (values := read(present)) is not None:
                     return values
-        return _as_category(present if _are_truth_words(present.texts) else cells)
+        if _are_among(present.texts, _TRUTH_WORDS):
+            return _as_category(present)
+        return _as_category(self._one_case(cells) if _are_among(cells.texts, _YES_AND_NO) else cells)
+
+    def _one_case(self, cells: Cells) -> Cells:
+        """Yes, yes and YES become whichever is the commonest."""
+        texts = cells.texts.to_pylist()
+        spellings = sorted(
+            set(texts) - {None}, key=lambda text: (cells.count(pc.equal(cells.texts, text)), text)
+        )
+        commonest = {text.lower(): text for text in spellings}
+        if len(commonest) < len(spellings):
+            self.note(f"{listing(spellings)} were read as {listing(commonest.values())}.")
+        return Cells(pa.array([text and commonest[text.lower()] for text in texts], pa.string()), cells.codes)
 
     def _as_numbers(self, cells: Cells) -> pa.ChunkedArray | None:
         plain = numbers.read_plain(pa.chunked_array([cells.texts]), self.file_mark)
@@ -77,14 +91,14 @@ class _Typing:
         if not self._mostly(cells, respelled, "numbers"):
             self._note_unit(cells)
             return None
-        mark = given or numbers.choose_mark(texts, self.file_mark, self.name, self.series.commas_delimit)
+        mark = given or numbers.choose_mark(texts, self.file_mark, self.series)
         values = numbers.read_exact(respelled if mark == "." else respell(texts, mark))
         if values is None:
             self.note("kept as text, because its integers are too long to be exact as numbers.")
             return None
         if self.file_mark != "," and pc.any(pc.match_substring(texts, ",")).as_py():
             role = "the decimal mark" if mark == "," else "a thousands separator"
-            remarks.append(f"the comma was read as {role}. If it is not, set decimal=.")
+            remarks.append(f"the comma was read as {role}. The option decimal overrides this.")
         for remark in remarks:
             self.note(remark)
         self._note_strays(cells, respelled, "number")
@@ -131,12 +145,12 @@ def _list(cells: Cells, chosen: pa.Array) -> str:
     return listing(cells.texts.filter(chosen).unique().to_pylist())
 
 
-def _are_truth_words(texts: pa.Array) -> bool:
-    return bool(pc.all(pc.is_in(pc.ascii_lower(texts.drop_null()), _TRUTH_WORDS)).as_py())
+def _are_among(texts: pa.Array, words: pa.Array) -> bool:
+    return bool(pc.all(pc.is_in(pc.ascii_lower(texts.drop_null()), words)).as_py())
 
 
 def _as_category(cells: Cells) -> pa.ChunkedArray:
-    if not _are_truth_words(cells.texts):
+    if not _are_among(cells.texts, _TRUTH_WORDS):
         return cells.spread(cells.texts)
     spelled = [text and TRUTH_WORDS[text.lower()] for text in cells.texts.to_pylist()]
     return cells.spread(pa.array(spelled, pa.string()))

@@ -22,7 +22,8 @@ _DAYS = (
     rf"{_MONTH}[- ]\d\d?[-, ]+\d{{4}}",
 )
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
-DATE = rf"(?i)^(?P<day>{'|'.join(_DAYS)})(?:(?:t|,? +)(?P<clock>{_CLOCK}))?$"
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+DATE = rf"(?i)^(?:{_WEEKDAY})?(?P<day>{'|'.join(_DAYS)})(?:(?:t|,? +)(?P<clock>{_CLOCK}))?$"
 
 _CLOCK_PARTS = re.compile(r"(\d+):(\d+):?([\d.]*) ?([ap]m)? ?(?:([+-])(\d\d):?(\d*))?")
 _MONTH_NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]

@@ -41,7 +41,7 @@ class ReadOptions(BaseModel):
     @classmethod
     def _known_encoding(cls, given: str | None) -> str | None:
         try:
-            "a".encode(given or "utf-8")
+            b"\xff".decode(given or "utf-8", "ignore")
         except (LookupError, ValueError):
             raise ValueError("no text encoding has this name; try utf-8, utf-16, cp1252 or gbk") from None
         return given

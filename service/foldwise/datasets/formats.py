@@ -26,7 +26,7 @@ FORMATS = (
     Format("Excel", "excel", rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
     Format("MATLAB", "matlab", rb"(?s)MATLAB.{118}(\x00\x01IM|\x01\x00MI)"),
     Format("ARFF", "arff", r"(?i)(\s|%[^\r\n]*+)*+@(relation|attribute)\s"),
-    Format("JSON", "json_records", r'\s*+(\[\s*[{\[\]]|\{\s*["}])'),
+    Format("JSON", "json_records", r'\s*+(\[\s*([{\[\]"]|[-\d.]+\s*,)|\{\s*["}])'),
     Format(
         "LIBSVM",
         "libsvm",
@@ -56,7 +56,9 @@ def read_table(source: Source) -> Table:
     found = next((format for format in FORMATS if format.matches(source)), None)
     if found is None:
         names = ", ".join(format.name for format in FORMATS)
-        raise Refusal(f"The file is in none of the formats that are read: {names}.", 415)
+        raise Refusal(
+            f"The file is in none of the formats that are read: {names}. If it is text, set encoding=.", 415
+        )
     if isinstance(found.start, str) and source.encoding not in ("ascii", "utf-8", "utf-8-sig"):
         source.notes.add(f"Read as {source.encoding} text. If letters look wrong, set encoding=.")
     return import_module(f"foldwise.datasets.readers.{found.reader}").read(source)

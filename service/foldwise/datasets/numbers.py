@@ -1,12 +1,13 @@
 """Numbers as people write them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foldwise.datasets.table import Series, Table, is_text
 from foldwise.refusal import Refusal, quote
 
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -29,7 +30,7 @@ NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
 
 
 def settle_numbers(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The one form in which numbers are held: the narrowest integers that lose nothing, else finite float64."""
+    """The one form for numbers: the narrowest integers that lose nothing, else finite float64."""
     if not pa.types.is_integer(values.type):
         values = _finite(values.cast(pa.float64()))
     low, high = (end or 0 for end in pc.min_max(values).as_py().values())
@@ -117,36 +118,49 @@ def proven_marks(texts: pa.Array) -> set[str]:
     return {mark for mark, proof in proofs.items() if _any(proof)}
 
 
-def survey_mark(columns: Sequence[pa.ChunkedArray]) -> str | None:
+def survey_mark(table: Table) -> str | None:
     """The decimal mark of a whole file, if the tops of its columns prove one and not the other."""
-    spread = columns[:: 1 + len(columns) // _SURVEYED_COLUMNS]
-    tops = [cells.slice(0, _SURVEYED_ROWS).combine_chunks() for cells in spread]
-    if not any(_any(pc.match_substring(top, ",")) for top in tops):
+    columns = [series for series in table if is_text(series.values)]
+    tops = {
+        series.name: pc.utf8_trim(series.values.slice(0, _SURVEYED_ROWS).unique(), " \t\xa0%$€£¥₹")
+        for series in columns[:: 1 + len(columns) // _SURVEYED_COLUMNS]
+    }
+    # Semicolons come from the countries that write a thousand as 1.000.
+    has_semicolons = any(series.delimiter == ";" for series in columns)
+    if not has_semicolons and not any(_any(pc.match_substring(top, ",")) for top in tops.values()):
         return None
-    marks: set[str] = set()
-    for top in tops:
-        texts = pc.utf8_trim(top.unique(), " \t\xa0%$€£¥₹")
-        with_digits = texts.filter(pc.match_substring_regex(texts, r"\d"))
-        # A list such as "1,2" among "1,2,3" proves nothing.
-        if respell_either(pc.utf8_normalize(with_digits, "NFKC"), ".").null_count * 20 <= len(with_digits):
-            marks |= proven_marks(texts)
+    numeric = {name: top for name, top in tops.items() if _are_numbers(top)}
+    marks = set[str]().union(*map(proven_marks, numeric.values()))
+    if has_semicolons and not marks:
+        for name, top in numeric.items():
+            _refuse_ambiguous(top, ".", name)
     return marks.pop() if len(marks) == 1 else None
 
 
-def choose_mark(texts: pa.Array, file_mark: str | None, name: str, commas_delimit: bool) -> str:
+def _are_numbers(texts: pa.Array) -> bool:
+    """A list such as "1,2" among "1,2,3" proves no decimal mark."""
+    with_digits = texts.filter(pc.match_substring_regex(texts, r"\d"))
+    return respell_either(pc.utf8_normalize(with_digits, "NFKC"), ".").null_count <= 0.05 * len(with_digits)
+
+
+def choose_mark(texts: pa.Array, file_mark: str | None, series: Series) -> str:
     """The decimal mark by which a column's cells like 1,234 and 1.234 are read."""
     proven = proven_marks(texts)
     if len(proven) == 1:
         return proven.pop()
-    if file_mark:
-        return file_mark
-    doubtful = texts.filter(pc.match_substring_regex(texts, r"^[+-]?[1-9]\d{0,2},\d{3}$"))
-    if len(doubtful) and not commas_delimit:
+    if file_mark is None and series.delimiter != ",":
+        _refuse_ambiguous(texts, ",", series.name)
+    return file_mark or "."
+
+
+def _refuse_ambiguous(texts: pa.Array, mark: str, name: str | None) -> None:
+    is_ambiguous = pc.match_substring_regex(texts, f"^{AMBIGUOUS.pattern}$")
+    doubtful = texts.filter(pc.and_(is_ambiguous, pc.match_substring(texts, mark)))
+    if len(doubtful):
         raise Refusal(
-            f"In column {quote(name)}, the comma of {quote(doubtful[0].as_py())} may mark decimals or "
-            'thousands. Name the decimal mark: "decimal=," or "decimal=.".'
+            f"In column {quote(name)}, the {quote(mark)} of {quote(doubtful[0].as_py())} may mark decimals "
+            'or thousands. Name the decimal mark: "decimal=," or "decimal=.".'
         )
-    return "."
 
 
 def _any(flags: pa.Array | pa.ChunkedArray) -> bool:

@@ -14,7 +14,17 @@ from foldwise.settings import Limits
 
 _HEAD_BYTES = 2**20
 # Given every encoding to choose from, the detector takes a few accents for Baltic or Mac text.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
+_ENCODINGS = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "gb18030",
+)
 _BYTES_IN_CELL = 8
 
 

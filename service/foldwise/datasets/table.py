@@ -13,7 +13,7 @@ class Series:
     values: pa.ChunkedArray
     is_target: bool = False
     is_row_index: bool = False
-    commas_delimit: bool = False  # Then a comma inside a number is unlikely to be a decimal mark.
+    delimiter: str | None = None  # Of its file, which hints at the decimal mark.
 
 
 Table = list[Series]

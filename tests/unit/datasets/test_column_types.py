@@ -19,7 +19,7 @@ def file_of(cells, delimiter=";"):
         (["1.234,5", "1.000", "7"], [1234.5, 1000.0, 7.0]),
         (["1\u202f234,5", "1'000,25"], [1234.5, 1000.25]),
         (["12,34,567.5", "1"], [1234567.5, 1.0]),
-        (["1.234", "2.500"], [1.234, 2.5]),
+        (["1.234", "0.500"], [1.234, 0.5]),
         (["1.5", "2,5"], [1.5, 2.5]),
         (["−4.5", "(4.5)", "4.5-", "１２"], [-4.5, -4.5, -4.5, 12.0]),
         (["$1,200.50", "-$3", "$-4"], [1200.5, -3.0, -4.0]),
@@ -54,6 +54,10 @@ def test_true_and_false_have_one_spelling(read):
     assert read(file_of(["TRUE", "False", "WAHR", "NA"])).values["x"] == ["true", "false", "true", None]
 
 
+def test_yes_and_no_take_their_commonest_letter_case(read):
+    assert read(file_of(["Yes", "yes", "Yes", "NO"])).values["x"] == ["Yes", "Yes", "Yes", "NO"]
+
+
 @pytest.mark.parametrize(
     ("distinct", "copies", "strays", "kind"),
     [(38, 1, 2, "number"), (37, 1, 2, "category"), (21, 5, 1, "number"), (20, 5, 1, "category")],
@@ -71,6 +75,13 @@ def test_other_columns_settle_the_decimal_mark(read):
     assert read("a;b\n1,234;0.5\n7;8\n").values["a"] == [1234, 7]
 
 
+def test_a_point_is_in_doubt_only_between_semicolons(read, refuse):
+    cells = ["1.234", "45.000"]
+
+    assert "decimal=" in refuse(file_of(cells)).detail
+    assert read(file_of(cells, delimiter=",")).values["x"] == [1.234, 45]
+
+
 def test_a_comma_that_nothing_settles_needs_the_option(read, refuse):
     cells = ["1,234", "12,500"]
 
@@ -82,7 +93,15 @@ def test_a_comma_that_nothing_settles_needs_the_option(read, refuse):
 @pytest.mark.parametrize(
     "cell",
     [
-        *("2024-01-31", "2024/1/31", "31/01/2024", "1/31/24", "31.01.2024", "31-Jan-24", "January 31, 2024"),
+        *(
+            "2024-01-31",
+            "2024/1/31",
+            "31/01/2024",
+            "1/31/24",
+            "31.01.2024",
+            "31-Jan-24",
+            "Wed, January 31, 2024",
+        ),
         *("2024年1月31日", "1/31/2024 12:00:00 AM", "2024-01-31T02:00:00+02:00", "2024-01-31 00:00:00.000Z"),
     ],
 )

@@ -23,6 +23,10 @@ SAME_AS_CLEAN = {
     "title with a comma": "Sales, 2024\n" + CLEAN,
     "padded title": "Sales,,\n,,\n" + CLEAN,
     "export details": "Exported by,Ann,\nRows,4,\n" + CLEAN,
+    "notes as wide as the table": "Report,Q1,draft\nBy,Ann,2024\n\n" + CLEAN,
+    "Markdown": "".join(
+        f"|{line}|\n" for line in (HEADER + "---,---,---\n" + BODY).replace(",", "|").splitlines()
+    ),
     "comments": "# one, two, three\n" + HEADER + DATA[0] + "# checked\n" + "".join(DATA[1:]),
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "code fence": "```csv\n" + CLEAN + "```\n",

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import pickle
 import random
@@ -83,6 +84,7 @@ SAME_TABLE = {
     "parquet": FRAME.to_parquet(),
     "dense arff": DENSE_ARFF.encode(),
     "sparse arff": SPARSE_ARFF.encode(),
+    "json arrays": json.dumps(ROWS).encode(),
     "json lines": FRAME.to_json(orient="records", lines=True).encode(),
     "json in utf-16": FRAME.to_json(orient="records", indent=2).encode("utf-16"),
     "json by pandas' table": FRAME.to_json(orient="table", index=False).encode(),
@@ -131,6 +133,13 @@ def test_matlab_pairs_a_matrix_with_its_labels(read, matrix, labels):
     assert found.values == {"column_1": [1.5, 0, 3], "column_2": [0, 2, 4], "gnd": labels.tolist()}
     assert found.description.target == "gnd"
     assert "version" in found.notes
+
+
+def test_a_matlab_file_that_crashes_its_reader_is_refused(refuse):
+    content = bytearray(matlab(X=MATRIX))
+    content[176] = 255  # The type of the matrix's values.
+
+    assert "damaged" in refuse(bytes(content)).detail
 
 
 def test_parquet_types_become_numbers_categories_and_dates(read):

@@ -41,7 +41,7 @@ def read(source: Source) -> Table:
     body = _Body(source, dialect, layout, dialect.quotes_all_text(header_and_data))
     columns = body.read(longest_line=max(map(len, sample))) if rows[-1].line >= layout.first_line else []
     table = [
-        Series(name, values, commas_delimit=dialect.delimiter == ",")
+        Series(name, values, delimiter=dialect.delimiter)
         for name, values in zip(layout.names, columns, strict=False)
     ]
     return drop_extra_rows(table, source.notes)
@@ -68,10 +68,11 @@ def _sample(source: Source, skipped: int) -> list[str]:
 def _choose_dialect(sample: list[str], source: Source) -> Dialect:
     delimiter = source.options.delimiter or detect_delimiter(sample)
     if delimiter is None:
-        first = next(line for line in sample if line.strip())
+        first = "".join(sample).strip().partition("\n")[0]
         raise Refusal(
             "The file is no table: no comma, semicolon, tab, bar or space splits its lines evenly. "
-            f"It starts with {quote(first.strip())}. If it has another delimiter, name it with delimiter=."
+            f"It starts with {quote(first)}. "
+            "Name another delimiter with delimiter=, or pass over long notes with skip_rows=."
         )
     if delimiter != ",":
         source.notes.add(f"Cells are separated by {'spaces' if delimiter == SPACES else quote(delimiter)}.")

@@ -1,16 +1,14 @@
 """Workbooks: .xlsx and .xls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
-from foldwise.datasets.readers.extra_rows import drop_extra_rows
-from foldwise.datasets.readers.layout import SAMPLED_ROWS, Row, find_layout
-from foldwise.datasets.readers.rows import as_text, to_columns
+from foldwise.datasets.readers.grid import read_grid
+from foldwise.datasets.readers.layout import SAMPLED_ROWS
 from foldwise.datasets.source import Source, refusing_damage
-from foldwise.datasets.table import Series, Table
+from foldwise.datasets.table import Table
 from foldwise.refusal import Refusal, listing, quote, suggest
 
 
@@ -20,17 +18,7 @@ def read(source: Source) -> Table:
     if not sheet.height:
         return []
     source.check_expansion(max(0, sheet.height - SAMPLED_ROWS), sheet.width)
-    rows = (row for row in _rows(sheet) if row.filled and row.line > (source.options.skip_rows or 0))
-    sample = list(islice(rows, SAMPLED_ROWS))
-    if not sample:
-        return []
-    width = len(sample[0].cells)
-    layout = find_layout(sample, width, source)
-    data = (
-        [cell or None for cell in row.cells] for row in chain(sample, rows) if row.line >= layout.first_line
-    )
-    table = list(map(Series, layout.names, to_columns(data, width, source)))
-    return drop_extra_rows(table, source.notes)
+    return read_grid(_rows(sheet), source)
 
 
 def _open(source: Source) -> CalamineWorkbook:
@@ -58,7 +46,6 @@ def _choose_sheet(workbook: CalamineWorkbook, source: Source) -> CalamineSheet:
     return largest
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet) -> Iterator[Sequence[object]]:
     with refusing_damage("workbook"):
-        for line, cells in enumerate(sheet.iter_rows(), 1):
-            yield Row(line, [(as_text(cell) or "").strip() for cell in cells])
+        yield from sheet.iter_rows()

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 from itertools import chain
 from typing import Any
 
+from foldwise.datasets.readers.grid import read_grid
 from foldwise.datasets.readers.rows import as_text, to_columns
 from foldwise.datasets.source import Source
 from foldwise.datasets.table import Series, Table
@@ -15,12 +16,17 @@ _Record = dict[str, Any]
 
 _NOT_SPACE = re.compile(r"\S")
 _COMMA = re.compile(r"\s*(,\s*|(?=\]))")
+_ARRAY_OF_ROWS = re.compile(r"\[\s*[{\[\]]")
 _DECODER = json.JSONDecoder()
 
 
 def read(source: Source) -> Table:
     try:
-        return _tabulate(_items("".join(source.lines())), source)
+        items = _items("".join(source.lines()))
+        first: Any = next(items, {})
+        if isinstance(first, list):
+            return read_grid(_all_of(list, chain([first], items)), source)
+        return _tabulate(_all_of(dict, chain([first], items)), source)
     except json.JSONDecodeError as error:
         raise Refusal(
             f"The JSON is broken or cut off at line {error.lineno}, column {error.colno}: {error.msg}."
@@ -32,7 +38,7 @@ def read(source: Source) -> Table:
 def _items(text: str) -> Iterator[Any]:
     """One at a time, so that a file past the limit of rows is not parsed to its end."""
     at = _skip_space(text, 0)
-    if re.compile(r"\[\s*[{\[\]]").match(text, at):
+    if _ARRAY_OF_ROWS.match(text, at):
         at = yield from _array_items(text, at)
         if at < len(text):
             raise json.JSONDecodeError("Extra data", text, at)
@@ -60,8 +66,10 @@ def _skip_space(text: str, at: int) -> int:
     return found.start() if found else len(text)
 
 
-def _unwrap(document: _Record) -> list[Any]:
+def _unwrap(document: Any) -> list[Any]:
     """The records of a file that is a single object."""
+    if not isinstance(document, dict):
+        return [document]
     names, rows, parts = document.get("columns"), document.get("data"), list(document.values())
     if isinstance(names, list) and _is_list_of(rows, list):
         return [dict(zip(map(str, names), row, strict=True)) for row in document["data"]]
@@ -84,33 +92,30 @@ def _is_list_of(value: Any, kind: type) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)
 
 
-def _tabulate(items: Iterator[Any], source: Source) -> Table:
-    positions: dict[str, int] = {}
+def _tabulate(records: Iterator[_Record], source: Source) -> Table:
+    names: dict[str, None] = {}
     rows: list[list[str | None]] = []
-    for item in items:
-        cells = dict(_flatten(_as_record(item, len(rows) + 1)))
-        if not cells.keys() <= positions.keys():
-            for name in cells:
-                positions.setdefault(name, len(positions))
-        rows.append([cells.get(name) for name in positions])
-        source.check_shape(len(rows), len(positions))
+    for record in records:
+        cells = dict(_flatten(record))
+        names |= dict.fromkeys(cells)
+        rows.append([cells.get(name) for name in names])
+        source.check_shape(len(rows), len(names))
         if len(rows) % 1000 == 0:
-            source.check_expansion(len(rows), len(positions))
-    if not positions:
+            source.check_expansion(len(rows), len(names))
+    if not names:
         return []
-    width = len(positions)
+    width = len(names)
     padded = (row + [None] * (width - len(row)) for row in rows)
-    return list(map(Series, positions, to_columns(padded, width, source)))
+    return list(map(Series, names, to_columns(padded, width, source)))
 
 
-def _as_record(item: Any, number: int) -> _Record:
-    if isinstance(item, list):
-        return {f"column_{position}": cell for position, cell in enumerate(item, 1)}
-    if not isinstance(item, dict):
-        raise Refusal(
-            f"Record {number} of the JSON is {quote(item)}, which is neither an object nor an array."
-        )
-    return item
+def _all_of(kind: type, items: Iterator[Any]) -> Iterator[Any]:
+    for number, item in enumerate(items, 1):
+        if not isinstance(item, kind):
+            raise Refusal(
+                f"Record {number} of the JSON is {quote(item)}. All must be objects, or all arrays."
+            )
+        yield item
 
 
 def _flatten(record: _Record, prefix: str = "") -> Iterator[tuple[str, str | None]]:

@@ -19,7 +19,8 @@ SAMPLED_ROWS = 300
 _VALUE = re.compile(f"{NUMBER['.']}|{NUMBER[',']}|{DATE.removeprefix('(?i)')}|{'|'.join(TRUTH_WORDS)}", re.I)
 _GAPS = {*ALWAYS_MISSING, *MISSING_AMONG_NUMBERS, "#n/a", "-"}
 _LABEL_NAMES = {"target", "label", "class", "y"}
-_MOST_HEADING_ROWS = 3
+_MOST_HEADING_ROWS = 10
+_RULE = re.compile("[-=:]{3,}")
 
 
 @dataclass(frozen=True)
@@ -128,11 +129,26 @@ class _Columns:
                 if self._is_wordy(self.rows[at]):
                     start = at
                 break
+        start = self._past_preamble(start)
         if self._is_wordy(self.rows[start]):
             return start
         while start and self._continues_upward(self.rows[start - 1], self.rows[start]):
             start -= 1
         return start
+
+    def _past_preamble(self, start: int) -> int:
+        """Notes that are as wide as the table give themselves away by a blank line above the header."""
+        for at in range(start + 1, len(self.rows) - 1):
+            above, row = self.rows[at - 1 : at + 1]
+            if not self._words(above) or any(self._recurring(above, lower_half(self.rows))):
+                break
+            is_after_blank = above.line + 1 < row.line and row.line + 1 == self.rows[at + 1].line
+            if is_after_blank and row.distinct >= self.rows[start].distinct and self._is_names(row):
+                start = at
+        return start
+
+    def _is_names(self, row: Row) -> bool:
+        return self._is_wordy(row) and not any(self._recurring(row, [r for r in self.rows if r is not row]))
 
     def _continues_upward(self, above: Row, row: Row) -> bool:
         """Whether a thinly filled row is data with gaps, or a header with few names."""
@@ -148,7 +164,9 @@ class _Columns:
         return [header, *takewhile(lambda row: self._is_heading(row, header), below)]
 
     def _is_heading(self, row: Row, header: Row) -> bool:
-        if not self._is_wordy(row) or any(self._recurring(row, [r for r in self.rows if r is not row])):
+        if all(map(_RULE.fullmatch, filter(None, row.cells))):
+            return True
+        if not self._is_names(row):
             return False
         # One word among numbers may be a slip in the first row of data.
         is_unit_row = not any(row.cells[at] for at in self.of_text) and bool(self.of_text)

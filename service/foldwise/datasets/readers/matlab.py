@@ -1,6 +1,8 @@
 """MATLAB files up to version 7: a matrix of features, and vectors with one value for each of its rows."""
 
 import math
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
@@ -16,8 +18,9 @@ _LABEL_NAMES = ("y", "label", "labels", "target", "targets", "class", "classes",
 
 
 def read(source: Source) -> Table:
-    with refusing_damage("MATLAB file"):
-        variables = _load(source)
+    # On some damaged files SciPy's reader crashes its process, which must not be one that others share.
+    with refusing_damage("MATLAB file"), ProcessPoolExecutor(1, get_context("spawn")) as apart:
+        variables = apart.submit(_load, source).result()
     matrix_name = _choose_matrix(variables)
     matrix = variables.pop(matrix_name)
     vectors = {name: vector for name, value in variables.items() if (vector := _as_vector(value)) is not None}
