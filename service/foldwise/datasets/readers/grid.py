@@ -34,4 +34,6 @@ def _as_rows(grid: Iterable[Sequence[object]], source: Source) -> Iterator[Row]:
             source.check_shape(columns=width)
         if len(cells) != width:
             raise Refusal(f"Row {line} has {counted(len(cells), 'cell')}, but the first has {width}.")
-        yield Row(line, [(as_text(cell) or "").strip() for cell in cells])
+        # One stray cell far down a sheet puts a million blank rows above it.
+        if cells.count("") < width:
+            yield Row(line, [(as_text(cell) or "").strip() for cell in cells])

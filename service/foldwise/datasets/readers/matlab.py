@@ -1,16 +1,11 @@
 """MATLAB files up to version 7: a matrix of features, and vectors with one value for each of its rows."""
 
-import math
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
-from scipy import io, sparse
 
+from foldwise.datasets.readers.matlab_variables import load_variables
 from foldwise.datasets.readers.rows import as_text
-from foldwise.datasets.source import Source, refusing_damage
+from foldwise.datasets.source import Source
 from foldwise.datasets.table import Series, Table
 from foldwise.refusal import Refusal, listing, quote
 
@@ -18,9 +13,7 @@ _LABEL_NAMES = ("y", "label", "labels", "target", "targets", "class", "classes",
 
 
 def read(source: Source) -> Table:
-    # On some damaged files SciPy's reader crashes its process, which must not be one that others share.
-    with refusing_damage("MATLAB file"), ProcessPoolExecutor(1, get_context("spawn")) as apart:
-        variables = apart.submit(_load, source).result()
+    variables = load_variables(source)
     matrix_name = _choose_matrix(variables)
     matrix = variables.pop(matrix_name)
     vectors = {name: vector for name, value in variables.items() if (vector := _as_vector(value)) is not None}
@@ -36,22 +29,6 @@ def read(source: Source) -> Table:
     target = next((name for name in vectors if name.lower() in _LABEL_NAMES or len(vectors) == 1), None)
     features = [Series(None, _as_column(values)) for values in matrix.T]
     return features + [Series(name, vector, is_target=name == target) for name, vector in vectors.items()]
-
-
-def _load(source: Source) -> dict[str, Any]:
-    with source.path.open("rb") as file:
-        cells = sum(math.prod(shape) for _, shape, _ in io.whosmat(file))
-        source.check_bytes(8 * cells, "At 8 bytes a value, the MATLAB file")
-        loaded = io.loadmat(file, spmatrix=False)
-    return {name: _densify(value) for name, value in loaded.items() if not name.startswith("__")}
-
-
-def _densify(value: Any) -> np.ndarray:
-    if not sparse.issparse(value):
-        return np.asarray(value)
-    # Indices that point outside the matrix would be written to without a check.
-    value.check_format(full_check=True)
-    return value.toarray()
 
 
 def _is_numeric(value: np.ndarray) -> bool:
