@@ -2,8 +2,12 @@
 
 import difflib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _LONGEST_QUOTE = 80
 _MOST_LISTED = 12
@@ -37,6 +41,29 @@ class Refusal(Exception):
     @classmethod
     def at(cls, pointer: str, detail: str) -> "Refusal":
         return cls.of([Fault(pointer, detail)])
+
+
+@contextmanager
+def refusing_at(pointer: str, context: str = "") -> Iterator[None]:
+    """Completes the refusals of code that knows only its own part of the spec."""
+    try:
+        yield
+    except Refusal as refusal:
+        faults = [Fault(pointer + fault.pointer, context + fault.detail) for fault in refusal.faults]
+        raise Refusal.of(faults) from None
+
+
+def collect(steps: Iterable[Callable[[], T]]) -> list[T]:
+    """Runs every step, so that one refusal lists the faults of all."""
+    results, faults = [], []
+    for step in steps:
+        try:
+            results.append(step())
+        except Refusal as refusal:
+            faults += refusal.faults
+    if faults:
+        raise Refusal.of(faults)
+    return results
 
 
 def pointer_to(*path: str | int) -> str:

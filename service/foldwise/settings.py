@@ -1,6 +1,7 @@
 """Everything that an operator can set, read from FOLDWISE_* variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
 from pydantic import BaseModel, Field, PositiveInt
@@ -20,11 +21,16 @@ class Limits(BaseModel):
     max_cells: PositiveInt = Field(default=10_000, description="Datasets × splits × models in a spec.")
     max_candidates: PositiveInt = Field(default=10_000, description="Tuning candidates of a model.")
     max_fits: PositiveInt = Field(default=2_000_000, description="Fits in a spec, inner ones included.")
+    max_repeated_rows: PositiveInt = Field(default=100_000_000, description="Rows × repeats of a split.")
+    max_spec_bytes: PositiveInt = Field(default=4 * 2**20, description="Size of a spec's JSON.")
 
 
 class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(env_prefix="FOLDWISE_", env_ignore_empty=True)
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("foldwise", appauthor=False))
-    database_url: str | None = None
-    broker_url: str | None = None
+    database_url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+    api_processes: int = Field(default=2, ge=2)
+    lease_seconds: float = Field(default=15, ge=2)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -1,0 +1,37 @@
+"""What all parts of a spec have in common."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from foldwise.spec.values import stated_as
+
+# Strict, because "false" or 2.5 folds are slips that should not pass as something else.
+STRICT = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class Part(BaseModel):
+    model_config = STRICT
+
+
+# PostgreSQL cannot hold NUL in text.
+NO_NUL = r"^[^\x00]*$"
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=200, pattern=NO_NUL),
+    stated_as("text of 1 to 200 characters, none of them NUL"),
+]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Label = Annotated[
+    str | bool | int | Annotated[float, Field(allow_inf_nan=False)],
+    stated_as("text, a number, true or false"),
+]
+
+
+def or_shorthand(part: Any, field: str, text: Any = str) -> Any:
+    """Lets a string stand for a part that has only `field`."""
+
+    def widen(value: Any) -> Any:
+        return {field: value} if isinstance(value, str) else value
+
+    return Annotated[part, BeforeValidator(widen, json_schema_input_type=text | part)]

@@ -1,0 +1,93 @@
+"""The spec as a whole, and its `datasets`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from foldwise.spec.base import NO_NUL, STRICT, Label, Name, Part, Seed, or_shorthand
+from foldwise.spec.learners import DEFAULT_KINDS
+from foldwise.spec.metrics import METRICS
+from foldwise.spec.models import AnyModel, Preprocess
+from foldwise.spec.splits import AnySplit
+from foldwise.spec.values import LARGEST_INTEGER
+
+
+class Group(Part):
+    column: str
+    before_last: str | None = Field(
+        default=None, min_length=1, description='With "_", S01_1 and S01_2 are both in the group S01.'
+    )
+
+
+class Sample(Part):
+    rows: int = Field(ge=2, le=LARGEST_INTEGER)
+    seed: Seed | None = Field(default=None, description="Default: the spec's `seed`.")
+
+
+if TYPE_CHECKING:
+    AnyGroup = Group
+else:
+    AnyGroup = or_shorthand(Group, "column")
+
+
+class DatasetSpec(Part):
+    id: Name = Field(description="An upload's id, or iris, wine, breast_cancer or digits.")
+    name: Name | None = Field(default=None, description="Its key in results. Default: the dataset's name.")
+    target: str | None = Field(
+        default=None,
+        description="Default: what the file declares, or the one column named target, label, class or y.",
+    )
+    features: list[str] | None = Field(
+        default=None, min_length=1, description="Default: all but identifiers, dates and columns with a role."
+    )
+    exclude: list[str] = []
+    categorical: list[str] = Field(default=[], description="Numeric codes to treat as categories.")
+    missing: Literal["impute", "drop_rows"] = "impute"
+    group: AnyGroup | None = Field(default=None, description="A group is never on both sides of a fold.")
+    order_by: str | None = Field(default=None, description="The column that gives the time order.")
+    id_column: str | None = Field(default=None, description="Returned as `id` with each prediction.")
+    positive_label: Label | None = None
+    labels: dict[str, Label] = Field(default={}, description="Renames or merges classes.")
+    sample: Sample | None = Field(default=None, description="A stratified subset.")
+
+
+if TYPE_CHECKING:
+    AnyDataset = DatasetSpec
+    MetricName = str
+else:
+    AnyDataset = or_shorthand(DatasetSpec, "id")
+    MetricName = Literal[tuple(METRICS)]
+
+TAG_KEY = r"^[^:\x00]+$"
+_TagKey = Annotated[str, Field(pattern=TAG_KEY, max_length=100)]
+_TagValue = Annotated[str, Field(pattern=NO_NUL, max_length=200)]
+
+
+class Spec(Part):
+    """An experiment: the grid of datasets × splits × models."""
+
+    model_config = STRICT | {
+        "json_schema_extra": {
+            "examples": [
+                {"datasets": ["iris"]},
+                {"datasets": ["breast_cancer"], "splits": ["holdout", "kfold", "leave_one_out"]},
+                {"datasets": ["wine"], "models": [{"kind": "knn", "tune": {"n_neighbors": [1, 5, 15]}}]},
+            ]
+        }
+    }
+
+    name: Name | None = None
+    tags: dict[_TagKey, _TagValue] = Field(default={}, max_length=50)
+    datasets: list[AnyDataset] = Field(min_length=1)
+    splits: list[AnySplit] | None = Field(
+        default=None, min_length=1, description="Default: kfold, or time_series with `order_by`."
+    )
+    preprocess: Preprocess = {}
+    models: list[AnyModel] = Field(default=list(DEFAULT_KINDS), min_length=1, validate_default=True)
+    baseline: bool = Field(default=True, description="Adds the model named baseline.")
+    metric: MetricName = Field(default="f1_macro", description="Ranks the models and picks tuned candidates.")
+    metrics: list[MetricName] | None = Field(default=None, description="Default: every metric that applies.")
+    train_scores: bool = True
+    seed: Seed = Field(default=42, description="The default for every other seed.")
+    fit_timeout_seconds: float = Field(default=3600, gt=0, le=1e9)
+    reuse: bool = Field(default=True, description="Takes identical work from other experiments.")

@@ -1,0 +1,122 @@
+"""Parses a spec, and turns pydantic's errors into faults that point into the JSON as it was sent."""
+
+import codecs
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, suggest
+from foldwise.spec.base import NO_NUL
+from foldwise.spec.experiment import TAG_KEY, Spec
+
+Schema = Mapping[str, Any]
+_MOST_FAULTS = 100
+_NOT_IN_THE_JSON = {"[list]", "[range]", "[key]"}
+_PATTERN_WORDS = {
+    NO_NUL: "It cannot hold NUL",
+    TAG_KEY: "A tag's key cannot be empty, or hold a colon or NUL",
+}
+_JSON_WORDS = {
+    "model_type": "an object",
+    "model_attributes_type": "an object",
+    "dict_type": "an object",
+    "list_type": "a list, in square brackets",
+    "int_type": "a whole number, without quotes",
+    "float_type": "a number, without quotes",
+    "bool_type": "true or false, without quotes",
+    "string_type": "text, in quotes",
+}
+
+
+def parse_spec(body: bytes) -> Spec:
+    try:
+        return Spec.model_validate(from_json(body.removeprefix(codecs.BOM_UTF8)))
+    except ValidationError as invalid:
+        errors = invalid.errors(include_url=False)[:_MOST_FAULTS]
+        raise Refusal.of(_fault_of(error) for error in errors) from None
+    except ValueError as error:
+        raise Refusal.at(
+            "", f'The body is not JSON: {error}. The smallest spec is {{"datasets": ["iris"]}}.'
+        ) from None
+
+
+def _fault_of(error: Mapping[str, Any]) -> Fault:
+    path, schemas, parents = _follow(error["loc"])
+    kind, given = error["type"], error.get("input")
+    if kind == "extra_forbidden":
+        known = [name for schema in parents for name in schema.get("properties", {})]
+        detail = f"{quote(path[-1])} is not a field here. {suggest(str(path[-1]), known)}"
+    elif kind == "missing":
+        detail = f"{quote(path[-1])} is required. Add it."
+    elif kind == "union_tag_invalid":
+        path.append("kind")
+        detail = (
+            f"{quote(given['kind'])} is not a known kind. {suggest(str(given['kind']), _choices(schemas))}"  # type: ignore[index]
+        )
+    elif kind == "union_tag_not_found":
+        path.append("kind")
+        detail = f'"kind" is required. Choose from {listing(_choices(schemas))}.'
+    elif kind == "literal_error":
+        detail = f"{quote(given)} is not known. {suggest(str(given), _choices(schemas))}"
+    else:
+        detail = describe(error)
+    return Fault(pointer_to(*path), detail)
+
+
+def describe(error: Mapping[str, Any]) -> str:
+    """The value and the rule of any pydantic error."""
+    message: str = error["msg"]
+    if error["type"] in _JSON_WORDS:
+        message = f"Input should be {_JSON_WORDS[error['type']]}"
+    elif error["type"] == "string_pattern_mismatch":
+        message = _PATTERN_WORDS.get(error["ctx"]["pattern"], "It is malformed")
+    message = message.removeprefix("Value error, ").replace("Input should", "It should")
+    return (
+        f"{quote(error.get('input'))} is not allowed. {message.replace(' after validation', '').rstrip('.')}."
+    )
+
+
+def _follow(location: Sequence[str | int]) -> tuple[list[str | int], list[Schema], list[Schema]]:
+    """The JSON path of a pydantic location, and the schemas that may apply there and one level up."""
+    path: list[str | int] = []
+    schemas: list[Schema] = [_spec_schema()]
+    parents: list[Schema] = []
+    for part in location:
+        chosen = [schema for schema in schemas if _kind(schema) == part]
+        if chosen and len(schemas) > 1:
+            schemas = chosen
+        elif part not in _NOT_IN_THE_JSON:
+            path.append(part)
+            parents = schemas
+            schemas = [each for schema in parents for each in _alternatives(_child(schema, part))]
+    return path, schemas, parents
+
+
+def _child(schema: Schema, part: str | int) -> Schema:
+    return schema.get("items", {}) if isinstance(part, int) else schema.get("properties", {}).get(part, {})
+
+
+def _alternatives(schema: Schema) -> Iterator[Schema]:
+    if "$ref" in schema:
+        yield from _alternatives(_spec_schema()["$defs"][schema["$ref"].rpartition("/")[2]])
+    elif members := schema.get("anyOf") or schema.get("oneOf"):
+        for member in members:
+            yield from _alternatives(member)
+    elif schema:
+        yield schema
+
+
+def _kind(schema: Schema) -> str | None:
+    return schema.get("properties", {}).get("kind", {}).get("const")
+
+
+def _choices(schemas: list[Schema]) -> list[str]:
+    return [choice for schema in schemas for choice in schema.get("enum", [])]
+
+
+@cache
+def _spec_schema() -> Schema:
+    return Spec.model_json_schema()

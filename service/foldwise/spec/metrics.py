@@ -1,0 +1,170 @@
+"""The metrics. A new one is one entry in METRICS.
+
+The arithmetic follows sklearn.metrics step for step, because tuning takes the first best candidate
+and so feels the last bit.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.integer[Any]]
+
+ONE_ROW = "A test part of one row defines only the per-row metrics."
+
+
+@dataclass
+class Counts:
+    """Rows by class, one line for each set of predictions, so that a whole grid is scored at once."""
+
+    hits: Floats
+    actual: Floats
+    predicted: Floats
+    positive: int | None
+
+    @cached_property
+    def rows(self) -> Floats:
+        return self.actual.sum(axis=1)
+
+
+@dataclass
+class Ranking:
+    """Rows at or above each distinct score, from the highest down, for one class against the rest."""
+
+    hits: Floats
+    false_alarms: Floats
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`compute` takes what `needs` names, and gives NaN for the reason in `undefined`."""
+
+    needs: Literal["counts", "ranking", "probabilities"]
+    compute: Callable[..., Any]
+    direction: Literal["higher", "lower"] = "higher"
+    low: float = 0.0
+    high: float | None = 1.0
+    two_classes_only: bool = False
+    per_row: bool = False
+    undefined: str = ""
+
+
+def ratio(part: Floats, whole: Floats, otherwise: float = 0.0) -> Floats:
+    return np.divide(part, whole, out=np.full(part.shape, otherwise), where=whole != 0)
+
+
+def precision(counts: Counts) -> Floats:
+    return ratio(counts.hits, counts.predicted)
+
+
+def recall(counts: Counts, otherwise: float = 0.0) -> Floats:
+    return ratio(counts.hits, counts.actual, otherwise)
+
+
+def f_score(counts: Counts, beta: float = 1.0, otherwise: float = 0.0) -> Floats:
+    return ratio((1 + beta**2) * counts.hits, beta**2 * counts.actual + counts.predicted, otherwise)
+
+
+def _accuracy(counts: Counts) -> Floats:
+    return counts.hits.sum(axis=1) / counts.rows
+
+
+def _balanced_accuracy(counts: Counts) -> Floats:
+    return recall(counts).sum(axis=1) / (counts.actual > 0).sum(axis=1)
+
+
+def _mcc(counts: Counts) -> Floats:
+    actual, predicted, rows = counts.actual, counts.predicted, counts.rows
+    covariance = counts.hits.sum(axis=1) * rows - (actual * predicted).sum(axis=1)
+    spread = (rows**2 - (predicted**2).sum(axis=1)) * (rows**2 - (actual**2).sum(axis=1))
+    return ratio(covariance, np.sqrt(spread))
+
+
+def _kappa(counts: Counts) -> Floats:
+    errors_by_chance = (counts.actual * (counts.rows[:, None] - counts.predicted) / counts.rows[:, None]).sum(
+        axis=1
+    )
+    return 1 - ratio(counts.rows - counts.hits.sum(axis=1), errors_by_chance, np.nan)
+
+
+def _macro(by_class: Callable[[Counts], Floats], counts: Counts) -> Floats:
+    return by_class(counts).sum(axis=1) / (counts.actual + counts.predicted > 0).sum(axis=1)
+
+
+def _weighted(by_class: Callable[[Counts], Floats], counts: Counts) -> Floats:
+    return (by_class(counts) * counts.actual).sum(axis=1) / counts.rows
+
+
+def _averages(name: str, by_class: Callable[[Counts], Floats]) -> dict[str, Metric]:
+    return {
+        f"{name}_macro": Metric("counts", partial(_macro, by_class)),
+        # With one label a row, every micro average is the accuracy.
+        f"{name}_micro": Metric("counts", _accuracy),
+        f"{name}_weighted": Metric("counts", partial(_weighted, by_class)),
+    }
+
+
+def _of_positive(by_class: Callable[[Counts], Floats], undefined: str = "") -> Metric:
+    return Metric(
+        "counts",
+        lambda counts: by_class(counts)[:, counts.positive],
+        two_classes_only=True,
+        undefined=undefined,
+    )
+
+
+def _roc_auc(ranking: Ranking) -> float:
+    hits, false_alarms = ranking.hits, ranking.false_alarms
+    up, right = hits[1:] - hits[:-1], false_alarms[1:] - false_alarms[:-1]
+    corner = np.ones(len(hits), dtype=bool)
+    corner[1:-1] = (up[1:] != up[:-1]) | (right[1:] != right[:-1])
+    y = np.concatenate(([0.0], hits[corner])) / hits[-1]
+    x = np.concatenate(([0.0], false_alarms[corner])) / false_alarms[-1]
+    return float(((x[1:] - x[:-1]) * (y[1:] + y[:-1]) / 2.0).sum())
+
+
+def _average_precision(ranking: Ranking) -> float:
+    hits = ranking.hits[::-1]
+    found = np.concatenate((hits / hits[0], [0.0]))
+    return float(-((found[1:] - found[:-1]) * (hits / (hits + ranking.false_alarms[::-1]))).sum())
+
+
+def _log_loss(actual: Codes, probabilities: Floats) -> Floats:
+    tiny = 2.0**-52
+    return -np.log(probabilities[np.arange(len(actual)), actual].clip(tiny, 1 - tiny))
+
+
+def _brier(actual: Codes, probabilities: Floats) -> Floats:
+    errors = probabilities.copy()
+    errors[np.arange(len(actual)), actual] -= 1
+    return (errors**2).sum(axis=1) * (0.5 if probabilities.shape[1] == 2 else 1.0)
+
+
+_NO_POSITIVE = "No row has the positive label, and none is predicted to."
+_ONE_CLASS = "All rows are of one class, so there is nothing to rank."
+
+METRICS: dict[str, Metric] = {
+    "accuracy": Metric("counts", _accuracy, per_row=True),
+    "balanced_accuracy": Metric("counts", _balanced_accuracy),
+    "mcc": Metric("counts", _mcc, low=-1.0),
+    "kappa": Metric("counts", _kappa, low=-1.0, undefined="All rows and all predictions are of one class."),
+    **_averages("precision", precision),
+    **_averages("recall", recall),
+    **_averages("f1", f_score),
+    "precision": _of_positive(precision),
+    "recall": _of_positive(partial(recall, otherwise=np.nan), "No row has the positive label."),
+    "f1": _of_positive(partial(f_score, otherwise=np.nan), _NO_POSITIVE),
+    "f2": _of_positive(partial(f_score, beta=2.0, otherwise=np.nan), _NO_POSITIVE),
+    "specificity": _of_positive(
+        lambda counts: recall(counts, np.nan)[:, ::-1], "Every row has the positive label."
+    ),
+    "roc_auc": Metric("ranking", _roc_auc, undefined=_ONE_CLASS),
+    "average_precision": Metric("ranking", _average_precision, undefined=_ONE_CLASS),
+    "log_loss": Metric("probabilities", _log_loss, "lower", high=None, per_row=True),
+    "brier": Metric("probabilities", _brier, "lower", high=2.0, per_row=True),
+}

@@ -1,0 +1,116 @@
+"""The spec's `models` and `preprocess`, typed from the catalog of learners."""
+
+import operator
+from collections.abc import Mapping
+from functools import reduce
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, create_model, model_validator, with_config
+from typing_extensions import TypedDict
+
+from foldwise.spec.base import STRICT, Name, Part, or_shorthand
+from foldwise.spec.learners import LEARNERS, Learner
+from foldwise.spec.values import LARGEST_INTEGER, NULL, Parameter, integer, one_of, stated_as
+
+PREPROCESS = {
+    "scale": Parameter(one_of("standard", "minmax", "robust", "none"), "standard"),
+    "impute": Parameter(one_of("median", "mean"), "median"),
+    "select": Parameter(integer(1) | NULL, None),
+    "pca": Parameter(integer(1) | NULL, None),
+}
+PREPROCESS_PREFIX = "preprocess."
+
+_Bound = Annotated[
+    Annotated[int, Field(ge=-LARGEST_INTEGER, le=LARGEST_INTEGER)]
+    | Annotated[float, Field(ge=-1e300, le=1e300)],
+    stated_as("a number"),
+]
+
+
+class Range(Part):
+    """From `from` to `to`, both included: by `step` (default 1), or in `count` values."""
+
+    model_config = STRICT | {"serialize_by_alias": True}
+
+    start: _Bound = Field(alias="from")
+    to: _Bound
+    step: _Bound | None = None
+    count: int | None = Field(default=None, ge=2, le=LARGEST_INTEGER)
+    log: bool = Field(default=False, description="Spaces the `count` values by equal factors.")
+
+    @model_validator(mode="after")
+    def _can_be_walked(self) -> Self:
+        if self.to < self.start:
+            raise ValueError("A range's `to` cannot be below its `from`. Swap them.")
+        if self.step is not None and (self.step <= 0 or self.count is not None):
+            raise ValueError("Give a range either a `step` above 0 or a `count`.")
+        if self.log and (self.count is None or self.start <= 0):
+            raise ValueError("A `log` range needs a `count`, and a `from` above 0.")
+        return self
+
+
+Grid = dict[str, list[Any] | Range]
+
+
+class Model(Part):
+    kind: str
+    name: Name | None = None
+    params: dict[str, Any] = {}
+    preprocess: dict[str, Any] = {}
+    tune: Grid = {}
+    sweep: Grid = {}
+    draws: int | None = Field(
+        default=None, ge=1, le=LARGEST_INTEGER, description="Tries this many random candidates of `tune`."
+    )
+
+
+def grid_parameters(learner: Learner) -> dict[str, Parameter]:
+    """What `tune` and `sweep` may vary."""
+    return {**learner.params, **{PREPROCESS_PREFIX + name: it for name, it in PREPROCESS.items()}}
+
+
+def _optional_fields(name: str, fields: Mapping[str, Any]) -> Any:
+    return with_config(STRICT)(TypedDict(name, dict(fields), total=False))  # type: ignore[operator]
+
+
+def _settings(name: str, parameters: Mapping[str, Parameter]) -> Any:
+    fields = {
+        key: Annotated[it.values.annotation, Field(description=it.values.rule)]
+        for key, it in parameters.items()
+    }
+    return _optional_fields(name, fields)
+
+
+def _axis(parameter: Parameter) -> Any:
+    values: Any = list[parameter.values.annotation]  # type: ignore[name-defined]
+    return Annotated[
+        Annotated[values, Field(min_length=1), Tag("[list]")] | Annotated[Range, Tag("[range]")],
+        Discriminator(lambda given: "[range]" if isinstance(given, dict | Range) else "[list]"),
+    ]
+
+
+def _model_class(kind: str, learner: Learner) -> type[Model]:
+    title = kind.title().replace("_", "")
+    axes = {name: _axis(parameter) for name, parameter in grid_parameters(learner).items()}
+    grid = _optional_fields(f"{title}Grid", axes)
+    return create_model(
+        f"{title}Model",
+        __base__=Model,
+        __doc__=f"scikit-learn's {learner.estimator.rpartition('.')[2]}.",
+        kind=(Literal[kind], ...),  # type: ignore[arg-type]
+        params=(_settings(f"{title}Params", learner.params), {}),
+        preprocess=(Preprocess, Field({}, description="Overrides the spec's `preprocess` for this model.")),
+        tune=(grid, Field({}, description="One candidate is chosen inside each training part.")),
+        sweep=(grid, Field({}, description="Each combination is a model of its own.")),
+    )
+
+
+if TYPE_CHECKING:
+    Preprocess = dict[str, Any]
+    AnyModel = Model
+else:
+    Preprocess = _settings("Preprocess", PREPROCESS)
+    _classes = reduce(operator.or_, (_model_class(*entry) for entry in LEARNERS.items()))
+    AnyModel = or_shorthand(
+        Annotated[_classes, Field(discriminator="kind")], "kind", Literal[tuple(LEARNERS)]
+    )
