@@ -1,0 +1,85 @@
+"""Crosses a split of a dataset with the models."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import partial
+
+from foldwise.planning.datasets import DatasetPlan
+from foldwise.planning.job import Job, Scoring, Setup, Tuning, library_versions
+from foldwise.planning.models import ModelPlan
+from foldwise.planning.obstacles import check_model, rooms_of
+from foldwise.planning.recipes import Recipe, bundles_of, recipe_of, settle
+from foldwise.planning.result import Cell
+from foldwise.planning.splits import SplitPlan
+from foldwise.refusal import collect
+from foldwise.spec.experiment import Spec
+from foldwise.spec.metrics import METRICS
+from foldwise.spec.splits import KFold, LeaveOneOut
+
+
+def count_fits(split: SplitPlan, model: ModelPlan) -> int:
+    inner = sum(split.inner.counts) if split.inner and model.setup.tune else 0
+    return len(split.folds) + inner * model.candidate_count
+
+
+def plan_cells(split: SplitPlan, models: Sequence[ModelPlan], spec: Spec) -> list[Cell]:
+    """`spec` is the resolved one."""
+    room_for = rooms_of(split)
+    collect(partial(check_model, model, room_for(model), spec.metric) for model in models)
+    return [_cell(split, model, _job(split, model, spec)) for model in models]
+
+
+def settled_setup(model: ModelPlan, dataset: DatasetPlan) -> Setup:
+    setup = model.setup
+    return setup.model_copy(update={"settings": settle(setup.kind, setup.settings, dataset.rows.data.roles)})
+
+
+def _job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
+    dataset = split.dataset
+    is_baseline = model.position is None
+    return Job(
+        data=dataset.rows.data,
+        split=split.rule,
+        basis=split.basis,
+        setup=settled_setup(model, dataset),
+        tuning=Tuning(split=split.inner.rule, metric=spec.metric)
+        if split.inner and model.setup.tune
+        else None,
+        scoring=Scoring(
+            classes=dataset.rows.classes,
+            positive=dataset.positive,
+            metrics=[
+                name
+                for name in spec.metrics or []
+                if dataset.positive is not None or not METRICS[name].two_classes_only
+            ],
+            train_scores=spec.train_scores and not isinstance(split.rule, LeaveOneOut),
+        ),
+        fit_on_all_rows=is_baseline
+        and split.basis == "pooled"
+        and isinstance(split.rule, KFold | LeaveOneOut),
+        versions=library_versions(),
+    )
+
+
+def _cell(split: SplitPlan, model: ModelPlan, job: Job) -> Cell:
+    recipes = [recipe_of(job.setup, tuned, job.data.roles) for tuned in model.candidates]
+    return Cell(
+        dataset=split.dataset.name,
+        split=split.name,
+        model=model.name,
+        key=job.key,
+        job=job.model_dump_json(),
+        folds=len(split.folds),
+        fits=count_fits(split, model),
+        searches_per_fold=max(split.inner.counts) * len(bundles_of(recipes))
+        if split.inner and job.tuning
+        else 0,
+        family=_sort_key(recipes[0]),
+    )
+
+
+def _sort_key(recipe: Recipe) -> str:
+    return "".join(
+        hashlib.sha256(part.encode()).hexdigest()[:8] for part in (recipe.preparation.key, recipe.family)
+    )

@@ -1,0 +1,126 @@
+"""Gives each column of a dataset its role, from the spec and the column's profile."""
+
+from collections.abc import Iterator
+
+from foldwise.datasets.description import Column
+from foldwise.planning.job import Role
+from foldwise.planning.source import Source
+from foldwise.refusal import Fault, Refusal, listing, quote, suggest
+from foldwise.spec.experiment import DatasetSpec
+
+_TARGET_NAMES = {"target", "label", "class", "y"}
+_LIKELY_CLASSES = 30
+_ROLES_WITH_NO_FEATURES = ("order_by", "id_column")
+
+
+def check_names(spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str]) -> None:
+    """`reserved` maps pointers elsewhere in the spec to the columns that they name."""
+    faults = [
+        Fault(
+            pointer, f"{quote(name)} is not a column of {quote(source.name)}. {suggest(name, source.columns)}"
+        )
+        for pointer, name in [*_named_columns(spec, at), *reserved.items()]
+        if name not in source.columns
+    ]
+    if faults:
+        raise Refusal.of(faults)
+
+
+def _named_columns(spec: DatasetSpec, at: str) -> Iterator[tuple[str, str]]:
+    for field in ("target", *_ROLES_WITH_NO_FEATURES):
+        if (name := getattr(spec, field)) is not None:
+            yield f"{at}/{field}", name
+    if spec.group:
+        yield f"{at}/group", spec.group.column
+    for field in ("features", "exclude", "categorical"):
+        for position, name in enumerate(getattr(spec, field) or []):
+            yield f"{at}/{field}/{position}", name
+
+
+def find_target(spec: DatasetSpec, source: Source, at: str) -> str:
+    by_name = [name for name in source.columns if name.casefold() in _TARGET_NAMES]
+    target = spec.target or source.description.target or (by_name[0] if len(by_name) == 1 else None)
+    if target is None:
+        raise Refusal.at(f"{at}/target", f"{quote(source.name)} declares no target. {likely_targets(source)}")
+    return target
+
+
+def likely_targets(source: Source, but: str | None = None) -> str:
+    """The sentence that ends a refusal of the target. Files mostly put it last, or else first."""
+    columns = source.description.columns
+    last_two, others = (
+        columns[:-2:-1] + columns[:1],
+        sorted(columns[1:-1], key=lambda column: column.distinct),
+    )
+    likely = [
+        column.name
+        for column in last_two + others
+        if 2 <= column.distinct <= _LIKELY_CLASSES and column.name != but and not column.identifier
+    ]
+    if not likely:
+        return f"Set `target` to a column of classes; none here has 2 to {_LIKELY_CLASSES} values."
+    return f"Set `target` to the column of classes. Likely ones: {listing(dict.fromkeys(likely[:8]))}."
+
+
+def left_out_because(column: Column) -> str | None:
+    return "it holds dates" if column.type == "date" else column.identifier
+
+
+def unassigned(spec: DatasetSpec, source: Source, reserved: dict[str, str]) -> list[Column]:
+    """The columns that the spec neither excludes nor gives another role."""
+    taken = {spec.target, spec.order_by, spec.id_column, *spec.exclude, *reserved.values()}
+    if spec.group:
+        taken.add(spec.group.column)
+    return [column for column in source.description.columns if column.name not in taken]
+
+
+def choose_features(spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str]) -> list[str]:
+    """In the order of the file, whatever the order in the spec."""
+    if spec.features is None:
+        chosen = {it.name for it in unassigned(spec, source, reserved) if not left_out_because(it)}
+    else:
+        _check_named_features(spec, at, reserved)
+        chosen = set(spec.features) - set(spec.exclude)
+    features = [name for name, column in source.columns.items() if name in chosen and column.distinct]
+    if not features:
+        raise Refusal.at(
+            f"{at}/features",
+            f"No column of {quote(source.name)} is left to learn from: each is empty, an identifier or a date, "
+            "is excluded or has another role. Name the columns to use in `features`.",
+        )
+    return features
+
+
+def _check_named_features(spec: DatasetSpec, at: str, reserved: dict[str, str]) -> None:
+    barred = {name: f"is used by {pointer}" for pointer, name in reserved.items()}
+    barred[str(spec.target)] = "is the target"
+    faults = [
+        Fault(
+            f"{at}/features/{position}",
+            f"{quote(name)} {barred[name]}, so it cannot be a feature. Remove it.",
+        )
+        for position, name in enumerate(spec.features or [])
+        if name in barred
+    ]
+    if faults:
+        raise Refusal.of(faults)
+
+
+def roles_of(spec: DatasetSpec, source: Source) -> str:
+    features, categorical = set(spec.features or []), set(spec.categorical)
+    return "".join(
+        _feature_role(column, column.name in categorical) if column.name in features else Role.UNUSED
+        for column in source.description.columns
+    )
+
+
+def _feature_role(column: Column, categorical: bool) -> Role:
+    if categorical or column.type == "category":
+        return Role.CATEGORY
+    if column.distinct <= 2 and column.min in (0, 1) and column.max in (0, 1):
+        return Role.ZERO_ONE
+    return Role.NUMBER
+
+
+def columns_with(roles: str, source: Source, *wanted: Role) -> list[Column]:
+    return [column for column, role in zip(source.description.columns, roles, strict=True) if role in wanted]

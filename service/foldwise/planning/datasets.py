@@ -1,0 +1,151 @@
+"""Resolves one of the spec's datasets: its target, features, rows and classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.datasets.description import Column
+from foldwise.planning import columns
+from foldwise.planning.job import Data
+from foldwise.planning.labels import default_positive, find_label, label_of
+from foldwise.planning.rows import Rows, select_rows
+from foldwise.planning.source import Source
+from foldwise.refusal import Refusal, listing, pointer_to, quote, refusing_at
+from foldwise.settings import Limits
+from foldwise.spec.experiment import DatasetSpec
+
+_MOST_FRACTIONAL_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class DatasetPlan:
+    name: str
+    spec: DatasetSpec
+    rows: Rows
+    positive: int | None
+    left_out: list[Column]  # Would be features, were they not identifiers or dates.
+
+
+def plan_dataset(
+    spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str], seed: int, limits: Limits
+) -> DatasetPlan:
+    columns.check_names(spec, source, at, reserved)
+    spec = spec.model_copy(update={"target": columns.find_target(spec, source, at)})
+    with refusing_at(at):
+        _check_target(spec, source, limits)
+    left_out = [it for it in columns.unassigned(spec, source, reserved) if columns.left_out_because(it)]
+    resolved = {
+        "name": spec.name or source.name,
+        "features": columns.choose_features(spec, source, at, reserved),
+    }
+    if spec.sample and spec.sample.seed is None:
+        resolved["sample"] = spec.sample.model_copy(update={"seed": seed})  # type: ignore[assignment]
+    chosen_by_default = spec.features is None
+    spec = spec.model_copy(update=resolved)
+    with refusing_at(at):
+        rows = select_rows(source, _data_of(spec, source))
+        _check_classes(rows)
+        _check_groups(rows)
+        _check_time(rows)
+        positive = _positive(spec, rows)
+    spec = spec.model_copy(update={"positive_label": None if positive is None else rows.classes[positive]})
+    return DatasetPlan(str(spec.name), spec, rows, positive, left_out if chosen_by_default else [])
+
+
+def _data_of(spec: DatasetSpec, source: Source) -> Data:
+    target = str(spec.target)
+    known = source.coded(target).labels if spec.labels else []
+    return Data(
+        sha256=source.description.sha256,
+        roles=columns.roles_of(spec, source),
+        target=target,
+        labels={
+            find_label(old, known, pointer_to("labels", old), target): label_of(new)
+            for old, new in sorted(spec.labels.items())
+        },
+        drop_rows=spec.missing == "drop_rows",
+        sample=spec.sample,
+        group=spec.group,
+        order_by=spec.order_by,
+        id_column=spec.id_column,
+    )
+
+
+def _check_target(spec: DatasetSpec, source: Source, limits: Limits) -> None:
+    column = source.columns[str(spec.target)]
+    if column.distinct > limits.max_classes:
+        problem = f"has {column.distinct:,} values, and the limit is {limits.max_classes:,} classes"
+    elif column.distinct <= _MOST_FRACTIONAL_CLASSES or spec.labels:
+        return
+    elif column.identifier:
+        problem = f"is an identifier, because {column.identifier}"
+    elif column.type == "number" and any(
+        "." in label or "e" in label for label in source.coded(column.name).labels
+    ):
+        problem = f"has {column.distinct:,} values with fractions, so it is a measurement and not a class"
+    else:
+        return
+    raise Refusal.at(
+        "/target", f"{quote(column.name)} {problem}. {columns.likely_targets(source, column.name)}"
+    )
+
+
+def _check_classes(rows: Rows) -> None:
+    if len(rows.classes) >= 2:
+        return
+    target = rows.data.target
+    found = f"only the class {listing(rows.classes)}" if rows.classes else "no class"
+    if rows.incomplete:
+        raise Refusal.at(
+            "/missing", f'Dropping {rows.incomplete:,} incomplete rows leaves {found}. Use "impute" instead.'
+        )
+    if rows.data.labels:
+        raise Refusal.at("/labels", f"Renaming leaves {found}; two are needed. Merge fewer classes.")
+    raise Refusal.at(
+        "/target",
+        f"{quote(target)} has {found}; two are needed. {columns.likely_targets(rows.source, target)}",
+    )
+
+
+def _check_groups(rows: Rows) -> None:
+    if rows.groups is None or rows.data.group is None:
+        return
+    column, count = quote(rows.data.group.column), len(np.unique(rows.groups.codes))
+    if count == len(rows):
+        raise Refusal.at(
+            "/group",
+            f"{column} differs in every row ({listing(rows.groups.labels[:2])}, …), so it groups nothing. "
+            f'If a value\'s start names the group, write {{"column": {column}, "before_last": "_"}} '
+            "with the character that ends it.",
+        )
+    if count == 1:
+        raise Refusal.at("/group", f"{column} puts all rows in one group. Name a column with two or more.")
+
+
+def _check_time(rows: Rows) -> None:
+    name = rows.data.order_by
+    if name is None:
+        return
+    if rows.source.columns[name].type == "category":
+        raise Refusal.at(
+            "/order_by",
+            f"{quote(name)} holds text ({listing(rows.column(name).labels[:2])}, …), whose order need not be that "
+            "of time. Name a column of numbers or dates, or sort the file and use time_series with no `order_by`.",
+        )
+    rows.complete(name, "/order_by")
+
+
+def _positive(spec: DatasetSpec, rows: Rows) -> int | None:
+    if len(rows.classes) == 2:
+        if spec.positive_label is None:
+            return default_positive(rows.classes, rows.class_counts.tolist())
+        return rows.classes.index(
+            find_label(spec.positive_label, rows.classes, "/positive_label", rows.data.target)
+        )
+    if spec.positive_label is not None:
+        raise Refusal.at(
+            "/positive_label",
+            f"{quote(spec.positive_label)} can be the positive label only of two classes, and there are "
+            f"{len(rows.classes)}. Leave it out, or merge the others with `labels`.",
+        )
+    return None

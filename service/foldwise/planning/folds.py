@@ -1,0 +1,241 @@
+"""Carries out a split rule with scikit-learn's splitters. A new kind is one entry in _MAKERS.
+
+Outer and inner folds come from the same function, so groups bind both.
+"""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+
+from foldwise.planning.job import Basis
+from foldwise.planning.labels import find_label
+from foldwise.planning.rows import Rows, set_singles_apart
+from foldwise.refusal import Refusal, quote
+from foldwise.spec.metrics import Codes
+from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, TimeSeries
+
+_NEVER_TESTED = -1
+
+
+@dataclass(frozen=True)
+class Fold:
+    repeat: int
+    fold: int
+    train: Codes
+    test: Codes
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """Each row's fold, one line for each repeat. Leave-one-out so takes n numbers, and not n²."""
+
+    among: Codes
+    assigned: Codes
+    per_repeat: int
+
+    def __len__(self) -> int:
+        return len(self.assigned) * self.per_repeat
+
+    def __getitem__(self, position: int) -> Fold:
+        repeat, fold = divmod(position, self.per_repeat)
+        tested = self.assigned[repeat] == fold
+        return Fold(repeat, fold, self.among[~tested], self.among[tested])
+
+    def class_counts(self, rows: Rows) -> tuple[Codes, Codes]:
+        y, classes = rows.y[self.among], len(rows.classes)
+        test = np.concatenate(
+            [
+                np.bincount((line * classes + y)[line != _NEVER_TESTED], minlength=self.per_repeat * classes)
+                for line in self.assigned
+            ]
+        ).reshape(-1, classes)
+        return np.bincount(y, minlength=classes) - test, test
+
+
+class Listed(list[Fold]):
+    def class_counts(self, rows: Rows) -> tuple[Codes, Codes]:
+        def count(part: Codes) -> Codes:
+            return np.bincount(rows.y[part], minlength=len(rows.classes))
+
+        return np.array([count(fold.train) for fold in self]), np.array([count(fold.test) for fold in self])
+
+
+Folds = Partitions | Listed
+
+
+def make_folds(rule: Rule, rows: Rows, among: Codes | None = None) -> Folds:
+    """Divides all rows or, for tuning, the training part `among`. Refusals point into the rule."""
+    among = np.arange(len(rows)) if among is None else among
+    if len(among) < 2:
+        raise Refusal.at("", "One row cannot be divided. Use a split that leaves more rows to train on.")
+    with warnings.catch_warnings():
+        # scikit-learn warns of rare classes; the finding rare_class says more.
+        warnings.simplefilter("ignore", UserWarning)
+        return _MAKERS[rule.kind](rule, rows, among)
+
+
+def basis_of(folds: Folds, rows: Rows) -> Basis:
+    """A mean over folds misleads when a test part lacks a class."""
+    return "mean" if folds.class_counts(rows)[1].all() else "pooled"
+
+
+def count_folds(rule: Rule, rows: Rows, among: Codes) -> int:
+    """Quick, so that a limit can be checked before any fold is made."""
+    if isinstance(rule, Holdout | KFold | TimeSeries):
+        return getattr(rule, "folds", 1) * getattr(rule, "repeats", 1)
+    if isinstance(rule, LeaveOneOut) and rows.groups is None:
+        return len(among)
+    return len(make_folds(rule, rows, among))
+
+
+def _holdout(rule: Holdout, rows: Rows, among: Codes) -> Folds:
+    y = rows.y[among]
+    shared, single = set_singles_apart(y)
+    options = {"n_splits": rule.repeats, "test_size": rule.test_size, "random_state": rule.seed}
+    if rows.groups is not None:
+        groups = rows.groups.codes[among]
+        _check_test_size(rule, len(np.unique(groups)), "groups", at_least=1)
+        parts = model_selection.GroupShuffleSplit(**options).split(y, groups=groups)
+    elif rule.stratify and len(shared):
+        _check_test_size(rule, len(shared), "rows", at_least=int((np.bincount(y) > 1).sum()))
+        parts = (
+            (np.concatenate((shared[train], single)), shared[test])
+            for train, test in model_selection.StratifiedShuffleSplit(**options).split(shared, y[shared])
+        )
+    else:
+        _check_test_size(rule, len(y), "rows", at_least=1)
+        parts = model_selection.ShuffleSplit(**options).split(y)
+    return Listed(Fold(repeat, 0, among[train], among[test]) for repeat, (train, test) in enumerate(parts))
+
+
+def _check_test_size(rule: Holdout, total: int, things: str, at_least: int) -> None:
+    tested = rule.test_size if isinstance(rule.test_size, int) else math.ceil(rule.test_size * total)
+    if at_least <= tested <= total - at_least:
+        return
+    need = f"each side needs {at_least}" + (", one for each class" if at_least > 1 else "")
+    remedy = (
+        f"Use a count of {at_least} to {total - at_least:,} {things}."
+        if total >= 2 * at_least
+        else "Add data."
+    )
+    raise Refusal.at(
+        "/test_size", f"{rule.test_size} tests {tested:,} of {total:,} {things}, but {need}. {remedy}"
+    )
+
+
+def _kfold(rule: KFold, rows: Rows, among: Codes) -> Folds:
+    y = rows.y[among]
+    groups = None if rows.groups is None else rows.groups.codes[among]
+    most, things = (len(y), "rows") if groups is None else (len(np.unique(groups)), "groups")
+    for folds in range(min(rule.folds, most), 1, -1):
+        assigned = _assign_folds(rule, folds, y, groups)
+        if assigned is not None and folds == rule.folds:
+            return Partitions(among, assigned, folds)
+        if assigned is not None:
+            remedy = f"The most that works is {folds:,}."
+            break
+    else:
+        remedy = "Not even 2 folds can be made; add data."
+    raise Refusal.at("/folds", f"{rule.folds:,} folds of {most:,} {things} leave a fold empty. {remedy}")
+
+
+def _assign_folds(rule: KFold, folds: int, y: Codes, groups: Codes | None) -> Codes | None:
+    stratified = rule.stratify and np.bincount(y).max() >= folds
+    if groups is None:
+        splitter = model_selection.StratifiedKFold if stratified else model_selection.KFold
+    else:
+        splitter = model_selection.StratifiedGroupKFold if stratified else model_selection.GroupKFold
+    # One generator runs through all repeats, as in RepeatedStratifiedKFold.
+    shuffled = splitter(folds, shuffle=True, random_state=np.random.RandomState(rule.seed))
+    assigned = np.empty((rule.repeats, len(y)), dtype=np.int32)
+    for line in assigned:
+        for fold, (_, test) in enumerate(shuffled.split(y, y, groups)):
+            if not len(test):
+                return None
+            line[test] = fold
+    return assigned
+
+
+def _leave_one_out(rule: LeaveOneOut, rows: Rows, among: Codes) -> Folds:
+    if rows.groups is None:
+        return Partitions(among, np.arange(len(among))[None], len(among))
+    return _fold_for_each(rows.groups.codes[among], among, "group")
+
+
+def _fold_for_each(codes: Codes, among: Codes, thing: str) -> Partitions:
+    distinct, assigned = np.unique(codes, return_inverse=True)
+    if len(distinct) < 2:
+        raise Refusal.at("", f"All rows have one {thing}, so none is left to train on. Use another split.")
+    return Partitions(among, assigned[None], len(distinct))
+
+
+def _time_series(rule: TimeSeries, rows: Rows, among: Codes) -> Folds:
+    total = len(among)
+    if rule.folds >= total:
+        raise Refusal.at(
+            "/folds", f"{total:,} rows allow at most {total - 1:,} folds in time, not {rule.folds:,}."
+        )
+    first_training = total - rule.folds * (total // (rule.folds + 1))
+    if rule.gap >= first_training:
+        raise Refusal.at(
+            "/gap",
+            f"A gap of {rule.gap:,} leaves the first fold no past. Use at most {first_training - 1:,}.",
+        )
+    timeline = among[np.argsort(rows.time[among])]
+    parts = model_selection.TimeSeriesSplit(rule.folds, gap=rule.gap).split(timeline)
+    # Slices share the timeline's memory, however many folds there are.
+    folds = Listed(
+        Fold(0, fold, timeline[: len(train)], timeline[test[0] : test[-1] + 1])
+        for fold, (train, test) in enumerate(parts)
+    )
+    return _with_whole_groups(folds, rows)
+
+
+def _predefined(rule: Predefined, rows: Rows, among: Codes) -> Folds:
+    column = rows.complete(rule.column, "/column")
+    codes = column.codes[among]
+    if rule.test is None:
+        return _with_whole_groups(_fold_for_each(codes, among, f"value of {quote(rule.column)}"), rows)
+    marks = [
+        find_label(value, column.labels, f"/test/{at}", rule.column) for at, value in enumerate(rule.test)
+    ]
+    tested = np.isin(codes, [column.labels.index(mark) for mark in marks])
+    if tested.all() or not tested.any():
+        raise Refusal.at(
+            "/test", f"{quote(marks)} marks {tested.sum():,} of {len(codes):,} rows. Mark some, and not all."
+        )
+    return _with_whole_groups(Partitions(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
+
+
+def _with_whole_groups(folds: Folds, rows: Rows) -> Folds:
+    """These splits cannot move a row, so a group on both sides can only be refused."""
+    if rows.groups is None:
+        return folds
+    for fold in each(folds):
+        both = np.intersect1d(rows.groups.codes[fold.train], rows.groups.codes[fold.test])
+        if len(both):
+            raise Refusal.at(
+                "",
+                f"The group {quote(rows.groups.labels[both[0]])} is on both sides of fold {fold.fold} "
+                f"({len(both):,} in all are). Use holdout, kfold or leave_one_out, which keep groups whole, "
+                "or leave `group` out if a model may learn from a group's other rows.",
+            )
+    return folds
+
+
+def each(folds: Folds) -> Iterator[Fold]:
+    return (folds[position] for position in range(len(folds)))
+
+
+_MAKERS: dict[str, Callable[[Any, Rows, Codes], Folds]] = {
+    "holdout": _holdout,
+    "kfold": _kfold,
+    "leave_one_out": _leave_one_out,
+    "time_series": _time_series,
+    "predefined": _predefined,
+}

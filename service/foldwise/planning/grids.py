@@ -1,0 +1,107 @@
+"""Writes out the ranges, sweeps and candidates of a model."""
+
+import math
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+from sklearn.model_selection import ParameterGrid
+from sklearn.utils.random import sample_without_replacement
+
+from foldwise.planning.job import Setup
+from foldwise.refusal import Refusal, pointer_to, quote
+from foldwise.spec.learners import LEARNERS
+from foldwise.spec.models import Grid, Range, grid_parameters
+from foldwise.spec.values import LARGEST_INTEGER
+
+Axes = Mapping[str, Sequence[Any]]
+
+
+def axes_of(kind: str, grid: Grid, field: str, most: int, drawn: int | None = None) -> dict[str, list[Any]]:
+    """A grid's values, refused before they are written out if there are more than `most` combinations."""
+    lengths = [_length(axis) for axis in grid.values()]
+    size = math.prod(lengths)
+    if min(size, drawn or size) > most or max(lengths, default=0) > most or size > LARGEST_INTEGER:
+        remedy = "Use fewer values, or set `draws`." if field == "tune" and not drawn else "Use fewer values."
+        raise Refusal.at(
+            f"/{field}", f"The grid has {_amount(size)} combinations; the limit is {most:,}. {remedy}"
+        )
+    return {
+        name: _allowed_values(kind, name, axis, pointer_to(field, name)) if isinstance(axis, Range) else axis
+        for name, axis in sorted(grid.items())
+    }
+
+
+def _amount(size: int) -> str:
+    return f"{size:,}" if size < 10**15 else "countless"
+
+
+def _length(axis: list[Any] | Range) -> int:
+    if not isinstance(axis, Range):
+        return len(axis)
+    return axis.count or int((_exact(axis.to) - _exact(axis.start)) / _exact(axis.step or 1)) + 1
+
+
+def _exact(number: float) -> Decimal:
+    """As typed, so that 0.1 to 0.3 by 0.1 ends at 0.3."""
+    return Decimal(str(number))
+
+
+def _allowed_values(kind: str, name: str, axis: Range, pointer: str) -> list[Any]:
+    values = _walk(axis)
+    readings: list[list[Any]] = [values]
+    if isinstance(axis.start, int) and isinstance(axis.to, int):
+        readings = [[int(value) if value.is_integer() else value for value in values]]
+        if axis.count:
+            readings.append([round(value) for value in values])
+    for reading in readings:
+        try:
+            return _list_adapter(kind, name).validate_python(list(dict.fromkeys(reading)), strict=True)
+        except ValidationError as error:
+            wrong = error.errors()[0]["input"]
+    rule = grid_parameters(LEARNERS[kind])[name].values.rule
+    raise Refusal.at(
+        pointer, f"The range holds {quote(wrong)}, but {name} should be {rule}. Change the range."
+    )
+
+
+def _walk(axis: Range) -> list[float]:
+    if axis.count is None:
+        return [float(_exact(axis.start) + at * _exact(axis.step or 1)) for at in range(_length(axis))]
+    spaced = np.geomspace if axis.log else np.linspace
+    return [float(f"{value:.14g}") for value in spaced(axis.start, axis.to, axis.count)]
+
+
+@cache
+def _list_adapter(kind: str, name: str) -> TypeAdapter[list[Any]]:
+    value = grid_parameters(LEARNERS[kind])[name].values.annotation
+    return TypeAdapter(list[value])  # type: ignore[valid-type]
+
+
+def combinations(axes: Axes) -> list[dict[str, Any]]:
+    return list(ParameterGrid(dict(axes)))
+
+
+def candidates_of(setup: Setup) -> list[dict[str, Any]]:
+    """The tuned values of each candidate, in grid order. Draws are those of RandomizedSearchCV."""
+    grid = ParameterGrid(setup.tune)
+    if setup.draws is None or setup.draws >= len(grid):
+        return list(grid)
+    drawn = sample_without_replacement(len(grid), setup.draws, random_state=setup.seed)
+    return [dict(sorted(grid[position].items())) for position in sorted(drawn)]
+
+
+def swept_name(name: str, values: Mapping[str, Any]) -> str:
+    if not values:
+        return name
+    return f"{name}({', '.join(f'{key}={_spelled(value)}' for key, value in values.items())})"
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    # 1.0 keeps its point: for max_features it means all, where 1 means one.
+    return quote(value) if value == 1 else quote(value).removesuffix(".0")

@@ -1,0 +1,182 @@
+"""From a spec to its plan. A dry run and a submission both come through here."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+from foldwise.planning.cells import count_fits, plan_cells, settled_setup
+from foldwise.planning.datasets import DatasetPlan, plan_dataset
+from foldwise.planning.findings import findings_before_fitting
+from foldwise.planning.models import ModelPlan, plan_baseline, plan_model, resolve_model, resolve_preprocess
+from foldwise.planning.result import ClassSizes, Plan, Planned, Span, SplitSizes
+from foldwise.planning.source import Source
+from foldwise.planning.splits import SplitPlan, plan_split, reserved_columns, resolve_splits
+from foldwise.refusal import Fault, Refusal, collect, quote, refusing_at
+from foldwise.settings import Limits
+from foldwise.spec.experiment import Spec
+from foldwise.spec.learners import BASELINE
+from foldwise.spec.metrics import METRICS, Codes
+from foldwise.spec.models import Model
+
+# Gives the dataset with an id, or refuses at the pointer.
+Finder = Callable[[str, str], Source]
+
+
+def make_plan(spec: Spec, find: Finder, limits: Limits) -> Planned:
+    _check_limit("/datasets", len(spec.datasets), "datasets", limits.max_datasets)
+    _check_limit("/splits", len(spec.splits or []), "splits", limits.max_splits)
+    datasets: list[DatasetPlan] = []
+    models: list[ModelPlan] = []
+    collect(
+        [
+            lambda: datasets.extend(_plan_datasets(spec, find, limits)),
+            lambda: models.extend(_plan_models(spec, limits)),
+        ]
+    )
+    resolved = _resolve(spec, datasets, models)
+    splits = _plan_splits(resolved, datasets, models, limits)
+    fits = sum(count_fits(split, model) for split in splits for model in models)
+    _check_limit("", fits, "fits", limits.max_fits)
+    cells = collect(partial(plan_cells, split, models, resolved) for split in splits)
+    findings = [
+        finding
+        for dataset in datasets
+        for finding in findings_before_fitting(dataset, [it for it in splits if it.dataset is dataset])
+    ]
+    plan = Plan.model_construct(
+        spec=resolved, fits=fits, folds=[_sizes(it) for it in splits], findings=findings
+    )
+    return Planned(plan, [cell for of_split in cells for cell in of_split])
+
+
+def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan]:
+    reserved = reserved_columns(spec.splits or [])
+
+    def plan_one(position: int) -> DatasetPlan:
+        at, dataset = f"/datasets/{position}", spec.datasets[position]
+        return plan_dataset(dataset, find(dataset.id, f"{at}/id"), at, reserved, spec.seed, limits)
+
+    datasets = collect(partial(plan_one, position) for position in range(len(spec.datasets)))
+    _check_distinct((f"/datasets/{position}/name", it.name) for position, it in enumerate(datasets))
+    return datasets
+
+
+def _plan_models(spec: Spec, limits: Limits) -> list[ModelPlan]:
+    models: list[ModelPlan] = []
+
+    def plan_one(position: int) -> None:
+        if len(models) <= limits.max_models:
+            with refusing_at(f"/models/{position}"):
+                models.extend(plan_model(position, spec.models[position], spec, limits))
+
+    _check_limit("/models", len(spec.models), "models", limits.max_models)
+    collect(partial(plan_one, position) for position in range(len(spec.models)))
+    _check_limit("/models", len(models), "models or more", limits.max_models)
+    taken = [("/baseline", BASELINE)] if spec.baseline else []
+    _check_distinct([*taken, *((f"/models/{model.position}/name", model.name) for model in models)])
+    return models + plan_baseline(spec, limits) if spec.baseline else models
+
+
+def _plan_splits(
+    spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[ModelPlan], limits: Limits
+) -> list[SplitPlan]:
+    splits = {f"/splits/{position}": split for position, split in enumerate(spec.splits or [])}
+    _check_distinct((f"{at}/name", str(split.name)) for at, split in splits.items())
+    _check_limit(
+        "", len(datasets) * len(splits) * len(models), "datasets × splits × models", limits.max_cells
+    )
+    tuned = any(model.setup.tune for model in models)
+    return collect(
+        partial(plan_split, split, at, dataset, spec.seed, tuned, limits)
+        for dataset in datasets
+        for at, split in splits.items()
+    )
+
+
+def _resolve(spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[ModelPlan]) -> Spec:
+    return spec.model_copy(
+        update={
+            "datasets": [dataset.spec for dataset in datasets],
+            "splits": resolve_splits(spec, datasets),
+            "preprocess": resolve_preprocess(spec),
+            "models": [
+                _with_settled_params(
+                    resolve_model(model, spec), [it for it in models if it.position == at], datasets
+                )
+                for at, model in enumerate(spec.models)
+            ],
+            "metrics": _resolve_metrics(spec, datasets),
+        }
+    )
+
+
+def _with_settled_params(model: Model, plans: Sequence[ModelPlan], datasets: Sequence[DatasetPlan]) -> Model:
+    """Shows a default that depends on the data, if it comes out the same everywhere."""
+    first, *others = (settled_setup(plan, dataset).settings for plan in plans for dataset in datasets)
+    agreed = {name: first[name] for name in model.params if all(it[name] == first[name] for it in others)}
+    return model.model_copy(update={"params": model.params | agreed})
+
+
+def _resolve_metrics(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[str]:
+    """`metric` must suit every dataset. Each of `metrics` is given for the datasets that it suits."""
+    many = [dataset for dataset in datasets if dataset.positive is None]
+    any_two = len(many) < len(datasets)
+    asked = {"/metric": spec.metric}
+    if not any_two:
+        asked |= {f"/metrics/{position}": name for position, name in enumerate(spec.metrics or [])}
+    faults = [
+        Fault(
+            pointer,
+            f"{name} needs two classes, and {quote(many[0].name)} has {len(many[0].rows.classes)}. "
+            f"Use {f'{name}_macro' if f'{name}_macro' in METRICS else 'f1_macro'}, or merge classes with `labels`.",
+        )
+        for pointer, name in asked.items()
+        if many and METRICS[name].two_classes_only
+    ]
+    if faults:
+        raise Refusal.of(faults)
+    wanted = METRICS if spec.metrics is None else {spec.metric, *spec.metrics}
+    return [name for name, it in METRICS.items() if name in wanted and (any_two or not it.two_classes_only)]
+
+
+def _check_limit(pointer: str, count: int, things: str, limit: int) -> None:
+    if count > limit:
+        raise Refusal.at(
+            pointer,
+            f"The spec has {count:,} {things}; the limit is {limit:,}. Divide it into smaller experiments.",
+        )
+
+
+def _check_distinct(names: Iterable[tuple[str, str]]) -> None:
+    seen: dict[str, str] = {}
+    for pointer, name in names:
+        if name in seen:
+            remedy = (
+                "Its sweep lists a value twice." if seen[name] == pointer else "Give each its own `name`."
+            )
+            raise Refusal.at(pointer, f"The name {quote(name)} is taken by {seen[name]}. {remedy}")
+        seen[name] = pointer
+
+
+def _sizes(split: SplitPlan) -> SplitSizes:
+    def span(counts: Codes | list[int]) -> Span:
+        return Span(min=int(np.min(counts)), max=int(np.max(counts)))
+
+    rows, train, test = split.dataset.rows, split.train_counts, split.test_counts
+    return SplitSizes(
+        dataset=split.dataset.name,
+        split=split.name,
+        kind=split.rule.kind,
+        folds=len(split.folds),
+        basis=split.basis,
+        n_train=span(train.sum(axis=1)),
+        n_test=span(test.sum(axis=1)),
+        classes={
+            label: ClassSizes(
+                rows=int(rows.class_counts[code]), train=span(train[:, code]), test=span(test[:, code])
+            )
+            for code, label in enumerate(rows.classes)
+        },
+        inner_folds=span(split.inner.counts) if split.inner else None,
+    )

@@ -1,0 +1,132 @@
+"""The rows that an experiment uses, with their classes, groups and time order."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from sklearn.model_selection import StratifiedShuffleSplit
+
+from foldwise.planning.columns import columns_with
+from foldwise.planning.job import Data, Role
+from foldwise.planning.labels import ordered
+from foldwise.planning.source import MISSING, Coded, Source
+from foldwise.refusal import Refusal, quote
+from foldwise.spec.experiment import Group, Sample
+from foldwise.spec.metrics import Codes
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Folds index these arrays; `positions` leads back to the table."""
+
+    source: Source
+    data: Data
+    positions: Codes
+    y: Codes
+    classes: list[str]
+    without_target: int
+    incomplete: int
+    _coded: dict[str, Coded] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @cached_property
+    def class_counts(self) -> Codes:
+        return np.bincount(self.y, minlength=len(self.classes))
+
+    @cached_property
+    def groups(self) -> Coded | None:
+        group = self.data.group
+        return None if group is None else grouped(self.complete(group.column, "/group"), group)
+
+    @cached_property
+    def time(self) -> Codes:
+        """Each row's rank by `order_by`, then by position in the file."""
+        if self.data.order_by is None:
+            return self.positions
+        order = np.lexsort((self.positions, self.complete(self.data.order_by, "/order_by").codes))
+        return np.argsort(order)
+
+    def column(self, name: str) -> Coded:
+        if name not in self._coded:
+            whole = self.source.coded(name)
+            self._coded[name] = Coded(whole.codes[self.positions], whole.values)
+        return self._coded[name]
+
+    def complete(self, name: str, pointer: str) -> Coded:
+        """A column that places rows in folds, and so can have no gap."""
+        column = self.column(name)
+        gaps = self.positions[column.codes == MISSING]
+        if len(gaps):
+            raise Refusal.at(
+                pointer,
+                f"{quote(name)} is missing in {len(gaps):,} rows, first in row {gaps.min()} (from 0), "
+                "so they cannot be placed in a fold. Fill them in, or remove those rows.",
+            )
+        return column
+
+
+def select_rows(source: Source, data: Data) -> Rows:
+    """Refusals point into the dataset's part of the spec."""
+    y, classes = _encode_target(source, data)
+    labelled = y != MISSING
+    kept = labelled & _complete_rows(source, data) if data.drop_rows else labelled
+    positions = np.flatnonzero(kept)
+    if data.sample:
+        positions = positions[_sample(y[positions], data.sample)]
+    present = np.bincount(y[positions], minlength=len(classes)) > 0
+    return Rows(
+        source,
+        data,
+        positions,
+        y=(np.cumsum(present) - 1)[y[positions]],
+        classes=[label for label, is_present in zip(classes, present, strict=True) if is_present],
+        without_target=int((~labelled).sum()),
+        incomplete=int((labelled & ~kept).sum()),
+    )
+
+
+def _encode_target(source: Source, data: Data) -> tuple[Codes, list[str]]:
+    target = source.coded(data.target)
+    renamed = [data.labels.get(label, label) for label in target.labels]
+    classes = ordered(renamed, numeric=source.columns[data.target].type == "number")
+    code_of = {label: code for code, label in enumerate(classes)}
+    # MISSING is -1, so it takes the last entry.
+    return np.array([*(code_of[label] for label in renamed), MISSING])[target.codes], classes
+
+
+def _complete_rows(source: Source, data: Data) -> np.ndarray:
+    features = columns_with(data.roles, source, Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY)
+    complete = np.ones(source.description.rows, dtype=bool)
+    for column in source.read([column.name for column in features if column.missing]).columns:
+        complete &= column.is_valid().to_numpy()
+    return complete
+
+
+def _sample(y: Codes, sample: Sample) -> Codes:
+    shared, single = set_singles_apart(y)
+    classes = int((np.bincount(y) > 1).sum())
+    if sample.rows == len(y):
+        return np.arange(len(y))
+    if not classes <= sample.rows <= len(shared) - classes:
+        raise Refusal.at(
+            "/sample/rows",
+            f"A stratified sample of {sample.rows:,} cannot be drawn from {len(y):,} rows in {classes} classes. "
+            f"Use {classes} to {len(shared) - classes:,} rows, or leave `sample` out.",
+        )
+    splitter = StratifiedShuffleSplit(n_splits=1, train_size=sample.rows, random_state=sample.seed)
+    drawn, _ = next(splitter.split(shared, y[shared]))
+    return np.concatenate((shared[drawn], single))
+
+
+def set_singles_apart(y: Codes) -> tuple[Codes, Codes]:
+    """The rows that share their class and those alone in it, which no stratified split can divide."""
+    alone = np.bincount(y)[y] == 1
+    return np.flatnonzero(~alone), np.flatnonzero(alone)
+
+
+def grouped(column: Coded, group: Group) -> Coded:
+    if group.before_last is None:
+        return column
+    return column.merged([label.rsplit(group.before_last, 1)[0] for label in column.labels])

@@ -1,0 +1,54 @@
+"""A stored dataset as planning and workers see it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.datasets.description import Column, Description
+from foldwise.planning.labels import label_of
+from foldwise.spec.metrics import Codes
+
+MISSING = -1
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    description: Description
+    read: Callable[[Sequence[str]], pa.Table]
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        return {column.name: column for column in self.description.columns}
+
+    def coded(self, name: str) -> "Coded":
+        return Coded.of(self.read([name]).column(0))
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column as positions in its distinct values, which are ordered as numpy.unique orders them."""
+
+    codes: Codes
+    values: pa.Array
+
+    @classmethod
+    def of(cls, column: pa.ChunkedArray) -> "Coded":
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        values = pc.unique(column).drop_null().sort()
+        codes = pc.index_in(column, value_set=values).fill_null(MISSING)
+        return cls(np.asarray(codes.to_numpy()), values)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [label_of(value) for value in self.values.to_pylist()]
+
+    def merged(self, labels: list[str]) -> "Coded":
+        """The column with each of its values replaced by the label in the same place."""
+        distinct = Coded.of(pa.chunked_array([labels], pa.string()))
+        return Coded(np.append(distinct.codes, MISSING)[self.codes], distinct.values)

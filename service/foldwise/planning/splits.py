@@ -1,0 +1,155 @@
+"""Resolves the spec's splits, and makes each dataset's real folds to learn their sizes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.planning.datasets import DatasetPlan
+from foldwise.planning.folds import Folds, count_folds, make_folds
+from foldwise.planning.job import Basis
+from foldwise.planning.rows import Rows
+from foldwise.refusal import Refusal, quote, refusing_at
+from foldwise.settings import Limits
+from foldwise.spec.experiment import Spec
+from foldwise.spec.metrics import Codes
+from foldwise.spec.splits import (
+    AUTO_LEAVE_ONE_OUT_ROWS,
+    SPLITS,
+    Auto,
+    KFold,
+    LeaveOneOut,
+    Predefined,
+    Rule,
+    Shuffled,
+    Split,
+    TimeSeries,
+)
+
+# Inner folds are made in this many outer ones, the smallest first. A fault in another fails the model.
+_MOST_OUTER_FOLDS_TRIED = 25
+
+
+@dataclass(frozen=True)
+class Inner:
+    rule: Rule
+    counts: list[int]  # Of folds, in each outer fold.
+    training_parts: list[Codes]  # The smallest in each outer fold that was tried.
+
+
+@dataclass(frozen=True)
+class SplitPlan:
+    """One dataset under one split."""
+
+    dataset: DatasetPlan
+    name: str
+    rule: Rule
+    folds: Folds
+    train_counts: Codes  # Folds × classes.
+    test_counts: Codes
+    inner: Inner | None
+
+    @cached_property
+    def basis(self) -> Basis:
+        return "mean" if self.test_counts.all() else "pooled"
+
+    def training_parts(self) -> Iterator[Codes]:
+        for position in _smallest_first(self.train_counts):
+            yield self.folds[position].train
+
+
+def reserved_columns(splits: Sequence[Split]) -> dict[str, str]:
+    """The columns that define folds, by their pointers."""
+    rules = {f"/splits/{at}": split for at, split in enumerate(splits)}
+    inner = {f"{at}/inner": split.inner for at, split in rules.items()}
+    return {
+        f"{at}/column": rule.column for at, rule in (rules | inner).items() if isinstance(rule, Predefined)
+    }
+
+
+def resolve_splits(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[Split]:
+    return [_resolve(split, spec.seed, datasets) for split in spec.splits or [_default_split(datasets)]]
+
+
+def _default_split(datasets: Sequence[DatasetPlan]) -> Split:
+    in_time = {dataset.spec.order_by is not None for dataset in datasets}
+    if len(in_time) > 1:
+        raise Refusal.at(
+            "/splits",
+            'Only some datasets have `order_by`, so no one split is the default. Use ["auto"], or name the splits.',
+        )
+    return SPLITS["time_series" if in_time.pop() else "kfold"].model_validate({})
+
+
+def _resolve(split: Split, seed: int, datasets: Sequence[DatasetPlan]) -> Split:
+    """`auto` stays only where it means different things for different datasets."""
+    rules = {_concrete(split.rule, seed, dataset.rows) for dataset in datasets}
+    rule = rules.pop() if len(rules) == 1 else split.rule
+    inner = split.inner or (None if isinstance(rule, Auto) else _default_inner(rule))
+    return SPLITS[rule.kind](
+        name=split.name or split.kind, inner=inner and _seeded(inner, seed), **dict(rule)
+    )
+
+
+def _default_inner(outer: Rule) -> Rule:
+    return TimeSeries(gap=outer.gap) if isinstance(outer, TimeSeries) else KFold(folds=5)
+
+
+def _concrete(rule: Rule, seed: int, rows: Rows) -> Rule:
+    if isinstance(rule, Auto):
+        if rows.data.order_by is not None:
+            return TimeSeries()
+        rule = LeaveOneOut() if len(rows) <= AUTO_LEAVE_ONE_OUT_ROWS else KFold()
+    return _seeded(rule, seed)
+
+
+def _seeded(rule: Rule, seed: int) -> Rule:
+    return (
+        rule.model_copy(update={"seed": seed}) if isinstance(rule, Shuffled) and rule.seed is None else rule
+    )
+
+
+def plan_split(
+    split: Split, at: str, dataset: DatasetPlan, seed: int, tuned: bool, limits: Limits
+) -> SplitPlan:
+    rows = dataset.rows
+    rule = _concrete(split.rule, seed, rows)
+    with refusing_at(at, f"On {quote(dataset.name)}: "):
+        _check_size(rule, rows, limits)
+        folds = make_folds(rule, rows)
+    train_counts, test_counts = folds.class_counts(rows)
+    inner = None
+    if tuned:
+        inner_rule = _concrete(split.inner or _default_inner(rule), seed, rows)
+        with refusing_at(f"{at}/inner", f"For tuning, in a training part of {quote(dataset.name)}: "):
+            _check_size(inner_rule, rows, limits, times=len(folds))
+            inner = _plan_inner(inner_rule, rows, folds, train_counts)
+    return SplitPlan(dataset, str(split.name), rule, folds, train_counts, test_counts, inner)
+
+
+def _check_size(rule: Rule, rows: Rows, limits: Limits, times: int = 1) -> None:
+    count = count_folds(rule, rows, np.arange(len(rows))) * times
+    if count > limits.max_fits:
+        raise Refusal.at("", f"{count:,} folds are past the limit of {limits.max_fits:,} fits. Use fewer.")
+    repeats = getattr(rule, "repeats", 1)
+    if repeats > 1 and repeats * len(rows) > limits.max_repeated_rows:
+        raise Refusal.at(
+            "/repeats",
+            f"{repeats} repeats of {len(rows):,} rows are past the limit of {limits.max_repeated_rows:,} rows. "
+            f"Use at most {max(1, limits.max_repeated_rows // len(rows))}.",
+        )
+
+
+def _plan_inner(rule: Rule, rows: Rows, outer: Folds, train_counts: Codes) -> Inner:
+    tried = [make_folds(rule, rows, outer[position].train) for position in _smallest_first(train_counts)]
+    smallest = [folds[_smallest_first(folds.class_counts(rows)[0])[0]].train for folds in tried]
+    if isinstance(rule, LeaveOneOut | Predefined):
+        counts = [count_folds(rule, rows, outer[position].train) for position in range(len(outer))]
+    else:
+        counts = [len(tried[0])] * len(outer)
+    return Inner(rule, counts, smallest)
+
+
+def _smallest_first(train_counts: Codes) -> list[int]:
+    return np.argsort(train_counts.sum(axis=1), kind="stable")[:_MOST_OUTER_FOLDS_TRIED].tolist()
