@@ -1,0 +1,6 @@
+"""Runs on the connection, and in the transaction, that foldwise.store.schema.migrate passes in."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.run_migrations()

@@ -1,0 +1,79 @@
+"""Celery's settings, and the one message that is ever sent: "there is work".
+
+The database says what the work is, so a message that is lost or delivered twice does no harm.
+"""
+
+import logging
+from typing import Any
+
+from celery import Celery
+
+from foldwise.settings import Settings
+
+WORK_TASK = "foldwise.work"
+QUEUE = "foldwise"
+
+_log = logging.getLogger(__name__)
+
+
+def make_celery(settings: Settings) -> Celery:
+    app = Celery("foldwise")
+    app.conf.update(
+        task_default_queue=QUEUE,
+        task_serializer="json",
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_publish_retry=False,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_channel_error_retry=True,
+        worker_prefetch_multiplier=1,
+        # OpenMP that was used before a fork hangs the child.
+        worker_pool_start_method="spawn",
+        worker_proc_alive_timeout=60,
+        # By default the slot of a process that died stays idle for ten seconds.
+        worker_lost_wait=0.5,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        **(_redis(settings.broker_url) if settings.broker_url else _embedded(settings)),
+    )
+    return app
+
+
+def _embedded(settings: Settings) -> dict[str, Any]:
+    return {
+        "broker_url": "embedded://localhost",
+        "broker_transport": "foldwise.queue.embedded:Transport",
+        "broker_transport_options": {"path": str(settings.data_dir / "queue.db")},
+        # A busy worker then takes no message that an idle one could.
+        "task_acks_late": True,
+    }
+
+
+def _redis(url: str) -> dict[str, Any]:
+    return {
+        "broker_url": url,
+        # Without timeouts a frozen Redis would block whoever publishes.
+        "broker_transport_options": {"socket_timeout": 3, "socket_connect_timeout": 2, "max_retries": 0},
+        # Late acknowledgement does not survive a restart of Redis.
+        "worker_disable_prefetch": True,
+        "worker_enable_prefetch_count_reduction": False,
+    }
+
+
+def wake(app: Celery, slots: int) -> None:
+    """Call it after the commit. It never fails: the sweep sends again what was not sent."""
+    try:
+        for _ in range(slots):
+            app.send_task(WORK_TASK, ignore_result=True)
+    except Exception as error:
+        _log.warning("The broker took no message (%s); work waits for it.", type(error).__name__)
+
+
+def is_reachable(app: Celery) -> bool:
+    with app.connection_for_write() as connection:
+        try:
+            connection.default_channel.queue_declare(QUEUE)
+        except Exception:
+            return False
+    return True

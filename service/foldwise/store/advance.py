@@ -1,0 +1,213 @@
+"""Records results, and makes the units that they allow next.
+
+Both happen in one transaction, so an experiment always has either a unit or a final status.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
+
+from foldwise.store.database import AnyRow
+from foldwise.store.status import ACTIVE
+from foldwise.store.tables import candidates, cells, experiments, links, metadata, trials, units
+from foldwise.store.work import Kind, Results, Unit
+
+NewUnit = dict[str, Any]
+
+_COUNT_UP = (
+    update(cells)
+    .where(cells.c.number == bindparam("cell"))
+    .values(
+        folds_done=cells.c.folds_done + bindparam("new_folds"),
+        fits_done=cells.c.fits_done + bindparam("new_fits"),
+    )
+)
+_PROGRESS = (
+    update(experiments)
+    .where(experiments.c.number == bindparam("experiment"))
+    .values(fits_done=experiments.c.fits_done + bindparam("new_fits"))
+)
+_STATES = select(
+    cells.c.number, cells.c.status, cells.c.folds, cells.c.folds_done, cells.c.fits, cells.c.fits_done
+).where(cells.c.number.in_(bindparam("cells", expanding=True)))
+
+
+def start(connection: Connection, experiment: int) -> None:
+    """Makes units for all that the experiment's queued cells lack."""
+    queued = connection.execute(
+        select(
+            links.c.dataset,
+            links.c.split,
+            *cells.c["number", "family", "folds", "folds_done", "fits_done", "searches_per_fold"],
+        )
+        .select_from(links.join(cells))
+        .where(links.c.experiment == experiment, cells.c.status == "queued")
+        .order_by(links.c.position)
+    ).all()
+    new = _summarise([cell.number for cell in queued if cell.folds_done == cell.folds])
+    unfinished = [cell for cell in queued if cell.folds_done < cell.folds]
+    for _, of_split in groupby(unfinished, key=lambda cell: (cell.dataset, cell.split)):
+        new += _first_units(sorted(of_split, key=lambda cell: cell.family))
+    for cell in unfinished:
+        if cell.searches_per_fold and cell.fits_done:
+            new += _refits(connection, cell.number, cell.searches_per_fold, range(cell.folds))
+    # It enters level with whoever has had least, so it is served next but cannot then starve the others.
+    _add_units(connection, experiment, connection.scalar(select(func.min(units.c.turn))) or 0.0, new)
+    if not new:
+        _finish(connection, experiment)
+
+
+def _first_units(of_split: Sequence[AnyRow]) -> list[NewUnit]:
+    folds = of_split[0].folds
+    plain = [cell.number for cell in of_split if not cell.searches_per_fold]
+    searches = [
+        _unit(Kind.SEARCH, [cell.number], cell.searches_per_fold, 0, folds)
+        for cell in of_split
+        if cell.searches_per_fold
+    ]
+    return searches + ([_unit(Kind.FIT, plain, len(plain), 0, folds)] if plain else [])
+
+
+def _summarise(ready: list[int]) -> list[NewUnit]:
+    return [_unit(Kind.SUMMARISE, ready, len(ready), 0, 1)] if ready else []
+
+
+def _unit(kind: Kind, members: list[int], width: int, first_fold: int, stop_fold: int) -> NewUnit:
+    return {
+        "kind": kind,
+        "cells": members,
+        "width": width,
+        "start": first_fold * width,
+        "stop": stop_fold * width,
+    }
+
+
+def _add_units(connection: Connection, experiment: int, turn: float, new: list[NewUnit]) -> None:
+    fresh = {"experiment": experiment, "turn": turn, "attempt": 0, "crashes": 0, "careful_until": 0}
+    if new:
+        connection.execute(
+            insert(units), [fresh | it | {"priority": list(Kind).index(it["kind"])} for it in new]
+        )
+
+
+def record(connection: Connection, unit: Unit, turn: float, results: Results) -> None:
+    """Takes the results of a unit whose lease has been checked and given up."""
+    states = {row.number: row for row in connection.execute(_STATES, {"cells": unit.cells})}
+    wanted = {number for number, cell in states.items() if cell.status in ACTIVE}
+    rows = {table: [row for row in made if row["cell"] in wanted] for table, made in results.rows.items()}
+    if unit.kind == Kind.REFIT:
+        _clear_searches(connection, rows.get("candidates", []))
+    for table, made in rows.items():
+        if made:
+            connection.execute(insert(metadata.tables[table]), made)
+    new_folds = Counter(row["cell"] for row in rows.get("folds", []))
+    new_fits = {cell: fits for cell, fits in results.fits.items() if cell in wanted}
+    failures = {cell: error for cell, error in results.failures.items() if cell in wanted}
+    _count(connection, unit.experiment, new_folds, new_fits, {cell: states[cell] for cell in failures})
+    _end_cells(connection, results.summaries, failures)
+
+    going = wanted - failures.keys()
+    ready = [
+        cell
+        for cell in new_folds
+        if cell in going and states[cell].folds_done + new_folds[cell] == states[cell].folds
+    ]
+    new = _summarise(ready)
+    if tried := [row["position"] for row in rows.get("trials", [])]:
+        new += _refits(connection, unit.cells[0], unit.width, set(tried))
+    _add_units(connection, unit.experiment, turn, new)
+    if results.summaries or failures:
+        _finish_if_done(connection, unit.experiment)
+
+
+def _clear_searches(connection: Connection, chosen: Sequence[Mapping[str, Any]]) -> None:
+    """Candidates can be there already, from a refit that failed and was resumed."""
+    for table in (trials, candidates):
+        for cell, position in {(row["cell"], row["position"]) for row in chosen}:
+            connection.execute(delete(table).where(table.c.cell == cell, table.c.position == position))
+
+
+def _count(
+    connection: Connection,
+    experiment: int,
+    folds: Counter[int],
+    fits: dict[int, int],
+    failed: dict[int, AnyRow],
+) -> None:
+    if fits:
+        connection.execute(
+            _COUNT_UP, [{"cell": c, "new_folds": folds[c], "new_fits": n} for c, n in fits.items()]
+        )
+    # A failed cell's remaining fits will never run, so progress counts them as done.
+    settled = fits | {number: cell.fits - cell.fits_done for number, cell in failed.items()}
+    if settled:
+        connection.execute(_PROGRESS, {"experiment": experiment, "new_fits": sum(settled.values())})
+
+
+def _end_cells(
+    connection: Connection, summaries: dict[int, dict[str, Any]], failures: dict[int, str]
+) -> None:
+    ends = [
+        {"cell": cell, "status": "succeeded", "summary": it, "error": None} for cell, it in summaries.items()
+    ]
+    ends += [
+        {"cell": cell, "status": "failed", "summary": None, "error": it} for cell, it in failures.items()
+    ]
+    if ends:
+        connection.execute(update(cells).where(cells.c.number == bindparam("cell")), ends)
+
+
+def _refits(
+    connection: Connection, cell: int, searches_per_fold: int, among: Collection[int]
+) -> list[NewUnit]:
+    searched = connection.scalars(
+        select(trials.c.position)
+        .where(trials.c.cell == cell, trials.c.position.between(min(among), max(among)))
+        .group_by(trials.c.position)
+        .having(func.count() == searches_per_fold)
+        .order_by(trials.c.position)
+    )
+    runs = _runs(position for position in searched if position in among)
+    return [_unit(Kind.REFIT, [cell], 1, run[0], run[-1] + 1) for run in runs]
+
+
+def _runs(ascending: Iterable[int]) -> list[list[int]]:
+    by_offset = groupby(enumerate(ascending), key=lambda pair: pair[1] - pair[0])
+    return [[number for _, number in run] for _, run in by_offset]
+
+
+def _finish_if_done(connection: Connection, experiment: int) -> None:
+    active = exists().where(
+        links.c.experiment == experiment, links.c.cell == cells.c.number, cells.c.status.in_(ACTIVE)
+    )
+    if not connection.scalar(select(active)):
+        connection.execute(delete(units).where(units.c.experiment == experiment))
+        _finish(connection, experiment)
+
+
+def _finish(connection: Connection, experiment: int) -> None:
+    best = connection.execute(
+        select(links.c.model, cells.c.status, cells.c.error)
+        .select_from(links.join(cells))
+        .where(links.c.experiment == experiment, ~links.c.is_baseline)
+        .order_by(cells.c.status != "succeeded", links.c.position)
+        .limit(1)
+    ).one()
+    now = datetime.now(UTC)
+    connection.execute(
+        update(experiments)
+        .where(experiments.c.number == experiment)
+        .values(
+            status=best.status,
+            error=best.error and f"Every model failed. The first, {best.model}: {best.error}",
+            fits_done=experiments.c.fits,
+            started_at=func.coalesce(
+                experiments.c.started_at, bindparam("now", now, experiments.c.started_at.type)
+            ),
+            finished_at=now,
+        )
+    )

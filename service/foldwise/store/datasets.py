@@ -1,0 +1,127 @@
+"""Datasets, and the Parquet files that they share by content."""
+
+import io
+import secrets
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, delete, exists, func, insert, select
+
+from foldwise.datasets.description import Description
+from foldwise.refusal import Refusal, listing, quote
+from foldwise.store.database import AnyRow, Database
+from foldwise.store.tables import chunks, datasets, experiments, uses
+
+_CHUNK_BYTES = 2**22
+
+
+def add(
+    connection: Connection, name: str, description: Description, parquet: Path, builtin: bool = False
+) -> str:
+    sha256 = description.sha256
+    if not connection.scalar(select(exists().where(chunks.c.sha256 == sha256))):
+        with parquet.open("rb") as file:
+            for position, data in enumerate(iter(lambda: file.read(_CHUNK_BYTES), b"")):
+                connection.execute(insert(chunks), {"sha256": sha256, "position": position, "data": data})
+    dataset_id = name if builtin else secrets.token_hex(8)
+    connection.execute(
+        insert(datasets).values(
+            id=dataset_id,
+            name=name,
+            sha256=sha256,
+            builtin=builtin,
+            created_at=datetime.now(UTC),
+            description=description.model_dump_json(),
+        )
+    )
+    return dataset_id
+
+
+def find(connection: Connection, dataset_id: str) -> AnyRow | None:
+    return connection.execute(select(datasets).where(datasets.c.id == dataset_id)).first()
+
+
+def get(connection: Connection, dataset_id: str) -> AnyRow:
+    dataset = find(connection, dataset_id)
+    if dataset is None:
+        raise Refusal(
+            f"There is no dataset with the id {quote(dataset_id)}. GET /v1/datasets lists them.", 404
+        )
+    return dataset
+
+
+def with_content(connection: Connection, sha256: str) -> AnyRow:
+    return connection.execute(select(datasets).where(datasets.c.sha256 == sha256).limit(1)).one()
+
+
+def ids_named(connection: Connection, name: str) -> Sequence[str]:
+    newest = select(datasets.c.id).where(datasets.c.name == name).order_by(datasets.c.number.desc())
+    return connection.scalars(newest.limit(3)).all()
+
+
+def newest_first(connection: Connection, before: int | None, limit: int) -> Sequence[AnyRow]:
+    query = select(datasets).order_by(datasets.c.number.desc()).limit(limit)
+    return connection.execute(query if before is None else query.where(datasets.c.number < before)).all()
+
+
+def remove(connection: Connection, dataset_id: str) -> None:
+    dataset = get(connection, dataset_id)
+    if dataset.builtin:
+        raise Refusal(f"{quote(dataset_id)} is built in, and cannot be deleted.", 409)
+    users = select(experiments.c.id).join(uses).where(uses.c.dataset == dataset_id).distinct().limit(5)
+    if ids := connection.scalars(users).all():
+        raise Refusal(f"Experiments use this dataset, among them {listing(ids)}. Delete those first.", 409)
+    connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
+    still_used = exists().where(datasets.c.sha256 == dataset.sha256)
+    connection.execute(delete(chunks).where(chunks.c.sha256 == dataset.sha256, ~still_used))
+
+
+class StoredFile(io.RawIOBase):
+    """A table's Parquet file. Fetches only the chunks that are read, so a page of a huge table is cheap."""
+
+    def __init__(self, database: Database, sha256: str) -> None:
+        self._database = database
+        self._mine = chunks.c.sha256 == sha256
+        self._offset = 0
+        self._held: tuple[int, bytes] = (-1, b"")
+        with database.read() as connection:
+            self.size = connection.scalar(select(func.sum(func.length(chunks.c.data))).where(self._mine)) or 0
+        if not self.size:
+            raise _deleted()
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._offset = offset + {io.SEEK_SET: 0, io.SEEK_CUR: self._offset, io.SEEK_END: self.size}[whence]
+        return self._offset
+
+    def readinto(self, buffer: Any) -> int:
+        view, filled = memoryview(buffer), 0
+        while filled < len(view) and self._offset < self.size:
+            position, within = divmod(self._offset, _CHUNK_BYTES)
+            piece = memoryview(self._chunk(position))[within : within + len(view) - filled]
+            view[filled : filled + len(piece)] = piece
+            filled += len(piece)
+            self._offset += len(piece)
+        return filled
+
+    def _chunk(self, position: int) -> bytes:
+        if self._held[0] != position:
+            with self._database.read() as connection:
+                data = connection.scalar(
+                    select(chunks.c.data).where(self._mine, chunks.c.position == position)
+                )
+            if data is None:
+                raise _deleted()
+            self._held = (position, data)
+        return self._held[1]
+
+
+def _deleted() -> Refusal:
+    return Refusal("The dataset was deleted just now.", 409)

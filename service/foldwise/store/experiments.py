@@ -1,0 +1,183 @@
+"""An experiment's life: submitted, found, cancelled, resumed, deleted."""
+
+import secrets
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, delete, exists, func, insert, or_, select, update
+
+from foldwise.planning.job import library_versions
+from foldwise.planning.result import Cell, Planned
+from foldwise.refusal import Refusal, quote
+from foldwise.spec.experiment import Spec
+from foldwise.spec.learners import BASELINE
+from foldwise.store import advance, results
+from foldwise.store.database import AnyRow
+from foldwise.store.status import ACTIVE
+from foldwise.store.tables import cells, datasets, experiments, links, tags, units, uses
+
+
+def submit(connection: Connection, planned: Planned) -> str:
+    spec = planned.plan.spec
+    experiment_id = secrets.token_hex(8)
+    finished = _finished_cells(connection, planned.cells) if spec.reuse else {}
+    number = connection.execute(
+        insert(experiments).returning(experiments.c.number),
+        {
+            "id": experiment_id,
+            "name": spec.name,
+            "status": "queued",
+            "metric": spec.metric,
+            "fit_timeout_seconds": spec.fit_timeout_seconds,
+            "fits": planned.plan.fits,
+            "fits_done": sum(cell.fits for cell in planned.cells if cell.key in finished),
+            "created_at": datetime.now(UTC),
+            "versions": library_versions(),
+            "spec": spec.model_dump_json(),
+        },
+    ).scalar_one()
+    _record_uses(connection, number, spec)
+    if spec.tags:
+        connection.execute(
+            insert(tags), [{"experiment": number, "tag": f"{k}:{v}"} for k, v in spec.tags.items()]
+        )
+    results.add_findings(connection, number, planned.plan.findings)
+    _link_cells(connection, number, planned, finished)
+    advance.start(connection, number)
+    return experiment_id
+
+
+def _finished_cells(connection: Connection, planned: Sequence[Cell]) -> dict[str, int]:
+    found = (
+        select(cells.c.key, func.min(cells.c.number))
+        .where(cells.c.key.in_({cell.key for cell in planned}), cells.c.status == "succeeded")
+        .group_by(cells.c.key)
+    )
+    return dict(connection.execute(found).all())
+
+
+def _record_uses(connection: Connection, number: int, spec: Spec) -> None:
+    wanted = {dataset.id for dataset in spec.datasets}
+    if gone := wanted - set(connection.scalars(select(datasets.c.id).where(datasets.c.id.in_(wanted)))):
+        raise Refusal(f"The dataset {quote(min(gone))} was deleted just now.", 409)
+    connection.execute(
+        insert(uses), [{"experiment": number, "name": it.name, "dataset": it.id} for it in spec.datasets]
+    )
+
+
+def _link_cells(connection: Connection, number: int, planned: Planned, finished: dict[str, int]) -> None:
+    new = [
+        {
+            field: getattr(cell, field)
+            for field in ("key", "job", "family", "folds", "fits", "searches_per_fold")
+        }
+        | {"status": "queued", "folds_done": 0, "fits_done": 0}
+        for cell in planned.cells
+        if cell.key not in finished
+    ]
+    inserting = insert(cells).returning(cells.c.number, sort_by_parameter_order=True)
+    made = iter(connection.scalars(inserting, new).all() if new else [])
+    connection.execute(
+        insert(links),
+        [
+            {
+                "experiment": number,
+                "position": position,
+                "cell": finished.get(cell.key) or next(made),
+                "dataset": cell.dataset,
+                "split": cell.split,
+                "model": cell.model,
+                "is_baseline": planned.plan.spec.baseline and cell.model == BASELINE,
+                "reused": cell.key in finished,
+            }
+            for position, cell in enumerate(planned.cells)
+        ],
+    )
+
+
+def get(connection: Connection, experiment_id: str) -> AnyRow:
+    experiment = connection.execute(select(experiments).where(experiments.c.id == experiment_id)).first()
+    if experiment is None:
+        raise Refusal(
+            f"There is no experiment with the id {quote(experiment_id)}. GET /v1/experiments lists them.", 404
+        )
+    return experiment
+
+
+def newest_first(
+    connection: Connection,
+    before: int | None,
+    limit: int,
+    status: str | None = None,
+    dataset: str | None = None,
+    tagged: Sequence[str] = (),
+) -> Sequence[AnyRow]:
+    number = experiments.c.number
+    query = select(experiments).order_by(number.desc()).limit(limit)
+    if before is not None:
+        query = query.where(number < before)
+    if status:
+        query = query.where(experiments.c.status == status)
+    if dataset:
+        using = or_(uses.c.dataset == dataset, uses.c.name == dataset)
+        query = query.where(number.in_(select(uses.c.experiment).where(using)))
+    for tag in tagged:
+        query = query.where(number.in_(select(tags.c.experiment).where(tags.c.tag == tag)))
+    return connection.execute(query).all()
+
+
+def still_active(connection: Connection, ids: Collection[str]) -> set[str]:
+    rows = connection.execute(select(experiments.c.id, experiments.c.status).where(experiments.c.id.in_(ids)))
+    return {row.id for row in rows if row.status in ACTIVE}
+
+
+def cancel(connection: Connection, experiment_id: str) -> None:
+    """Workers stop when they find their leases gone."""
+    experiment = get(connection, experiment_id)
+    if experiment.status not in ACTIVE:
+        return
+    connection.execute(delete(units).where(units.c.experiment == experiment.number))
+    connection.execute(
+        update(cells).where(_linked_to(experiment), cells.c.status.in_(ACTIVE)).values(status="cancelled")
+    )
+    connection.execute(
+        update(experiments)
+        .where(experiments.c.number == experiment.number)
+        .values(status="cancelled", finished_at=datetime.now(UTC))
+    )
+
+
+def resume(connection: Connection, experiment_id: str) -> None:
+    """Takes up what was cancelled or failed. Folds that have results are not fitted again."""
+    experiment = get(connection, experiment_id)
+    if experiment.status in ACTIVE:
+        return
+    stopped = (_linked_to(experiment), cells.c.status != "succeeded")
+    reopened = connection.execute(update(cells).where(*stopped).values(status="queued", error=None)).rowcount
+    if not reopened and experiment.status == "succeeded":
+        return
+    done = (
+        select(func.sum(cells.c.fits_done))
+        .select_from(links.join(cells))
+        .where(links.c.experiment == experiment.number)
+    )
+    connection.execute(
+        update(experiments)
+        .where(experiments.c.number == experiment.number)
+        .values(status="queued", error=None, finished_at=None, fits_done=done.scalar_subquery())
+    )
+    advance.start(connection, experiment.number)
+
+
+def remove(connection: Connection, experiment_id: str) -> None:
+    experiment = get(connection, experiment_id)
+    linked = connection.scalars(select(links.c.cell).where(links.c.experiment == experiment.number)).all()
+    connection.execute(delete(experiments).where(experiments.c.number == experiment.number))
+    connection.execute(
+        delete(cells).where(cells.c.number.in_(linked), ~exists().where(links.c.cell == cells.c.number))
+    )
+
+
+def _linked_to(experiment: AnyRow) -> Any:
+    return cells.c.number.in_(select(links.c.cell).where(links.c.experiment == experiment.number))

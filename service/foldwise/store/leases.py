@@ -1,0 +1,154 @@
+"""Claiming units, and handing them back. Every write after a claim checks the attempt."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+
+from foldwise.store import advance
+from foldwise.store.database import AnyRow
+from foldwise.store.status import ACTIVE
+from foldwise.store.tables import cells, experiments, folds, trials, units, workers
+from foldwise.store.work import Kind, Lease, Results, Unit
+
+MOST_CRASHES = 3
+_CAREFUL_STEPS = 30
+_MOST_STEPS = 20_000
+
+_NEXT = (
+    select(
+        units,
+        experiments.c.status,
+        experiments.c.started_at,
+        experiments.c.fit_timeout_seconds,
+        select(func.sum(workers.c.slots)).scalar_subquery().label("slots"),
+    )
+    .select_from(units.join(experiments))
+    .where(units.c.worker.is_(None))
+    .order_by(units.c.turn, units.c.priority, units.c.number)
+    .limit(1)
+)
+_WANTED = select(cells.c.number, cells.c.key, cells.c.status).where(
+    cells.c.number.in_(bindparam("cells", expanding=True))
+)
+_FOLDS_DONE = select(folds.c.cell, folds.c.position).where(
+    folds.c.cell.in_(bindparam("cells", expanding=True)),
+    folds.c.position.between(bindparam("first"), bindparam("last")),
+)
+_THE_UNIT = units.c.number == bindparam("unit")
+_HELD = select(units).where(_THE_UNIT, units.c.attempt == bindparam("attempt"), units.c.worker.is_not(None))
+_CHANGE = update(units).where(_THE_UNIT)
+_DROP = delete(units).where(_THE_UNIT)
+_PASS_TURN = update(units).where(units.c.experiment == bindparam("of"))
+_FREE = {"worker": None, "pid": None}
+
+
+def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
+    """Takes the head of the next unit of the experiment that has had the least time."""
+    while row := connection.execute(_NEXT).first():
+        wanted = [cell for cell in connection.execute(_WANTED, {"cells": row.cells}) if cell.status in ACTIVE]
+        if not wanted:
+            connection.execute(_DROP, {"unit": row.number})
+            continue
+        unit = replace(Unit.of(row), attempt=row.attempt + 1, stop=_end_of_share(row))
+        _cut(connection, row, unit.stop, attempt=unit.attempt, worker=worker, pid=pid)
+        _mark_running(connection, row, [cell.number for cell in wanted if cell.status == "queued"])
+        keys = {cell.number: cell.key for cell in wanted}
+        return Lease(unit, keys, _already_done(connection, unit), row.fit_timeout_seconds)
+    return None
+
+
+def _end_of_share(row: AnyRow) -> int:
+    """Shares shrink as a unit runs out, so that all workers finish together with few claims."""
+    if row.start < row.careful_until:
+        return row.start + 1
+    share = (row.stop - row.start) // (2 * (row.slots or 1) - 1)
+    stop = row.start + min(max(share, 1), _MOST_STEPS)
+    whole_folds = stop - stop % row.width
+    return whole_folds if whole_folds > row.start else stop
+
+
+def _cut(connection: Connection, row: AnyRow, stop: int, **changes: Any) -> None:
+    """Ends a unit at `stop`, and queues what lay beyond."""
+    connection.execute(_CHANGE, {"unit": row.number, "stop": stop, **changes})
+    if stop < row.stop:
+        same = ("experiment", "kind", "cells", "width", "stop", "turn", "priority", "careful_until")
+        rest = {name: getattr(row, name) for name in same} | {"start": stop, "attempt": 0, "crashes": 0}
+        connection.execute(insert(units), rest)
+
+
+def _mark_running(connection: Connection, row: AnyRow, queued: list[int]) -> None:
+    if queued:
+        connection.execute(update(cells).where(cells.c.number.in_(queued)).values(status="running"))
+    if row.status == "queued":
+        started = {"status": "running", "started_at": row.started_at or datetime.now(UTC)}
+        connection.execute(update(experiments).where(experiments.c.number == row.experiment), started)
+
+
+def _already_done(connection: Connection, unit: Unit) -> set[tuple[int, int, int | None]]:
+    """After a resume, units also cover results that are there."""
+    if unit.kind == Kind.SUMMARISE:
+        return set()
+    first, last = unit.folds
+    found = connection.execute(_FOLDS_DONE, {"cells": unit.cells, "first": first, "last": last})
+    done: set[tuple[int, int, int | None]] = {(cell, position, None) for cell, position in found}
+    if unit.kind == Kind.SEARCH:
+        tried = select(*trials.c["cell", "position", "step"]).where(
+            trials.c.cell == unit.cells[0], trials.c.position.between(first, last)
+        )
+        done.update((cell, position, step) for cell, position, step in connection.execute(tried))
+    return done
+
+
+def _held(connection: Connection, unit: Unit) -> AnyRow | None:
+    return connection.execute(_HELD, {"unit": unit.number, "attempt": unit.attempt}).first()
+
+
+def is_wanted(connection: Connection, unit: Unit, cell: int) -> bool:
+    active = any(row.status in ACTIVE for row in connection.execute(_WANTED, {"cells": [cell]}))
+    return active and _held(connection, unit) is not None
+
+
+def hand_back_from(connection: Connection, unit: Unit, step: int) -> None:
+    """Frees the steps that wait behind a slow one."""
+    if (row := _held(connection, unit)) and step < row.stop:
+        _cut(connection, row, step)
+
+
+def settle(connection: Connection, unit: Unit, reached: int, seconds: float, results: Results) -> None:
+    """Stores the results of the steps before `reached`, and queues the rest. A lost lease stores nothing."""
+    row = _held(connection, unit)
+    if row is None:
+        return
+    if reached < row.stop:
+        connection.execute(_CHANGE, {"unit": row.number, "start": reached, "crashes": 0, **_FREE})
+    else:
+        connection.execute(_DROP, {"unit": row.number})
+    connection.execute(_PASS_TURN, {"of": row.experiment, "turn": row.turn + seconds})
+    advance.record(connection, unit, row.turn + seconds, results)
+
+
+def release(connection: Connection, worker: str, pid: int | None = None) -> None:
+    """Queues again, with no blame, what a worker or one of its processes holds."""
+    held = update(units).where(units.c.worker == worker)
+    connection.execute(held if pid is None else held.where(units.c.pid == pid), _FREE)
+
+
+def release_crashed(connection: Connection, unit: Unit) -> None:
+    """Steps of a unit whose process died are claimed singly, until one is clearly to blame."""
+    row = _held(connection, unit)
+    if row is None:
+        return
+    crashes = row.crashes + 1 if row.stop - row.start == 1 else 0
+    if crashes < MOST_CRASHES:
+        careful_until = row.start + max(row.width, _CAREFUL_STEPS)
+        connection.execute(
+            _CHANGE, {"unit": row.number, "crashes": crashes, "careful_until": careful_until, **_FREE}
+        )
+        return
+    cause = (
+        f"The worker process died {crashes} times while working on this model: it ran out of memory, or crashed "
+        "in native code. Use fewer rows (`sample`) or a smaller model, or give the workers more memory."
+    )
+    settle(connection, unit, row.stop, 0.0, Results(failures={Unit.of(row).step(row.start).cell: cause}))

@@ -1,0 +1,61 @@
+"""Opens stored datasets as tables. Apart from store.datasets, because this needs Arrow."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from foldwise.datasets import builtin
+from foldwise.datasets.description import Description
+from foldwise.planning.source import Source
+from foldwise.refusal import Refusal, listing, quote
+from foldwise.store import datasets
+from foldwise.store.database import AnyRow, Database
+
+
+def open_parquet(database: Database, sha256: str) -> pq.ParquetFile:
+    return pq.ParquetFile(datasets.StoredFile(database, sha256), pre_buffer=False)
+
+
+def source_of(database: Database, dataset: AnyRow) -> Source:
+    description = Description.model_validate_json(dataset.description)
+    positions = {column.name: position for position, column in enumerate(description.columns)}
+
+    @cache
+    def parquet() -> pq.ParquetFile:
+        return open_parquet(database, dataset.sha256)
+
+    def read(names: Sequence[str]) -> pa.Table:
+        # By position, since Arrow would take a dot in a name for a nested field.
+        return parquet().reader.read_all(
+            column_indices=[positions[name] for name in names], use_threads=False
+        )
+
+    return Source(dataset.name, description, read)
+
+
+def find_source(database: Database, dataset_id: str, pointer: str) -> Source:
+    with database.read() as connection:
+        if dataset := datasets.find(connection, dataset_id):
+            return source_of(database, dataset)
+        namesakes = datasets.ids_named(connection, dataset_id)
+    remedy = (
+        f"It is the name of an upload; use its id: {listing(namesakes)}."
+        if namesakes
+        else f"Use the id that POST /v1/datasets gave, or one of {listing(builtin.NAMES)}."
+    )
+    raise Refusal.at(pointer, f"There is no dataset with the id {quote(dataset_id)}. {remedy}")
+
+
+def page_of_rows(database: Database, sha256: str, start: int, count: int) -> list[dict[str, Any]]:
+    parquet, first = open_parquet(database, sha256), 0
+    rows: list[dict[str, Any]] = []
+    for group in range(parquet.num_row_groups):
+        size = parquet.metadata.row_group(group).num_rows
+        if len(rows) < count and first + size > start:
+            table = parquet.read_row_group(group, use_threads=False)
+            rows += table.slice(max(start - first, 0), count - len(rows)).to_pylist()
+        first += size
+    return rows

@@ -1,0 +1,207 @@
+"""The schema. A change here needs a migration; a test compares the two."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+metadata = MetaData(
+    naming_convention={"ix": "ix_%(column_0_N_label)s", "uq": "uq_%(table_name)s_%(column_0_name)s"}
+)
+
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+_Json = JSON(none_as_null=True)
+
+
+class _Moment(TypeDecorator[datetime]):
+    """In UTC, which SQLite would otherwise forget."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+def _required(name: str, type_: Any, **options: Any) -> Column[Any]:
+    return Column(name, type_, nullable=False, **options)
+
+
+def _key(name: str, type_: Any = Integer) -> Column[Any]:
+    return Column(name, type_, primary_key=True, autoincrement=False)
+
+
+def _owner(name: str, target: str) -> Column[Any]:
+    return Column(name, _Serial, ForeignKey(target, ondelete="CASCADE"), primary_key=True)
+
+
+def _numbered(name: str, *columns: Any) -> Table:
+    """A number is never used again, so a late write cannot land on a stranger."""
+    return Table(
+        name, metadata, Column("number", _Serial, primary_key=True), *columns, sqlite_autoincrement=True
+    )
+
+
+def _of_experiment(name: str, *columns: Any) -> Table:
+    return Table(name, metadata, _owner("experiment", "experiments.number"), *columns)
+
+
+def _of_cell(name: str, *columns: Any) -> Table:
+    return Table(name, metadata, _owner("cell", "cells.number"), _key("position"), *columns)
+
+
+datasets = _numbered(
+    "datasets",
+    _required("id", Text, unique=True),
+    _required("name", Text),
+    _required("sha256", Text, index=True),
+    _required("builtin", Boolean),
+    _required("created_at", _Moment),
+    _required("description", Text),
+)
+
+# A table's Parquet file, stored once for each content.
+chunks = Table("chunks", metadata, _key("sha256", Text), _key("position"), _required("data", LargeBinary))
+
+experiments = _numbered(
+    "experiments",
+    _required("id", Text, unique=True),
+    Column("name", Text),
+    _required("status", Text),
+    Column("error", Text),
+    _required("metric", Text),
+    _required("fit_timeout_seconds", Double),
+    _required("fits", BigInteger),
+    _required("fits_done", BigInteger),
+    _required("created_at", _Moment),
+    Column("started_at", _Moment),
+    Column("finished_at", _Moment),
+    _required("versions", _Json),
+    _required("spec", Text),
+    Index(None, "status", "number"),
+)
+
+tags = _of_experiment("tags", _key("tag", Text), Index(None, "tag", "experiment"))
+
+# Which datasets an experiment uses, and by what name.
+uses = _of_experiment(
+    "uses",
+    _key("name", Text),
+    Column("dataset", Text, ForeignKey("datasets.id"), nullable=False),
+    Index(None, "dataset", "experiment"),
+    Index(None, "name", "experiment"),
+)
+
+findings = _of_experiment(
+    "findings",
+    _key("position"),
+    _required("dataset", Text),
+    Column("split", Text),
+    Column("model", Text),
+    _required("item", _Json),
+)
+
+# Results belong to cells. A cell that has succeeded can be linked to by any number of experiments.
+cells = _numbered(
+    "cells",
+    _required("key", Text, index=True),
+    _required("status", Text),
+    Column("error", Text),
+    _required("family", Text),
+    _required("folds", Integer),
+    _required("folds_done", Integer),
+    _required("fits", Integer),
+    _required("fits_done", Integer),
+    _required("searches_per_fold", Integer),
+    Column("summary", _Json),
+    _required("job", Text),
+)
+
+links = _of_experiment(
+    "links",
+    _key("position"),
+    Column("cell", _Serial, ForeignKey("cells.number"), nullable=False, index=True),
+    _required("dataset", Text),
+    _required("split", Text),
+    _required("model", Text),
+    _required("is_baseline", Boolean),
+    _required("reused", Boolean),
+)
+
+# In the tables of a cell, `position` counts its folds through all repeats.
+folds = _of_cell(
+    "folds",
+    _required("repeat", Integer),
+    _required("fold", Integer),
+    _required("n_train", Integer),
+    _required("n_test", Integer),
+    _required("fit_seconds", Double),
+    _required("predict_seconds", Double),
+    _required("converged", Boolean),
+    _required("params", _Json),
+    _required("test", _Json),
+    Column("train", _Json),
+    _required("undefined", _Json),
+)
+
+predictions = _of_cell(
+    "predictions",
+    _key("chunk"),
+    _required("repeat", Integer),
+    _required("fold", Integer),
+    Column("ids", _Json),
+    _required("packed", LargeBinary),
+)
+
+candidates = _of_cell("candidates", _key("candidate"), _required("item", _Json))
+
+# Scores on inner folds, kept only until their outer fold has chosen its candidate.
+trials = _of_cell("trials", _key("step"), _required("scores", _Json), Column("packed", LargeBinary))
+
+# Here `position` counts classes.
+classes = _of_cell("classes", _required("item", _Json))
+
+# Steps `start` to `stop` of some work, leased while `worker` is set.
+units = _numbered(
+    "units",
+    Column(
+        "experiment",
+        _Serial,
+        ForeignKey("experiments.number", ondelete="CASCADE"),
+        nullable=False,
+        index=True,
+    ),
+    _required("kind", Text),
+    _required("cells", _Json),
+    _required("width", Integer),
+    _required("start", BigInteger),
+    _required("stop", BigInteger),
+    _required("turn", Double),
+    _required("priority", Integer),
+    _required("attempt", Integer),
+    _required("crashes", Integer),
+    _required("careful_until", BigInteger),
+    Column("worker", Text),
+    Column("pid", Integer),
+    Index(None, "worker", "turn", "priority", "number"),
+)
+
+workers = Table(
+    "workers", metadata, _key("id", Text), _required("slots", Integer), _required("seen_at", Double)
+)

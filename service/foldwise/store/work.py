@@ -1,0 +1,88 @@
+"""What passes between the store and a worker: a lease one way, its results the other."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Kind(StrEnum):
+    """The kinds of unit. Within an experiment they are claimed in this order."""
+
+    SUMMARISE = "summarise"  # A step is a cell whose folds are done.
+    REFIT = "refit"  # A step is a fold of a tuned cell whose search is done.
+    SEARCH = "search"  # A step is a bundle of candidates on one inner fold.
+    FIT = "fit"  # A step is one cell on one fold; the cells of a fold follow each other.
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    cell: int
+    fold: int  # Its position, through all repeats.
+    within: int
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Steps run fold by fold, `width` to a fold."""
+
+    number: int
+    attempt: int
+    experiment: int
+    kind: Kind
+    cells: list[int]
+    width: int
+    start: int
+    stop: int
+
+    @classmethod
+    def of(cls, row: Any) -> "Unit":
+        return cls(
+            row.number, row.attempt, row.experiment, Kind(row.kind), row.cells, row.width, row.start, row.stop
+        )
+
+    def step(self, number: int) -> Step:
+        fold, within = divmod(number, self.width)
+        return Step(number, self.cells[within % len(self.cells)], fold, within)
+
+    @property
+    def folds(self) -> tuple[int, int]:
+        """The first and the last."""
+        return self.start // self.width, (self.stop - 1) // self.width
+
+
+@dataclass(frozen=True)
+class Lease:
+    unit: Unit
+    keys: dict[int, str]  # Of the unit's cells that are still wanted.
+    done: set[tuple[int, int, int | None]]  # Cell, fold, and a search step or None for the whole fold.
+    fit_timeout_seconds: float
+
+    def missing_steps(self) -> Iterator[Step]:
+        for number in range(self.unit.start, self.unit.stop):
+            step = self.unit.step(number)
+            whole, part = (step.cell, step.fold, None), (step.cell, step.fold, step.within)
+            if step.cell in self.keys and whole not in self.done and part not in self.done:
+                yield step
+
+
+@dataclass
+class Results:
+    """Rows to insert, by the name of their table, and what became of cells."""
+
+    rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    fits: Counter[int] = field(default_factory=Counter)
+    summaries: dict[int, dict[str, Any]] = field(default_factory=dict)
+    failures: dict[int, str] = field(default_factory=dict)
+
+    def add(self, table: str, step: Step, /, **values: Any) -> None:
+        self.rows.setdefault(table, []).append({"cell": step.cell, "position": step.fold, **values})
+
+    def absorb(self, other: "Results") -> None:
+        for table, rows in other.rows.items():
+            self.rows.setdefault(table, []).extend(rows)
+        self.fits.update(other.fits)
+        self.summaries |= other.summaries
+        self.failures |= other.failures

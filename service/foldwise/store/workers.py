@@ -1,0 +1,52 @@
+"""Which workers are alive. A lease lasts as long as its worker's heartbeat."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from foldwise.store import leases
+from foldwise.store.database import AnyRow, clock
+from foldwise.store.tables import units, workers
+from foldwise.store.work import Unit
+
+
+def beat(connection: Connection, worker: str, slots: int) -> None:
+    if not connection.execute(
+        update(workers).where(workers.c.id == worker).values(seen_at=clock(connection))
+    ).rowcount:
+        connection.execute(insert(workers).values(id=worker, slots=slots, seen_at=clock(connection)))
+
+
+def retire(connection: Connection, worker: str) -> None:
+    leases.release(connection, worker)
+    connection.execute(delete(workers).where(workers.c.id == worker))
+
+
+def bury_silent(connection: Connection, lease_seconds: float) -> int:
+    """Forgets the workers that have stopped beating, and frees their units. Gives the number of those."""
+    connection.execute(delete(workers).where(workers.c.seen_at < clock(connection) - lease_seconds))
+    orphaned = select(units).where(units.c.worker.is_not(None), units.c.worker.not_in(select(workers.c.id)))
+    rows = connection.execute(orphaned).all()
+    for row in rows:
+        leases.release_crashed(connection, Unit.of(row))
+    return len(rows)
+
+
+def held_by(connection: Connection, worker: str) -> Sequence[AnyRow]:
+    return connection.execute(select(units).where(units.c.worker == worker)).all()
+
+
+def live_slots(connection: Connection, lease_seconds: float) -> int:
+    alive = workers.c.seen_at >= clock(connection) - lease_seconds
+    return connection.scalar(select(func.sum(workers.c.slots)).where(alive)) or 0
+
+
+_IDLE = select(
+    select(func.coalesce(func.sum(workers.c.slots), 0)).scalar_subquery()
+    - select(func.count()).where(units.c.worker.is_not(None)).scalar_subquery()
+).where(select(units.c.number).where(units.c.worker.is_(None)).exists())
+
+
+def wakeups_needed(connection: Connection) -> int:
+    """The idle slots, if a unit is waiting. Busy ones need no message: they claim again when they finish."""
+    return max(connection.scalar(_IDLE) or 0, 0)
