@@ -1,0 +1,50 @@
+"""From a stored table to the engine's arrays."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from foldwise.datasets.description import Column
+from foldwise.planning.columns import columns_with
+from foldwise.planning.job import Role
+from foldwise.planning.rows import Rows
+from foldwise.planning.source import MISSING, Coded
+from foldwise.spec.metrics import Floats
+from foldwise_worker.engine.parts import Features
+
+_CELLS_READ_AT_ONCE = 2**23
+
+
+def load_features(rows: Rows) -> Features:
+    roles, source = rows.data.roles, rows.source
+    numeric = columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE)
+    numbers = np.empty((len(numeric), len(rows)))
+    for line, column in zip(numbers, _read(rows, numeric), strict=True):
+        line[:] = _as_floats(column.take(rows.positions))
+    categorical = columns_with(roles, source, Role.CATEGORY)
+    categories = np.empty((len(categorical), len(rows)), dtype=np.int32)
+    for codes, column in zip(categories, _read(rows, categorical), strict=True):
+        coded = Coded.of(column.take(rows.positions))
+        codes[:] = np.where(coded.codes == MISSING, len(coded.values), coded.codes)
+    return Features(
+        numbers,
+        categories,
+        has_gaps=np.array([column.missing > 0 for column in numeric], dtype=bool),
+        is_scaled=np.array(
+            [role == Role.NUMBER for role in roles if role in (Role.NUMBER, Role.ZERO_ONE)], dtype=bool
+        ),
+    )
+
+
+def _read(rows: Rows, columns: Sequence[Column]) -> Iterator[pa.ChunkedArray]:
+    at_once = max(1, _CELLS_READ_AT_ONCE // rows.source.description.rows)
+    for start in range(0, len(columns), at_once):
+        yield from rows.source.read([column.name for column in columns[start : start + at_once]]).columns
+
+
+def _as_floats(column: pa.ChunkedArray) -> Floats:
+    values = column.to_numpy()
+    if pa.types.is_timestamp(column.type):
+        return (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return values

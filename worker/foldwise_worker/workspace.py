@@ -1,0 +1,183 @@
+"""What a worker process keeps between steps: jobs, tables, folds, and the fold that it prepared last."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from foldwise.planning.folds import Fold, Folds, basis_of, make_folds
+from foldwise.planning.grids import candidates_of
+from foldwise.planning.job import Basis, Data, Job, library_versions
+from foldwise.planning.recipes import Recipe, bundles_of, recipe_of
+from foldwise.planning.rows import Rows, select_rows
+from foldwise.refusal import Refusal
+from foldwise.spec.learners import LEARNERS
+from foldwise.spec.models import PREPROCESS_PREFIX
+from foldwise.store import datasets, results
+from foldwise.store.database import Database
+from foldwise.store.sources import source_of
+from foldwise_worker.engine import fitting
+from foldwise_worker.engine.parts import Features, Part, prepare, without_features
+from foldwise_worker.engine.plain import Fitter
+from foldwise_worker.engine.scoring import Scorer
+from foldwise_worker.features import load_features
+
+T = TypeVar("T")
+
+
+class Recent(Generic[T]):
+    """A cache that drops its oldest entry before it makes a new one, so that two never fill the memory."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._entries: OrderedDict[Hashable, T] = OrderedDict()
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key in self._entries:
+            self._entries.move_to_end(key)
+        else:
+            if len(self._entries) >= self._size:
+                self._entries.popitem(last=False)
+            self._entries[key] = make()
+        return self._entries[key]
+
+    def clear(self) -> None:
+        self._entries.clear()
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A job, with what follows from it alone."""
+
+    job: Job
+
+    @cached_property
+    def data_key(self) -> str:
+        return self.job.data.model_dump_json()
+
+    @cached_property
+    def candidates(self) -> list[dict[str, Any]]:
+        return candidates_of(self.job.setup)
+
+    @cached_property
+    def recipes(self) -> list[Recipe]:
+        return [recipe_of(self.job.setup, tuned, self.job.data.roles) for tuned in self.candidates]
+
+    @cached_property
+    def bundles(self) -> list[list[int]]:
+        return bundles_of(self.recipes)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.job.scoring, LEARNERS[self.job.setup.kind].scores == "probability")
+
+    def params(self, candidate: int) -> dict[str, Any]:
+        """What a fold's row shows: the estimator's arguments, and the preprocessing that was tuned."""
+        args = {
+            name: value
+            for name, value in self.recipes[candidate].estimator.args.items()
+            if name != "random_state"
+        }
+        return args | {
+            name: value for name, value in self.candidates[candidate].items() if PREPROCESS_PREFIX in name
+        }
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Rows
+
+    @cached_property
+    def features(self) -> Features:
+        return load_features(self.rows)
+
+
+@dataclass(frozen=True)
+class Place:
+    """A fold: an outer one, or one inside it."""
+
+    key: Hashable
+    fold: Fold
+
+
+class Workspace:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._cells = Recent[Cell](1024)
+        self._tables = Recent[Table](2)
+        self._folds = Recent[Folds](8)
+        self._inner_folds = Recent[tuple[Folds, Basis]](4)
+        self._place = Recent[Place](1)
+        self._part = Recent[tuple[Part, bool]](1)
+        self._fitter = Recent[Fitter](1)
+
+    def rest(self) -> None:
+        """Gives the memory back when there is no work."""
+        for cache in (self._fitter, self._part, self._place, self._inner_folds, self._folds, self._tables):
+            cache.clear()
+
+    def cell(self, number: int, key: str) -> Cell:
+        return self._cells.get(key, lambda: self._load_cell(number))
+
+    def _load_cell(self, number: int) -> Cell:
+        with self.database.read() as connection:
+            job = Job.model_validate_json(results.job_of(connection, number) or "")
+        if job.versions != library_versions():
+            raise Refusal(
+                f"It was planned for {job.versions}, and a worker has {library_versions()}. "
+                "Run the same release everywhere, then submit the spec again."
+            )
+        return Cell(job)
+
+    def table(self, cell: Cell) -> Table:
+        return self._tables.get(cell.data_key, lambda: self._load_table(cell.job.data))
+
+    def _load_table(self, data: Data) -> Table:
+        with self.database.read() as connection:
+            dataset = datasets.with_content(connection, data.sha256)
+        return Table(select_rows(source_of(self.database, dataset), data))
+
+    def outer(self, cell: Cell, position: int) -> Place:
+        split = (cell.data_key, repr(cell.job.split))
+
+        def make() -> Place:
+            folds = self._folds.get(split, lambda: make_folds(cell.job.split, self.table(cell).rows))
+            return Place((split, position), folds[position])
+
+        return self._place.get((split, position), make)
+
+    def inner(self, cell: Cell, outer: Place) -> tuple[Folds, Basis]:
+        assert cell.job.tuning
+        rule, rows = cell.job.tuning.split, self.table(cell).rows
+
+        def make() -> tuple[Folds, Basis]:
+            folds = make_folds(rule, rows, outer.fold.train)
+            return folds, basis_of(folds, rows)
+
+        return self._inner_folds.get((outer.key, repr(rule)), make)
+
+    def fit(
+        self, cell: Cell, place: Place, recipe: Recipe, family: Sequence[Recipe], train_scores: bool
+    ) -> fitting.Outcome:
+        """`family` holds the recipes that will be fitted here one after another, and can share work."""
+        if recipe.kind == "dummy":
+            return fitting.run(
+                Fitter(self._blank_part(cell, place.fold), [recipe]), recipe, train_scores, tame=True
+            )
+        part_key = (place.key, recipe.preparation.key)
+        part, tame = self._part.get(part_key, lambda: self._prepare(cell, place.fold, recipe))
+        fitter = self._fitter.get((part_key, id(family)), lambda: fitting.fitter_for(part, family))
+        return fitting.run(fitter, recipe, train_scores, tame)
+
+    def _prepare(self, cell: Cell, fold: Fold, recipe: Recipe) -> tuple[Part, bool]:
+        self._fitter.clear()
+        table = self.table(cell)
+        y, classes = table.rows.y, len(table.rows.classes)
+        part = prepare(recipe.preparation, table.features, fold.train, y[fold.train], fold.test, classes)
+        return part, fitting.is_tame(part)
+
+    def _blank_part(self, cell: Cell, fold: Fold) -> Part:
+        rows = self.table(cell).rows
+        y_fit = rows.y if cell.job.fit_on_all_rows else rows.y[fold.train]
+        return without_features(y_fit, len(fold.train), len(fold.test), len(rows.classes))
