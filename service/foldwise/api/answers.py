@@ -1,0 +1,147 @@
+"""The shapes of answers, as OpenAPI shows them.
+
+Routes write plain JSON for speed; tests hold what they write against these models.
+"""
+
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+import orjson
+from fastapi import Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from foldwise.datasets.description import Description
+from foldwise.planning.job import Basis
+from foldwise.spec.experiment import Spec
+from foldwise.store.status import Status
+
+Item = TypeVar("Item")
+
+
+class Json(Response):
+    """orjson writes NaN and Infinity as null."""
+
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return orjson.dumps(content, option=orjson.OPT_UTC_Z)
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(protected_namespaces=())
+
+
+class Page(Answer, Generic[Item]):
+    items: list[Item]
+    next: str | None = Field(description="The URL of the next page; null on the last.")
+    complete: bool = Field(
+        description="False if the experiment was running when the first page was read: rows may be added, also "
+        "before this page. Read again from the first page once it has ended."
+    )
+
+
+class Dataset(Description):
+    id: str = Field(examples=["9f2c51d07a3be648"])
+    name: str = Field(examples=["titanic.csv"])
+    builtin: bool
+    created_at: datetime
+
+
+class Progress(Answer):
+    """Counted in fits, inner ones included."""
+
+    done: int = Field(examples=[42])
+    total: int = Field(examples=[60])
+
+
+class Experiment(Answer):
+    id: str = Field(examples=["5b1e0c77d2a94f30"])
+    name: str | None
+    status: Status
+    progress: Progress
+    spec: Spec = Field(
+        description="With every default filled in. Submitting it again gives the same numbers."
+    )
+    versions: dict[str, str] = Field(examples=[{"scikit-learn": "1.9.1"}])
+    error: str | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    links: dict[str, str] = Field(description="Its own URL, and those of its results.")
+
+
+class OfCell(Answer):
+    dataset: str = Field(examples=["iris"])
+    split: str = Field(examples=["kfold"])
+    model: str = Field(examples=["svm"])
+
+
+class OfFold(OfCell):
+    repeat: int
+    fold: int
+
+
+class Score(Answer):
+    value: float | None = Field(description="The score to quote: `mean` or `pooled`, as `basis` says.")
+    basis: Basis
+    mean: float | None = Field(description="Over the folds in which the metric is defined.")
+    std: float | None = Field(description="Of those folds, with n − 1. It is no confidence interval.")
+    pooled: float | None = Field(
+        description="Of each repeat's held-out predictions together; the repeats' mean."
+    )
+    n: int = Field(description="The folds in which the metric is defined.")
+    reason: str | None = Field(description="Why `value` is null.")
+
+
+class SummaryRow(OfCell):
+    status: Status
+    error: str | None
+    rank: int | None = Field(
+        description="By `metric`, within the dataset and split. Equal scores share a rank."
+    )
+    reused: bool
+    test: dict[str, Score] | None = Field(description="Null until the model's folds are done.")
+    train: dict[str, Score] | None = Field(
+        description="Null too without `train_scores`, and under leave_one_out."
+    )
+    fit_seconds: float | None = Field(description="The mean over folds, preprocessing and tuning included.")
+    predict_seconds: float | None
+
+
+class FoldRow(OfFold):
+    n_train: int
+    n_test: int
+    params: dict[str, Any] = Field(description="As fitted, with what tuning chose.", examples=[{"C": 10.0}])
+    test: dict[str, float | None] = Field(examples=[{"accuracy": 0.9333333333333333, "log_loss": None}])
+    train: dict[str, float | None] | None
+    undefined: dict[str, str] = Field(
+        description="Why a score is null; `train.` marks one of training alone."
+    )
+    fit_seconds: float
+    predict_seconds: float
+
+
+class PredictionRow(OfFold):
+    row: int = Field(description="The position among the dataset's rows, from 0.")
+    id: str | None = Field(default=None, description="From `id_column`, if the spec names one.")
+    actual: str
+    predicted: str
+    scores: dict[str, float | None] = Field(description="Probabilities, else decision values.")
+
+
+class ClassRow(OfCell):
+    label: str
+    precision: float
+    recall: float | None
+    f1: float | None
+    support: int
+    predicted_as: dict[str, int] = Field(description="This class's row of the confusion matrix.")
+    reason: str | None = Field(description="Why a score is null.")
+
+
+class CandidateRow(OfFold):
+    params: dict[str, Any] = Field(examples=[{"n_neighbors": 5}])
+    selected: bool
+    validation: dict[str, float | None] | None = Field(description="Over the inner folds; null if it failed.")
+    train: dict[str, float | None] | None
+    error: str | None

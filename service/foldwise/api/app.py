@@ -1,0 +1,38 @@
+"""The FastAPI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from foldwise.api import catalog, datasets, experiments, health, offload, problems, results
+from foldwise.api.services import Services
+from foldwise.settings import Settings
+
+
+def create_app(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        services = app.state.services = Services(settings)
+        try:
+            await services.pool.run(offload.warm_up)
+            yield
+        finally:
+            services.close()
+
+    app = FastAPI(
+        title="Foldwise",
+        version=version("foldwise"),
+        summary="Evaluates classifiers honestly: post a spec, poll it, pull the results.",
+        lifespan=lifespan,
+        redoc_url=None,
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    problems.install(app)
+    for module in (datasets, experiments, results, catalog):
+        app.include_router(module.router, responses=problems.documented(422, 503))
+    app.include_router(health.router)
+    problems.describe_in(app.openapi())
+    return app

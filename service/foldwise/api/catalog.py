@@ -1,0 +1,94 @@
+"""What a spec may name, and the limits on it."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from foldwise.api.services import Use
+from foldwise.settings import Limits
+from foldwise.spec.findings import FINDINGS
+from foldwise.spec.learners import LEARNERS
+from foldwise.spec.metrics import METRICS
+from foldwise.spec.models import PREPROCESS
+from foldwise.spec.splits import RULES
+from foldwise.spec.values import Parameter
+
+router = APIRouter(prefix="/v1", tags=["service"])
+
+
+class ParameterEntry(BaseModel):
+    allowed: str = Field(examples=["a number above 0"])
+    default: Any
+
+
+class ModelEntry(BaseModel):
+    kind: str = Field(examples=["svm"])
+    estimator: str = Field(examples=["sklearn.svm.SVC"])
+    scores: Literal["probability", "decision"]
+    params: dict[str, ParameterEntry]
+
+
+class SplitEntry(BaseModel):
+    kind: str = Field(examples=["kfold"])
+    description: str
+    defaults: dict[str, Any]
+
+
+class MetricEntry(BaseModel):
+    name: str = Field(examples=["f1_macro"])
+    direction: Literal["higher", "lower"] = Field(description="Which is better.")
+    needs: Literal["counts", "ranking", "probabilities"]
+    two_classes_only: bool
+
+
+class FindingEntry(BaseModel):
+    code: str = Field(examples=["rare_class"])
+    description: str
+
+
+class Catalog(BaseModel):
+    models: list[ModelEntry]
+    preprocess: dict[str, ParameterEntry]
+    splits: list[SplitEntry]
+    metrics: list[MetricEntry]
+    findings: list[FindingEntry]
+    limits: Limits
+
+
+def _parameters(parameters: Mapping[str, Parameter]) -> dict[str, ParameterEntry]:
+    return {
+        name: ParameterEntry(allowed=it.values.rule, default=it.default) for name, it in parameters.items()
+    }
+
+
+@router.get("/catalog")
+async def get_catalog(services: Use) -> Catalog:
+    return Catalog(
+        models=[
+            ModelEntry(kind=kind, estimator=it.estimator, scores=it.scores, params=_parameters(it.params))
+            for kind, it in LEARNERS.items()
+        ],
+        preprocess=_parameters(PREPROCESS),
+        splits=[
+            SplitEntry(
+                kind=kind,
+                description=rule.__doc__ or "",
+                defaults={
+                    name: None if field.is_required() else field.default
+                    for name, field in rule.model_fields.items()
+                    if name != "kind"
+                },
+            )
+            for kind, rule in RULES.items()
+        ],
+        metrics=[
+            MetricEntry(
+                name=name, direction=it.direction, needs=it.needs, two_classes_only=it.two_classes_only
+            )
+            for name, it in METRICS.items()
+        ],
+        findings=[FindingEntry(code=code, description=description) for code, description in FINDINGS.items()],
+        limits=Limits(**services.settings.model_dump(include=set(Limits.model_fields))),
+    )

@@ -1,0 +1,84 @@
+"""The work that runs in the API's process pool: parsing and planning.
+
+Imports stand inside the functions, so that the API process itself holds neither Arrow nor scikit-learn.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from foldwise.datasets.description import ReadOptions
+from foldwise.settings import Settings
+from foldwise.spec.faults import parse_spec
+from foldwise.store import datasets, experiments
+from foldwise.store.database import Database
+
+if TYPE_CHECKING:
+    from foldwise.planning.result import Planned
+
+_settings: Settings
+
+
+def enter(settings: Settings) -> None:
+    global _settings
+    _settings = settings
+    # Ctrl-C reaches every process of the terminal; the API stops this one in its own time.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_leave_with_parent, daemon=True).start()
+
+
+def _leave_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+@cache
+def _database() -> Database:
+    return Database(_settings)
+
+
+def warm_up() -> None:
+    import foldwise.planning.plan
+    import foldwise.store.sources  # noqa: F401
+
+
+def store_upload(upload: Path, name: str, options: ReadOptions) -> str:
+    import pyarrow as pa
+
+    from foldwise.datasets.ingest import ingest
+
+    parquet = upload.with_name("table.parquet")
+    try:
+        description = ingest(upload, parquet, options, _settings)
+    finally:
+        pa.default_memory_pool().release_unused()
+    with _database().write() as connection:
+        return datasets.add(connection, name, description, parquet)
+
+
+def read_rows(sha256: str, start: int, count: int) -> list[dict[str, Any]]:
+    from foldwise.store.sources import page_of_rows
+
+    return page_of_rows(_database(), sha256, start, count)
+
+
+def _plan(body: bytes) -> "Planned":
+    from foldwise.planning.plan import make_plan
+    from foldwise.store.sources import find_source
+
+    return make_plan(parse_spec(body), partial(find_source, _database()), _settings)
+
+
+def plan(body: bytes) -> str:
+    return _plan(body).plan.model_dump_json()
+
+
+def submit(body: bytes) -> str:
+    planned = _plan(body)
+    with _database().write() as connection:
+        return experiments.submit(connection, planned)

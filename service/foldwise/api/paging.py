@@ -1,0 +1,50 @@
+"""Pages by key, not by offset, so that the last page costs what the first does."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Annotated, Any
+
+from fastapi import Path, Request
+from pydantic import BaseModel, ConfigDict, Field
+
+from foldwise.api.answers import Json
+from foldwise.spec.base import NO_NUL
+
+Key = tuple[int, ...]
+Keyed = Iterable[tuple[Key, Any]]
+Id = Annotated[str, Path(pattern=NO_NUL)]
+Text = Annotated[str, Field(pattern=NO_NUL)]
+
+_KEY_LENGTH = 4
+_BEGUN_EARLY = "r"
+
+
+class Paging(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    limit: int = Field(default=1000, ge=1, le=10_000)
+    cursor: str | None = Field(
+        default=None, pattern=r"^r?[0-9]{1,9}(\.[0-9]{1,9}){0,3}$", description="From the `next` of a page."
+    )
+
+    @property
+    def since(self) -> Key:
+        """The key of the page's first item."""
+        given = [int(part) for part in (self.cursor or "0").removeprefix(_BEGUN_EARLY).split(".")]
+        return (*given, *[0] * (_KEY_LENGTH - len(given)))
+
+    @property
+    def before(self) -> int | None:
+        """For lists that run from the newest."""
+        return self.since[0] + 1 if self.cursor else None
+
+
+def page(request: Request, paging: Paging, keyed: Keyed, complete: bool = True) -> Json:
+    taken = list(islice(keyed, paging.limit + 1))
+    # Folds finish in any order, so a walk that began during the run may have passed a gap.
+    complete = complete and not (paging.cursor or "").startswith(_BEGUN_EARLY)
+    following = None
+    if len(taken) > paging.limit:
+        cursor = ("" if complete else _BEGUN_EARLY) + ".".join(map(str, taken.pop()[0]))
+        following = str(request.url.include_query_params(cursor=cursor))
+    return Json({"items": [item for _, item in taken], "next": following, "complete": complete})

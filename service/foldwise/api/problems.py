@@ -1,0 +1,119 @@
+"""Every error is a problem document (RFC 9457), the framework's own too."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from foldwise.api.answers import Json
+from foldwise.refusal import Fault, Refusal, quote, suggest
+from foldwise.spec.faults import describe
+from foldwise.store.database import UNAVAILABLE
+
+MEDIA_TYPE = "application/problem+json"
+_MOST_FAULTS = 100
+
+_log = logging.getLogger(__name__)
+
+
+class ProblemError(BaseModel):
+    pointer: str = Field(
+        description="A JSON pointer into the spec; for a parameter, /query/NAME or /header/NAME.",
+        examples=["/models/1/params/n_neighbors"],
+    )
+    detail: str = Field(examples=["0 is not allowed. It should be a whole number from 1."])
+
+
+class Problem(BaseModel):
+    type: str = Field(examples=["about:blank"])
+    title: str = Field(examples=["Unprocessable Entity"])
+    status: int = Field(examples=[422])
+    detail: str
+    errors: list[ProblemError] = Field(default=[], description="Each fault of a 422.")
+
+
+def problem(
+    status: int, detail: str, faults: Sequence[Fault] = (), headers: Mapping[str, str] | None = None
+) -> Response:
+    body: dict[str, Any] = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
+    body["detail"] = detail.encode(errors="replace").decode()
+    if status == HTTPStatus.UNPROCESSABLE_ENTITY:
+        body["errors"] = list(faults[:_MOST_FAULTS]) or [Fault("", body["detail"])]
+    return Json(body, status, headers, MEDIA_TYPE)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    schema = {"$ref": "#/components/schemas/Problem"}
+    return {
+        status: {"description": HTTPStatus(status).phrase, "content": {MEDIA_TYPE: {"schema": schema}}}
+        for status in statuses
+    }
+
+
+def install(app: FastAPI) -> None:
+    app.exception_handler(Refusal)(_refused)
+    app.exception_handler(HTTPException)(_of_framework)
+    app.exception_handler(RequestValidationError)(_bad_parameters)
+    app.exception_handler(ClientDisconnect)(_disconnected)
+    app.exception_handler(Exception)(_unexpected)
+    for error in (*UNAVAILABLE, OSError):
+        app.exception_handler(error)(_unavailable)
+
+
+async def _refused(_request: Request, refusal: Refusal) -> Response:
+    later = refusal.status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
+    return problem(refusal.status, refusal.detail, refusal.faults, {"Retry-After": "5"} if later else None)
+
+
+async def _of_framework(request: Request, error: HTTPException) -> Response:
+    details = {
+        404: f"There is nothing at {quote(request.scope['path'])}. /docs lists the routes.",
+        405: f"{request.method} is not allowed here. /docs lists the routes.",
+    }
+    return problem(error.status_code, details.get(error.status_code, error.detail), headers=error.headers)
+
+
+async def _bad_parameters(request: Request, invalid: RequestValidationError) -> Response:
+    faults = []
+    for error in invalid.errors():
+        place, name = (*error["loc"], "")[:2]
+        if error["type"] == "extra_forbidden":
+            detail = f"{quote(name)} is not a parameter here. {suggest(name, _query_names(request))}"
+        else:
+            detail = f"{name}: {describe(error)}"
+        faults.append(Fault(f"/{place}/{name}", detail))
+    return await _refused(request, Refusal.of(faults))
+
+
+def _query_names(request: Request) -> list[str]:
+    """Routes take their whole query as one model, which is what lets them refuse unknown names."""
+    models = (parameter.field_info.annotation for parameter in request.scope["route"].dependant.query_params)
+    return [name for model in models for name in model.model_fields]
+
+
+async def _disconnected(_request: Request, _error: ClientDisconnect) -> Response:
+    return problem(400, "The connection closed before the whole body had come.")
+
+
+async def _unavailable(request: Request, error: Exception) -> Response:
+    _log.warning("Unavailable: %s", " ".join(str(getattr(error, "orig", error)).split()))
+    cause = (
+        "The disk cannot be written" if isinstance(error, OSError) else "The database is down, busy or full"
+    )
+    return await _refused(request, Refusal(f"{cause}. Try again shortly; /readyz says more.", 503))
+
+
+async def _unexpected(_request: Request, _error: Exception) -> Response:
+    return problem(500, "Foldwise failed on this request. Its log has the cause.")
+
+
+def describe_in(openapi: dict[str, Any]) -> None:
+    """FastAPI can attach a model only to application/json, so the schema is added by hand."""
+    schema = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+    openapi["components"]["schemas"] |= {**schema.pop("$defs"), "Problem": schema}

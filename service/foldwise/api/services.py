@@ -1,0 +1,46 @@
+"""What routes work with, made once for each API process."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from foldwise.api.pool import Pool
+from foldwise.api.waiting import Waiters
+from foldwise.queue.broker import make_celery, wake
+from foldwise.settings import Settings
+from foldwise.store import workers
+from foldwise.store.database import Database
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.celery = make_celery(settings)
+        self.pool = Pool(settings)
+        self.waiters = Waiters(self.database)
+        self._publisher = ThreadPoolExecutor(1, "publisher")
+        self._last_call: Future[None] | None = None
+
+    def wake_workers(self) -> None:
+        """In the background, so that a broker that is down delays no answer."""
+        pending = self._last_call and not (self._last_call.running() or self._last_call.done())
+        if not pending:
+            self._last_call = self._publisher.submit(self._wake)
+
+    def _wake(self) -> None:
+        with self.database.read() as connection:
+            idle = workers.wakeups_needed(connection)
+        wake(self.celery, idle)
+
+    def close(self) -> None:
+        self._publisher.shutdown(wait=False, cancel_futures=True)
+        self.pool.close()
+
+
+async def _of_request(request: Request) -> Services:
+    return request.app.state.services
+
+
+Use = Annotated[Services, Depends(_of_request)]

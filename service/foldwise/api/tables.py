@@ -1,0 +1,147 @@
+"""The result tables: each is one entry in TABLES, and yields its items in a fixed order with their keys."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import orjson
+from pydantic import BaseModel
+from sqlalchemy import Connection, Table
+
+from foldwise.api import answers
+from foldwise.api.paging import Key, Keyed
+from foldwise.spec.findings import Finding
+from foldwise.spec.metrics import METRICS, ONE_ROW
+from foldwise.store import results, tables
+from foldwise.store.database import AnyRow
+from foldwise.store.packing import unpack
+
+_NO_SUMMARY = dict.fromkeys(("test", "train", "fit_seconds", "predict_seconds"))
+
+
+@dataclass(frozen=True)
+class Reading:
+    connection: Connection
+    experiment: AnyRow
+    filters: Mapping[str, str]
+    since: Key
+
+    def wants(self, link: AnyRow) -> bool:
+        return link.position >= self.since[0] and all(
+            getattr(link, name) == it for name, it in self.filters.items()
+        )
+
+    def links(self) -> Iterator[tuple[AnyRow, Key]]:
+        """Each cell that is asked for, and the key to start from within it."""
+        for link in results.links_of(self.connection, self.experiment.number):
+            if self.wants(link):
+                yield link, self.since[1:] if link.position == self.since[0] else ()
+
+    def scoring(self, link: AnyRow) -> dict[str, Any]:
+        job = results.job_of(self.connection, link.cell)
+        return orjson.loads(job)["scoring"] if job else {"classes": [], "metrics": []}
+
+
+@dataclass(frozen=True)
+class ResultTable:
+    item: type[BaseModel]
+    read: Callable[[Reading], Keyed]
+    description: str
+
+
+def _head(link: AnyRow) -> dict[str, Any]:
+    return {"dataset": link.dataset, "split": link.split, "model": link.model}
+
+
+def _summary(reading: Reading) -> Keyed:
+    cells = results.summaries_of(reading.connection, reading.experiment.number)
+    metric = reading.experiment.metric
+    sign = 1 if METRICS[metric].direction == "higher" else -1
+    boards: dict[tuple[str, str], dict[int, float]] = {}
+    for cell in cells:
+        if cell.summary and (value := cell.summary["test"][metric]["value"]) is not None:
+            # Rounded, so that the order of a sum cannot break a tie.
+            boards.setdefault((cell.dataset, cell.split), {})[cell.position] = round(sign * value, 12)
+    for cell in filter(reading.wants, cells):
+        board = boards.get((cell.dataset, cell.split), {})
+        own = board.get(cell.position)
+        rank = None if own is None else 1 + sum(other > own for other in board.values())
+        state = {"status": cell.status, "error": cell.error, "rank": rank, "reused": cell.reused}
+        yield (cell.position,), _head(cell) | state | (cell.summary or _NO_SUMMARY)
+
+
+def _folds(reading: Reading) -> Keyed:
+    for link, since in reading.links():
+        head, nulls = _head(link), dict.fromkeys(reading.scoring(link)["metrics"])
+        for row in results.rows_of(reading.connection, tables.folds, link.cell, since):
+            fold = row._mapping
+            test, train = fold["test"], fold["train"]
+            yield (
+                (link.position, fold["position"]),
+                head
+                | {name: fold[name] for name in ("repeat", "fold", "n_train", "n_test", "params")}
+                | {
+                    "test": nulls | test,
+                    "train": None if train is None else nulls | train,
+                    "undefined": {name: ONE_ROW for name in nulls if name not in test} | fold["undefined"],
+                    "fit_seconds": fold["fit_seconds"],
+                    "predict_seconds": fold["predict_seconds"],
+                },
+            )
+
+
+def _predictions(reading: Reading) -> Keyed:
+    for link, since in reading.links():
+        labels = reading.scoring(link)["classes"]
+        for chunk in results.rows_of(reading.connection, tables.predictions, link.cell, since, batch=2):
+            first = since[2] if since[:2] == (chunk.position, chunk.chunk) else 0
+            for offset, item in enumerate(_unpacked(link, chunk, labels, first), first):
+                yield (link.position, chunk.position, chunk.chunk, offset), item
+
+
+def _unpacked(link: AnyRow, chunk: AnyRow, labels: list[str], first: int) -> Iterator[dict[str, Any]]:
+    head, ids = _head(link) | {"repeat": chunk.repeat, "fold": chunk.fold}, chunk.ids
+    records = unpack(chunk.packed, len(labels))[first:]
+    columns = (records[name].tolist() for name in ("row", "actual", "predicted", "scores"))
+    for offset, (row, actual, predicted, scores) in enumerate(zip(*columns, strict=True), first):
+        yield {
+            **head,
+            "row": row,
+            **({"id": ids[offset]} if ids else {}),
+            "actual": labels[actual],
+            "predicted": labels[predicted],
+            "scores": dict(zip(labels, scores, strict=True)),
+        }
+
+
+def _stored_items(table: Table, reading: Reading) -> Keyed:
+    key = [column.name for column in table.primary_key if column.name != "cell"]
+    for link, since in reading.links():
+        for row in results.rows_of(reading.connection, table, link.cell, since):
+            yield (link.position, *(getattr(row, name) for name in key)), _head(link) | row.item
+
+
+def _findings(reading: Reading) -> Keyed:
+    for row in results.findings_of(
+        reading.connection, reading.experiment.number, reading.filters, reading.since[0]
+    ):
+        yield (row.position,), row.item
+
+
+TABLES = {
+    "summary": ResultTable(answers.SummaryRow, _summary, "Each model under each split: the leaderboard."),
+    "folds": ResultTable(answers.FoldRow, _folds, "Each fit, with its scores."),
+    "predictions": ResultTable(
+        answers.PredictionRow, _predictions, "Each held-out row, in the order of its fold."
+    ),
+    "classes": ResultTable(
+        answers.ClassRow, partial(_stored_items, tables.classes), "Each class, over all held-out predictions."
+    ),
+    "candidates": ResultTable(
+        answers.CandidateRow,
+        partial(_stored_items, tables.candidates),
+        "Each tuning candidate in each outer fold.",
+    ),
+    "findings": ResultTable(Finding, _findings, "What to know before trusting the scores."),
+}

@@ -1,0 +1,61 @@
+"""`Prefer: wait`. One query serves all waiting requests, and none of them holds a connection."""
+
+import asyncio
+import contextlib
+import re
+import time
+
+from starlette.concurrency import run_in_threadpool
+
+from foldwise.store import experiments
+from foldwise.store.database import UNAVAILABLE, Database
+
+LONGEST_WAIT = 60
+_POLL_SECONDS = (0.004, 0.025)
+
+
+def seconds_preferred(prefer: str | None) -> int:
+    wait = re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]{1,9})', prefer or "", re.IGNORECASE)
+    return min(int(wait[1]), LONGEST_WAIT) if wait else 0
+
+
+class Waiters:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: dict[asyncio.Event, str] = {}
+        self._newest = 0.0
+        self._poller: asyncio.Task[None] | None = None
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    async def wait(self, experiment_id: str, seconds: int) -> None:
+        """Until the experiment has ended or is gone."""
+        ended = asyncio.Event()
+        self._waiting[ended], self._newest = experiment_id, time.monotonic()
+        if self._poller is None or self._poller.done():
+            self._poller = asyncio.create_task(self._poll())
+        try:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(ended.wait(), seconds)
+        finally:
+            del self._waiting[ended]
+
+    async def _poll(self) -> None:
+        while self._waiting:
+            # The longer the wait so far, the less a few more milliseconds matter.
+            shortest, longest = _POLL_SECONDS
+            await asyncio.sleep(min(max(shortest, (time.monotonic() - self._newest) / 40), longest))
+            asked = dict(self._waiting)
+            active = await run_in_threadpool(self._active, set(asked.values()))
+            for ended, experiment_id in asked.items():
+                if experiment_id not in active:
+                    ended.set()
+
+    def _active(self, ids: set[str]) -> set[str]:
+        try:
+            with self._database.read() as connection:
+                return experiments.still_active(connection, ids)
+        except UNAVAILABLE:
+            # Each request then finds that out for itself, and says so.
+            return set()

@@ -1,0 +1,62 @@
+"""Runs the API under uvicorn."""
+
+import contextlib
+import errno
+import signal
+import socket
+from collections.abc import Callable, Iterator
+
+import click
+import uvicorn
+
+from foldwise.api.app import create_app
+from foldwise.settings import Settings
+
+_GRACE_SECONDS = 2
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Before anything else starts, so that a busy port costs one line and leaves nothing running."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise click.ClickException(
+                f"Port {port} is in use. Stop what holds it, or choose another with --port."
+            ) from None
+        raise click.ClickException(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
+    # Accepted connections inherit it. Without it, each small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
+
+
+def serve_http(
+    settings: Settings, listener: socket.socket, announce: Callable[[str], None] | None = None
+) -> None:
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            click.echo(f"Foldwise is at {url_of(listener)} (API docs at /docs).")
+            if announce:
+                announce(url_of(listener))
+
+    config = uvicorn.Config(
+        create_app(settings), log_config=None, access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS
+    )
+    Server(config).run([listener])
+
+
+@contextlib.contextmanager
+def stopping_quietly() -> Iterator[None]:
+    """SIGTERM unwinds like Ctrl-C, and both are a clean stop. uvicorn passes them on once it has shut down."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        yield

@@ -1,0 +1,100 @@
+"""The commands. Each imports what it needs when it runs, so that --help is instant."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from foldwise.settings import Settings
+
+host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+port_option = click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
+workers_option = click.option(
+    "--workers", type=click.IntRange(1), help="Worker processes.  [default: one a core]"
+)
+data_dir_option = click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder of the embedded database and broker.  [default: FOLDWISE_DATA_DIR, else the user's data folder]",
+)
+
+
+def load_settings(data_dir: Path | None = None) -> "Settings":
+    from pydantic import ValidationError
+
+    from foldwise.logs import configure_logging
+    from foldwise.settings import Settings
+
+    if data_dir:
+        # Through the environment, so that child processes have it too.
+        os.environ["FOLDWISE_DATA_DIR"] = str(data_dir)
+    try:
+        settings = Settings()
+        if settings.database_url is None or settings.broker_url is None:
+            settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+    except ValidationError as invalid:
+        faults = (f"FOLDWISE_{str(it['loc'][0]).upper()}: {it['msg']}." for it in invalid.errors())
+        raise click.ClickException(" ".join(faults)) from None
+    except OSError as error:
+        raise click.ClickException(
+            f"The data folder {error.filename} cannot be made: {error.strerror}."
+        ) from None
+    configure_logging(settings)
+    return settings
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="foldwise")
+def main() -> None:
+    """Foldwise evaluates classifiers honestly. Start with `foldwise serve`."""
+
+
+@main.command()
+@host_option
+@port_option
+@data_dir_option
+@workers_option
+def serve(host: str, port: int, data_dir: Path | None, workers: int | None) -> None:
+    """Migrate, then run the API and the workers until stopped."""
+    from foldwise.cli.serve import serve_everything
+
+    serve_everything(load_settings(data_dir), host, port, workers)
+
+
+@main.command()
+@host_option
+@port_option
+@data_dir_option
+def api(host: str, port: int, data_dir: Path | None) -> None:
+    """Run the API alone."""
+    from foldwise.cli.http import listen, serve_http, stopping_quietly
+    from foldwise.cli.schema import require_schema
+
+    settings = load_settings(data_dir)
+    require_schema(settings)
+    with stopping_quietly():
+        serve_http(settings, listen(host, port))
+
+
+@main.command()
+@data_dir_option
+@workers_option
+def worker(data_dir: Path | None, workers: int | None) -> None:
+    """Run workers alone."""
+    from foldwise.cli.schema import require_schema
+    from foldwise.cli.workers import one_thread, worker_command
+
+    require_schema(load_settings(data_dir))
+    command = worker_command(workers)
+    os.execve(command[0], command, one_thread())
+
+
+@main.command()
+@data_dir_option
+def migrate(data_dir: Path | None) -> None:
+    """Create or upgrade the database's schema."""
+    from foldwise.cli.schema import prepare_database
+
+    prepare_database(load_settings(data_dir))

@@ -1,0 +1,60 @@
+"""Prepares the database, or checks that it was prepared."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+from sqlalchemy.exc import ArgumentError, DatabaseError
+
+from foldwise.datasets import builtin
+from foldwise.settings import Settings
+from foldwise.store import datasets, schema
+from foldwise.store.database import Database
+
+
+@contextmanager
+def opened(settings: Settings) -> Iterator[Database]:
+    try:
+        database = Database(settings)
+        yield database
+        database.engine.dispose()
+    except ArgumentError:
+        raise click.ClickException(
+            "FOLDWISE_DATABASE_URL should be like postgresql://user:password@host/name."
+        ) from None
+    except DatabaseError as error:
+        cause = str(error.orig).strip().splitlines()[0]
+        raise click.ClickException(f"The database cannot be used: {cause}") from None
+
+
+def is_prepared(settings: Settings) -> bool:
+    with opened(settings) as database, database.read() as connection:
+        if schema.revision_of(connection) != schema.REVISION:
+            return False
+        return all(datasets.find(connection, name) for name in builtin.NAMES)
+
+
+def require_schema(settings: Settings) -> None:
+    if not is_prepared(settings):
+        raise click.ClickException(
+            "The database is not at this release's schema. Run `foldwise migrate` first."
+        )
+
+
+def prepare_database(settings: Settings) -> None:
+    with opened(settings) as database:
+        with database.read() as connection:
+            if (revision := schema.revision_of(connection) or "") > schema.REVISION:
+                raise click.ClickException(
+                    f"The database is at schema {revision}, from a later release. Upgrade Foldwise."
+                )
+        schema.migrate(database)
+        with database.write() as connection, tempfile.TemporaryDirectory() as folder:
+            for name in reversed(builtin.NAMES):
+                if datasets.find(connection, name) is None:
+                    parquet = Path(folder, name)
+                    datasets.add(
+                        connection, name, builtin.write_builtin(name, parquet), parquet, builtin=True
+                    )

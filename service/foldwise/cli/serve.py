@@ -1,0 +1,51 @@
+"""`foldwise serve`: everything on one machine."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Iterator
+
+import click
+from filelock import FileLock, Timeout
+
+from foldwise.cli.http import listen, serve_http, stopping_quietly
+from foldwise.cli.schema import is_prepared
+from foldwise.cli.workers import Supervisor
+from foldwise.settings import Settings
+
+
+def serve_everything(settings: Settings, host: str, port: int, workers: int | None) -> None:
+    with stopping_quietly(), _holding_data_folder(settings), listen(host, port) as listener:
+        # In a process of its own, which takes the memory of its imports with it.
+        migrate = [sys.executable, "-P", "-m", "foldwise", "migrate"]
+        if not is_prepared(settings) and (status := subprocess.run(migrate).returncode):
+            sys.exit(status)
+        with Supervisor(workers):
+            serve_http(settings, listener, _suggest_a_request)
+
+
+@contextlib.contextmanager
+def _holding_data_folder(settings: Settings) -> Iterator[None]:
+    if settings.database_url and settings.broker_url:
+        yield
+        return
+    try:
+        held = FileLock(settings.data_dir / "serve.lock").acquire(blocking=False)
+    except Timeout:
+        raise click.ClickException(
+            f"Another `foldwise serve` holds {settings.data_dir}. Stop it, or choose another folder with --data-dir."
+        ) from None
+    except OSError as error:
+        raise click.ClickException(
+            f"The data folder {settings.data_dir} cannot be written: {error.strerror}."
+        ) from None
+    with held:
+        yield
+
+
+def _suggest_a_request(url: str) -> None:
+    click.echo("Ctrl-C stops it. Try:")
+    click.echo(
+        f"curl -s {url}/v1/experiments -H 'Content-Type: application/json' -H 'Prefer: wait=30' "
+        """-d '{"datasets": ["iris"]}'"""
+    )

@@ -1,0 +1,69 @@
+"""Starts the worker as a process of its own: the service never imports it."""
+
+import contextlib
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from types import TracebackType
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_STOP_SECONDS = 10
+
+_log = logging.getLogger(__name__)
+
+
+def one_thread() -> dict[str, str]:
+    """The environment for processes that fit: on one thread, numbers do not depend on the machine's size."""
+    return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, "1")}
+
+
+def worker_command(slots: int | None) -> list[str]:
+    # -P keeps the user's files in the current folder from shadowing modules.
+    return [sys.executable, "-P", "-m", "foldwise_worker", str(slots or 0)]
+
+
+class Supervisor:
+    """Keeps one worker running, for as long as the `with` block lasts."""
+
+    def __init__(self, slots: int | None) -> None:
+        self._command = [*worker_command(slots), str(os.getpid())]
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._keep_running, name="supervisor", daemon=True)
+
+    def __enter__(self) -> None:
+        self._thread.start()
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def _keep_running(self) -> None:
+        while not self._stopping.is_set():
+            # In a process group of its own, so that Ctrl-C comes to it once, and through us.
+            worker = subprocess.Popen(
+                self._command, env=one_thread(), stdin=subprocess.DEVNULL, process_group=0
+            )
+            while worker.poll() is None and not self._stopping.wait(0.5):
+                pass
+            if self._stopping.is_set():
+                _stop(worker)
+            else:
+                _log.warning("The worker ended with status %s; starting another.", worker.returncode)
+                _kill_group(worker)
+                self._stopping.wait(1)
+
+
+def _stop(worker: subprocess.Popen[bytes]) -> None:
+    worker.terminate()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        worker.wait(_STOP_SECONDS)
+    _kill_group(worker)
+    worker.wait()
+
+
+def _kill_group(worker: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(worker.pid, signal.SIGKILL)
