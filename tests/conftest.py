@@ -1,0 +1,46 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.harness.servers import missing_servers
+from tests.harness.stacks import Embedded, Team
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real files."""
+    folder = os.environ.get("FOLDWISE_TEST_DATA")
+    if not folder:
+        pytest.skip("FOLDWISE_TEST_DATA does not name the folder of real files")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def team_servers():
+    if missing := missing_servers():
+        pytest.skip(f"{' and '.join(missing)} not installed")
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    """Shared by all tests. One that harms a stack starts its own."""
+    with Embedded(tmp_path_factory.mktemp("embedded"), tricks=True) as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def team(tmp_path_factory, team_servers):
+    with Team(tmp_path_factory.mktemp("team"), tricks=True) as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def api(embedded):
+    return embedded.client
+
+
+@pytest.fixture(scope="session", params=["embedded", "team"])
+def stack(request):
+    """Runs the test on each stack."""
+    return request.getfixturevalue(request.param)

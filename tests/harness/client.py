@@ -1,0 +1,104 @@
+"""The HTTP API, as a test wants to call it."""
+
+import time
+
+import httpx
+
+FINAL = ("succeeded", "failed", "cancelled")
+
+
+def wait_until(condition, seconds=60, what="the condition"):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"{what} did not hold within {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+def checked(response, status=200):
+    assert response.status_code == status, f"{response.status_code} {response.text}"
+    return response.json()
+
+
+class Client(httpx.Client):
+    def __init__(self, url):
+        super().__init__(base_url=url, timeout=120, trust_env=False)
+
+    def is_ready(self):
+        try:
+            return self.get("/readyz").status_code == 200
+        except httpx.TransportError:
+            return False
+
+    def upload(self, content, name="data", **options):
+        """Takes a path, text, bytes or a DataFrame."""
+        if hasattr(content, "to_csv"):
+            content = content.to_csv(index=False)
+        elif hasattr(content, "read_bytes"):
+            content = content.read_bytes()
+        return checked(self.post("/v1/datasets", content=content, params={"name": name, **options}), 201)
+
+    def submit(self, spec, wait=0):
+        """`reuse` is off unless the spec says otherwise, so that every compared run is a real one."""
+        response = self.post(
+            "/v1/experiments", json={"reuse": False, **spec}, headers={"Prefer": f"wait={wait}"}
+        )
+        return Experiment(self, checked(response, 202))
+
+    def run(self, spec, status="succeeded"):
+        return self.submit(spec, wait=60).wait(status)
+
+    def plan(self, spec):
+        return checked(self.post("/v1/plans", json=spec))
+
+    def refusal(self, spec):
+        """The faults of a spec, by pointer."""
+        response = self.post("/v1/experiments", json=spec)
+        assert response.headers["content-type"] == "application/problem+json", response.text
+        return {fault["pointer"]: fault["detail"] for fault in checked(response, 422)["errors"]}
+
+    def all_items(self, url, **params):
+        page = checked(self.get(url, params=params))
+        items = page["items"]
+        while page["next"]:
+            page = checked(self.get(page["next"]))
+            items += page["items"]
+        return items
+
+
+class Experiment:
+    def __init__(self, client, state):
+        self.client = client
+        self.state = state
+        self.url = f"/v1/experiments/{state['id']}"
+
+    def __getitem__(self, field):
+        return self.state[field]
+
+    def refresh(self, wait=0):
+        self.state = checked(self.client.get(self.url, headers={"Prefer": f"wait={wait}"}))
+        return self
+
+    def wait(self, status="succeeded", seconds=600):
+        deadline = time.monotonic() + seconds
+        while self["status"] not in FINAL and time.monotonic() < deadline:
+            self.refresh(wait=10)
+        assert self["status"] == status, (self["status"], self["progress"], self["error"])
+        return self
+
+    def table(self, name, **filters):
+        return self.client.all_items(f"{self.url}/{name}", **{"limit": 10_000, **filters})
+
+    def summary(self, **filters):
+        """By model, so filter down to one dataset and split."""
+        return {row["model"]: row for row in self.table("summary", **filters)}
+
+    def numbers(self):
+        """Every result that must not depend on workers, stacks or faults."""
+        varying = ("fit_seconds", "predict_seconds", "reused")
+        return {
+            name: [
+                {key: value for key, value in row.items() if key not in varying} for row in self.table(name)
+            ]
+            for name in ("summary", "folds", "predictions", "classes", "candidates")
+        }

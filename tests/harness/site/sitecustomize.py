@@ -1,0 +1,15 @@
+"""Adds the learner `tricks` to every process that has this folder on its PYTHONPATH."""
+
+from foldwise.spec.learners import LEARNERS, Learner
+from foldwise.spec.values import NOT_NEGATIVE, Parameter, one_of
+
+LEARNERS["tricks"] = Learner(
+    "trick_learner.TrickClassifier",
+    {
+        "does": Parameter(
+            one_of("fit", "fail", "crash", "exhaust_memory", "hold_interpreter", "give_nan"), "fit"
+        ),
+        "sleep": Parameter(NOT_NEGATIVE, 0.0),
+    },
+    seeded=False,
+)

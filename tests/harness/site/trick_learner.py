@@ -1,0 +1,37 @@
+"""Naive Bayes that first sleeps, fails or crashes on request."""
+
+import ctypes
+import os
+import signal
+import time
+
+import numpy as np
+from sklearn.naive_bayes import GaussianNB
+
+
+class TrickClassifier:
+    def __init__(self, does, sleep):
+        self.does = does
+        self.sleep = sleep
+
+    def fit(self, x, y):
+        if self.does == "hold_interpreter":
+            # PyDLL keeps the interpreter's lock, as some native code does.
+            ctypes.PyDLL(None).sleep(int(self.sleep))
+        else:
+            time.sleep(self.sleep)
+        if self.does == "fail":
+            raise ValueError("asked to fail")
+        if self.does == "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.does == "exhaust_memory":
+            np.empty(2**60, dtype=np.uint8)
+        self._model = GaussianNB().fit(x, y)
+        self.classes_ = self._model.classes_
+        return self
+
+    def predict(self, x):
+        return self._model.predict(x)
+
+    def predict_proba(self, x):
+        return self._model.predict_proba(x) * (np.nan if self.does == "give_nan" else 1)
