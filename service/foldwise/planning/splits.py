@@ -84,8 +84,8 @@ def _default_split(datasets: Sequence[DatasetPlan]) -> Split:
 
 def _resolve(split: Split, seed: int, datasets: Sequence[DatasetPlan]) -> Split:
     """`auto` stays only where it means different things for different datasets."""
-    rules = {_concrete(split.rule, seed, dataset.rows) for dataset in datasets}
-    rule = rules.pop() if len(rules) == 1 else split.rule
+    first, *others = (_concrete(split.rule, seed, dataset.rows) for dataset in datasets)
+    rule = first if all(other == first for other in others) else split.rule
     inner = split.inner or (None if isinstance(rule, Auto) else _default_inner(rule))
     return SPLITS[rule.kind](
         name=split.name or split.kind, inner=inner and _seeded(inner, seed), **dict(rule)

@@ -1,0 +1,77 @@
+"""A spec's model as a scikit-learn Pipeline."""
+
+from itertools import groupby
+
+from pandas.api.types import is_numeric_dtype
+from sklearn import discriminant_analysis, ensemble, naive_bayes, svm
+from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import PCA
+from sklearn.dummy import DummyClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, RobustScaler, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+ESTIMATORS = {
+    "decision_tree": DecisionTreeClassifier,
+    "svm": svm.SVC,
+    "knn": KNeighborsClassifier,
+    "logistic_regression": LogisticRegression,
+    "naive_bayes": naive_bayes.GaussianNB,
+    "random_forest": ensemble.RandomForestClassifier,
+    "extra_trees": ensemble.ExtraTreesClassifier,
+    "gradient_boosting": ensemble.HistGradientBoostingClassifier,
+    "adaboost": ensemble.AdaBoostClassifier,
+    "linear_svm": svm.LinearSVC,
+    "mlp": MLPClassifier,
+    "lda": discriminant_analysis.LinearDiscriminantAnalysis,
+    "qda": discriminant_analysis.QuadraticDiscriminantAnalysis,
+    "multinomial_nb": naive_bayes.MultinomialNB,
+    "bernoulli_nb": naive_bayes.BernoulliNB,
+    "dummy": DummyClassifier,
+}
+CHANGED_DEFAULTS = {
+    "logistic_regression": {"max_iter": 1000},
+    "mlp": {"max_iter": 1000},
+    "qda": {"solver": "eigen", "shrinkage": 0.05},
+}
+
+
+def pipeline_of(kind, settings, problem, seed=42):
+    """`settings` holds the parameters, those of preprocessing as "preprocess.scale"."""
+    params = {name: value for name, value in settings.items() if "." not in name}
+    scale = settings.get("preprocess.scale", "minmax" if kind == "multinomial_nb" else "standard")
+    numbers = [name for name in problem.features if is_numeric_dtype(problem.frame[name])]
+    categories = [name for name in problem.features if name not in numbers]
+    scaler = {
+        "standard": StandardScaler(),
+        "minmax": MinMaxScaler(clip=kind == "multinomial_nb"),
+        "robust": RobustScaler(),
+        "none": "passthrough",
+    }[scale]
+    imputer = SimpleImputer(strategy=settings.get("preprocess.impute", "median"))
+    # Runs of neighbouring columns, so that the numbers keep the order of the file.
+    blocks = [
+        (imputer if is_zero_one else make_pipeline(imputer, scaler), list(names))
+        for is_zero_one, names in groupby(numbers, key=problem.zero_one.__contains__)
+    ]
+    blocks.append((OneHotEncoder(handle_unknown="ignore", max_categories=100), categories))
+    columns = ColumnTransformer([(str(at), *block) for at, block in enumerate(blocks)], sparse_threshold=0)
+    if kind == "naive_bayes" and scale == "standard" and (categories or problem.zero_one):
+        params = {"var_smoothing": 0.1} | params
+    model = ESTIMATORS[kind](**CHANGED_DEFAULTS.get(kind, {}) | params)
+    if "random_state" in model.get_params():
+        model.set_params(random_state=seed)
+    select, pca = settings.get("preprocess.select"), settings.get("preprocess.pca")
+    return Pipeline(
+        [
+            ("columns", columns),
+            ("select", SelectKBest(k=select) if select else "passthrough"),
+            ("pca", PCA(pca, random_state=seed) if pca else "passthrough"),
+            ("model", model),
+        ]
+    )

@@ -1,0 +1,89 @@
+"""Runs one model under one split, fold by fold, with no shared work."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid
+
+from tests.oracle.pipeline import pipeline_of
+from tests.oracle.scores import Answers, answers_of, pooled, score
+from tests.oracle.splits import folds_of, inner_of
+
+
+@dataclass(frozen=True)
+class Fit:
+    test_rows: list  # Positions in the file.
+    n_train: int
+    test: Answers
+    train: Answers | None
+    chosen: dict
+    candidates: list  # Of (params, Run).
+
+
+@dataclass(frozen=True)
+class Run:
+    repeats: list  # Of lists of Fit.
+    classes: int
+    positive: int | None
+
+    @property
+    def fits(self):
+        return [fit for repeat in self.repeats for fit in repeat]
+
+    @property
+    def basis(self):
+        return "mean" if all(len(set(fit.test.actual)) == self.classes for fit in self.fits) else "pooled"
+
+    def by_fold(self, metric, side="test"):
+        return [score(metric, getattr(fit, side), self.positive) for fit in self.fits]
+
+    def pooled(self, metric):
+        together = (pooled([fit.test for fit in repeat]) for repeat in self.repeats)
+        return mean_of([score(metric, answers, self.positive) for answers in together])
+
+    def value(self, metric):
+        return mean_of(self.by_fold(metric)) if self.basis == "mean" else self.pooled(metric)
+
+
+def mean_of(values):
+    defined = [value for value in values if value is not None]
+    return float(np.mean(defined)) if defined else None
+
+
+def run(problem, split, model, spec):
+    """`model` has its kind, its fixed `settings` and its `tune` as lists."""
+    repeats = folds_of(split, problem, spec.get("seed", 42))
+    lacks_a_class = any(len(set(problem.y[test])) < len(problem.classes) for it in repeats for _, test in it)
+    is_shuffled = split["kind"] in ("kfold", "leave_one_out", "auto") and not (
+        split["kind"] == "auto" and problem.order_by
+    )
+    on_all_rows = model.get("is_baseline") and lacks_a_class and is_shuffled
+    fits = [[_fit(problem, *pair, split, model, spec, on_all_rows) for pair in repeat] for repeat in repeats]
+    return Run(fits, len(problem.classes), problem.positive)
+
+
+def _fit(problem, train_rows, test_rows, split, model, spec, on_all_rows):
+    train, test = problem.take(train_rows), problem.take(test_rows)
+    chosen, candidates = _tune(train, inner_of(split), model, spec) if model.get("tune") else ({}, [])
+    pipeline = pipeline_of(model["kind"], model["settings"] | chosen, problem, spec.get("seed", 42))
+    fitted_on = problem if on_all_rows else train
+    pipeline.fit(fitted_on.x, fitted_on.y)
+
+    def ask(part):
+        prepared = pipeline[:-1].transform(part.x)
+        return answers_of(pipeline[-1], prepared, part.y, len(problem.classes))
+
+    with_training = spec.get("train_scores", True) and split["kind"] != "leave_one_out"
+    on_train = ask(train) if with_training else None
+    return Fit(test.frame.index.tolist(), len(train_rows), ask(test), on_train, chosen, candidates)
+
+
+def _tune(train, inner, model, spec):
+    metric = spec.get("metric", "f1_macro")
+    candidates = [
+        (params, run(train, inner, {"kind": model["kind"], "settings": model["settings"] | params}, spec))
+        for params in ParameterGrid(model["tune"])
+    ]
+    values = np.array([trial.value(metric) for _, trial in candidates], dtype=float)
+    best = np.nanargmin(values) if metric in ("log_loss", "brier") else np.nanargmax(values)
+    return candidates[best][0], candidates
