@@ -1,6 +1,7 @@
 """Deciding whether a column of text holds numbers, dates or categories."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,11 +12,13 @@ from foldwise.datasets import dates, numbers
 from foldwise.datasets.cells import TRUTH_WORDS, Cells
 from foldwise.datasets.notes import counted
 from foldwise.datasets.source import Source
-from foldwise.datasets.table import Series, Table, is_text
+from foldwise.datasets.table import Series, Table, count_rows, is_text
 from foldwise.refusal import listing
 
 _MOST_STRAYS = 0.05
 _FEW_VALUES = 20
+_THREADS = 2
+_ROWS_WORTH_A_THREAD = 20_000
 _TRUTH_WORDS = pa.array(TRUTH_WORDS)
 _YES_AND_NO = pa.array(["yes", "no"])
 
@@ -24,9 +27,17 @@ def assign_types(table: Table, source: Source) -> Table:
     mark = source.options.decimal or numbers.survey_mark(table)
     if mark == ",":
         source.notes.add("The comma is the decimal mark. The option decimal overrides this.")
-    # Each column is replaced in turn, so that text and numbers are never both held whole.
-    for position, series in enumerate(table):
-        table[position] = replace(series, values=_Typing(series, source, mark).typed_values())
+
+    def try_plain(position: int) -> pa.ChunkedArray | None:
+        values = table[position].values
+        return numbers.read_plain(values, mark) if is_text(values) else None
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        each = threads.map if count_rows(table) >= _ROWS_WORTH_A_THREAD else map
+        # Each column is replaced in turn, so that text and numbers are never both held whole.
+        for position, plain in enumerate(each(try_plain, range(len(table)))):
+            values = _Typing(table[position], source, mark).typed_values() if plain is None else plain
+            table[position] = replace(table[position], values=values)
     return table
 
 
@@ -47,8 +58,7 @@ class _Typing:
     def typed_values(self) -> pa.ChunkedArray:
         values = self.series.values
         if is_text(values):
-            plain = numbers.read_plain(values, self.file_mark)
-            return self._infer(Cells.of(values)) if plain is None else plain
+            return self._infer(Cells.of(values))
         if pa.types.is_dictionary(values.type):
             return _as_category(Cells.of(values.cast(pa.string())))
         if pa.types.is_temporal(values.type):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,16 +31,15 @@ NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
 def settle_numbers(values: pa.ChunkedArray) -> pa.ChunkedArray:
     """The one form for numbers: the narrowest integers that lose nothing, else finite float64."""
     if not pa.types.is_integer(values.type):
-        values = _finite(values.cast(pa.float64()))
+        floats = _finite(values.cast(pa.float64()))
+        try:
+            values = floats.cast(pa.int64())
+        except pa.ArrowInvalid:
+            # Adding zero turns -0.0 into 0.0.
+            return pc.add(floats, 0.0)
     low, high = (end or 0 for end in pc.min_max(values).as_py().values())
-    for bits in 8, 16, 32, 64:
-        if -(2 ** (bits - 1)) <= low and high < 2 ** (bits - 1):
-            # The cast fails on a fraction.
-            with suppress(pa.ArrowInvalid):
-                return values.cast(f"int{bits}")
-            break
-    # Adding zero turns -0.0 into 0.0.
-    return pc.add(values, 0.0)
+    bits = max(high, ~low).bit_length()
+    return values.cast(next(f"int{width}" for width in (8, 16, 32, 64) if bits < width), safe=False)
 
 
 def _finite(floats: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -58,11 +56,16 @@ def read_plain(cells: pa.ChunkedArray, mark: str | None) -> pa.ChunkedArray | No
     try:
         # A cast that fails is slow, so a few cells go first.
         cells.slice(0, _PROBED_CELLS).cast(pa.float64())
-        floats = cells.cast(pa.float64())
+        settled = settle_numbers(_cast(cells))
     except pa.ArrowInvalid:
         return None
-    settled = settle_numbers(floats)
     return None if _may_be_rounded(settled) else settled
+
+
+def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    # Single digits are quicker to read as integers. Among longer cells, Arrow would take 0x1F for one.
+    is_flags = pc.max(pc.binary_length(cells)).as_py() == 1
+    return cells.cast(pa.int8() if is_flags else pa.float64())
 
 
 def read_exact(plain: pa.Array) -> pa.ChunkedArray | None:

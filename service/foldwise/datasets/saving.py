@@ -34,15 +34,15 @@ def save(table: Table, parquet: Path, notes: list[str]) -> Description:
 
 def _write(table: Table, parquet: Path) -> None:
     step = int(np.clip(_CELLS_IN_GROUP // len(table), *_ROWS_IN_GROUP))
-    schema = _row_group(table, 0, 0).schema
+    # A column that is declared free of gaps is quicker to write.
+    schema = pa.schema(
+        pa.field(series.name, _as_stored(series.values[:0]).type, nullable=series.values.null_count > 0)
+        for series in table
+    )
     with pq.ParquetWriter(parquet, schema, compression="zstd", write_statistics=False) as writer:
         for start in range(0, count_rows(table), step):
-            writer.write_table(_row_group(table, start, step))
-
-
-def _row_group(table: Table, start: int, rows: int) -> pa.Table:
-    columns = [_as_stored(series.values.slice(start, rows)) for series in table]
-    return pa.table(columns, names=[series.name for series in table])
+            group = [_as_stored(series.values.slice(start, step)) for series in table]
+            writer.write_table(pa.table(group, schema=schema))
 
 
 def _as_stored(values: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

@@ -12,7 +12,7 @@ from foldwise.datasets.notes import Notes
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 
-_HEAD_BYTES = 2**20
+_BLOCK_BYTES = 2**20
 # Given every encoding to choose from, the detector takes a few accents for Baltic or Mac text.
 _ENCODINGS = (
     "ascii",
@@ -38,8 +38,7 @@ class Source:
 
     @cached_property
     def head(self) -> bytes:
-        with self.path.open("rb") as file:
-            return file.read(_HEAD_BYTES)
+        return next(blocks(self.path), b"")
 
     @cached_property
     def encoding(self) -> str | None:
@@ -48,7 +47,10 @@ class Source:
 
         name = self.options.encoding
         if not name:
-            content = self.path.read_bytes()
+            # Past the first block, plain ASCII has nothing to tell.
+            content = b"".join(
+                block for at, block in enumerate(blocks(self.path)) if not (at and block.isascii())
+            )
             name = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
         return name and codecs.lookup(name).name
 
@@ -97,6 +99,12 @@ class Source:
         self.check_shape(rows, columns)
         what = f"A table of {rows:,} rows and {columns:,} columns, at {_BYTES_IN_CELL} bytes a cell,"
         self.check_bytes(rows * columns * _BYTES_IN_CELL, what)
+
+
+def blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            yield block
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Taking a table out of a compressed file or an archive."""
 
 import bz2
-import gzip
 import lzma
 import re
 import zipfile
@@ -47,7 +46,10 @@ def _blocks(source: Source, kind: str, opener: _Opener) -> Iterator[bytes]:
 
 def _find_packing(source: Source) -> tuple[str, _Opener] | None:
     if source.head.startswith(b"\x1f\x8b"):
-        return "gzip", lambda packed: gzip.open(packed.path)
+        # Nearly three times as fast as the standard library's.
+        from isal import igzip
+
+        return "gzip", lambda packed: igzip.open(packed.path)
     if re.match(rb"BZh\d1AY&SY", source.head):
         return "bzip2", lambda packed: bz2.open(packed.path)
     if source.head.startswith(b"\xfd7zXZ\0"):

@@ -1,6 +1,5 @@
 """Text with one row a line: CSV and its relatives."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -13,14 +12,16 @@ from foldwise.datasets.notes import counted
 from foldwise.datasets.readers.dialect import SPACES, Dialect, detect_delimiter, estimate_cells, usual_width
 from foldwise.datasets.readers.extra_rows import drop_extra_rows
 from foldwise.datasets.readers.layout import SAMPLED_ROWS, Layout, Row, find_layout, is_value
-from foldwise.datasets.source import Source
+from foldwise.datasets.source import Source, blocks
 from foldwise.datasets.table import Series, Table
 from foldwise.refusal import Refusal, quote
+
+_ArrowOptions = tuple[csv.ReadOptions, csv.ParseOptions, csv.ConvertOptions]
 
 _SAMPLED_CHARACTERS = 500_000
 _FEWEST_SAMPLED_LINES = 12
 _LONGEST_USUAL_CELL = 100
-_BLOCK_BYTES = (4 * 2**20, 2**30)
+_BLOCK_BYTES = (2 * 2**20, 2**30)
 # Each block costs a little for every column, which on a wide table must be spread over enough rows.
 _ROWS_IN_BLOCK = 500
 
@@ -129,9 +130,9 @@ class _Body:
 
     def read(self, longest_line: int) -> list[pa.ChunkedArray]:
         path = self._as_plain_utf8()
-        quotes = _count_quotes(path)
+        quotes = sum(block.count(b'"') for block in blocks(path) if b'"' in block)
         try:
-            table = pa.Table.from_batches(self._batches(path, longest_line, quotes > 0))
+            table = self._parse(path, self._arrow_options(longest_line, quotes > 0))
         except (pa.ArrowInvalid, ValueError) as error:
             self._check_line_by_line()
             raise Refusal(f"The file cannot be read as a table: {quote(str(error))}.") from error
@@ -150,12 +151,23 @@ class _Body:
             out.writelines(self.dialect.rewrite(self.source.lines()))
         return path
 
-    def _batches(self, path: Path, longest_line: int, has_quotes: bool) -> Iterator[pa.RecordBatch]:
+    def _parse(self, path: Path, options: _ArrowOptions) -> pa.Table:
+        with pa.memory_map(str(path)) as file:
+            # Reading at once uses every core but cannot stop early. Each cell takes at least a byte.
+            if file.size() <= self.source.limits.max_rows * len(self.layout.names):
+                return csv.read_csv(file, *options)
+            batches, rows = [], 0
+            for batch in csv.open_csv(file, *options):
+                batches.append(batch)
+                rows += batch.num_rows
+                self.source.check_shape(rows=rows)
+            return pa.Table.from_batches(batches)
+
+    def _arrow_options(self, longest_line: int, has_quotes: bool) -> _ArrowOptions:
         reading = csv.ReadOptions(
             column_names=[str(position) for position in range(len(self.layout.names))],
             skip_rows=self.layout.first_line - 1,
             block_size=min(max(_BLOCK_BYTES[0], longest_line * _ROWS_IN_BLOCK), _BLOCK_BYTES[1]),
-            use_threads=False,
         )
         parsing = csv.ParseOptions(
             delimiter=self.dialect.delimiter,
@@ -168,12 +180,7 @@ class _Body:
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,
         )
-        rows = 0
-        with pa.memory_map(str(path)) as file:
-            for batch in csv.open_csv(file, reading, parsing, converting):
-                rows += batch.num_rows
-                self.source.check_shape(rows=rows)
-                yield batch
+        return reading, parsing, converting
 
     def _on_uneven_row(self, uneven: csv.InvalidRow) -> str:
         row = next(self.dialect.split(uneven.text.splitlines()), None)
@@ -197,8 +204,3 @@ class _Body:
                 f"columns: {uneven}. The file may be cut off there. Correct or remove the line; or, if cells "
                 f"are not separated by {quote(self.dialect.delimiter)}, set delimiter=."
             )
-
-
-def _count_quotes(path: Path) -> int:
-    with path.open("rb") as file:
-        return sum(block.count(b'"') for block in iter(lambda: file.read(2**20), b"") if b'"' in block)
