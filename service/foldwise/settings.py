@@ -22,6 +22,11 @@ class Limits(BaseModel):
     max_candidates: PositiveInt = Field(default=10_000, description="Tuning candidates of a model.")
     max_fits: PositiveInt = Field(default=2_000_000, description="Fits in a spec, inner ones included.")
     max_repeated_rows: PositiveInt = Field(default=100_000_000, description="Rows × repeats of a split.")
+    kernel_matrix_rows: int = Field(
+        default=16_384,
+        ge=0,
+        description="Training rows up to which an SVM may use a kernel matrix; above, it is slower.",
+    )
     max_spec_bytes: PositiveInt = Field(default=4 * 2**20, description="Size of a spec's JSON.")
 
 
@@ -32,5 +37,6 @@ class Settings(BaseSettings, Limits):
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
     api_processes: int = Field(default=2, ge=2)
+    worker_memory_bytes: PositiveInt | None = None
     lease_seconds: float = Field(default=15, ge=2)
     log_level: Literal["debug", "info", "warning", "error"] = "info"

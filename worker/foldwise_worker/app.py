@@ -25,9 +25,12 @@ app = make_celery(settings)
 @cache
 def _runner() -> "Runner":
     # Imported here, so that the worker's main process holds no scikit-learn.
+    from foldwise_worker.engine.machine import Machine
     from foldwise_worker.runner import Runner
+    from foldwise_worker.workspace import Workspace
 
-    return Runner(Database(settings, durable=False), os.environ[WORKER_ID], partial(wake, app))
+    workspace = Workspace(Database(settings, durable=False), Machine(settings.worker_memory_bytes))
+    return Runner(workspace, os.environ[WORKER_ID], partial(wake, app))
 
 
 @app.task(name=WORK_TASK)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sqlalchemy.exc import DBAPIError
 
 from foldwise.store import leases, workers
-from foldwise.store.database import UNAVAILABLE, Database
+from foldwise.store.database import UNAVAILABLE
 from foldwise.store.work import Lease, Results
 from foldwise_worker.engine.fitting import cause_of
 from foldwise_worker.steps import Steps
@@ -32,26 +32,27 @@ class Done:
 
 
 class Runner:
-    def __init__(self, database: Database, worker: str, wake: Callable[[int], None]) -> None:
-        self._database = database
+    def __init__(self, workspace: Workspace, worker: str, wake: Callable[[int], None]) -> None:
+        self._database = workspace.database
         self._worker = worker
         self._wake = wake
         self._parent = os.getppid()
-        self._workspace = Workspace(database)
-        self._watchdog = Watchdog(database, self._wake_idle)
+        self._workspace = workspace
+        self._watchdog = Watchdog(self._database, self._wake_idle)
 
     def drain(self) -> None:
         self._watchdog.busy.set()
         try:
             done = None
-            while lease := self._exchange(done):
-                done = self._run(lease)
+            with self._workspace.in_use():
+                while lease := self._exchange(done):
+                    done = self._run(lease)
+                    self._workspace.pass_turn()
         except BaseException:
             # A process that lives on with a unit it has dropped would hold the lease for ever.
             _log.exception("A worker process failed outside any fit, and is replaced.")
             os._exit(1)
         self._watchdog.busy.clear()
-        self._workspace.rest()
 
     def _exchange(self, done: Done | None) -> Lease | None:
         """Hands in one unit and takes the next. Results wait in memory while the database is away."""

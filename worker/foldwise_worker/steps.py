@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from foldwise.planning.folds import Fold
-from foldwise.planning.recipes import Recipe
 from foldwise.planning.rows import Rows
 from foldwise.planning.source import MISSING
 from foldwise.refusal import Refusal
@@ -38,6 +36,8 @@ class Steps:
         self._workspace = workspace
         self._lease = lease
         self._on_new_fit = on_new_fit
+        machine = workspace.machine
+        machine.slots, machine.cores, machine.on_waiting = lease.slots, lease.cores, on_new_fit
 
     def run(self, step: Step) -> Results:
         """A failure ends the step's cell, and no other."""
@@ -53,34 +53,15 @@ class Steps:
         except UNAVAILABLE:
             raise
         except Exception as error:
-            self._results.failures[step.cell] = str(error) if isinstance(error, Refusal) else cause_of(error)
+            self._results.failures[step.cell] = cause_of(error)
         return self._results
 
     def _cell(self, number: int) -> Cell:
         return self._workspace.cell(number, self._lease.keys[number])
 
-    @cached_property
-    def _families(self) -> dict[str, list[Recipe]]:
-        unit = self._lease.unit
-        here = {
-            unit.step(number).cell for number in range(unit.start, min(unit.stop, unit.start + unit.width))
-        }
-        families: dict[str, list[Recipe]] = {}
-        for number in here & self._lease.keys.keys():
-            recipe = self._cell(number).recipes[0]
-            families.setdefault(recipe.family, []).append(recipe)
-        return families
-
-    def _fit(self, step: Step, cell: Cell) -> None:
-        self._test(step, cell, 0, self._families[cell.recipes[0].family])
-
-    def _test(
-        self, step: Step, cell: Cell, candidate: int, family: Sequence[Recipe], search_seconds: float = 0
-    ) -> None:
+    def _fit(self, step: Step, cell: Cell, candidate: int = 0, search_seconds: float = 0) -> None:
         place, rows = self._workspace.outer(cell, step.fold), self._workspace.table(cell).rows
-        outcome = self._workspace.fit(
-            cell, place, cell.recipes[candidate], family, cell.job.scoring.train_scores
-        )
+        outcome = self._workspace.fit(cell, place, cell.recipes[candidate], cell.job.scoring.train_scores)
         outcome = replace(outcome, fit_seconds=outcome.fit_seconds + search_seconds)
         self._results.add(
             "folds", step, params=cell.params(candidate), **_fold_row(cell, rows, place.fold, outcome)
@@ -117,12 +98,11 @@ class Steps:
         assert cell.job.tuning
         rows, fold = self._workspace.table(cell).rows, place.fold
         train_scores = cell.job.scoring.train_scores and not isinstance(cell.job.tuning.split, LeaveOneOut)
-        family = [cell.recipes[candidate] for candidate in bundle]
         tried, errors, tallies, records, seconds = [], {}, [], [], 0.0
-        for candidate, recipe in zip(bundle, family, strict=True):
+        for candidate in bundle:
             self._on_new_fit()
             try:
-                outcome = self._workspace.fit(cell, place, recipe, family, train_scores)
+                outcome = self._workspace.fit(cell, place, cell.recipes[candidate], train_scores)
             except UNAVAILABLE:
                 raise
             except Exception as error:
@@ -159,9 +139,7 @@ class Steps:
                 (it["error"] for it in judged if it["error"]), f"{metric} is undefined on the inner folds."
             )
             raise Refusal(f"No candidate has a score in fold {fold.fold}, so none can be chosen. {cause}")
-        self._test(
-            step, cell, chosen, [cell.recipes[chosen]], sum(row.scores.get("seconds", 0) for row in rows)
-        )
+        self._fit(step, cell, chosen, sum(row.scores.get("seconds", 0) for row in rows))
 
     def _summarise(self, step: Step, cell: Cell) -> None:
         with self._workspace.database.read() as connection:

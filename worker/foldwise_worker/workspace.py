@@ -1,15 +1,20 @@
 """What a worker process keeps between steps: jobs, tables, folds, and the fold that it prepared last."""
 
+import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+import pyarrow as pa
+
+from foldwise.planning.columns import columns_with
 from foldwise.planning.folds import Fold, Folds, basis_of, make_folds
 from foldwise.planning.grids import candidates_of
-from foldwise.planning.job import Basis, Data, Job, library_versions
-from foldwise.planning.recipes import Recipe, bundles_of, recipe_of
+from foldwise.planning.job import Basis, Data, Job, Role, library_versions
+from foldwise.planning.recipes import MOST_CATEGORIES, Recipe, bundles_of, recipe_of
 from foldwise.planning.rows import Rows, select_rows
 from foldwise.refusal import Refusal
 from foldwise.spec.learners import LEARNERS
@@ -18,12 +23,17 @@ from foldwise.store import datasets, results
 from foldwise.store.database import Database
 from foldwise.store.sources import source_of
 from foldwise_worker.engine import fitting
+from foldwise_worker.engine.machine import Machine
 from foldwise_worker.engine.parts import Features, Part, prepare, without_features
 from foldwise_worker.engine.plain import Fitter
 from foldwise_worker.engine.scoring import Scorer
 from foldwise_worker.features import load_features
 
 T = TypeVar("T")
+
+# The table, its prepared form, and the copy that most learners make.
+_COPIES_OF_A_FOLD = 3
+_KEEP_SECONDS = 5
 
 
 class Recent(Generic[T]):
@@ -92,6 +102,16 @@ class Table:
     def features(self) -> Features:
         return load_features(self.rows)
 
+    @cached_property
+    def encoded_columns(self) -> int:
+        """At most, and from the profile alone, so that it is known before anything is loaded."""
+        roles, source = self.rows.data.roles, self.rows.source
+        categories = columns_with(roles, source, Role.CATEGORY)
+        numbers = len(columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE))
+        return numbers + sum(
+            min(column.distinct + bool(column.missing), MOST_CATEGORIES) for column in categories
+        )
+
 
 @dataclass(frozen=True)
 class Place:
@@ -102,8 +122,11 @@ class Place:
 
 
 class Workspace:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, machine: Machine) -> None:
         self.database = database
+        self.machine = machine
+        self._lock = threading.Lock()
+        self._resting = threading.Timer(_KEEP_SECONDS, self._rest)
         self._cells = Recent[Cell](1024)
         self._tables = Recent[Table](2)
         self._folds = Recent[Folds](8)
@@ -112,10 +135,30 @@ class Workspace:
         self._part = Recent[tuple[Part, bool]](1)
         self._fitter = Recent[Fitter](1)
 
-    def rest(self) -> None:
-        """Gives the memory back when there is no work."""
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """What is kept outlasts a short pause, since the next experiment is often on the same data."""
+        self._resting.cancel()
+        with self._lock:
+            yield
+        self._resting = threading.Timer(_KEEP_SECONDS, self._rest)
+        self._resting.daemon = True
+        self._resting.start()
+
+    def _rest(self) -> None:
+        with self._lock:
+            self._clear()
+            pa.default_memory_pool().release_unused()
+
+    def _clear(self) -> None:
         for cache in (self._fitter, self._part, self._place, self._inner_folds, self._folds, self._tables):
             cache.clear()
+        self.machine.release()
+
+    def pass_turn(self) -> None:
+        """Work too large to run beside more of its kind keeps nothing between units."""
+        if self.machine.has_turn:
+            self._clear()
 
     def cell(self, number: int, key: str) -> Cell:
         return self._cells.get(key, lambda: self._load_cell(number))
@@ -157,22 +200,24 @@ class Workspace:
 
         return self._inner_folds.get((outer.key, repr(rule)), make)
 
-    def fit(
-        self, cell: Cell, place: Place, recipe: Recipe, family: Sequence[Recipe], train_scores: bool
-    ) -> fitting.Outcome:
-        """`family` holds the recipes that will be fitted here one after another, and can share work."""
+    def fit(self, cell: Cell, place: Place, recipe: Recipe, train_scores: bool) -> fitting.Outcome:
         if recipe.kind == "dummy":
-            return fitting.run(
-                Fitter(self._blank_part(cell, place.fold), [recipe]), recipe, train_scores, tame=True
-            )
+            blank = Fitter(self._blank_part(cell, place.fold), self.machine)
+            return fitting.run(blank, recipe, train_scores, tame=True)
         part_key = (place.key, recipe.preparation.key)
         part, tame = self._part.get(part_key, lambda: self._prepare(cell, place.fold, recipe))
-        fitter = self._fitter.get((part_key, id(family)), lambda: fitting.fitter_for(part, family))
+        fitter = self._fitter.get(recipe.family, lambda: fitting.fitter_for(recipe.kind, part, self.machine))
         return fitting.run(fitter, recipe, train_scores, tame)
 
     def _prepare(self, cell: Cell, fold: Fold, recipe: Recipe) -> tuple[Part, bool]:
         self._fitter.clear()
         table = self.table(cell)
+        rows, columns = len(table.rows), table.encoded_columns
+        self.machine.reserve(
+            _COPIES_OF_A_FOLD * 8 * rows * columns,
+            f"a fold of {rows:,} rows and {columns:,} encoded columns",
+            "Use `sample` or fewer `features`",
+        )
         y, classes = table.rows.y, len(table.rows.classes)
         part = prepare(recipe.preparation, table.features, fold.train, y[fold.train], fold.test, classes)
         return part, fitting.is_tame(part)

@@ -13,6 +13,7 @@ from foldwise.planning.result import Cell
 from foldwise.planning.splits import SplitPlan
 from foldwise.refusal import collect
 from foldwise.spec.experiment import Spec
+from foldwise.spec.learners import LEARNERS
 from foldwise.spec.metrics import METRICS
 from foldwise.spec.splits import KFold, LeaveOneOut
 
@@ -80,6 +81,8 @@ def _cell(split: SplitPlan, model: ModelPlan, job: Job) -> Cell:
 
 
 def _sort_key(recipe: Recipe) -> str:
-    return "".join(
+    """Slow kinds first; then by what can be shared; then largest first."""
+    shared = (
         hashlib.sha256(part.encode()).hexdigest()[:8] for part in (recipe.preparation.key, recipe.family)
     )
+    return f"{int(not LEARNERS[recipe.kind].slow)} {' '.join(shared)} {1 / (1 + recipe.size):.12f}"

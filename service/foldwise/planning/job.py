@@ -45,6 +45,7 @@ class Setup(Part):
     tune: dict[str, list[Any]] = {}
     draws: int | None = None
     seed: int
+    kernel_rows: int = 0  # Up to this many training rows, an SVM may be fitted on a kernel matrix.
 
 
 class Scoring(Part):

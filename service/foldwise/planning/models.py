@@ -83,6 +83,7 @@ def plan_model(position: int | None, written: Model, spec: Spec, limits: Limits)
                 tune=tune,
                 draws=model.draws,
                 seed=spec.seed,
+                kernel_rows=limits.kernel_matrix_rows if model.kind == "svm" else 0,
             ),
             position,
             written,

@@ -1,5 +1,6 @@
 """A candidate as scikit-learn class names and arguments, which the engine builds."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -43,6 +44,13 @@ class Recipe:
     kind: str
     preparation: Preparation
     estimator: Step
+    kernel_rows: int = 0
+
+    @cached_property
+    def size(self) -> float:
+        """Its k, C, depth or number of trees."""
+        shared = LEARNERS[self.kind].shares
+        return (self.estimator.args[shared[0]] or math.inf) if shared else 0
 
     @cached_property
     def family(self) -> str:
@@ -73,7 +81,7 @@ def recipe_of(setup: Setup, tuned: Mapping[str, Any], roles: str) -> Recipe:
     if learner.seeded:
         args["random_state"] = setup.seed
     preparation = _preparation(settings, setup.seed, clip=learner.needs_non_negative)
-    return Recipe(setup.kind, preparation, Step(learner.estimator, args))
+    return Recipe(setup.kind, preparation, Step(learner.estimator, args), setup.kernel_rows)
 
 
 def _preparation(settings: Mapping[str, Any], seed: int, clip: bool) -> Preparation:
@@ -96,12 +104,13 @@ def _preparation(settings: Mapping[str, Any], seed: int, clip: bool) -> Preparat
 
 
 def bundles_of(recipes: Sequence[Recipe]) -> list[list[int]]:
-    """The recipes' positions by family. Bundles that prepare a fold alike stand together."""
+    """The recipes' positions by family, largest first: one list for each step of tuning."""
     families: dict[str, list[int]] = {}
-    for position, recipe in enumerate(recipes):
-        families.setdefault(recipe.family, []).append(position)
+    for position in sorted(range(len(recipes)), key=lambda position: -recipes[position].size):
+        families.setdefault(recipes[position].family, []).append(position)
+    most = _MOST_IN_A_BUNDLE if LEARNERS[recipes[0].kind].bundled else 1
     return [
-        members[start : start + _MOST_IN_A_BUNDLE]
+        members[start : start + most]
         for members in sorted(families.values(), key=lambda members: recipes[members[0]].preparation.key)
-        for start in range(0, len(members), _MOST_IN_A_BUNDLE)
+        for start in range(0, len(members), most)
     ]

@@ -37,8 +37,12 @@ class Learner:
     seeded: bool = True
     scores: Literal["probability", "decision"] = "probability"
     needs_non_negative: bool = False
-    # Candidates that differ only in these are fitted side by side, so that the engine can share work.
+    # The rest only orders the work. Slow kinds start first.
+    slow: bool = False
+    # Candidates that differ only in these follow each other, largest of the first one first, to share work.
     shares: tuple[str, ...] = ()
+    # Once the largest is fitted the others cost next to nothing, so tuning takes them in one step.
+    bundled: bool = False
     clashes: tuple[Clash, ...] = ()
 
 
@@ -74,7 +78,9 @@ def _forest(estimator: str, bootstrap: bool) -> Learner:
             "bootstrap": Parameter(BOOLEAN, bootstrap),
             "max_samples": Parameter(integer(1) | SHARE | NULL, None),
         },
+        slow=True,
         shares=("n_estimators",),
+        bundled=True,
         clashes=(
             Clash(
                 "max_samples",
@@ -89,6 +95,7 @@ LEARNERS: dict[str, Learner] = {
     "decision_tree": Learner(
         "sklearn.tree.DecisionTreeClassifier",
         {**_TREE, "splitter": Parameter(one_of("best", "random"), "best")},
+        shares=("max_depth",),
     ),
     "svm": Learner(
         "sklearn.svm.SVC",
@@ -104,6 +111,7 @@ LEARNERS: dict[str, Learner] = {
             "max_iter": Parameter(integer(-1), -1),
         },
         scores="decision",
+        slow=True,
         shares=("C", "class_weight"),
     ),
     "knn": Learner(
@@ -118,6 +126,7 @@ LEARNERS: dict[str, Learner] = {
         },
         seeded=False,
         shares=("n_neighbors", "weights"),
+        bundled=True,
     ),
     "logistic_regression": Learner(
         "sklearn.linear_model.LogisticRegression",
@@ -169,12 +178,16 @@ LEARNERS: dict[str, Learner] = {
             "tol": Parameter(NOT_NEGATIVE, 1e-7),
             "class_weight": _CLASS_WEIGHT,
         },
+        slow=True,
         shares=("max_iter",),
+        bundled=True,
     ),
     "adaboost": Learner(
         "sklearn.ensemble.AdaBoostClassifier",
         {"n_estimators": Parameter(integer(1, 100_000), 50), "learning_rate": Parameter(POSITIVE, 1.0)},
+        slow=True,
         shares=("n_estimators",),
+        bundled=True,
     ),
     "linear_svm": Learner(
         "sklearn.svm.LinearSVC",
@@ -213,6 +226,7 @@ LEARNERS: dict[str, Learner] = {
             "tol": Parameter(NOT_NEGATIVE, 1e-4),
             "max_iter": Parameter(integer(1), 1000),
         },
+        slow=True,
     ),
     "lda": Learner(
         "sklearn.discriminant_analysis.LinearDiscriminantAnalysis",

@@ -16,6 +16,12 @@ MOST_CRASHES = 3
 _CAREFUL_STEPS = 30
 _MOST_STEPS = 20_000
 
+_OTHERS = units.alias()
+_FIRST_UNITS = (
+    select((_OTHERS.c.stop - _OTHERS.c.start).label("steps"))
+    .where(_OTHERS.c.kind != Kind.SUMMARISE)
+    .limit(256)
+).subquery()
 _NEXT = (
     select(
         units,
@@ -23,6 +29,11 @@ _NEXT = (
         experiments.c.started_at,
         experiments.c.fit_timeout_seconds,
         select(func.sum(workers.c.slots)).scalar_subquery().label("slots"),
+        select(workers.c.slots)
+        .where(workers.c.id == bindparam("claimant"))
+        .scalar_subquery()
+        .label("own_slots"),
+        select(func.sum(_FIRST_UNITS.c.steps)).scalar_subquery().label("steps_left"),
     )
     .select_from(units.join(experiments))
     .where(units.c.worker.is_(None))
@@ -46,7 +57,7 @@ _FREE = {"worker": None, "pid": None}
 
 def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
     """Takes the head of the next unit of the experiment that has had the least time."""
-    while row := connection.execute(_NEXT).first():
+    while row := connection.execute(_NEXT, {"claimant": worker}).first():
         wanted = [cell for cell in connection.execute(_WANTED, {"cells": row.cells}) if cell.status in ACTIVE]
         if not wanted:
             connection.execute(_DROP, {"unit": row.number})
@@ -55,8 +66,14 @@ def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
         _cut(connection, row, unit.stop, attempt=unit.attempt, worker=worker, pid=pid)
         _mark_running(connection, row, [cell.number for cell in wanted if cell.status == "queued"])
         keys = {cell.number: cell.key for cell in wanted}
-        return Lease(unit, keys, _already_done(connection, unit), row.fit_timeout_seconds)
+        done = _already_done(connection, unit)
+        return Lease(unit, keys, done, row.fit_timeout_seconds, row.own_slots or 1, _cores(row))
     return None
+
+
+def _cores(row: AnyRow) -> int:
+    """The last fits of all may use the idle cores. Half of those steps are taken to be quick, like the baseline's."""
+    return max(1, min(row.own_slots or 1, 2 * (row.slots or 1) // int(row.steps_left or 1)))
 
 
 def _end_of_share(row: AnyRow) -> int:

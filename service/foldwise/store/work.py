@@ -59,6 +59,8 @@ class Lease:
     keys: dict[int, str]  # Of the unit's cells that are still wanted.
     done: set[tuple[int, int, int | None]]  # Cell, fold, and a search step or None for the whole fold.
     fit_timeout_seconds: float
+    slots: int  # Of the worker that holds it.
+    cores: int  # That one fit may use.
 
     def missing_steps(self) -> Iterator[Step]:
         for number in range(self.unit.start, self.unit.stop):

@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,11 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 
 from foldwise.planning.recipes import Recipe
+from foldwise.refusal import Refusal
+from foldwise_worker.engine import prefixes
+from foldwise_worker.engine.kernels import KernelFitter
+from foldwise_worker.engine.machine import Machine
+from foldwise_worker.engine.neighbours import NeighbourFitter
 from foldwise_worker.engine.parts import Part
 from foldwise_worker.engine.plain import Fitter, Prediction
 
@@ -17,7 +21,15 @@ from foldwise_worker.engine.plain import Fitter, Prediction
 _LARGEST_SAFE = float(np.finfo(np.float32).max)
 _LONGEST_ERROR = 600
 
-SHORTCUTS: dict[str, type[Fitter]] = {}
+SHORTCUTS: dict[str, type[Fitter]] = {
+    "knn": NeighbourFitter,
+    "svm": KernelFitter,
+    "decision_tree": prefixes.TreeFitter,
+    "random_forest": prefixes.ForestFitter,
+    "extra_trees": prefixes.ForestFitter,
+    "adaboost": prefixes.AdaBoostFitter,
+    "gradient_boosting": prefixes.GradientBoostingFitter,
+}
 
 
 @dataclass(frozen=True)
@@ -29,8 +41,8 @@ class Outcome:
     converged: bool
 
 
-def fitter_for(part: Part, recipes: Sequence[Recipe]) -> Fitter:
-    return SHORTCUTS.get(recipes[0].kind, Fitter)(part, recipes)
+def fitter_for(kind: str, part: Part, machine: Machine) -> Fitter:
+    return SHORTCUTS.get(kind, Fitter)(part, machine)
 
 
 def is_tame(part: Part) -> bool:
@@ -64,6 +76,8 @@ def run(fitter: Fitter, recipe: Recipe, train_scores: bool, tame: bool) -> Outco
 
 
 def cause_of(error: Exception) -> str:
+    if isinstance(error, Refusal):
+        return error.detail
     if isinstance(error, MemoryError):
         return (
             f"Out of memory. {error}".strip() + " Use fewer rows (`sample`) or columns, or a smaller model."

@@ -1,7 +1,7 @@
 """The plain path: build the estimator, fit it, ask it. Every shortcut is tested against this."""
 
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from foldwise.planning.recipes import Recipe
 from foldwise.spec.learners import LEARNERS
 from foldwise.spec.metrics import Codes, Floats
+from foldwise_worker.engine.machine import Machine
 from foldwise_worker.engine.parts import Part, Side, build
 
 T = TypeVar("T")
@@ -27,18 +28,24 @@ Predictor = Callable[[Side], Prediction]
 
 
 class Fitter:
-    """Fits the recipes of one family on one prepared fold."""
+    """Fits the recipes of one family on one prepared fold. They come largest first, but any order is right."""
 
-    def __init__(self, part: Part, recipes: Sequence[Recipe]) -> None:
+    def __init__(self, part: Part, machine: Machine) -> None:
         self.part = part
-        self.recipes = recipes
+        self.machine = machine
         self.borrowed_seconds = 0.0
         self._shared: dict[Hashable, tuple[Any, float]] = {}
 
     def fit(self, recipe: Recipe) -> Predictor:
-        model = build(recipe.estimator).fit(self.part.x_fit, self.part.y_fit)
+        model = self.fit_plainly(recipe)
         ask = by_probability if LEARNERS[recipe.kind].scores == "probability" else by_decision
         return lambda side: ask(model, self.part.x[side], self.part.classes)
+
+    def fit_plainly(self, recipe: Recipe) -> Any:
+        return build(recipe.estimator).fit(self.part.x_fit, self.part.y_fit)
+
+    def forget(self) -> None:
+        self._shared.clear()
 
     def shared(self, name: Hashable, make: Callable[[], T]) -> T:
         """Made once, and counted in the time of every fit that relies on it."""

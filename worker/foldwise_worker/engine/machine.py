@@ -1,0 +1,85 @@
+"""What a fit may take of the machine. None of it can change a number."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import psutil
+from filelock import FileLock, Timeout
+from sklearn import config_context, get_config
+
+from foldwise.refusal import Refusal
+from foldwise.spec.metrics import Floats
+
+T = TypeVar("T")
+
+# scikit-learn searches neighbours in chunks of 256 rows, and in another way below 1,024 rows.
+_BLOCK_ROWS = 2048
+_DEFAULT_SHARE = 0.75
+_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+def _memory_bytes() -> int:
+    limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
+
+
+class Machine:
+    def __init__(self, budget_bytes: int | None = None) -> None:
+        self.cores = 1  # More when other processes have nothing to do.
+        self.slots = 1
+        self.on_waiting: Callable[[], None] = lambda: None
+        self._budget_bytes = budget_bytes or _DEFAULT_SHARE * _memory_bytes()
+        self._turn = FileLock(Path(tempfile.gettempdir(), f"foldwise-{os.getuid()}-memory.lock"))
+        self._buffer = np.empty(0)
+
+    @property
+    def has_turn(self) -> bool:
+        return self._turn.is_locked
+
+    def reserve(self, size_bytes: float, what: str, remedy: str) -> None:
+        """Half the budget is shared out among the processes. Work that needs more takes turns."""
+        if size_bytes > self._budget_bytes:
+            raise Refusal(
+                f"Out of memory: {what} needs about {size_bytes / 2**20:,.0f} MiB, and the worker's budget is "
+                f"{self._budget_bytes / 2**20:,.0f} MiB. {remedy}, or raise FOLDWISE_WORKER_MEMORY_BYTES."
+            )
+        while size_bytes > self._budget_bytes / (2 * self.slots) and not self.has_turn:
+            try:
+                self._turn.acquire(timeout=0.1, poll_interval=0.01)
+            except Timeout:
+                self.on_waiting()
+
+    def square(self, rows: int) -> Floats:
+        """One buffer serves every matrix: touching fresh memory can cost more than filling it."""
+        if len(self._buffer) < rows**2:
+            self._buffer = np.empty(0)
+            self._buffer = np.empty(rows**2)
+        return self._buffer[: rows**2].reshape(rows, rows)
+
+    def release(self) -> None:
+        self._buffer = np.empty(0)
+        self._turn.release(force=True)
+
+    def in_blocks(self, work: Callable[[slice], T], rows: int) -> list[T]:
+        """For work in which rows do not affect each other."""
+        blocks = min(self.cores, rows // _BLOCK_ROWS)
+        if blocks < 2:
+            return [work(slice(0, rows))]
+        edges = [rows * block // blocks // 256 * 256 for block in range(blocks)] + [rows]
+        config = get_config()
+
+        def configured(start: int, stop: int) -> T:
+            with config_context(**config):
+                return work(slice(start, stop))
+
+        with ThreadPoolExecutor(blocks) as threads:
+            return list(threads.map(configured, edges, edges[1:]))
+
+    def by_rows(self, ask: Callable[[Floats], Floats], x: Floats) -> Floats:
+        answers = self.in_blocks(lambda block: ask(x[block]), len(x))
+        return answers[0] if len(answers) == 1 else np.concatenate(answers)

@@ -1,0 +1,107 @@
+"""One neighbour search at the largest k serves every k and both weightings.
+
+A row's five nearest are of the classes A A B B B. Then k = 1 votes A, k = 3 votes A by 2 to 1, and k = 5
+votes B. If the third and fourth are equally far and differ in class, which of them k = 3 takes is up to
+scikit-learn, so it is asked about just those rows.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.extmath import weighted_mode
+
+from foldwise.planning.recipes import Recipe
+from foldwise.spec.metrics import Codes, Floats
+from foldwise_worker.engine.parts import Side
+from foldwise_worker.engine.plain import Fitter, Prediction, Predictor, too_close
+
+# NumPy adds fewer numbers than this one by one, as we do; more, in pairs.
+_SUMMED_IN_ORDER = 8
+# BLAS computes the rows of a full tile alike, wherever they stand.
+_TILE_ROWS = 16
+
+
+@dataclass
+class Found:
+    """Each row's neighbours, nearest first."""
+
+    distances: Floats
+    labels: Codes
+    classes: int
+
+    @cached_property
+    def closeness(self) -> Floats:
+        """One line for each place. As in scikit-learn, neighbours at distance 0 outvote all others."""
+        with np.errstate(divide="ignore", over="ignore"):
+            inverse = 1.0 / np.ascontiguousarray(self.distances.T)
+        exact = np.isinf(inverse)
+        return np.where(exact[:1], exact, inverse)
+
+    @cached_property
+    def is_open(self) -> NDArray[np.bool_]:
+        """Line k - 1: the rows whose k-th place falls inside a tie that may hold different classes."""
+        tied = (self.distances[:, 1:] == self.distances[:, :-1]).T
+        mixed = tied & (self.labels[:, 1:] != self.labels[:, :-1]).T
+        # A tie that reaches the end of the list may go on beyond it.
+        mixed[-1] = tied[-1]
+        for lines in (range(1, len(tied)), range(len(tied) - 2, -1, -1)):
+            for line in lines if mixed.any() else ():
+                mixed[line] |= tied[line] & mixed[line - lines.step]
+        return mixed
+
+    @cached_property
+    def _ballots(self) -> Codes:
+        """Line i: where in the flattened votes each row's i-th neighbour counts."""
+        return np.ascontiguousarray(self.labels.T) + self.classes * np.arange(len(self.labels))
+
+    def votes(self, k: int, weights: str) -> Floats:
+        """Sums run nearest first, as in predict_proba."""
+        worth = self.closeness[:k].ravel() if weights == "distance" else None
+        votes = np.bincount(self._ballots[:k].ravel(), worth, minlength=len(self.labels) * self.classes)
+        return votes.reshape(-1, self.classes).astype(np.float64, copy=False)
+
+
+class NeighbourFitter(Fitter):
+    _model: Any = None
+
+    def fit(self, recipe: Recipe) -> Predictor:
+        k, weights = recipe.estimator.args["n_neighbors"], recipe.estimator.args["weights"]
+        rows = len(self.part.y_fit)
+        if k > rows:
+            return super().fit(recipe)
+        # From half the rows on, scikit-learn searches by brute force, which rounds differently.
+        if self._model is None or self._model.n_neighbors < k or (self._model.n_neighbors >= rows // 2 > k):
+            self.forget()
+        self._model = self.shared("model", lambda: self.fit_plainly(recipe))
+        return lambda side: self._predict(side, k, weights)
+
+    def _predict(self, side: Side, k: int, weights: str) -> Prediction:
+        x, largest = self.part.x[side], self._model.n_neighbors
+        found = self.shared(side, lambda: self._search(x, largest))
+        votes = found.votes(k, weights)
+        if k < largest and found.is_open[k - 1].any():
+            rows = np.flatnonzero(found.is_open[k - 1])
+            votes[rows] = self.shared((side, k), lambda: self._ask_again(x, rows, k, found)).votes(k, weights)
+        predicted = votes.argmax(axis=1)
+        if weights == "distance" and k >= _SUMMED_IN_ORDER and (close := too_close(votes)).any():
+            close &= found.distances[:, 0] > 0
+            if close.any():
+                own = found if k == largest else self._search(x, k)
+                predicted[close] = weighted_mode(own.labels[close], own.closeness.T[close], axis=1)[0].ravel()
+        return Prediction(predicted, votes / votes.sum(axis=1, keepdims=True))
+
+    def _search(self, x: Floats, k: int) -> Found:
+        blocks = self.machine.in_blocks(lambda block: self._model.kneighbors(x[block], k), len(x))
+        distances, positions = (np.concatenate(each) for each in zip(*blocks, strict=True))
+        return Found(distances, self.part.y_fit[positions], self.part.classes)
+
+    def _ask_again(self, x: Floats, rows: Codes, k: int, found: Found) -> Found:
+        padded = np.resize(rows, -(-len(rows) // _TILE_ROWS) * _TILE_ROWS)
+        again, taken = self._search(x[padded], k), slice(len(rows))
+        if not np.array_equal(again.distances[taken], found.distances[rows, :k]):
+            # These rows round differently on their own.
+            again, taken = self._search(x, k), rows  # type: ignore[assignment]
+        return Found(again.distances[taken], again.labels[taken], again.classes)

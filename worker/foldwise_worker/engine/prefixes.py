@@ -1,0 +1,102 @@
+"""A larger fitted model often holds the smaller one.
+
+With the same seed, the first 100 trees of a forest of 400 are the forest of 100, and so it is with the
+stages of boosting. A tree that stopped at depth 7 is the tree for every max_depth above 7.
+"""
+
+import copy
+import time
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from foldwise.planning.recipes import Recipe
+from foldwise.spec.metrics import Floats
+from foldwise_worker.engine.parts import build
+from foldwise_worker.engine.plain import Fitter, Prediction, Predictor, aligned, by_probability
+
+# Below this many cells in a training part, threads cost more than they save.
+_WORTH_THREADS = 50_000
+
+
+class PrefixFitter(Fitter):
+    members: tuple[str, ...]  # The model's lists that have one entry for each tree or stage.
+    _largest: Any = None
+    _size = 0.0
+    _seconds = 0.0
+
+    def fit(self, recipe: Recipe) -> Predictor:
+        size = int(recipe.size)
+        if size > self._size:
+            self._largest, self._size, started = None, 0, time.perf_counter()
+            self._largest = self._grow(
+                recipe, self.machine.cores if self.part.x_fit.size > _WORTH_THREADS else 1
+            )
+            self._size, self._seconds = size, time.perf_counter() - started
+        else:
+            self.borrowed_seconds += self._seconds * size / self._size
+        model = copy.copy(self._largest)
+        for name in self.members:
+            setattr(model, name, getattr(model, name)[:size])
+        return lambda side: self._predict(model, self.part.x[side])
+
+    def _grow(self, recipe: Recipe, cores: int) -> Any:
+        return self.fit_plainly(recipe)
+
+    def _predict(self, model: Any, x: Floats) -> Prediction:
+        return by_probability(model, x, self.part.classes)
+
+
+class ForestFitter(PrefixFitter):
+    members = ("estimators_",)
+
+    def _grow(self, recipe: Recipe, cores: int) -> Any:
+        forest = build(recipe.estimator).set_params(n_jobs=cores).fit(self.part.x_fit, self.part.y_fit)
+        # Threads would add up the trees' votes in any order.
+        return forest.set_params(n_jobs=None)
+
+    def _predict(self, model: Any, x: Floats) -> Prediction:
+        shares = self.machine.by_rows(model.predict_proba, x)
+        return Prediction(
+            model.classes_[shares.argmax(axis=1)], aligned(shares, model.classes_, self.part.classes, 0)
+        )
+
+
+class AdaBoostFitter(PrefixFitter):
+    members = ("estimators_", "estimator_weights_")
+
+
+class GradientBoostingFitter(PrefixFitter):
+    members = ("_predictors",)
+
+    def _grow(self, recipe: Recipe, cores: int) -> Any:
+        if cores == 1:
+            return self.fit_plainly(recipe)
+        with threadpool_limits(cores, "openmp"):
+            return self.fit_plainly(recipe)
+
+
+class TreeFitter(Fitter):
+    _deepest: Any = None
+
+    def fit(self, recipe: Recipe) -> Predictor:
+        if not self._serves(recipe):
+            self.forget()
+        tree = self._deepest = self.shared("tree", lambda: self.fit_plainly(recipe))
+
+        def predict(x: Floats) -> Prediction:
+            shares = tree.predict_proba(x)
+            return Prediction(
+                tree.classes_[shares.argmax(axis=1)], aligned(shares, tree.classes_, self.part.classes, 0)
+            )
+
+        return lambda side: predict(self.part.x[side])
+
+    def _serves(self, recipe: Recipe) -> bool:
+        """Neither limit was reached. A pruned tree no longer shows how deep it grew."""
+        tree = self._deepest
+        return (
+            tree is not None
+            and not tree.ccp_alpha
+            and tree.get_depth() < min(recipe.size, tree.max_depth or recipe.size)
+        )
