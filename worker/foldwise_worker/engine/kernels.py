@@ -59,7 +59,7 @@ class KernelFitter(Fitter):
 
     def _fit_on_matrix(self, recipe: Recipe) -> Predictor:
         gamma = self._gamma(recipe)
-        matrix = self.shared("matrix", lambda: self._matrix(gamma))
+        matrix = self.shared("matrix", lambda: self._matrix(gamma, recipe.kernel_rows))
         model = build(recipe.estimator).set_params(kernel="precomputed").fit(matrix, self.part.y_fit)
         support, weights = _columns(self._x[model.support_], gamma), _pair_weights(model)
 
@@ -70,14 +70,14 @@ class KernelFitter(Fitter):
 
         return lambda side: self._vote(model, self.machine.by_rows(decide, self.part.x[side]))
 
-    def _matrix(self, gamma: float) -> Floats:
+    def _matrix(self, gamma: float, most_rows: int) -> Floats:
         x, rows = self._x, len(self._x)
         self.machine.reserve(
             8 * rows**2,
             f"the kernel matrix of {rows:,} rows",
             "Lower FOLDWISE_KERNEL_MATRIX_ROWS, use `sample`",
         )
-        matrix, columns = self.machine.square(rows), _columns(x, gamma)
+        matrix, columns = self.machine.square(rows, most_rows), _columns(x, gamma)
         self.machine.in_blocks(lambda part: list(_blocks(x[part], columns, gamma, matrix[part])), rows)
         np.fill_diagonal(matrix, 1.0)
         return matrix

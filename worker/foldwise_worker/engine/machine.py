@@ -54,11 +54,14 @@ class Machine:
             except Timeout:
                 self.on_waiting()
 
-    def square(self, rows: int) -> Floats:
-        """One buffer serves every matrix: touching fresh memory can cost more than filling it."""
+    def square(self, rows: int, most_rows: int) -> Floats:
+        """One buffer serves every matrix, since touching fresh memory can cost more than filling it.
+
+        It has room for the largest from the start, which takes no memory until it is touched.
+        """
         if len(self._buffer) < rows**2:
             self._buffer = np.empty(0)
-            self._buffer = np.empty(rows**2)
+            self._buffer = np.empty(min(most_rows**2, int(self._budget_bytes / 8)))
         return self._buffer[: rows**2].reshape(rows, rows)
 
     def release(self) -> None:

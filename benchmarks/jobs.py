@@ -1,0 +1,113 @@
+"""What is timed. Unless a job says otherwise, both sides compute its one `metric` and no training scores."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+from sklearn import datasets
+
+_EXAMPLES = Path(__file__).parents[1] / "examples"
+_FILES = {
+    "covertype": ("covertype.csv.gz", "Cover_Type", {}),
+    "telco": ("Telco-Customer-Churn.csv", "Churn", {"na_values": [" "]}),
+    "bank": ("bank.csv", "y", {"sep": ";"}),
+    "titanic": ("titanic.csv", "Survived", {}),
+    "adult": ("adult.data", "column_15", {"header": None, "skipinitialspace": True, "na_values": ["?"]}),
+    "letter": ("letter-recognition.data", "column_1", {"header": None}),
+    "spambase": ("spambase.data", "column_58", {"header": None}),
+    "shuttle": ("shuttle.trn", "column_10", {"header": None, "sep": " "}),
+    "colon": ("colon.csv", "column_2001", {"header": None}),
+    "german": ("german.data", "column_21", {"header": None, "sep": " "}),
+}
+
+
+def has_files():
+    return bool(os.environ.get("FOLDWISE_TEST_DATA"))
+
+
+def load(name, client):
+    """The peer's frame, and the spec's entry for the same data."""
+    if name not in _FILES:
+        bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+        return bunch.data.assign(target=bunch.target_names[bunch.target]), {"id": name}
+    file, target, options = _FILES[name]
+    path = Path(os.environ["FOLDWISE_TEST_DATA"], file)
+    frame = pd.read_csv(path, float_precision="round_trip", **options)
+    frame.columns = [f"column_{it + 1}" if isinstance(it, int) else it for it in frame.columns]
+    return frame, {"id": client.upload(path, name)["id"], "target": target}
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    data: str
+    spec: dict
+    target: float | None = None
+    dataset: dict = field(default_factory=dict)
+
+    @property
+    def can_run(self):
+        return self.data not in _FILES or has_files()
+
+    def spec_for(self, entry):
+        lean = {"metrics": [], "train_scores": False, "reuse": False}
+        return lean | self.spec | {"datasets": [entry | self.dataset]}
+
+
+def example(name):
+    return json.loads((_EXAMPLES / f"{name}.json").read_text())
+
+
+def tuned(kind, **tune):
+    return {"kind": kind, "tune": tune}
+
+
+def on(split, *models, **more):
+    return {"splits": [split], "models": list(models), **more}
+
+
+def sample(rows):
+    return {"sample": {"rows": rows}}
+
+
+_FIVE_FOLD = {"kind": "kfold", "folds": 5}
+_ALL_SCORES = {"metrics": None, "train_scores": True}
+_LINEAR = ("logistic_regression", "linear_svm", "lda", "qda", "bernoulli_nb", "multinomial_nb")
+
+STUDIES = {
+    "first": Job("First study, every metric", "breast_cancer", example("splits") | {"metrics": None}, 4),
+    "second": Job("Second study: Covertype, tuned", "covertype", example("covertype"), 2, sample(20_000)),
+    "svm": Job("Tuned SVM, 10,000 training rows", "covertype", on({"kind": "holdout", "test_size": 0.2}, tuned("svm", C=[1, 10, 100])), 2, sample(12_500)),
+    "third": Job("Third study's search", "breast_cancer", on("holdout", example("choose_k")["models"][0], metric="f1"), 20),
+}
+
+SUITE = {
+    "categorical": Job("Five models, 10-fold, Telco", "telco", {}),
+    "small": Job("Five models, 10 × 10-fold, Titanic", "titanic", {"splits": [{"kind": "kfold", "repeats": 10}]}),
+    "wide": Job("Five models, leave-one-out, colon", "colon", {"splits": ["leave_one_out"]}),
+    "tall": Job("Tree and naive Bayes, all Covertype", "covertype", on("holdout", "decision_tree", "naive_bayes")),
+    "forest": Job("One forest, 100,000 rows", "covertype", on("holdout", "random_forest"), dataset=sample(100_000)),
+    "forest_sizes": Job("Forest sizes, nested, German credit", "german", on(_FIVE_FOLD, tuned("random_forest", n_estimators=[25, 50, 100, 200]))),
+    "knn_ties": Job("kNN grid on tied distances, letters", "letter", on("holdout", tuned("knn", n_neighbors={"from": 1, "to": 15}, weights=["uniform", "distance"]))),
+    "svm_many": Job("SVM grid, many support vectors, bank", "bank", on("holdout", tuned("svm", C=[0.3, 1, 3, 10], gamma=[0.02, 0.1]))),
+    "svm_few": Job("SVM grid, few support vectors, shuttle", "shuttle", on("holdout", tuned("svm", C=[10, 100, 1000], gamma=[0.1, 0.5]), metric="accuracy"), dataset=sample(40_000)),
+    "linear": Job("Linear and Bayes models, 10-fold, Adult", "adult", on("kfold", *_LINEAR)),
+    "mlp": Job("MLP, 10-fold, digits", "digits", on("kfold", "mlp")),
+    # The rest took no part in tuning the product.
+    "boosting": Job("Boosting stages, Adult", "adult", on("holdout", tuned("gradient_boosting", max_iter=[25, 50, 100, 200]))),
+    "tree_grid": Job("Tree grid, nested, spambase", "spambase", on(_FIVE_FOLD, tuned("decision_tree", max_depth=[3, 6, 12, 24, None], min_samples_leaf=[1, 5]))),
+    "logistic_grid": Job("Logistic grid, nested, Telco", "telco", on(_FIVE_FOLD, tuned("logistic_regression", C=[0.001, 0.01, 0.1, 1, 10, 100]))),
+    "time": Job("Extra trees, AdaBoost, kNN in time order, Adult", "adult", on("time_series", "extra_trees", "adaboost", "knn")),
+    "groups": Job("Five models by group, bank", "bank", {}, dataset={"group": "day"}),
+    "adaboost": Job("AdaBoost sizes, spambase", "spambase", on("holdout", tuned("adaboost", n_estimators=[50, 100, 200], learning_rate=[0.5, 1]))),
+}
+
+DEFAULTS = {
+    "defaults_small": Job("Default spec, breast cancer", "breast_cancer", _ALL_SCORES),
+    "defaults_telco": Job("Default spec, Telco", "telco", _ALL_SCORES),
+    "defaults_third": Job("Third study's search, default scores", "breast_cancer", STUDIES["third"].spec | _ALL_SCORES),
+}
+
+JOBS = STUDIES | SUITE | DEFAULTS

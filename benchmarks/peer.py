@@ -1,0 +1,200 @@
+"""The best script that a user would write for a spec: plain scikit-learn, imported and warm.
+
+Its data is in memory as one array, with categories already coded. Each model and split is timed in every
+sensible way to use the cores, and with scikit-learn-intelex if that is installed. The fastest counts.
+"""
+
+import time
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module, util
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+from sklearn import model_selection, preprocessing
+from sklearn.compose import ColumnTransformer
+from sklearn.dummy import DummyClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from benchmarks.peer_scores import hand_out_row, score_part, score_pooled
+from foldwise.spec.learners import LEARNERS
+
+CORES = 2
+_FORESTS = {"random_forest", "extra_trees"}
+_ACCELERATED = {"svm", "knn", "logistic_regression", *_FORESTS}
+_THREADED = {"knn", "gradient_boosting", "mlp", "logistic_regression", "lda", "qda", "dummy", *_FORESTS}
+_SCALERS = {"standard": preprocessing.StandardScaler, "minmax": partial(preprocessing.MinMaxScaler, clip=True)}
+
+
+@dataclass
+class Data:
+    x: np.ndarray
+    y: np.ndarray
+    kinds: list[str]
+    positive: int | None
+    groups: np.ndarray | None
+
+    @classmethod
+    def of(cls, frame, dataset):
+        """`dataset` is the resolved spec's."""
+        features = frame[dataset["features"]]
+        numeric = features.select_dtypes("number")
+        text = features.drop(columns=numeric.columns)
+        kinds = ["flag" if set(numeric[name].dropna().unique()) <= {0, 1} else "number" for name in numeric]
+        coded = [pd.factorize(text[name], sort=True, use_na_sentinel=False)[0] for name in text]
+        x = np.asfortranarray(np.column_stack([numeric.to_numpy(float), *coded]))
+        classes, y = np.unique(frame[dataset["target"]].to_numpy(), return_inverse=True)
+        label = dataset["positive_label"]
+        groups = frame[dataset["group"]["column"]].to_numpy() if dataset["group"] else None
+        positive = None if label is None else [str(each) for each in classes].index(label)
+        return cls(x, y, kinds + ["category"] * len(coded), positive, groups)
+
+    def sampled(self, sample):
+        if sample is None:
+            return self
+        options = {"train_size": sample["rows"], "stratify": self.y, "random_state": sample["seed"]}
+        rows, _ = model_selection.train_test_split(np.arange(len(self.y)), **options)
+        return Data(np.asfortranarray(self.x[rows]), self.y[rows], self.kinds, self.positive, None)
+
+
+@dataclass(frozen=True)
+class Way:
+    folds_at_once: int = 1
+    candidates_at_once: int = 1
+    learner_jobs: int | None = None
+    accelerated: bool = False
+
+
+@dataclass
+class Result:
+    seconds: float
+    stock_seconds: float
+
+
+def _step(kind, x, settings):
+    if kind == "category":
+        return preprocessing.OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False)
+    steps = [SimpleImputer(strategy=settings["impute"])] if np.isnan(x).any() else []
+    if kind == "number" and settings["scale"] != "none":
+        steps.append(_SCALERS[settings["scale"]]())
+    return make_pipeline(*steps) if len(steps) > 1 else steps[0] if steps else "passthrough"
+
+
+def _preparation(data, settings):
+    blocks = []
+    for kind, run in groupby(range(len(data.kinds)), key=data.kinds.__getitem__):
+        run = list(run)
+        columns = slice(run[0], run[-1] + 1)
+        blocks.append((str(len(blocks)), _step(kind, data.x[:, columns], settings), columns))
+    return blocks[0][1] if len(blocks) == 1 else ColumnTransformer(blocks)
+
+
+def _splitter(rule, grouped):
+    kind, seed = rule["kind"], rule.get("seed")
+    if kind == "holdout":
+        return model_selection.StratifiedShuffleSplit(rule["repeats"], test_size=rule["test_size"], random_state=seed)
+    if kind == "kfold" and grouped:
+        return model_selection.StratifiedGroupKFold(rule["folds"], shuffle=True, random_state=seed)
+    if kind == "kfold":
+        return model_selection.RepeatedStratifiedKFold(n_splits=rule["folds"], n_repeats=rule["repeats"], random_state=seed)
+    if kind == "time_series":
+        return model_selection.TimeSeriesSplit(rule["folds"], gap=rule["gap"])
+    return model_selection.LeaveOneOut()
+
+
+def _learner(model, seed, way):
+    module, _, name = LEARNERS[model["kind"]].estimator.rpartition(".")
+    if way.accelerated:
+        module = module.replace("sklearn", "sklearnex")
+    learner = getattr(import_module(module), name)(**model["params"])
+    own = {"random_state": seed, "n_jobs": way.learner_jobs}
+    return learner.set_params(**{key: it for key, it in own.items() if key in learner.get_params() and it is not None})
+
+
+def _estimator(data, spec, split, model, way):
+    if model["kind"] == "dummy":
+        return DummyClassifier()
+    steps = [("prepare", _preparation(data, model["preprocess"])), ("model", _learner(model, spec["seed"], way))]
+    if not model["tune"]:
+        return Pipeline(steps)
+    grid = {key: it if isinstance(it, list) else range(it["from"], it["to"] + 1) for key, it in model["tune"].items()}
+    return model_selection.GridSearchCV(
+        Pipeline(steps),
+        {f"model__{key}": values for key, values in grid.items()},
+        scoring=partial(score_part, spec["metrics"], data.positive),
+        refit=spec["metric"],
+        cv=_splitter(split["inner"], grouped=False),
+        n_jobs=way.candidates_at_once,
+        return_train_score=spec["train_scores"],
+    )
+
+
+def _evaluate(data, spec, split, model, way):
+    names, one_by_one = spec["metrics"], split["kind"] == "leave_one_out"
+    found = model_selection.cross_validate(
+        _estimator(data, spec, split, model, way),
+        data.x,
+        data.y,
+        groups=data.groups,
+        cv=_splitter(split, data.groups is not None),
+        scoring=partial(hand_out_row, names) if one_by_one else partial(score_part, names, data.positive),
+        n_jobs=way.folds_at_once,
+        return_train_score=spec["train_scores"] and not one_by_one,
+        error_score="raise",
+    )
+    if one_by_one:
+        return score_pooled(names, data.positive, data.y, found)[spec["metric"]]
+    return found[f"test_{spec['metric']}"].mean()
+
+
+def _ways(split, model):
+    one_fold = split["kind"] == "holdout" and split["repeats"] == 1
+    ways = [] if one_fold else [Way(folds_at_once=CORES)]
+    if model["tune"] and (one_fold or split.get("folds", 0) % CORES):
+        ways.append(Way(candidates_at_once=CORES))
+    if model["kind"] in _THREADED or not ways:
+        ways.append(Way(learner_jobs=CORES if model["kind"] in _FORESTS else None))
+    if model["kind"] in _ACCELERATED and util.find_spec("sklearnex"):
+        ways.append(Way(accelerated=True))
+    return ways
+
+
+def _timed(*job):
+    with warnings.catch_warnings(action="ignore"):
+        started = time.perf_counter()
+        value = _evaluate(*job)
+        return time.perf_counter() - started, value
+
+
+def warm_up():
+    """Starts joblib's processes, and has every way import what it needs."""
+    data = Data(np.arange(40.0)[:, None], np.arange(40) % 2, ["number"], 1, None)
+    spec = {"metrics": ["accuracy"], "metric": "accuracy", "seed": 0, "train_scores": False}
+    split = {"kind": "kfold", "folds": 4, "repeats": 1, "seed": 0}
+    for kind in LEARNERS:
+        model = {"kind": kind, "params": {}, "tune": {}, "preprocess": {"scale": "minmax"}}
+        for way in _ways(split, model):
+            _timed(data, spec, split, model, way)
+
+
+def run(frame, spec):
+    """The seconds for the resolved `spec`, and the score of each split and model."""
+    (dataset,) = spec["datasets"]
+    whole = Data.of(frame, dataset)
+    started = time.perf_counter()
+    data = whole.sampled(dataset["sample"])
+    sampling = time.perf_counter() - started
+    result, values = Result(sampling, sampling), {}
+    baseline = [{"name": "baseline", "kind": "dummy", "tune": {}}] if spec["baseline"] else []
+    for split in spec["splits"]:
+        for model in spec["models"] + baseline:
+            timed = {way: _timed(data, spec, split, model, way) for way in _ways(split, model)}
+            stock = [it for way, it in timed.items() if not way.accelerated]
+            result.seconds += min(timed.values())[0]
+            result.stock_seconds += min(stock)[0]
+            # The first way fits on one thread, as Foldwise does.
+            values[split["name"], model["name"]] = stock[0][1]
+    return result, values
