@@ -79,35 +79,91 @@ _LINEAR = ("logistic_regression", "linear_svm", "lda", "qda", "bernoulli_nb", "m
 STUDIES = {
     "first": Job("First study, every metric", "breast_cancer", example("splits") | {"metrics": None}, 4),
     "second": Job("Second study: Covertype, tuned", "covertype", example("covertype"), 2, sample(20_000)),
-    "svm": Job("Tuned SVM, 10,000 training rows", "covertype", on({"kind": "holdout", "test_size": 0.2}, tuned("svm", C=[1, 10, 100])), 2, sample(12_500)),
-    "third": Job("Third study's search", "breast_cancer", on("holdout", example("choose_k")["models"][0], metric="f1"), 20),
+    "svm": Job(
+        "Tuned SVM, 10,000 training rows",
+        "covertype",
+        on({"kind": "holdout", "test_size": 0.2}, tuned("svm", C=[1, 10, 100])),
+        2,
+        sample(12_500),
+    ),
+    "third": Job(
+        "Third study's search",
+        "breast_cancer",
+        on("holdout", example("choose_k")["models"][0], metric="f1"),
+        20,
+    ),
 }
 
 SUITE = {
     "categorical": Job("Five models, 10-fold, Telco", "telco", {}),
-    "small": Job("Five models, 10 × 10-fold, Titanic", "titanic", {"splits": [{"kind": "kfold", "repeats": 10}]}),
+    "small": Job(
+        "Five models, 10 × 10-fold, Titanic", "titanic", {"splits": [{"kind": "kfold", "repeats": 10}]}
+    ),
     "wide": Job("Five models, leave-one-out, colon", "colon", {"splits": ["leave_one_out"]}),
-    "tall": Job("Tree and naive Bayes, all Covertype", "covertype", on("holdout", "decision_tree", "naive_bayes")),
-    "forest": Job("One forest, 100,000 rows", "covertype", on("holdout", "random_forest"), dataset=sample(100_000)),
-    "forest_sizes": Job("Forest sizes, nested, German credit", "german", on(_FIVE_FOLD, tuned("random_forest", n_estimators=[25, 50, 100, 200]))),
-    "knn_ties": Job("kNN grid on tied distances, letters", "letter", on("holdout", tuned("knn", n_neighbors={"from": 1, "to": 15}, weights=["uniform", "distance"]))),
-    "svm_many": Job("SVM grid, many support vectors, bank", "bank", on("holdout", tuned("svm", C=[0.3, 1, 3, 10], gamma=[0.02, 0.1]))),
-    "svm_few": Job("SVM grid, few support vectors, shuttle", "shuttle", on("holdout", tuned("svm", C=[10, 100, 1000], gamma=[0.1, 0.5]), metric="accuracy"), dataset=sample(40_000)),
+    "tall": Job(
+        "Tree and naive Bayes, all Covertype", "covertype", on("holdout", "decision_tree", "naive_bayes")
+    ),
+    "forest": Job(
+        "One forest, 100,000 rows", "covertype", on("holdout", "random_forest"), dataset=sample(100_000)
+    ),
+    "forest_sizes": Job(
+        "Forest sizes, nested, German credit",
+        "german",
+        on(_FIVE_FOLD, tuned("random_forest", n_estimators=[25, 50, 100, 200])),
+    ),
+    "knn_ties": Job(
+        "kNN grid on tied distances, letters",
+        "letter",
+        on("holdout", tuned("knn", n_neighbors={"from": 1, "to": 15}, weights=["uniform", "distance"])),
+    ),
+    "svm_many": Job(
+        "SVM grid, many support vectors, bank",
+        "bank",
+        on("holdout", tuned("svm", C=[0.3, 1, 3, 10], gamma=[0.02, 0.1])),
+    ),
+    "svm_few": Job(
+        "SVM grid, few support vectors, shuttle",
+        "shuttle",
+        on("holdout", tuned("svm", C=[10, 100, 1000], gamma=[0.1, 0.5]), metric="accuracy"),
+        dataset=sample(40_000),
+    ),
     "linear": Job("Linear and Bayes models, 10-fold, Adult", "adult", on("kfold", *_LINEAR)),
     "mlp": Job("MLP, 10-fold, digits", "digits", on("kfold", "mlp")),
     # The rest took no part in tuning the product.
-    "boosting": Job("Boosting stages, Adult", "adult", on("holdout", tuned("gradient_boosting", max_iter=[25, 50, 100, 200]))),
-    "tree_grid": Job("Tree grid, nested, spambase", "spambase", on(_FIVE_FOLD, tuned("decision_tree", max_depth=[3, 6, 12, 24, None], min_samples_leaf=[1, 5]))),
-    "logistic_grid": Job("Logistic grid, nested, Telco", "telco", on(_FIVE_FOLD, tuned("logistic_regression", C=[0.001, 0.01, 0.1, 1, 10, 100]))),
-    "time": Job("Extra trees, AdaBoost, kNN in time order, Adult", "adult", on("time_series", "extra_trees", "adaboost", "knn")),
+    "boosting": Job(
+        "Boosting stages, Adult",
+        "adult",
+        on("holdout", tuned("gradient_boosting", max_iter=[25, 50, 100, 200])),
+    ),
+    "tree_grid": Job(
+        "Tree grid, nested, spambase",
+        "spambase",
+        on(_FIVE_FOLD, tuned("decision_tree", max_depth=[3, 6, 12, 24, None], min_samples_leaf=[1, 5])),
+    ),
+    "logistic_grid": Job(
+        "Logistic grid, nested, Telco",
+        "telco",
+        on(_FIVE_FOLD, tuned("logistic_regression", C=[0.001, 0.01, 0.1, 1, 10, 100])),
+    ),
+    "time": Job(
+        "Extra trees, AdaBoost, kNN in time order, Adult",
+        "adult",
+        on("time_series", "extra_trees", "adaboost", "knn"),
+    ),
     "groups": Job("Five models by group, bank", "bank", {}, dataset={"group": "day"}),
-    "adaboost": Job("AdaBoost sizes, spambase", "spambase", on("holdout", tuned("adaboost", n_estimators=[50, 100, 200], learning_rate=[0.5, 1]))),
+    "adaboost": Job(
+        "AdaBoost sizes, spambase",
+        "spambase",
+        on("holdout", tuned("adaboost", n_estimators=[50, 100, 200], learning_rate=[0.5, 1])),
+    ),
 }
 
 DEFAULTS = {
     "defaults_small": Job("Default spec, breast cancer", "breast_cancer", _ALL_SCORES),
     "defaults_telco": Job("Default spec, Telco", "telco", _ALL_SCORES),
-    "defaults_third": Job("Third study's search, default scores", "breast_cancer", STUDIES["third"].spec | _ALL_SCORES),
+    "defaults_third": Job(
+        "Third study's search, default scores", "breast_cancer", STUDIES["third"].spec | _ALL_SCORES
+    ),
 }
 
 JOBS = STUDIES | SUITE | DEFAULTS

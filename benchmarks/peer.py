@@ -26,7 +26,10 @@ CORES = 2
 _FORESTS = {"random_forest", "extra_trees"}
 _ACCELERATED = {"svm", "knn", "logistic_regression", *_FORESTS}
 _THREADED = {"knn", "gradient_boosting", "mlp", "logistic_regression", "lda", "qda", "dummy", *_FORESTS}
-_SCALERS = {"standard": preprocessing.StandardScaler, "minmax": partial(preprocessing.MinMaxScaler, clip=True)}
+_SCALERS = {
+    "standard": preprocessing.StandardScaler,
+    "minmax": partial(preprocessing.MinMaxScaler, clip=True),
+}
 
 
 @dataclass
@@ -95,11 +98,15 @@ def _preparation(data, settings):
 def _splitter(rule, grouped):
     kind, seed = rule["kind"], rule.get("seed")
     if kind == "holdout":
-        return model_selection.StratifiedShuffleSplit(rule["repeats"], test_size=rule["test_size"], random_state=seed)
+        return model_selection.StratifiedShuffleSplit(
+            rule["repeats"], test_size=rule["test_size"], random_state=seed
+        )
     if kind == "kfold" and grouped:
         return model_selection.StratifiedGroupKFold(rule["folds"], shuffle=True, random_state=seed)
     if kind == "kfold":
-        return model_selection.RepeatedStratifiedKFold(n_splits=rule["folds"], n_repeats=rule["repeats"], random_state=seed)
+        return model_selection.RepeatedStratifiedKFold(
+            n_splits=rule["folds"], n_repeats=rule["repeats"], random_state=seed
+        )
     if kind == "time_series":
         return model_selection.TimeSeriesSplit(rule["folds"], gap=rule["gap"])
     return model_selection.LeaveOneOut()
@@ -111,16 +118,24 @@ def _learner(model, seed, way):
         module = module.replace("sklearn", "sklearnex")
     learner = getattr(import_module(module), name)(**model["params"])
     own = {"random_state": seed, "n_jobs": way.learner_jobs}
-    return learner.set_params(**{key: it for key, it in own.items() if key in learner.get_params() and it is not None})
+    return learner.set_params(
+        **{key: it for key, it in own.items() if key in learner.get_params() and it is not None}
+    )
 
 
 def _estimator(data, spec, split, model, way):
     if model["kind"] == "dummy":
         return DummyClassifier()
-    steps = [("prepare", _preparation(data, model["preprocess"])), ("model", _learner(model, spec["seed"], way))]
+    steps = [
+        ("prepare", _preparation(data, model["preprocess"])),
+        ("model", _learner(model, spec["seed"], way)),
+    ]
     if not model["tune"]:
         return Pipeline(steps)
-    grid = {key: it if isinstance(it, list) else range(it["from"], it["to"] + 1) for key, it in model["tune"].items()}
+    grid = {
+        key: it if isinstance(it, list) else range(it["from"], it["to"] + 1)
+        for key, it in model["tune"].items()
+    }
     return model_selection.GridSearchCV(
         Pipeline(steps),
         {f"model__{key}": values for key, values in grid.items()},

@@ -29,7 +29,9 @@ def _scores(names, positive, actual, predicted, scores):
             found[name] = np.mean([_OF_RANKS[name](actual == code, by_class[:, code]) for code in ranked])
         elif name not in _OF_PROBABILITIES:
             base, average = name.split("_")
-            found[name] = getattr(metrics, f"{base}_score")(actual, predicted, average=average, zero_division=0)
+            found[name] = getattr(metrics, f"{base}_score")(
+                actual, predicted, average=average, zero_division=0
+            )
         elif scores.ndim == 2 and np.isclose(scores[0].sum(), 1):
             found[name] = _OF_PROBABILITIES[name](actual, scores, labels=np.arange(scores.shape[1]))
     return found
@@ -38,7 +40,9 @@ def _scores(names, positive, actual, predicted, scores):
 def _answers(names, model, x):
     if not {*_OF_RANKS, *_OF_PROBABILITIES} & set(names):
         return model.predict(x), np.empty(0)
-    return model.predict(x), (model.predict_proba if hasattr(model, "predict_proba") else model.decision_function)(x)
+    return model.predict(x), (
+        model.predict_proba if hasattr(model, "predict_proba") else model.decision_function
+    )(x)
 
 
 def score_part(names, positive, model, x, y):

@@ -1,7 +1,6 @@
 """Times jobs from POST to summary, beside the peer, and checks that both gave the same scores."""
 
 import contextlib
-
 import os
 import statistics
 import struct
@@ -58,7 +57,9 @@ def time_ours(client, spec):
 
 def _time_and_count(stack, spec):
     def fit_seconds():
-        return sum(struct.unpack("d", path.read_bytes())[0] for path in (stack.folder / "fit_seconds").iterdir())
+        return sum(
+            struct.unpack("d", path.read_bytes())[0] for path in (stack.folder / "fit_seconds").iterdir()
+        )
 
     before = fit_seconds()
     seconds, experiment, summary = time_ours(stack.client, spec)
@@ -116,5 +117,8 @@ def report(names):
 
 def _print_suite(timings):
     best, stock = [it.ratio for it in timings], [it.peer.stock_seconds / it.ours.seconds for it in timings]
-    for title, combine, target in (("geometric mean", statistics.geometric_mean, "2.5×"), ("worst case", min, "0.9×")):
+    for title, combine, target in (
+        ("geometric mean", statistics.geometric_mean, "2.5×"),
+        ("worst case", min, "0.9×"),
+    ):
         _print_row(f"Wide suite: {title}", "", "", f"{combine(best):.2f}×", target, f"{combine(stock):.2f}×")
