@@ -18,7 +18,7 @@ _MOST_STEPS = 20_000
 
 _OTHERS = units.alias()
 _FIRST_UNITS = (
-    select((_OTHERS.c.stop - _OTHERS.c.start).label("steps"))
+    select((_OTHERS.c.stop - _OTHERS.c.start).label("steps"), _OTHERS.c.worker)
     .where(_OTHERS.c.kind != Kind.SUMMARISE)
     .limit(256)
 ).subquery()
@@ -34,6 +34,7 @@ _NEXT = (
         .scalar_subquery()
         .label("own_slots"),
         select(func.sum(_FIRST_UNITS.c.steps)).scalar_subquery().label("steps_left"),
+        select(func.sum(_FIRST_UNITS.c.steps)).where(_FIRST_UNITS.c.worker.is_(None)).scalar_subquery().label("steps_queued"),
     )
     .select_from(units.join(experiments))
     .where(units.c.worker.is_(None))
@@ -77,11 +78,13 @@ def _cores(row: AnyRow) -> int:
 
 
 def _end_of_share(row: AnyRow) -> int:
-    """Shares shrink as a unit runs out, so that all workers finish together with few claims."""
+    """Shares shrink as the queue runs out, so that all workers finish together with few claims."""
     if row.start < row.careful_until:
         return row.start + 1
-    share = (row.stop - row.start) // (2 * (row.slots or 1) - 1)
-    stop = row.start + min(max(share, 1), _MOST_STEPS)
+    share = max(int(row.steps_queued or 0), row.stop - row.start) // (2 * (row.slots or 1) - 1)
+    stop = min(row.start + min(max(share, 1), _MOST_STEPS), row.stop)
+    if stop == row.stop:
+        return stop
     whole_folds = stop - stop % row.width
     return whole_folds if whole_folds > row.start else stop
 
