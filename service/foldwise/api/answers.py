@@ -4,7 +4,7 @@ Routes write plain JSON for speed; tests hold what they write against these mode
 """
 
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import orjson
 from fastapi import Response
@@ -64,6 +64,9 @@ class Experiment(Answer):
     )
     versions: dict[str, str] = Field(examples=[{"scikit-learn": "1.9.1"}])
     error: str | None
+    conclusion: str | None = Field(
+        description="What the results support, in a few sentences. Null until every model has ended."
+    )
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -90,6 +93,13 @@ class Score(Answer):
         description="Of each repeat's held-out predictions together; the repeats' mean."
     )
     n: int = Field(description="The folds in which the metric is defined.")
+    low: float | None = Field(description="Of the 95% interval around `value`.")
+    high: float | None
+    interval: str | None = Field(
+        description="The interval's method. Test scores have one once every model has ended; one that needs a "
+        "bootstrap is made only for `metric`.",
+        examples=["corrected_t"],
+    )
     reason: str | None = Field(description="Why `value` is null.")
 
 
@@ -145,3 +155,32 @@ class CandidateRow(OfFold):
     validation: dict[str, float | None] | None = Field(description="Over the inner folds; null if it failed.")
     train: dict[str, float | None] | None
     error: str | None
+
+
+class ComparisonRow(OfCell):
+    other: str = Field(description="Later in the spec than `model`; the baseline is last.", examples=["knn"])
+    metric: str = Field(examples=["f1_macro"])
+    method: str = Field(examples=["corrected_t"])
+    difference: float | None = Field(description="The score of `model` minus that of `other`.")
+    low: float | None = Field(description="Of the difference's 95% interval, not adjusted for other pairs.")
+    high: float | None
+    statistic: float | None = Field(description="Student's t; for McNemar, the smaller discordant count.")
+    p_value: float | None = Field(description="Two-sided.")
+    p_adjusted: float | None = Field(description="By Holm, over the pairs of this dataset and split.")
+    p_better: float | None = Field(description="The posterior's share in which `model` leads by over 0.01.")
+    p_equivalent: float | None
+    p_worse: float | None
+    verdict: Literal["better", "worse", "equivalent", "unclear"] = Field(description="Of `model`.")
+    reason: str | None = Field(description="Why a number is null, or a low `p_adjusted` names no winner.")
+
+
+class RankingRow(Answer):
+    dataset: None = Field(description="A ranking is over all of them.")
+    split: str = Field(examples=["kfold"])
+    model: str = Field(examples=["svm"])
+    metric: str = Field(examples=["f1_macro"])
+    datasets: int = Field(description="Their number. A model that lacks a score on one is not ranked.")
+    mean_rank: float = Field(description="1 is the best.")
+    friedman_p: float = Field(description="That all models rank alike, by Iman and Davenport's F.")
+    critical_difference: float = Field(description="Nemenyi's, in mean ranks.")
+    tied_with: list[str] = Field(description="The models that Wilcoxon's test cannot tell from this one.")

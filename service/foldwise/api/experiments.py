@@ -139,6 +139,7 @@ def _answer(request: Request, experiment: AnyRow) -> dict[str, Any]:
         "spec": orjson.Fragment(experiment.spec),
         "versions": experiment.versions,
         "error": experiment.error,
+        "conclusion": experiment.conclusion,
         "created_at": experiment.created_at,
         "started_at": experiment.started_at,
         "finished_at": experiment.finished_at,

@@ -67,15 +67,15 @@ def read_rows(sha256: str, start: int, count: int) -> list[dict[str, Any]]:
     return page_of_rows(_database(), sha256, start, count)
 
 
-def _plan(body: bytes) -> "Planned":
+def _plan(body: bytes, dry_run: bool = False) -> "Planned":
     from foldwise.planning.plan import make_plan
     from foldwise.store.sources import find_source
 
-    return make_plan(parse_spec(body), partial(find_source, _database()), _settings)
+    return make_plan(parse_spec(body), partial(find_source, _database()), _settings, dry_run)
 
 
 def plan(body: bytes) -> str:
-    return _plan(body).plan.model_dump_json()
+    return _plan(body, dry_run=True).plan.model_dump_json()
 
 
 def submit(body: bytes) -> str:

@@ -1,23 +1,27 @@
 """The result tables: each is one entry in TABLES, and yields its items in a fixed order with their keys."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import orjson
 from pydantic import BaseModel
 from sqlalchemy import Connection, Table
 
 from foldwise.api import answers
 from foldwise.api.paging import Key, Keyed
+from foldwise.spec.comparisons import NUMBERS, PAIR, REASONS, VERDICTS
 from foldwise.spec.findings import Finding
 from foldwise.spec.metrics import METRICS, ONE_ROW
-from foldwise.store import results, tables
+from foldwise.store import results, tables, verdicts
 from foldwise.store.database import AnyRow
 from foldwise.store.packing import unpack
 
 _NO_SUMMARY = dict.fromkeys(("test", "train", "fit_seconds", "predict_seconds"))
+_NO_INTERVAL = (None, None, None)
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ def _head(link: AnyRow) -> dict[str, Any]:
 def _summary(reading: Reading) -> Keyed:
     cells = results.summaries_of(reading.connection, reading.experiment.number)
     metric = reading.experiment.metric
-    sign = 1 if METRICS[metric].direction == "higher" else -1
+    sign = METRICS[metric].sign
     boards: dict[tuple[str, str], dict[int, float]] = {}
     for cell in cells:
         if cell.summary and (value := cell.summary["test"][metric]["value"]) is not None:
@@ -68,7 +72,16 @@ def _summary(reading: Reading) -> Keyed:
         own = board.get(cell.position)
         rank = None if own is None else 1 + sum(other > own for other in board.values())
         state = {"status": cell.status, "error": cell.error, "rank": rank, "reused": cell.reused}
-        yield (cell.position,), _head(cell) | state | (cell.summary or _NO_SUMMARY)
+        yield (cell.position,), _head(cell) | state | _with_intervals(cell)
+
+
+def _with_intervals(cell: AnyRow) -> dict[str, Any]:
+    if not cell.summary:
+        return _NO_SUMMARY
+    for side, bounds in (("test", cell.bounds or {}), ("train", {})):
+        for name, score in (cell.summary[side] or {}).items():
+            score["low"], score["high"], score["interval"] = bounds.get(name, _NO_INTERVAL)
+    return cell.summary
 
 
 def _folds(reading: Reading) -> Keyed:
@@ -122,6 +135,30 @@ def _stored_items(table: Table, reading: Reading) -> Keyed:
             yield (link.position, *(getattr(row, name) for name in key)), _head(link) | row.item
 
 
+def _comparisons(reading: Reading) -> Keyed:
+    """The filter `model` keeps the pairs in which a model is `model`, and not those in which it is `other`."""
+    connection, experiment = reading.connection, reading.experiment
+    names = [link.model for link in results.links_of(connection, experiment.number)]
+    for link, since in reading.links():
+        if (row := verdicts.comparisons_of(connection, experiment.number, link.position)) is None:
+            continue
+        pairs = np.frombuffer(row.packed, PAIR)
+        for _, other, *numbers, verdict, doubt in pairs[pairs["other"] >= (since or (0,))[0]].tolist():
+            yield (
+                (link.position, other),
+                _head(link)
+                | {"other": names[other], "metric": experiment.metric, "method": row.method}
+                | {name: it if math.isfinite(it) else None for name, it in zip(NUMBERS, numbers, strict=True)}
+                | {"verdict": VERDICTS[verdict], "reason": REASONS[doubt]},
+            )
+
+
+def _rankings(reading: Reading) -> Keyed:
+    for row in verdicts.rankings_of(reading.connection, reading.experiment.number, reading.since[0]):
+        if all(row.item[name] in (value, None) for name, value in reading.filters.items()):
+            yield (row.position,), row.item
+
+
 def _findings(reading: Reading) -> Keyed:
     for row in results.findings_of(
         reading.connection, reading.experiment.number, reading.filters, reading.since[0]
@@ -143,5 +180,7 @@ TABLES = {
         partial(_stored_items, tables.candidates),
         "Each tuning candidate in each outer fold.",
     ),
+    "comparisons": ResultTable(answers.ComparisonRow, _comparisons, "Each pair of models, tested on `metric`."),
+    "rankings": ResultTable(answers.RankingRow, _rankings, "Each model over all datasets, if there are several."),
     "findings": ResultTable(Finding, _findings, "What to know before trusting the scores."),
 }

@@ -8,10 +8,12 @@ import numpy as np
 from foldwise.datasets.description import Column
 from foldwise.planning.columns import left_out_because
 from foldwise.planning.datasets import DatasetPlan
+from foldwise.planning.model_findings import model_findings
+from foldwise.planning.models import ModelPlan
 from foldwise.planning.splits import SplitPlan
 from foldwise.refusal import listing, quote
 from foldwise.spec.experiment import Group
-from foldwise.spec.findings import Finding
+from foldwise.spec.findings import Finding, percent
 from foldwise.spec.splits import LeaveOneOut, Predefined, TimeSeries
 
 _SUBJECT_WORDS = {
@@ -26,6 +28,9 @@ _SUBJECT_WORDS = {
     "session",
 }
 _FEWEST_GROUPS = 8
+_IMBALANCED = 4
+_FEWEST_TEST_ROWS = 50
+_FEWEST_TEST_ROWS_OF_A_CLASS = 10
 
 
 def identifier_column(dataset: DatasetPlan) -> Iterator[Finding]:
@@ -96,6 +101,52 @@ def _names_a_subject(column: Column) -> bool:
     return bool(words) and words[0] in _SUBJECT_WORDS and set(words[1:]) <= suffixes
 
 
+def class_imbalance(dataset: DatasetPlan) -> Iterator[Finding]:
+    counts, labels = dataset.rows.class_counts, dataset.rows.classes
+    rarest, largest = int(counts.argmin()), int(counts.argmax())
+    if counts[largest] < _IMBALANCED * counts[rarest]:
+        return
+    share = float(counts[largest] / counts.sum())
+    yield Finding(
+        dataset=dataset.name,
+        code="class_imbalance",
+        severity="info",
+        message=f"{quote(labels[largest])} has {counts[largest]:,} rows and {quote(labels[rarest])} only "
+        f"{counts[rarest]:,}, so always answering {quote(labels[largest])} is right for {percent(share)} of rows. "
+        "Go by f1_macro or balanced_accuracy rather than accuracy, and read the table of classes.",
+        evidence={
+            "largest": labels[largest],
+            "rarest": labels[rarest],
+            "ratio": float(counts[largest] / counts[rarest]),
+            "share": share,
+        },
+    )
+
+
+def small_test_set(split: SplitPlan) -> Iterator[Finding]:
+    rows = split.dataset.rows
+    # A row that is tested again in a repeat is no new evidence.
+    tested = np.minimum(split.test_counts.sum(axis=0), rows.class_counts)
+    total = int(tested.sum())
+    few = {rows.classes[code]: int(tested[code]) for code in np.flatnonzero(tested < _FEWEST_TEST_ROWS_OF_A_CLASS)}
+    if total < _FEWEST_TEST_ROWS:
+        fact = f"only {total} of the rows, too few to tell models apart"
+    elif few:
+        sizes = f"{min(few.values())} to {max(few.values())}" if len(set(few.values())) > 1 else max(few.values())
+        fact = f"only {sizes} of the rows of {listing(few)}, so a few rows can swing a score that weighs classes alike"
+    else:
+        return
+    remedy = "Use kfold, which tests every row, or add rows." if total < 0.7 * len(rows) else "Add such rows."
+    yield Finding(
+        dataset=split.dataset.name,
+        split=split.name,
+        code="small_test_set",
+        severity="warning",
+        message=f"The split {quote(split.name)} tests {fact}. {remedy}",
+        evidence={"rows": total, "classes": few},
+    )
+
+
 def rare_class(split: SplitPlan) -> Iterator[Finding]:
     rows = split.dataset.rows
     untrained = (split.train_counts == 0).any(axis=0)
@@ -131,9 +182,10 @@ def time_order_ignored(split: SplitPlan) -> Iterator[Finding]:
         )
 
 
-def findings_before_fitting(dataset: DatasetPlan, splits: Sequence[SplitPlan]) -> Iterator[Finding]:
-    for of_dataset in (identifier_column, rows_dropped, possible_groups):
+def findings_before_fitting(dataset: DatasetPlan, splits: Sequence[SplitPlan], models: Sequence[ModelPlan]) -> Iterator[Finding]:
+    for of_dataset in (identifier_column, rows_dropped, possible_groups, class_imbalance):
         yield from of_dataset(dataset)
     for split in splits:
-        for of_split in (rare_class, time_order_ignored):
+        for of_split in (rare_class, small_test_set, time_order_ignored):
             yield from of_split(split)
+    yield from model_findings(dataset, models)

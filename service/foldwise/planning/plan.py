@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.planning.cells import count_fits, plan_cells, settled_setup
 from foldwise.planning.datasets import DatasetPlan, plan_dataset
+from foldwise.planning.feature_findings import feature_findings
 from foldwise.planning.findings import findings_before_fitting
 from foldwise.planning.models import ModelPlan, plan_baseline, plan_model, resolve_model, resolve_preprocess
 from foldwise.planning.result import ClassSizes, Plan, Planned, Span, SplitSizes
@@ -15,6 +16,7 @@ from foldwise.planning.splits import SplitPlan, plan_split, reserved_columns, re
 from foldwise.refusal import Fault, Refusal, collect, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
+from foldwise.spec.findings import Finding
 from foldwise.spec.learners import BASELINE
 from foldwise.spec.metrics import METRICS, Codes
 from foldwise.spec.models import Model
@@ -23,7 +25,8 @@ from foldwise.spec.models import Model
 Finder = Callable[[str, str], Source]
 
 
-def make_plan(spec: Spec, find: Finder, limits: Limits) -> Planned:
+def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -> Planned:
+    """Only a dry run reads the features for findings. An experiment leaves that to its analysis."""
     _check_limit("/datasets", len(spec.datasets), "datasets", limits.max_datasets)
     _check_limit("/splits", len(spec.splits or []), "splits", limits.max_splits)
     datasets: list[DatasetPlan] = []
@@ -39,11 +42,12 @@ def make_plan(spec: Spec, find: Finder, limits: Limits) -> Planned:
     fits = sum(count_fits(split, model) for split in splits for model in models)
     _check_limit("", fits, "fits", limits.max_fits)
     cells = collect(partial(plan_cells, split, models, resolved) for split in splits)
-    findings = [
-        finding
-        for dataset in datasets
-        for finding in findings_before_fitting(dataset, [it for it in splits if it.dataset is dataset])
-    ]
+    findings: list[Finding] = []
+    for dataset in datasets:
+        own = [it for it in splits if it.dataset is dataset]
+        findings += findings_before_fitting(dataset, own, models)
+        if dry_run:
+            findings += feature_findings(dataset.name, dataset.rows, ((it.name, it.folds) for it in own))
     plan = Plan.model_construct(
         spec=resolved, fits=fits, folds=[_sizes(it) for it in splits], findings=findings
     )

@@ -37,6 +37,7 @@ class Learner:
     seeded: bool = True
     scores: Literal["probability", "decision"] = "probability"
     needs_non_negative: bool = False
+    by_distance: bool = False  # It goes by how far apart rows lie.
     # The rest only orders the work. Slow kinds start first.
     slow: bool = False
     # Candidates that differ only in these follow each other, largest of the first one first, to share work.
@@ -112,6 +113,7 @@ LEARNERS: dict[str, Learner] = {
         },
         scores="decision",
         slow=True,
+        by_distance=True,
         shares=("C", "class_weight"),
     ),
     "knn": Learner(
@@ -125,6 +127,7 @@ LEARNERS: dict[str, Learner] = {
             ),
         },
         seeded=False,
+        by_distance=True,
         shares=("n_neighbors", "weights"),
         bundled=True,
     ),

@@ -27,6 +27,11 @@ class Counts:
     predicted: Floats
     positive: int | None
 
+    @classmethod
+    def of(cls, confusion: Floats, positive: int | None) -> "Counts":
+        """One line, from a matrix of actual by predicted classes."""
+        return cls(confusion.diagonal()[None], confusion.sum(axis=1)[None], confusion.sum(axis=0)[None], positive)
+
     @cached_property
     def rows(self) -> Floats:
         return self.actual.sum(axis=1)
@@ -52,6 +57,12 @@ class Metric:
     two_classes_only: bool = False
     per_row: bool = False
     undefined: str = ""
+    # Of a ranking metric: the same for a ranking in each column, where a step may hold no row.
+    of_many: Callable[[Ranking], Floats] | None = None
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.direction == "higher" else -1
 
 
 def ratio(part: Floats, whole: Floats, otherwise: float = 0.0) -> Floats:
@@ -134,6 +145,17 @@ def _average_precision(ranking: Ranking) -> float:
     return float(-((found[1:] - found[:-1]) * (hits / (hits + ranking.false_alarms[::-1]))).sum())
 
 
+def _roc_aucs(rankings: Ranking) -> Floats:
+    hits, false_alarms = rankings.hits, rankings.false_alarms
+    up, right = (np.diff(it, axis=0, prepend=0) for it in (hits, false_alarms))
+    return (right * (hits - up / 2)).sum(axis=0) / (hits[-1] * false_alarms[-1])
+
+
+def _average_precisions(rankings: Ranking) -> Floats:
+    hits = rankings.hits
+    return (np.diff(hits, axis=0, prepend=0) * ratio(hits, hits + rankings.false_alarms)).sum(axis=0) / hits[-1]
+
+
 def _log_loss(actual: Codes, probabilities: Floats) -> Floats:
     tiny = 2.0**-52
     return -np.log(probabilities[np.arange(len(actual)), actual].clip(tiny, 1 - tiny))
@@ -163,8 +185,8 @@ METRICS: dict[str, Metric] = {
     "specificity": _of_positive(
         lambda counts: recall(counts, np.nan)[:, ::-1], "Every row has the positive label."
     ),
-    "roc_auc": Metric("ranking", _roc_auc, undefined=_ONE_CLASS),
-    "average_precision": Metric("ranking", _average_precision, undefined=_ONE_CLASS),
+    "roc_auc": Metric("ranking", _roc_auc, undefined=_ONE_CLASS, of_many=_roc_aucs),
+    "average_precision": Metric("ranking", _average_precision, undefined=_ONE_CLASS, of_many=_average_precisions),
     "log_loss": Metric("probabilities", _log_loss, "lower", high=None, per_row=True),
     "brier": Metric("probabilities", _brier, "lower", high=2.0, per_row=True),
 }

@@ -11,10 +11,11 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
+from foldwise.store import verdicts
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import candidates, cells, experiments, links, metadata, trials, units
-from foldwise.store.work import Kind, Results, Unit
+from foldwise.store.work import NO_CELL, Kind, Results, Unit
 
 NewUnit = dict[str, Any]
 
@@ -55,10 +56,13 @@ def start(connection: Connection, experiment: int) -> None:
     for cell in unfinished:
         if cell.searches_per_fold and cell.fits_done:
             new += _refits(connection, cell.number, cell.searches_per_fold, range(cell.folds))
+    if not queued:
+        if verdicts.copy_from_twin(connection, experiment):
+            _finish(connection, experiment)
+            return
+        new = [_analyse()]
     # It enters level with whoever has had least, so it is served next but cannot then starve the others.
     _add_units(connection, experiment, connection.scalar(select(func.min(units.c.turn))) or 0.0, new)
-    if not new:
-        _finish(connection, experiment)
 
 
 def _first_units(of_split: Sequence[AnyRow]) -> list[NewUnit]:
@@ -74,6 +78,10 @@ def _first_units(of_split: Sequence[AnyRow]) -> list[NewUnit]:
 
 def _summarise(ready: list[int]) -> list[NewUnit]:
     return [_unit(Kind.SUMMARISE, ready, len(ready), 0, 1)] if ready else []
+
+
+def _analyse() -> NewUnit:
+    return _unit(Kind.ANALYSE, [NO_CELL], 1, 0, 1)
 
 
 def _unit(kind: Kind, members: list[int], width: int, first_fold: int, stop_fold: int) -> NewUnit:
@@ -96,6 +104,9 @@ def _add_units(connection: Connection, experiment: int, turn: float, new: list[N
 
 def record(connection: Connection, unit: Unit, turn: float, results: Results) -> None:
     """Takes the results of a unit whose lease has been checked and given up."""
+    if unit.kind == Kind.ANALYSE:
+        _record_analysis(connection, unit.experiment, results)
+        return
     states = {row.number: row for row in connection.execute(_STATES, {"cells": unit.cells})}
     wanted = {number for number, cell in states.items() if cell.status in ACTIVE}
     rows = {table: [row for row in made if row["cell"] in wanted] for table, made in results.rows.items()}
@@ -121,7 +132,7 @@ def record(connection: Connection, unit: Unit, turn: float, results: Results) ->
         new += _refits(connection, unit.cells[0], unit.width, set(tried))
     _add_units(connection, unit.experiment, turn, new)
     if results.summaries or failures:
-        _finish_if_done(connection, unit.experiment)
+        _analyse_if_done(connection, unit.experiment, turn)
 
 
 def _clear_searches(connection: Connection, chosen: Sequence[Mapping[str, Any]]) -> None:
@@ -180,16 +191,24 @@ def _runs(ascending: Iterable[int]) -> list[list[int]]:
     return [[number for _, number in run] for _, run in by_offset]
 
 
-def _finish_if_done(connection: Connection, experiment: int) -> None:
+def _analyse_if_done(connection: Connection, experiment: int, turn: float) -> None:
     active = exists().where(
         links.c.experiment == experiment, links.c.cell == cells.c.number, cells.c.status.in_(ACTIVE)
     )
     if not connection.scalar(select(active)):
         connection.execute(delete(units).where(units.c.experiment == experiment))
-        _finish(connection, experiment)
+        _add_units(connection, experiment, turn, [_analyse()])
 
 
-def _finish(connection: Connection, experiment: int) -> None:
+def _record_analysis(connection: Connection, experiment: int, results: Results) -> None:
+    """With neither an analysis nor a failure, the unit was handed back and is queued again."""
+    if results.analysis:
+        verdicts.keep(connection, experiment, results.analysis)
+    if results.analysis or results.failures:
+        _finish(connection, experiment, results.failures.get(NO_CELL))
+
+
+def _finish(connection: Connection, experiment: int, analysis_error: str | None = None) -> None:
     best = connection.execute(
         select(links.c.model, cells.c.status, cells.c.error)
         .select_from(links.join(cells))
@@ -197,13 +216,17 @@ def _finish(connection: Connection, experiment: int) -> None:
         .order_by(cells.c.status != "succeeded", links.c.position)
         .limit(1)
     ).one()
+    if best.error:
+        error = f"Every model failed. The first, {best.model}: {best.error}"
+    else:
+        error = analysis_error and f"The scores stand, but their analysis failed. Resume to try it again. {analysis_error}"
     now = datetime.now(UTC)
     connection.execute(
         update(experiments)
         .where(experiments.c.number == experiment)
         .values(
-            status=best.status,
-            error=best.error and f"Every model failed. The first, {best.model}: {best.error}",
+            status="failed" if error else best.status,
+            error=error,
             fits_done=experiments.c.fits,
             started_at=func.coalesce(
                 experiments.c.started_at, bindparam("now", now, experiments.c.started_at.type)

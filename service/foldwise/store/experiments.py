@@ -1,5 +1,6 @@
 """An experiment's life: submitted, found, cancelled, resumed, deleted."""
 
+import hashlib
 import secrets
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
@@ -12,7 +13,7 @@ from foldwise.planning.result import Cell, Planned
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.experiment import Spec
 from foldwise.spec.learners import BASELINE
-from foldwise.store import advance, results
+from foldwise.store import advance, results, verdicts
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import cells, datasets, experiments, links, tags, units, uses
@@ -35,6 +36,8 @@ def submit(connection: Connection, planned: Planned) -> str:
             "created_at": datetime.now(UTC),
             "versions": library_versions(),
             "spec": spec.model_dump_json(),
+            "question": _question(planned),
+            "is_whole": False,
         },
     ).scalar_one()
     _record_uses(connection, number, spec)
@@ -46,6 +49,12 @@ def submit(connection: Connection, planned: Planned) -> str:
     _link_cells(connection, number, planned, finished)
     advance.start(connection, number)
     return experiment_id
+
+
+def _question(planned: Planned) -> str:
+    """A hash of all that the analysis depends on."""
+    asked = planned.plan.spec.model_dump_json(exclude={"name", "tags", "reuse", "fit_timeout_seconds"})
+    return hashlib.sha256("".join([asked, *(cell.key for cell in planned.cells)]).encode()).hexdigest()
 
 
 def _finished_cells(connection: Connection, planned: Sequence[Cell]) -> dict[str, int]:
@@ -157,6 +166,7 @@ def resume(connection: Connection, experiment_id: str) -> None:
     reopened = connection.execute(update(cells).where(*stopped).values(status="queued", error=None)).rowcount
     if not reopened and experiment.status == "succeeded":
         return
+    verdicts.drop(connection, experiment.number)
     done = (
         select(func.sum(cells.c.fits_done))
         .select_from(links.join(cells))

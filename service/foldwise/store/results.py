@@ -1,16 +1,50 @@
 """Reads stored results, for the API and for the steps that build on them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
-from sqlalchemy import Connection, Table, func, insert, select, tuple_
+from sqlalchemy import Connection, Table, bindparam, func, insert, select, tuple_
 
 from foldwise.spec.findings import Finding
 from foldwise.store.database import AnyRow
-from foldwise.store.tables import cells, findings, links, trials
+from foldwise.store.packing import Records, unpack
+from foldwise.store.tables import cells, experiments, findings, folds, intervals, links, predictions, trials
 
 Filters = Mapping[str, str]
 _FIRST_BATCH = 16
 _LARGEST_BATCH = 2048
+
+_SPEC = select(experiments.c.spec).where(experiments.c.number == bindparam("experiment"))
+_SUMMARIES = (
+    select(links, *cells.c["key", "status", "error", "summary"], intervals.c.bounds)
+    .select_from(
+        links.join(cells).outerjoin(
+            intervals, (intervals.c.experiment == links.c.experiment) & (intervals.c.position == links.c.position)
+        )
+    )
+    .where(links.c.experiment == bindparam("experiment"))
+    .order_by(links.c.position)
+)
+_FOLD_TOTALS = (
+    select(
+        folds.c.cell,
+        func.count().label("folds"),
+        (func.max(folds.c.repeat) + 1).label("repeats"),
+        func.sum(folds.c.n_train).label("trained"),
+        func.count().filter(~folds.c.converged).label("unconverged"),
+    )
+    .where(folds.c.cell.in_(bindparam("cells", expanding=True)))
+    .group_by(folds.c.cell)
+)
+_HELD_OUT = (
+    select(predictions.c.repeat, predictions.c.packed)
+    .where(predictions.c.cell == bindparam("cell"))
+    .order_by(*predictions.primary_key)
+)
+
+
+def spec_of(connection: Connection, experiment: int) -> str:
+    return connection.execute(_SPEC, {"experiment": experiment}).scalar_one()
 
 
 def links_of(connection: Connection, experiment: int) -> Sequence[AnyRow]:
@@ -19,8 +53,20 @@ def links_of(connection: Connection, experiment: int) -> Sequence[AnyRow]:
 
 
 def summaries_of(connection: Connection, experiment: int) -> Sequence[AnyRow]:
-    query = select(links, *cells.c["status", "error", "summary"]).select_from(links.join(cells))
-    return connection.execute(query.where(links.c.experiment == experiment).order_by(links.c.position)).all()
+    return connection.execute(_SUMMARIES, {"experiment": experiment}).all()
+
+
+def fold_totals(connection: Connection, numbers: list[int]) -> dict[int, AnyRow]:
+    return {row.cell: row for row in connection.execute(_FOLD_TOTALS, {"cells": numbers})}
+
+
+def held_out(connection: Connection, cell: int, classes: int) -> list[Records]:
+    """The records of each repeat."""
+    chunks = connection.execute(_HELD_OUT, {"cell": cell}).all()
+    return [
+        unpack(b"".join(packed for _, packed in of_repeat), classes)
+        for _, of_repeat in groupby(chunks, key=lambda chunk: chunk[0])
+    ]
 
 
 def job_of(connection: Connection, cell: int) -> str | None:
@@ -55,14 +101,14 @@ def trials_of(connection: Connection, cell: int, position: int) -> Sequence[AnyR
     return connection.execute(query).all()
 
 
-def add_findings(connection: Connection, experiment: int, found: Sequence[Finding]) -> None:
+def add_findings(connection: Connection, experiment: int, found: Sequence[Finding], after_fitting: bool = False) -> None:
     if not found:
         return
     first = connection.scalar(select(func.count()).where(findings.c.experiment == experiment)) or 0
     connection.execute(
         insert(findings),
         [
-            {"experiment": experiment, "position": position, "item": finding.model_dump(mode="json")}
+            {"experiment": experiment, "position": position, "after_fitting": after_fitting, "item": finding.model_dump(mode="json")}
             | finding.model_dump(include={"dataset", "split", "model"})
             for position, finding in enumerate(found, first)
         ],

@@ -94,6 +94,11 @@ experiments = _numbered(
     Column("finished_at", _Moment),
     _required("versions", _Json),
     _required("spec", Text),
+    Column("conclusion", Text),
+    # Experiments that ask the same question can share an analysis, if it is whole: no model was missing.
+    _required("question", Text),
+    _required("is_whole", Boolean),
+    Index(None, "question", "is_whole"),
     Index(None, "status", "number"),
 )
 
@@ -114,8 +119,17 @@ findings = _of_experiment(
     _required("dataset", Text),
     Column("split", Text),
     Column("model", Text),
+    _required("after_fitting", Boolean),
     _required("item", _Json),
 )
+
+# Made by the analysis. They depend on the experiment's `metric` and models, so `position` is that of a link.
+intervals = _of_experiment("intervals", _key("position"), _required("bounds", _Json))
+comparisons = _of_experiment(
+    "comparisons", _key("position"), _required("method", Text), _required("packed", LargeBinary)
+)
+
+rankings = _of_experiment("rankings", _key("position"), _required("item", _Json))
 
 # Results belong to cells. A cell that has succeeded can be linked to by any number of experiments.
 cells = _numbered(

@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from foldwise.spec.findings import Finding
+
+# Stands for the cell of a step that concerns the whole experiment. No cell has this number.
+NO_CELL = 0
+
 
 class Kind(StrEnum):
     """The kinds of unit. Within an experiment they are claimed in this order."""
@@ -14,6 +19,7 @@ class Kind(StrEnum):
     REFIT = "refit"  # A step is a fold of a tuned cell whose search is done.
     SEARCH = "search"  # A step is a bundle of candidates on one inner fold.
     FIT = "fit"  # A step is one cell on one fold; the cells of a fold follow each other.
+    ANALYSE = "analyse"  # The one step that follows when every cell has ended.
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,18 @@ class Lease:
 
 
 @dataclass
+class Analysis:
+    """Rows for the tables of these names."""
+
+    is_whole: bool  # Every model was there.
+    intervals: list[dict[str, Any]] = field(default_factory=list)
+    comparisons: list[dict[str, Any]] = field(default_factory=list)
+    rankings: list[dict[str, Any]] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    conclusion: str = ""
+
+
+@dataclass
 class Results:
     """Rows to insert, by the name of their table, and what became of cells."""
 
@@ -78,6 +96,7 @@ class Results:
     fits: Counter[int] = field(default_factory=Counter)
     summaries: dict[int, dict[str, Any]] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
+    analysis: Analysis | None = None
 
     def add(self, table: str, step: Step, /, **values: Any) -> None:
         self.rows.setdefault(table, []).append({"cell": step.cell, "position": step.fold, **values})
@@ -88,3 +107,4 @@ class Results:
         self.fits.update(other.fits)
         self.summaries |= other.summaries
         self.failures |= other.failures
+        self.analysis = other.analysis or self.analysis

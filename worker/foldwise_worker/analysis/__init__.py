@@ -1,1 +1,1 @@
-"""Results in, choices and summaries out."""
+"""Results in, choices, summaries, verdicts and findings out."""

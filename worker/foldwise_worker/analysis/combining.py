@@ -33,6 +33,6 @@ def combine(metric: str, folds: Sequence[Scores], repeats: Sequence[Scores], bas
 
 
 def first_best(values: Sequence[float | None], metric: str) -> int | None:
-    sign = 1 if METRICS[metric].direction == "higher" else -1
+    sign = METRICS[metric].sign
     scored = [(sign * value, -position) for position, value in enumerate(values) if value is not None]
     return -max(scored)[1] if scored else None

@@ -47,11 +47,7 @@ def class_table(labels: Sequence[str], repeats: Sequence[NDArray[Any]]) -> list[
     size = len(labels)
     pairs = (np.bincount(it["actual"] * size + it["predicted"], minlength=size**2) for it in repeats)
     confusion = sum(pairs, np.zeros(size**2, dtype=np.int64)).reshape(size, size)
-    hits, actual, predicted = (
-        line[None].astype(np.float64)
-        for line in (confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0))
-    )
-    counts = Counts(hits, actual, predicted, None)
+    counts = Counts.of(confusion.astype(np.float64), None)
     by_class = {
         "precision": precision(counts)[0],
         "recall": recall(counts, otherwise=np.nan)[0],

@@ -1,0 +1,72 @@
+"""Keeps what the analysis of an experiment made. It is written whole, and dropped whole on a resume."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, insert, select, update
+
+from foldwise.store import results
+from foldwise.store.database import AnyRow
+from foldwise.store.tables import comparisons, experiments, findings, intervals, rankings
+from foldwise.store.work import Analysis
+
+_OWN = bindparam("own", type_=experiments.c.number.type)
+_CONCLUDE = update(experiments).where(experiments.c.number == _OWN)
+_TWIN = (
+    select(experiments.c.number, experiments.c.conclusion)
+    .where(
+        experiments.c.question
+        == select(experiments.c.question).where(experiments.c.number == _OWN).correlate(None).scalar_subquery(),
+        experiments.c.is_whole,
+    )
+    .limit(1)
+)
+
+
+def _of_analysis(table: Table, experiment: str) -> list[ColumnElement[bool]]:
+    owned = table.c.experiment == bindparam(experiment)
+    return [owned, table.c.after_fitting] if table is findings else [owned]
+
+
+_TABLES = (intervals, comparisons, rankings, findings)
+_COPIES = [
+    insert(table).from_select(list(table.c), select(_OWN, *list(table.c)[1:]).where(*_of_analysis(table, "twin")))
+    for table in _TABLES
+]
+
+
+def keep(connection: Connection, experiment: int, analysis: Analysis) -> None:
+    for table in (intervals, comparisons, rankings):
+        if rows := getattr(analysis, table.name):
+            connection.execute(insert(table), [{"experiment": experiment, **row} for row in rows])
+    results.add_findings(connection, experiment, analysis.findings, after_fitting=True)
+    connection.execute(
+        _CONCLUDE, {"own": experiment, "conclusion": analysis.conclusion, "is_whole": analysis.is_whole}
+    )
+
+
+def copy_from_twin(connection: Connection, experiment: int) -> bool:
+    """Takes the analysis of an experiment that asked the same of the same cells, if there is one."""
+    twin = connection.execute(_TWIN, {"own": experiment}).first()
+    if twin is None:
+        return False
+    for copy in _COPIES:
+        connection.execute(copy, {"own": experiment, "twin": twin.number})
+    connection.execute(_CONCLUDE, {"own": experiment, "conclusion": twin.conclusion, "is_whole": True})
+    return True
+
+
+def drop(connection: Connection, experiment: int) -> None:
+    for table in _TABLES:
+        connection.execute(delete(table).where(*_of_analysis(table, "own")), {"own": experiment})
+    connection.execute(_CONCLUDE, {"own": experiment, "conclusion": None, "is_whole": False})
+
+
+def comparisons_of(connection: Connection, experiment: int, position: int) -> AnyRow | None:
+    """Of one link, with each later one of its dataset and split."""
+    query = select(comparisons).where(comparisons.c.experiment == experiment, comparisons.c.position == position)
+    return connection.execute(query).first()
+
+
+def rankings_of(connection: Connection, experiment: int, since: int) -> Sequence[AnyRow]:
+    query = select(rankings).where(rankings.c.experiment == experiment, rankings.c.position >= since)
+    return connection.execute(query.order_by(rankings.c.position)).all()

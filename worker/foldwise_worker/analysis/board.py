@@ -1,0 +1,128 @@
+"""A board: the models of one dataset under one split, as the analysis sees them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from foldwise.planning.job import Basis, Scoring, Setup
+from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Metric
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the rows were divided, which decides the interval and the test."""
+
+    basis: Basis
+    folds: int  # Over all repeats.
+    ratio: float  # Test rows to training rows.
+    tested: Floats  # Distinct test rows, by class.
+    groups: Codes | None = None  # Of each row of the table.
+    # Rows of a group that tend to share a class count as this many times fewer.
+    clustering: float = 1.0
+
+    @property
+    def kind(self) -> Literal["holdout", "folds", "pooled"]:
+        return "holdout" if self.folds == 1 else "folds" if self.basis == "mean" else "pooled"
+
+    @cached_property
+    def rows(self) -> float:
+        return float(self.tested.sum())
+
+
+def design_of(
+    basis: Basis, folds: int, trained: int, support: Floats, y: Codes, positions: Codes, groups: Codes | None
+) -> Design:
+    """`trained` and `support` count a row once for each fold that trains on it, or tests it."""
+    held_out = float(support.sum())
+    tested = support * min(1.0, len(y) / held_out)
+    if groups is None:
+        return Design(basis, folds, held_out / trained, tested)
+    by_position = np.zeros(positions.max() + 1, dtype=np.intp)
+    by_position[positions] = groups
+    return Design(basis, folds, held_out / trained, tested, by_position, _clustering(y, groups))
+
+
+def _clustering(y: Codes, groups: Codes) -> float:
+    """Kish's design effect, from how much more often than by chance two rows of a group share a class."""
+    sizes = np.bincount(groups).astype(np.float64)
+    alike = np.unique(groups.astype(np.int64) * (y.max() + 1) + y, return_counts=True)[1]
+    pairs = float((sizes * (sizes - 1)).sum())
+    by_chance = float(((np.bincount(y) / len(y)) ** 2).sum())
+    excess = (float((alike * (alike - 1)).sum()) - pairs * by_chance) / (1 - by_chance)
+    return 1 + max(excess, 0) / len(y)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A model that has finished."""
+
+    name: str
+    setup: Setup
+    test: dict[str, dict[str, Any]]  # As in its summary.
+    train: dict[str, dict[str, Any]] | None
+    counts: Counts  # One line, over all held-out predictions.
+    # Gives each repeat's held-out records. A call, so that only one model's are in memory at a time.
+    held_out: Callable[[], Sequence[Any]]
+    by_fold: Floats | None = None  # The board's metric, where the design is "folds".
+    by_repeat: Sequence[float] = ()  # The board's metric, where the split repeats.
+    chosen: Sequence[dict[str, Any]] = ()  # Each fold's parameters, if it was tuned.
+    unconverged: int = 0  # Folds.
+    sweep: str | None = None  # The name that it shares with the rest of its sweep.
+    is_baseline: bool = False
+
+    def value(self, metric: str) -> float | None:
+        return self.test[metric]["value"] if metric in self.test else None
+
+
+@dataclass(frozen=True)
+class Board:
+    dataset: str
+    split: str
+    design: Design
+    scoring: Scoring
+    metric: str
+    seed: int
+    entries: Sequence[Entry]  # In the order of the spec, the baseline last.
+    also_bootstrapped: Sequence[str] = ()
+
+    @property
+    def measure(self) -> Metric:
+        return METRICS[self.metric]
+
+    @property
+    def sign(self) -> int:
+        return self.measure.sign
+
+    @cached_property
+    def scores(self) -> dict[int, float]:
+        """The value of `metric`, by the place of each entry that has one."""
+        values = (entry.value(self.metric) for entry in self.entries)
+        return {place: value for place, value in enumerate(values) if value is not None}
+
+    @cached_property
+    def baseline(self) -> int | None:
+        return next((place for place in self.scores if self.entries[place].is_baseline), None)
+
+    @cached_property
+    def ranked(self) -> list[int]:
+        """The places of the scored models but the baseline, best first."""
+        models = (place for place in self.scores if place != self.baseline)
+        # Rounded, so that the order of a sum cannot break a tie.
+        return sorted(models, key=lambda place: -round(self.sign * self.scores[place], 12))
+
+    @cached_property
+    def sweeps(self) -> dict[str, list[int]]:
+        """The places of each sweep's models, best first."""
+        sweeps: dict[str, list[int]] = {}
+        for place in self.ranked:
+            if name := self.entries[place].sweep:
+                sweeps.setdefault(name, []).append(place)
+        return sweeps
+
+
+def is_share_of_rows(metric: str) -> bool:
+    """True of accuracy and of the micro averages, which equal it."""
+    return METRICS[metric].compute is METRICS["accuracy"].compute

@@ -1,0 +1,77 @@
+"""Loads the stored results of one dataset and split as a board for the analysis."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from foldwise.spec.metrics import Counts, Floats
+from foldwise.store import results, tables
+from foldwise.store.database import AnyRow
+from foldwise.store.packing import Records
+from foldwise_worker.analysis.board import Board, Entry, design_of
+from foldwise_worker.analysis.summary import pool
+from foldwise_worker.workspace import Cell, Workspace
+
+
+def load_board(workspace: Workspace, spec: Mapping[str, Any], links: Sequence[AnyRow]) -> Board:
+    """`spec` is the resolved one, as JSON; `links` are those that succeeded."""
+    first = workspace.cell(links[0].cell, links[0].key)
+    job, rows = first.job, workspace.table(first).rows
+    with workspace.database.read() as connection:
+        totals = results.fold_totals(connection, [link.cell for link in links])
+    entries = [_entry(workspace, spec, link, totals[link.cell]) for link in links]
+    own, groups = totals[links[0].cell], None if rows.groups is None else rows.groups.codes
+    support = entries[0].counts.actual[0]
+    design = design_of(job.basis, own.folds, int(own.trained), support, rows.y, rows.positions, groups)
+    return Board(
+        links[0].dataset, links[0].split, design, job.scoring, spec["metric"], spec["seed"], entries
+    )
+
+
+def _entry(workspace: Workspace, spec: Mapping[str, Any], link: AnyRow, totals: AnyRow) -> Entry:
+    cell, metric = workspace.cell(link.cell, link.key), spec["metric"]
+    by_folds = cell.job.basis == "mean" and totals.folds > 1
+    with workspace.database.read() as connection:
+        read = partial(results.all_rows, connection, tables.folds, link.cell)
+        counts = _counts(cell, results.all_rows(connection, tables.classes, link.cell, "item"))
+        chosen = [row.params for row in read("params")] if cell.job.tuning else []
+        by_fold = _floats([row.test.get(metric) for row in read("test")]) if by_folds else None
+    held_out = partial(_held_out, workspace, cell, link.cell)
+    if totals.repeats == 1:
+        by_repeat = []
+    elif by_fold is not None:
+        by_repeat = by_fold.reshape(totals.repeats, -1).mean(axis=1).tolist()
+    else:
+        by_repeat = [pool(cell.scorer, records).values.get(metric, np.nan) for records in held_out()]
+    sweeps = (it["name"] for it in spec["models"] if it.get("sweep") and link.model.startswith(f"{it['name']}("))
+    return Entry(
+        link.model,
+        cell.job.setup,
+        link.summary["test"],
+        link.summary["train"],
+        counts,
+        held_out,
+        by_fold,
+        by_repeat,
+        chosen,
+        unconverged=totals.unconverged,
+        sweep=next(sweeps, None),
+        is_baseline=link.is_baseline,
+    )
+
+
+def _floats(numbers: Any) -> Floats:
+    """None becomes NaN."""
+    return np.array(numbers, dtype=np.float64)
+
+
+def _counts(cell: Cell, classes: Sequence[AnyRow]) -> Counts:
+    confusion = _floats([list(row.item["predicted_as"].values()) for row in classes])
+    return Counts.of(confusion, cell.job.scoring.positive)
+
+
+def _held_out(workspace: Workspace, cell: Cell, number: int) -> list[Records]:
+    with workspace.database.read() as connection:
+        return results.held_out(connection, number, len(cell.job.scoring.classes))
