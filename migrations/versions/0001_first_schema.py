@@ -66,10 +66,14 @@ def upgrade() -> None:
         sa.Column("finished_at", _MOMENT, nullable=True),
         sa.Column("versions", sa.JSON(), nullable=False),
         sa.Column("spec", sa.Text(), nullable=False),
+        sa.Column("conclusion", sa.Text(), nullable=True),
+        sa.Column("question", sa.Text(), nullable=False),
+        sa.Column("is_whole", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("number"),
         sa.UniqueConstraint("id", name="uq_experiments_id"),
         sqlite_autoincrement=True,
     )
+    op.create_index("ix_experiments_question_experiments_is_whole", "experiments", ["question", "is_whole"])
     op.create_index("ix_experiments_status_experiments_number", "experiments", ["status", "number"])
     op.create_table(
         "workers",
@@ -96,12 +100,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("cell", "position"),
     )
     op.create_table(
+        "comparisons",
+        sa.Column("experiment", _SERIAL, nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("experiment", "position"),
+    )
+    op.create_table(
         "findings",
         sa.Column("experiment", _SERIAL, nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("dataset", sa.Text(), nullable=False),
         sa.Column("split", sa.Text(), nullable=True),
         sa.Column("model", sa.Text(), nullable=True),
+        sa.Column("after_fitting", sa.Boolean(), nullable=False),
         sa.Column("item", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("experiment", "position"),
@@ -123,6 +137,14 @@ def upgrade() -> None:
         sa.Column("undefined", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["cell"], ["cells.number"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("cell", "position"),
+    )
+    op.create_table(
+        "intervals",
+        sa.Column("experiment", _SERIAL, nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("bounds", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("experiment", "position"),
     )
     op.create_table(
         "links",
@@ -153,6 +175,14 @@ def upgrade() -> None:
         sa.Column("packed", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["cell"], ["cells.number"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("cell", "position", "chunk"),
+    )
+    op.create_table(
+        "rankings",
+        sa.Column("experiment", _SERIAL, nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("item", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("experiment", "position"),
     )
     op.create_table(
         "tags",

@@ -25,9 +25,7 @@ def load_board(workspace: Workspace, spec: Mapping[str, Any], links: Sequence[An
     own, groups = totals[links[0].cell], None if rows.groups is None else rows.groups.codes
     support = entries[0].counts.actual[0]
     design = design_of(job.basis, own.folds, int(own.trained), support, rows.y, rows.positions, groups)
-    return Board(
-        links[0].dataset, links[0].split, design, job.scoring, spec["metric"], spec["seed"], entries
-    )
+    return Board(links[0].dataset, links[0].split, design, job.scoring, spec["metric"], spec["seed"], entries)
 
 
 def _entry(workspace: Workspace, spec: Mapping[str, Any], link: AnyRow, totals: AnyRow) -> Entry:
@@ -45,7 +43,9 @@ def _entry(workspace: Workspace, spec: Mapping[str, Any], link: AnyRow, totals: 
         by_repeat = by_fold.reshape(totals.repeats, -1).mean(axis=1).tolist()
     else:
         by_repeat = [pool(cell.scorer, records).values.get(metric, np.nan) for records in held_out()]
-    sweeps = (it["name"] for it in spec["models"] if it.get("sweep") and link.model.startswith(f"{it['name']}("))
+    sweeps = (
+        it["name"] for it in spec["models"] if it.get("sweep") and link.model.startswith(f"{it['name']}(")
+    )
     return Entry(
         link.model,
         cell.job.setup,

@@ -25,7 +25,9 @@ def analyse(workspace: Workspace, experiment: int) -> Analysis:
     with workspace.database.read() as connection:
         spec = orjson.loads(results.spec_of(connection, experiment))
         links = results.summaries_of(connection, experiment)
-        planned = [Finding.model_construct(**it.item) for it in results.findings_of(connection, experiment, {}, 0)]
+        planned = [
+            Finding.model_construct(**it.item) for it in results.findings_of(connection, experiment, {}, 0)
+        ]
     analysis = Analysis(is_whole=all(link.status == "succeeded" for link in links))
     boards: list[Judged] = []
     for of_dataset in _runs(links, "dataset"):
@@ -35,7 +37,9 @@ def analyse(workspace: Workspace, experiment: int) -> Analysis:
                 own.append(judge_board(load_board(workspace, spec, finished)))
                 _add_rows(analysis, own[-1], finished)
         found = [*_of_features(workspace, of_dataset), *split_findings(own)]
-        analysis.findings += sorted(found + [it for judged in own for it in model_findings(judged)], key=gravity)
+        analysis.findings += sorted(
+            found + [it for judged in own for it in model_findings(judged)], key=gravity
+        )
         boards += own
     rankings = [
         item

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from foldwise.store.work import Kind, Lease, Results, Step
 from foldwise_worker.analysis.combining import first_best
 from foldwise_worker.analysis.selection import Trials, judge
 from foldwise_worker.analysis.summary import FoldScores, class_table, summarise
+from foldwise_worker.concluding import analyse
 from foldwise_worker.engine.fitting import Outcome, cause_of
 from foldwise_worker.engine.plain import Prediction
 from foldwise_worker.engine.scoring import Scores, Tally
@@ -49,7 +49,10 @@ class Steps:
             Kind.SUMMARISE: self._summarise,
         }
         try:
-            work[self._lease.unit.kind](step, self._cell(step.cell))
+            if self._lease.unit.kind == Kind.ANALYSE:
+                self._results.analysis = analyse(self._workspace, self._lease.unit.experiment)
+            else:
+                work[self._lease.unit.kind](step, self._cell(step.cell))
         except UNAVAILABLE:
             raise
         except Exception as error:
@@ -145,16 +148,11 @@ class Steps:
         with self._workspace.database.read() as connection:
             columns = ("test", "train", "undefined", "fit_seconds", "predict_seconds")
             folds = stored.all_rows(connection, tables.folds, step.cell, *columns)
-            chunks = stored.all_rows(connection, tables.predictions, step.cell, "repeat", "packed")
-        labels = cell.job.scoring.classes
-        repeats = [
-            unpack(b"".join(chunk.packed for chunk in of_repeat), len(labels))
-            for _, of_repeat in groupby(chunks, key=lambda chunk: chunk.repeat)
-        ]
+            repeats = stored.held_out(connection, step.cell, len(cell.job.scoring.classes))
         self._results.summaries[step.cell] = summarise(
             cell.job, cell.scorer, [_fold_scores(*it) for it in folds], repeats
         )
-        for position, item in enumerate(class_table(labels, repeats)):
+        for position, item in enumerate(class_table(cell.job.scoring.classes, repeats)):
             self._results.add("classes", replace(step, fold=position), item=item)
 
 

@@ -66,7 +66,7 @@ class Watchdog:
     def _look_at(self, watched: Watched) -> None:
         now, unit = time.monotonic(), watched.lease.unit
         timeout = watched.lease.fit_timeout_seconds
-        if unit.kind != Kind.SUMMARISE and now - watched.fit_began > timeout:
+        if unit.kind not in (Kind.SUMMARISE, Kind.ANALYSE) and now - watched.fit_began > timeout:
             cause = f"A fit timed out: fit_timeout_seconds is {timeout:g}. Raise that, or use `sample`."
             self._abandon(watched, {watched.step.cell: cause})
         if now - watched.step_began < _SLOW_SECONDS:

@@ -181,14 +181,13 @@ class Workspace:
             dataset = datasets.with_content(connection, data.sha256)
         return Table(select_rows(source_of(self.database, dataset), data))
 
-    def outer(self, cell: Cell, position: int) -> Place:
+    def folds(self, cell: Cell) -> Folds:
         split = (cell.data_key, repr(cell.job.split))
+        return self._folds.get(split, lambda: make_folds(cell.job.split, self.table(cell).rows))
 
-        def make() -> Place:
-            folds = self._folds.get(split, lambda: make_folds(cell.job.split, self.table(cell).rows))
-            return Place((split, position), folds[position])
-
-        return self._place.get((split, position), make)
+    def outer(self, cell: Cell, position: int) -> Place:
+        key = ((cell.data_key, repr(cell.job.split)), position)
+        return self._place.get(key, lambda: Place(key, self.folds(cell)[position]))
 
     def inner(self, cell: Cell, outer: Place) -> tuple[Folds, Basis]:
         assert cell.job.tuning

@@ -180,7 +180,11 @@ TABLES = {
         partial(_stored_items, tables.candidates),
         "Each tuning candidate in each outer fold.",
     ),
-    "comparisons": ResultTable(answers.ComparisonRow, _comparisons, "Each pair of models, tested on `metric`."),
-    "rankings": ResultTable(answers.RankingRow, _rankings, "Each model over all datasets, if there are several."),
+    "comparisons": ResultTable(
+        answers.ComparisonRow, _comparisons, "Each pair of models, tested on `metric`."
+    ),
+    "rankings": ResultTable(
+        answers.RankingRow, _rankings, "Each model over all datasets, if there are several."
+    ),
     "findings": ResultTable(Finding, _findings, "What to know before trusting the scores."),
 }

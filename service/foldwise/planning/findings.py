@@ -128,11 +128,16 @@ def small_test_set(split: SplitPlan) -> Iterator[Finding]:
     # A row that is tested again in a repeat is no new evidence.
     tested = np.minimum(split.test_counts.sum(axis=0), rows.class_counts)
     total = int(tested.sum())
-    few = {rows.classes[code]: int(tested[code]) for code in np.flatnonzero(tested < _FEWEST_TEST_ROWS_OF_A_CLASS)}
+    few = {
+        rows.classes[code]: int(tested[code])
+        for code in np.flatnonzero(tested < _FEWEST_TEST_ROWS_OF_A_CLASS)
+    }
     if total < _FEWEST_TEST_ROWS:
         fact = f"only {total} of the rows, too few to tell models apart"
     elif few:
-        sizes = f"{min(few.values())} to {max(few.values())}" if len(set(few.values())) > 1 else max(few.values())
+        sizes = (
+            f"{min(few.values())} to {max(few.values())}" if len(set(few.values())) > 1 else max(few.values())
+        )
         fact = f"only {sizes} of the rows of {listing(few)}, so a few rows can swing a score that weighs classes alike"
     else:
         return
@@ -182,7 +187,9 @@ def time_order_ignored(split: SplitPlan) -> Iterator[Finding]:
         )
 
 
-def findings_before_fitting(dataset: DatasetPlan, splits: Sequence[SplitPlan], models: Sequence[ModelPlan]) -> Iterator[Finding]:
+def findings_before_fitting(
+    dataset: DatasetPlan, splits: Sequence[SplitPlan], models: Sequence[ModelPlan]
+) -> Iterator[Finding]:
     for of_dataset in (identifier_column, rows_dropped, possible_groups, class_imbalance):
         yield from of_dataset(dataset)
     for split in splits:

@@ -52,7 +52,10 @@ def unscaled_distances(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Ite
     spans = _spans(dataset) if unscaled else {}
     if not spans:
         return
-    widest, usual = max(spans, key=spans.__getitem__), float(np.quantile(list(spans.values()), 0.5, method="lower"))
+    widest, usual = (
+        max(spans, key=spans.__getitem__),
+        float(np.quantile(list(spans.values()), 0.5, method="lower")),
+    )
     if spans[widest] < _VERY_DIFFERENT * usual:
         return
     for model in unscaled:
@@ -71,7 +74,9 @@ def unscaled_distances(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Ite
 def _spans(dataset: DatasetPlan) -> dict[str, float]:
     """Of the features that vary. A category becomes columns of 0 and 1."""
     roles, source = dataset.rows.data.roles, dataset.rows.source
-    return {it.name: 1.0 for it in columns_with(roles, source, Role.CATEGORY, Role.ZERO_ONE) if it.distinct > 1} | {
+    return {
+        it.name: 1.0 for it in columns_with(roles, source, Role.CATEGORY, Role.ZERO_ONE) if it.distinct > 1
+    } | {
         it.name: min(float(it.max) - float(it.min), float(np.finfo(float).max))
         for it in columns_with(roles, source, Role.NUMBER)
         if isinstance(it.min, int | float) and isinstance(it.max, int | float) and it.max > it.min

@@ -19,7 +19,13 @@ NUMBERS = (
     "p_worse",
 )
 PAIR = np.dtype(
-    [("model", "<i4"), ("other", "<i4"), *((name, "<f8") for name in NUMBERS), ("verdict", "i1"), ("doubt", "i1")]
+    [
+        ("model", "<i4"),
+        ("other", "<i4"),
+        *((name, "<f8") for name in NUMBERS),
+        ("verdict", "i1"),
+        ("doubt", "i1"),
+    ]
 )
 
 

@@ -30,7 +30,9 @@ class Counts:
     @classmethod
     def of(cls, confusion: Floats, positive: int | None) -> "Counts":
         """One line, from a matrix of actual by predicted classes."""
-        return cls(confusion.diagonal()[None], confusion.sum(axis=1)[None], confusion.sum(axis=0)[None], positive)
+        return cls(
+            confusion.diagonal()[None], confusion.sum(axis=1)[None], confusion.sum(axis=0)[None], positive
+        )
 
     @cached_property
     def rows(self) -> Floats:
@@ -153,7 +155,9 @@ def _roc_aucs(rankings: Ranking) -> Floats:
 
 def _average_precisions(rankings: Ranking) -> Floats:
     hits = rankings.hits
-    return (np.diff(hits, axis=0, prepend=0) * ratio(hits, hits + rankings.false_alarms)).sum(axis=0) / hits[-1]
+    return (np.diff(hits, axis=0, prepend=0) * ratio(hits, hits + rankings.false_alarms)).sum(axis=0) / hits[
+        -1
+    ]
 
 
 def _log_loss(actual: Codes, probabilities: Floats) -> Floats:
@@ -186,7 +190,9 @@ METRICS: dict[str, Metric] = {
         lambda counts: recall(counts, np.nan)[:, ::-1], "Every row has the positive label."
     ),
     "roc_auc": Metric("ranking", _roc_auc, undefined=_ONE_CLASS, of_many=_roc_aucs),
-    "average_precision": Metric("ranking", _average_precision, undefined=_ONE_CLASS, of_many=_average_precisions),
+    "average_precision": Metric(
+        "ranking", _average_precision, undefined=_ONE_CLASS, of_many=_average_precisions
+    ),
     "log_loss": Metric("probabilities", _log_loss, "lower", high=None, per_row=True),
     "brier": Metric("probabilities", _brier, "lower", high=2.0, per_row=True),
 }

@@ -216,10 +216,14 @@ def _finish(connection: Connection, experiment: int, analysis_error: str | None 
         .order_by(cells.c.status != "succeeded", links.c.position)
         .limit(1)
     ).one()
+    error: str | None
     if best.error:
         error = f"Every model failed. The first, {best.model}: {best.error}"
     else:
-        error = analysis_error and f"The scores stand, but their analysis failed. Resume to try it again. {analysis_error}"
+        error = (
+            analysis_error
+            and f"The scores stand, but their analysis failed. Resume to try it again. {analysis_error}"
+        )
     now = datetime.now(UTC)
     connection.execute(
         update(experiments)

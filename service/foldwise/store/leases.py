@@ -10,7 +10,7 @@ from foldwise.store import advance
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import cells, experiments, folds, trials, units, workers
-from foldwise.store.work import Kind, Lease, Results, Unit
+from foldwise.store.work import NO_CELL, Kind, Lease, Results, Unit
 
 MOST_CRASHES = 3
 _CAREFUL_STEPS = 30
@@ -60,13 +60,13 @@ def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
     """Takes the head of the next unit of the experiment that has had the least time."""
     while row := connection.execute(_NEXT, {"claimant": worker}).first():
         wanted = [cell for cell in connection.execute(_WANTED, {"cells": row.cells}) if cell.status in ACTIVE]
-        if not wanted:
+        if not wanted and row.kind != Kind.ANALYSE:
             connection.execute(_DROP, {"unit": row.number})
             continue
         unit = replace(Unit.of(row), attempt=row.attempt + 1, stop=_end_of_share(row))
         _cut(connection, row, unit.stop, attempt=unit.attempt, worker=worker, pid=pid)
         _mark_running(connection, row, [cell.number for cell in wanted if cell.status == "queued"])
-        keys = {cell.number: cell.key for cell in wanted}
+        keys = {cell.number: cell.key for cell in wanted} or {NO_CELL: ""}
         done = _already_done(connection, unit)
         return Lease(unit, keys, done, row.fit_timeout_seconds, row.own_slots or 1, _cores(row))
     return None
@@ -108,7 +108,7 @@ def _mark_running(connection: Connection, row: AnyRow, queued: list[int]) -> Non
 
 def _already_done(connection: Connection, unit: Unit) -> set[tuple[int, int, int | None]]:
     """After a resume, units also cover results that are there."""
-    if unit.kind == Kind.SUMMARISE:
+    if unit.kind in (Kind.SUMMARISE, Kind.ANALYSE):
         return set()
     first, last = unit.folds
     found = connection.execute(_FOLDS_DONE, {"cells": unit.cells, "first": first, "last": last})
@@ -127,7 +127,7 @@ def _held(connection: Connection, unit: Unit) -> AnyRow | None:
 
 def is_wanted(connection: Connection, unit: Unit, cell: int) -> bool:
     active = any(row.status in ACTIVE for row in connection.execute(_WANTED, {"cells": [cell]}))
-    return active and _held(connection, unit) is not None
+    return (active or cell == NO_CELL) and _held(connection, unit) is not None
 
 
 def hand_back_from(connection: Connection, unit: Unit, step: int) -> None:

@@ -19,7 +19,8 @@ _SUMMARIES = (
     select(links, *cells.c["key", "status", "error", "summary"], intervals.c.bounds)
     .select_from(
         links.join(cells).outerjoin(
-            intervals, (intervals.c.experiment == links.c.experiment) & (intervals.c.position == links.c.position)
+            intervals,
+            (intervals.c.experiment == links.c.experiment) & (intervals.c.position == links.c.position),
         )
     )
     .where(links.c.experiment == bindparam("experiment"))
@@ -101,14 +102,21 @@ def trials_of(connection: Connection, cell: int, position: int) -> Sequence[AnyR
     return connection.execute(query).all()
 
 
-def add_findings(connection: Connection, experiment: int, found: Sequence[Finding], after_fitting: bool = False) -> None:
+def add_findings(
+    connection: Connection, experiment: int, found: Sequence[Finding], after_fitting: bool = False
+) -> None:
     if not found:
         return
     first = connection.scalar(select(func.count()).where(findings.c.experiment == experiment)) or 0
     connection.execute(
         insert(findings),
         [
-            {"experiment": experiment, "position": position, "after_fitting": after_fitting, "item": finding.model_dump(mode="json")}
+            {
+                "experiment": experiment,
+                "position": position,
+                "after_fitting": after_fitting,
+                "item": finding.model_dump(mode="json"),
+            }
             | finding.model_dump(include={"dataset", "split", "model"})
             for position, finding in enumerate(found, first)
         ],

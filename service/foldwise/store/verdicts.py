@@ -15,7 +15,10 @@ _TWIN = (
     select(experiments.c.number, experiments.c.conclusion)
     .where(
         experiments.c.question
-        == select(experiments.c.question).where(experiments.c.number == _OWN).correlate(None).scalar_subquery(),
+        == select(experiments.c.question)
+        .where(experiments.c.number == _OWN)
+        .correlate(None)
+        .scalar_subquery(),
         experiments.c.is_whole,
     )
     .limit(1)
@@ -29,7 +32,9 @@ def _of_analysis(table: Table, experiment: str) -> list[ColumnElement[bool]]:
 
 _TABLES = (intervals, comparisons, rankings, findings)
 _COPIES = [
-    insert(table).from_select(list(table.c), select(_OWN, *list(table.c)[1:]).where(*_of_analysis(table, "twin")))
+    insert(table).from_select(
+        list(table.c), select(_OWN, *list(table.c)[1:]).where(*_of_analysis(table, "twin"))
+    )
     for table in _TABLES
 ]
 
@@ -63,7 +68,9 @@ def drop(connection: Connection, experiment: int) -> None:
 
 def comparisons_of(connection: Connection, experiment: int, position: int) -> AnyRow | None:
     """Of one link, with each later one of its dataset and split."""
-    query = select(comparisons).where(comparisons.c.experiment == experiment, comparisons.c.position == position)
+    query = select(comparisons).where(
+        comparisons.c.experiment == experiment, comparisons.c.position == position
+    )
     return connection.execute(query).first()
 
 

@@ -72,7 +72,9 @@ def _test_of(
     right = np.array([it.right for it in own])
     # With repeats a row is predicted several times, and still counts once.
     weight = bootstrap.units / board.entries[0].counts.rows[0] / (1 if board.design.kind == "holdout" else 2)
-    return lambda a, b: paired(a, b) | _mcnemar(right[a], right[b], weight), max(draws.shape[1], right.shape[1] // 8)
+    return lambda a, b: paired(a, b) | _mcnemar(right[a], right[b], weight), max(
+        draws.shape[1], right.shape[1] // 8
+    )
 
 
 def corrected_t(differences: Floats, ratio: float, sign: int = 1) -> Columns:

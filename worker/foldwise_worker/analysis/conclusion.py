@@ -115,7 +115,9 @@ def _agreement(splits_by_model: Mapping[str, Sequence[str]], how: str = "") -> s
     if len(splits_by_model) == 1:
         [(model, splits)] = splits_by_model.items()
         return f"The split does not change the winner: {quote(model)} comes first under {named(splits)}."
-    leads = "; ".join(f"{quote(model)} leads under {named(splits)}" for model, splits in splits_by_model.items())
+    leads = "; ".join(
+        f"{quote(model)} leads under {named(splits)}" for model, splits in splits_by_model.items()
+    )
     return f"The split changes the winner{how}: {leads}."
 
 
@@ -141,7 +143,9 @@ def _over_datasets(
     leaders = {it["split"]: it["model"] for it in reversed(models)}
     if len(leaders) > 1 and others:
         splits = list(dict.fromkeys(it["split"] for it in rankings if it["split"] in leaders))
-        sentences.append(_agreement({leaders[at]: [it for it in splits if leaders[it] == leaders[at]] for at in splits}))
+        sentences.append(
+            _agreement({leaders[at]: [it for it in splits if leaders[it] == leaders[at]] for at in splits})
+        )
     return name, sentences
 
 
@@ -156,7 +160,12 @@ def _gravest(findings: Sequence[Finding], split: str | None, best: str | None) -
         return "No finding casts doubt on the scores."
     worst = min(
         grave,
-        key=lambda it: (it.severity != "critical", it.model not in (None, best), it.split not in (None, split), gravity(it)),
+        key=lambda it: (
+            it.severity != "critical",
+            it.model not in (None, best),
+            it.split not in (None, split),
+            gravity(it),
+        ),
     )
     first = _FIRST_SENTENCE.match(worst.message)
     sentence = first[0] if first else worst.message

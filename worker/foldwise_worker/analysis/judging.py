@@ -27,7 +27,9 @@ class Judged:
         pairs, size = self.comparisons.pairs, len(self.board.entries)
         verdicts, own = np.full((size, size), UNCLEAR, dtype=np.int8), pairs["verdict"]
         verdicts[pairs["model"], pairs["other"]] = own
-        verdicts[pairs["other"], pairs["model"]] = np.where(own == BETTER, WORSE, np.where(own == WORSE, BETTER, own))
+        verdicts[pairs["other"], pairs["model"]] = np.where(
+            own == BETTER, WORSE, np.where(own == WORSE, BETTER, own)
+        )
         return verdicts
 
 

@@ -21,7 +21,9 @@ _FLATTERY = 0.15
 _FEWEST_TO_IGNORE = 3
 
 
-def _about(board: Board, entry: Entry, code: str, severity: Severity, message: str, **evidence: Any) -> Finding:
+def _about(
+    board: Board, entry: Entry, code: str, severity: Severity, message: str, **evidence: Any
+) -> Finding:
     return Finding(
         dataset=board.dataset,
         split=board.split,
@@ -92,7 +94,9 @@ def class_never_predicted(judged: Judged, place: int) -> Iterator[Finding]:
     if not len(never):
         return
     ignored = {board.scoring.classes[code]: int(tested[code]) for code in never}
-    weighs = "class_weight" in LEARNERS[entry.setup.kind].params and not entry.setup.settings.get("class_weight")
+    weighs = "class_weight" in LEARNERS[entry.setup.kind].params and not entry.setup.settings.get(
+        "class_weight"
+    )
     remedy = 'Set class_weight to "balanced"' if weighs else "Try another model"
     yield _about(
         board,
@@ -162,7 +166,9 @@ def best_at_grid_edge(judged: Judged, place: int) -> Iterator[Finding]:
     board, entry = judged.board, judged.board.entries[place]
     for edge in edges_of(board, place):
         folds = f" in {edge.times:,} of {len(entry.chosen):,} folds" if len(entry.chosen) > 1 else ""
-        choice = f"{quote(entry.name)} chose" if edge.tuned else f"The best of the sweep {quote(entry.sweep)} has"
+        choice = (
+            f"{quote(entry.name)} chose" if edge.tuned else f"The best of the sweep {quote(entry.sweep)} has"
+        )
         yield _about(
             board,
             entry,

@@ -75,7 +75,11 @@ def _winner_moves(boards: Sequence[Judged]) -> Iterator[Finding]:
         severity="warning" if winners.is_real else "info",
         message=f"The best model depends on the split: {leads}. They differ by up to {figure(winners.lead)} in "
         f"{board.metric}. {advice}",
-        evidence={"winners": winners.splits_by_model, "by": winners.lead, "within_noise": not winners.is_real},
+        evidence={
+            "winners": winners.splits_by_model,
+            "by": winners.lead,
+            "within_noise": not winners.is_real,
+        },
     )
 
 
