@@ -76,17 +76,17 @@ def quote(value: object) -> str:
     return text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…"
 
 
-def listing(values: Iterable[object]) -> str:
+def listing(values: Iterable[object], most: int = _MOST_LISTED) -> str:
     every = list(values)
-    shown = ", ".join(quote(value) for value in every[:_MOST_LISTED])
-    return shown if len(every) <= _MOST_LISTED else f"{shown} and {len(every) - _MOST_LISTED} more"
+    shown = ", ".join(quote(value) for value in every[:most])
+    return shown if len(every) <= most else f"{shown} and {len(every) - most} more"
 
 
-def suggest(unknown: str, known: Iterable[str]) -> str:
+def suggest(unknown: str, known: Iterable[str], most: int = _MOST_LISTED) -> str:
     """The sentence that follows an unknown name: the nearest known one, else the choices."""
     names = list(known)
     by_folded = {name.casefold(): name for name in names}
     nearest = difflib.get_close_matches(unknown[:200].casefold(), by_folded, n=1)
     if nearest:
         return f"Did you mean {quote(by_folded[nearest[0]])}?"
-    return f"Choose from {listing(names)}."
+    return f"Choose from {listing(names, most)}."

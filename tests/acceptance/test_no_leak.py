@@ -10,7 +10,10 @@ SPLIT = {"kind": "predefined", "column": "part", "test": ["test"], "inner": {"ki
 MODELS = [
     {"kind": "knn", "tune": {"n_neighbors": [1, 5, 9], "preprocess.scale": ["standard", "minmax", "robust"]}},
     {"kind": "svm", "tune": {"C": [0.3, 30], "preprocess.select": [2, 5]}},
-    {"kind": "logistic_regression", "tune": {"preprocess.pca": [1, 3], "preprocess.impute": ["mean", "median"]}},
+    {
+        "kind": "logistic_regression",
+        "tune": {"preprocess.pca": [1, 3], "preprocess.impute": ["mean", "median"]},
+    },
     {"kind": "random_forest", "tune": {"n_estimators": [2, 4]}},
     "decision_tree",
     "naive_bayes",
@@ -25,7 +28,9 @@ def with_other_test_rows(frame, random):
     changed = frame.copy()
     rows = changed.index[TRAINING_ROWS + WITNESSES :]
     for name in ("size", "weight", "noise"):
-        changed.loc[rows, name] = np.where(random.random(len(rows)) < 0.3, np.nan, random.normal(500, 900, len(rows)))
+        changed.loc[rows, name] = np.where(
+            random.random(len(rows)) < 0.3, np.nan, random.normal(500, 900, len(rows))
+        )
     changed.loc[rows, "flag"] = 1
     changed.loc[rows, "colour"] = random.choice(["Amber", "mauve", "red"], len(rows))
     changed.loc[TRAINING_ROWS:, "target"] = random.permutation(frame["target"])[TRAINING_ROWS:]

@@ -139,7 +139,7 @@ def test_vowel_runs_on_its_own_test_column(api, data):
     dataset = api.upload(data / "vowel.arff")["id"]
     frame = pd.DataFrame(api.all_items(f"/v1/datasets/{dataset}/rows"))
     split = {"kind": "predefined", "column": "Train or Test", "test": ["Test"]}
-    roles = {"id": dataset, "target": "Class", "group": "Speaker Number"}
+    roles = {"id": dataset, "target": "class", "group": "Speaker Number"}
     experiment = run_and_compare(api, frame, roles, splits=[split], models=["knn"], **LEAN)
     assert {(fold["n_train"], fold["n_test"]) for fold in experiment.table("folds")} == {(528, 462)}
     assert {"hid", "hId"} < {row["label"] for row in experiment.table("classes")}

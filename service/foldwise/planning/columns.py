@@ -45,6 +45,17 @@ def find_target(spec: DatasetSpec, source: Source, at: str) -> str:
     return target
 
 
+def check_target_places_no_row(spec: DatasetSpec, at: str, reserved: dict[str, str]) -> None:
+    placing = {f"{at}/group": spec.group and spec.group.column, f"{at}/order_by": spec.order_by, **reserved}
+    for pointer, name in placing.items():
+        if name == spec.target:
+            raise Refusal.at(
+                pointer,
+                f"{quote(name)} is the target. Folds made by it would test classes that no model has seen. "
+                "Name another column.",
+            )
+
+
 def likely_targets(source: Source, but: str | None = None) -> str:
     """The sentence that ends a refusal of the target. Files mostly put it last, or else first."""
     columns = source.description.columns

@@ -31,6 +31,7 @@ def plan_dataset(
 ) -> DatasetPlan:
     columns.check_names(spec, source, at, reserved)
     spec = spec.model_copy(update={"target": columns.find_target(spec, source, at)})
+    columns.check_target_places_no_row(spec, at, reserved)
     with refusing_at(at):
         _check_target(spec, source, limits)
     left_out = [it for it in columns.unassigned(spec, source, reserved) if columns.left_out_because(it)]
@@ -77,6 +78,8 @@ def _check_target(spec: DatasetSpec, source: Source, limits: Limits) -> None:
         problem = f"has {column.distinct:,} values, and the limit is {limits.max_classes:,} classes"
     elif column.distinct <= _MOST_FRACTIONAL_CLASSES or spec.labels:
         return
+    elif column.type == "date":
+        problem = f"holds {column.distinct:,} dates, and not classes"
     elif column.identifier:
         problem = f"is an identifier, because {column.identifier}"
     elif column.type == "number" and any(

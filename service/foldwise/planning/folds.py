@@ -87,7 +87,8 @@ def basis_of(folds: Folds, rows: Rows) -> Basis:
 def count_folds(rule: Rule, rows: Rows, among: Codes) -> int:
     """Quick, so that a limit can be checked before any fold is made."""
     if isinstance(rule, Holdout | KFold | TimeSeries):
-        return getattr(rule, "folds", 1) * getattr(rule, "repeats", 1)
+        # More folds than rows are left to make_folds, which can say how many would work.
+        return min(getattr(rule, "folds", 1), len(among)) * getattr(rule, "repeats", 1)
     if isinstance(rule, LeaveOneOut) and rows.groups is None:
         return len(among)
     return len(make_folds(rule, rows, among))
@@ -132,15 +133,18 @@ def _kfold(rule: KFold, rows: Rows, among: Codes) -> Folds:
     y = rows.y[among]
     groups = None if rows.groups is None else rows.groups.codes[among]
     most, things = (len(y), "rows") if groups is None else (len(np.unique(groups)), "groups")
-    for folds in range(min(rule.folds, most), 1, -1):
-        assigned = _assign_folds(rule, folds, y, groups)
-        if assigned is not None and folds == rule.folds:
-            return Partitions(among, assigned, folds)
-        if assigned is not None:
-            remedy = f"The most that works is {folds:,}."
-            break
-    else:
-        remedy = "Not even 2 folds can be made; add data."
+    if rule.folds <= most and (assigned := _assign_folds(rule, rule.folds, y, groups)) is not None:
+        return Partitions(among, assigned, rule.folds)
+    fewer = range(min(rule.folds - 1, most), 1, -1)
+    # Only groups can leave a fold empty while there is one for each.
+    working = next(
+        (n for n in fewer if groups is None or _assign_folds(rule, n, y, groups) is not None), None
+    )
+    remedy = (
+        f'Use {{"kind": "kfold", "folds": {working}}}, the most that works.'
+        if working
+        else "Not even 2 folds can be made; add data."
+    )
     raise Refusal.at("/folds", f"{rule.folds:,} folds of {most:,} {things} leave a fold empty. {remedy}")
 
 

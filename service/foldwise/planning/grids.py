@@ -1,5 +1,6 @@
 """Writes out the ranges, sweeps and candidates of a model."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -94,14 +95,19 @@ def candidates_of(setup: Setup) -> list[dict[str, Any]]:
     return [dict(sorted(grid[position].items())) for position in sorted(drawn)]
 
 
-def swept_name(name: str, values: Mapping[str, Any]) -> str:
+def swept_name(name: str, kind: str, values: Mapping[str, Any]) -> str:
     if not values:
         return name
-    return f"{name}({', '.join(f'{key}={_spelled(value)}' for key, value in values.items())})"
+    return f"{name}({', '.join(f'{key}={_spelled(kind, key, value)}' for key, value in values.items())})"
 
 
-def _spelled(value: Any) -> str:
+def _spelled(kind: str, name: str, value: Any) -> str:
     if isinstance(value, str):
         return value
-    # 1.0 keeps its point: for max_features it means all, where 1 means one.
-    return quote(value) if value == 1 else quote(value).removesuffix(".0")
+    # 1.0 keeps its point only where 1 is another value: for max_features one means all, the other one.
+    is_share = value == 1.0 and isinstance(value, float) and _keeps_whole_numbers(kind, name)
+    return json.dumps(value) if is_share else json.dumps(value).removesuffix(".0")
+
+
+def _keeps_whole_numbers(kind: str, name: str) -> bool:
+    return isinstance(_list_adapter(kind, name).validate_python([1], strict=True)[0], int)

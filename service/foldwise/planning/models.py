@@ -7,7 +7,7 @@ from typing import Any
 
 from foldwise.planning.grids import axes_of, candidates_of, combinations, swept_name
 from foldwise.planning.job import Setup
-from foldwise.refusal import Refusal, pointer_to
+from foldwise.refusal import Refusal, pointer_to, quote
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
 from foldwise.spec.learners import BASELINE, LEARNERS
@@ -76,7 +76,7 @@ def plan_model(position: int | None, written: Model, spec: Spec, limits: Limits)
     sweep = axes_of(model.kind, model.sweep, "sweep", limits.max_models)
     return [
         ModelPlan(
-            swept_name(str(model.name), swept),
+            swept_name(str(model.name), model.kind, swept),
             Setup(
                 kind=model.kind,
                 settings=dict(sorted((_fixed_settings(model) | swept).items())),
@@ -105,6 +105,9 @@ def _fixed_settings(model: Model) -> dict[str, Any]:
 def _check_set_once(model: Model) -> None:
     if model.draws and not model.tune:
         raise Refusal.at("/draws", f"draws is {model.draws}, but there is no `tune` to draw from. Add one.")
+    for name, values in model.sweep.items():
+        if isinstance(values, list) and len(set(map(repr, values))) < len(values):
+            raise Refusal.at(pointer_to("sweep", name), f"{quote(values)} lists a value twice. Keep one.")
     seen = set(_fixed_settings(model))
     for field in ("tune", "sweep"):
         for name in getattr(model, field):

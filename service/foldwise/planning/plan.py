@@ -156,10 +156,9 @@ def _check_distinct(names: Iterable[tuple[str, str]]) -> None:
     seen: dict[str, str] = {}
     for pointer, name in names:
         if name in seen:
-            remedy = (
-                "Its sweep lists a value twice." if seen[name] == pointer else "Give each its own `name`."
+            raise Refusal.at(
+                pointer, f"The name {quote(name)} is taken by {seen[name]}. Give this one its own `name`."
             )
-            raise Refusal.at(pointer, f"The name {quote(name)} is taken by {seen[name]}. {remedy}")
         seen[name] = pointer
 
 

@@ -86,14 +86,17 @@ def _resolve(split: Split, seed: int, datasets: Sequence[DatasetPlan]) -> Split:
     """`auto` stays only where it means different things for different datasets."""
     first, *others = (_concrete(split.rule, seed, dataset.rows) for dataset in datasets)
     rule = first if all(other == first for other in others) else split.rule
-    inner = split.inner or (None if isinstance(rule, Auto) else _default_inner(rule))
+    inner = split.inner if isinstance(rule, Auto) else _inner_of(split, rule)
     return SPLITS[rule.kind](
         name=split.name or split.kind, inner=inner and _seeded(inner, seed), **dict(rule)
     )
 
 
-def _default_inner(outer: Rule) -> Rule:
-    return TimeSeries(gap=outer.gap) if isinstance(outer, TimeSeries) else KFold(folds=5)
+def _inner_of(split: Split, outer: Rule) -> Rule:
+    """Inside time_series, tuning shuffles only if the spec names a split that does."""
+    if isinstance(outer, TimeSeries) and isinstance(split.inner, Auto | None):
+        return TimeSeries(gap=outer.gap)
+    return split.inner or KFold(folds=5)
 
 
 def _concrete(rule: Rule, seed: int, rows: Rows) -> Rule:
@@ -121,7 +124,7 @@ def plan_split(
     train_counts, test_counts = folds.class_counts(rows)
     inner = None
     if tuned:
-        inner_rule = _concrete(split.inner or _default_inner(rule), seed, rows)
+        inner_rule = _concrete(_inner_of(split, rule), seed, rows)
         with refusing_at(f"{at}/inner", f"For tuning, in a training part of {quote(dataset.name)}: "):
             _check_size(inner_rule, rows, limits, times=len(folds))
             inner = _plan_inner(inner_rule, rows, folds, train_counts)

@@ -23,8 +23,8 @@ Name = Annotated[
 ]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Label = Annotated[
-    str | bool | int | Annotated[float, Field(allow_inf_nan=False)],
-    stated_as("text, a number, true or false"),
+    Annotated[str, Field(pattern=NO_NUL)] | bool | int | Annotated[float, Field(allow_inf_nan=False)],
+    stated_as("text without NUL, a number, true or false"),
 ]
 
 

@@ -11,9 +11,11 @@ from pydantic_core import from_json
 from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, suggest
 from foldwise.spec.base import NO_NUL
 from foldwise.spec.experiment import TAG_KEY, Spec
+from foldwise.spec.models import PREPROCESS_PREFIX
 
 Schema = Mapping[str, Any]
 _MOST_FAULTS = 100
+_MOST_CHOICES = 50  # Enough for every list that a spec has.
 _NOT_IN_THE_JSON = {"[list]", "[range]", "[key]"}
 _PATTERN_WORDS = {
     NO_NUL: "It cannot hold NUL",
@@ -45,25 +47,42 @@ def parse_spec(body: bytes) -> Spec:
 
 def _fault_of(error: Mapping[str, Any]) -> Fault:
     path, schemas, parents = _follow(error["loc"])
-    kind, given = error["type"], error.get("input")
+    kind = error["type"]
+    given: Any = error.get("input")
     if kind == "extra_forbidden":
-        known = [name for schema in parents for name in schema.get("properties", {})]
-        detail = f"{quote(path[-1])} is not a field here. {suggest(str(path[-1]), known)}"
+        detail = f"{quote(path[-1])} is not a field here. {_where_it_belongs(str(path[-1]), parents)}"
     elif kind == "missing":
         detail = f"{quote(path[-1])} is required. Add it."
     elif kind == "union_tag_invalid":
         path.append("kind")
-        detail = (
-            f"{quote(given['kind'])} is not a known kind. {suggest(str(given['kind']), _choices(schemas))}"  # type: ignore[index]
-        )
+        detail = f"{quote(given['kind'])} is not a known kind. {_suggest(given['kind'], _choices(schemas))}"
     elif kind == "union_tag_not_found":
         path.append("kind")
-        detail = f'"kind" is required. Choose from {listing(_choices(schemas))}.'
+        detail = f'"kind" is required. Choose from {listing(_choices(schemas), _MOST_CHOICES)}.'
     elif kind == "literal_error":
-        detail = f"{quote(given)} is not known. {suggest(str(given), _choices(schemas))}"
+        detail = f"{quote(given)} is not known. {_suggest(given, _choices(schemas))}"
     else:
         detail = describe(error)
+        if path[-2:-1] == ["params"] and isinstance(given, list | dict):
+            detail += " To try several values, move it to `tune` or `sweep`."
     return Fault(pointer_to(*path), detail)
+
+
+def _where_it_belongs(name: str, parents: list[Schema]) -> str:
+    """A known name in the wrong place is a commoner slip than a misspelling."""
+    fields = {field: it for schema in parents for field, it in schema.get("properties", {}).items()}
+    if name == "random_state":
+        return "Use the spec's \"seed\", or a split's."
+    if PREPROCESS_PREFIX + name in fields:
+        return f"Did you mean {quote(PREPROCESS_PREFIX + name)}?"
+    for holder in ("params", "preprocess"):
+        if any(_child(schema, name) for schema in _alternatives(fields.get(holder, {}))):
+            return f"Put it inside {quote(holder)}."
+    return _suggest(name, list(fields))
+
+
+def _suggest(unknown: object, known: list[str]) -> str:
+    return suggest(str(unknown), known, _MOST_CHOICES)
 
 
 def describe(error: Mapping[str, Any]) -> str:
@@ -71,6 +90,8 @@ def describe(error: Mapping[str, Any]) -> str:
     message: str = error["msg"]
     if error["type"] in _JSON_WORDS:
         message = f"Input should be {_JSON_WORDS[error['type']]}"
+    elif error["type"] == "too_short" and not error["input"]:
+        message = "It cannot be empty"
     elif error["type"] == "string_pattern_mismatch":
         message = _PATTERN_WORDS.get(error["ctx"]["pattern"], "It is malformed")
     message = message.removeprefix("Value error, ").replace("Input should", "It should")

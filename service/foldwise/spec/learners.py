@@ -53,7 +53,8 @@ _SHRINKAGE = number(ge=0, le=1) | one_of("auto") | NULL
 _TREE = {
     "criterion": Parameter(one_of("gini", "entropy", "log_loss"), "gini"),
     "max_depth": Parameter(integer(1) | NULL, None),
-    "min_samples_split": Parameter(integer(2) | SHARE, 2),
+    # Not SHARE: a 1 would pass as 1.0, which means all rows.
+    "min_samples_split": Parameter(integer(2) | PROPER_SHARE, 2),
     "min_samples_leaf": Parameter(integer(1) | PROPER_SHARE, 1),
     "max_features": Parameter(_FEATURE_COUNT, None),
     "max_leaf_nodes": Parameter(integer(2) | NULL, None),

@@ -28,7 +28,7 @@ _Bound = Annotated[
 
 
 class Range(Part):
-    """From `from` to `to`, both included: by `step` (default 1), or in `count` values."""
+    """From `from` to `to`, both included: by `step` (1 between whole numbers), or in `count` values."""
 
     model_config = STRICT | {"serialize_by_alias": True}
 
@@ -46,6 +46,8 @@ class Range(Part):
             raise ValueError("Give a range either a `step` above 0 or a `count`.")
         if self.log and (self.count is None or self.start <= 0):
             raise ValueError("A `log` range needs a `count`, and a `from` above 0.")
+        if self.step is None and self.count is None and (self.start % 1 or self.to % 1):
+            raise ValueError("A range between fractions needs a `step` or a `count`. Add one.")
         return self
 
 
