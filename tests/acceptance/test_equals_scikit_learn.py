@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.oracle.comparison import run_and_compare
+from tests.oracle.comparison import plain_conditions, run_and_compare
 from tests.oracle.pipeline import ESTIMATORS
-from tests.oracle.problem import builtin
+from tests.oracle.problem import builtin, problem_of
+from tests.oracle.study import run
 from tests.oracle.tables import mixed, tied
 
 # One of each family. All metrics on all models would spend the time in sklearn.metrics.
@@ -133,3 +134,14 @@ def test_a_column_with_more_than_100_categories(api):
 def test_a_column_that_is_empty_in_a_training_part(api):
     frame = mixed(40).assign(late=[np.nan] * 30 + [1.5, 2.5] * 5)
     run_and_compare(api, frame, splits=[{"kind": "time_series", "folds": 3}], models=["knn", "lda"], **FEW)
+
+
+def test_a_large_svm_agrees_within_its_solvers_tolerance(api):
+    """From 2,000 training rows it may be fitted on a kernel matrix, which rounds differently."""
+    frame, split = mixed(3000, classes=2), {"kind": "holdout"}
+    spec = {"splits": [split], "models": ["svm"], "baseline": False, **FEW}
+    rows = api.run({"datasets": [api.upload(frame)["id"]], **spec}).table("predictions")
+    with plain_conditions():
+        [fit] = run(problem_of(frame, {}), split, {"kind": "svm", "settings": {}}, spec).fits
+    np.testing.assert_allclose([list(row["scores"].values()) for row in rows], fit.test.scores, atol=5e-3)
+    assert all(row["predicted"] == max(row["scores"], key=row["scores"].get) for row in rows)

@@ -18,7 +18,7 @@ def catalog(api):
 
 @pytest.fixture(scope="module")
 def models(catalog):
-    return {model["kind"]: model for model in catalog["models"] if model["kind"] != "trick"}
+    return {model["kind"]: model for model in catalog["models"] if model["kind"] != "tricks"}
 
 
 @pytest.fixture(scope="module")

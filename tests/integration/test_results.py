@@ -82,14 +82,14 @@ def test_ranks_follow_the_metric_and_equal_scores_share_one(api):
 
 
 def test_results_can_be_read_while_the_run_goes_on(api):
-    slow = {"kind": "trick", "params": {"sleep": 0.4}}
+    slow = {"kind": "tricks", "params": {"sleep": 0.4}}
     experiment = api.submit(
         {"datasets": ["iris"], "splits": [{"kind": "kfold", "folds": 100}], "models": [slow]}
     )
     try:
-        wait_until(lambda: len(experiment.table("folds", model="trick")) >= 2)
+        wait_until(lambda: len(experiment.table("folds", model="tricks")) >= 2)
         page = checked(api.get(f"{experiment.url}/folds?limit=1"))
-        row = experiment.summary()["trick"]
+        row = experiment.summary()["tricks"]
         assert (page["complete"], row["status"], row["test"]) == (False, "running", None)
         assert 0 < experiment.refresh()["progress"]["done"] < experiment["progress"]["total"] == 200
     finally:
@@ -100,7 +100,7 @@ def test_results_can_be_read_while_the_run_goes_on(api):
 
 def test_the_list_is_newest_first_and_filters_by_status_dataset_and_tag(stack):
     api, own = stack.client, uuid.uuid4().hex
-    failing = {"models": [{"kind": "trick", "params": {"does": "fail"}}]}
+    failing = {"models": [{"kind": "tricks", "params": {"does": "fail"}}]}
     first = api.run(QUICK | {"tags": {"own": own, "url": "a:b"}, "name": "first"})
     second = api.run(QUICK | {"tags": {"own": own}, "datasets": [{"id": "wine", "name": "red"}]})
     third = api.run(QUICK | failing | {"tags": {"own": own}}, status="failed")
