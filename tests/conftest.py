@@ -7,6 +7,16 @@ from tests.harness.servers import missing_servers
 from tests.harness.stacks import Embedded, Team
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail the run if any test is skipped")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real files."""

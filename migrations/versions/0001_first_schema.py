@@ -65,16 +65,37 @@ def upgrade() -> None:
         sa.Column("started_at", _MOMENT, nullable=True),
         sa.Column("finished_at", _MOMENT, nullable=True),
         sa.Column("versions", sa.JSON(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_sha256", sa.Text(), nullable=True),
         sa.Column("spec", sa.Text(), nullable=False),
         sa.Column("conclusion", sa.Text(), nullable=True),
         sa.Column("question", sa.Text(), nullable=False),
         sa.Column("is_whole", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("number"),
         sa.UniqueConstraint("id", name="uq_experiments_id"),
+        sa.UniqueConstraint("idempotency_key", name="uq_experiments_idempotency_key"),
         sqlite_autoincrement=True,
     )
     op.create_index("ix_experiments_question_experiments_is_whole", "experiments", ["question", "is_whole"])
     op.create_index("ix_experiments_status_experiments_number", "experiments", ["status", "number"])
+    op.create_table(
+        "keys",
+        sa.Column("number", _SERIAL, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("read_only", sa.Boolean(), nullable=False),
+        sa.Column("created_at", _MOMENT, nullable=False),
+        sa.Column("revoked_at", _MOMENT, nullable=True),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("sha256", name="uq_keys_sha256"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "totals",
+        sa.Column("units", sa.BigInteger(), nullable=False),
+        sa.Column("fits", sa.BigInteger(), nullable=False),
+        sa.Column("retries", sa.BigInteger(), nullable=False),
+    )
     op.create_table(
         "workers",
         sa.Column("id", sa.Text(), nullable=False),

@@ -28,6 +28,14 @@ class Limits(BaseModel):
         description="Training rows up to which an SVM may use a kernel matrix; above, it is slower.",
     )
     max_spec_bytes: PositiveInt = Field(default=4 * 2**20, description="Size of a spec's JSON.")
+    max_spec_depth: PositiveInt = Field(default=32, description="Levels of nesting in a spec's JSON.")
+    max_waiting_requests: PositiveInt = Field(
+        default=500,
+        description="Requests that one API holds for `Prefer: wait`, and again for a free process.",
+    )
+    max_queued_experiments: PositiveInt = Field(
+        default=10_000, description="Experiments that have not ended."
+    )
 
 
 class Settings(BaseSettings, Limits):

@@ -93,6 +93,8 @@ experiments = _numbered(
     Column("started_at", _Moment),
     Column("finished_at", _Moment),
     _required("versions", _Json),
+    Column("idempotency_key", Text, unique=True),
+    Column("request_sha256", Text),
     _required("spec", Text),
     Column("conclusion", Text),
     # Experiments that ask the same question can share an analysis, if it is whole: no model was missing.
@@ -218,4 +220,17 @@ units = _numbered(
 
 workers = Table(
     "workers", metadata, _key("id", Text), _required("slots", Integer), _required("seen_at", Double)
+)
+
+# One row, of counts that only grow.
+totals = Table("totals", metadata, *(_required(name, BigInteger) for name in ("units", "fits", "retries")))
+
+# A revoked key keeps its row, so that the service stays closed.
+keys = _numbered(
+    "keys",
+    _required("name", Text),
+    _required("sha256", Text, unique=True),
+    _required("read_only", Boolean),
+    _required("created_at", _Moment),
+    Column("revoked_at", _Moment),
 )

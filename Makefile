@@ -1,0 +1,46 @@
+# Needs Python 3.11 or later. ARGS goes to the command: make run ARGS="--port 8080"
+PYTHON ?= python3
+UV ?= uv
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint bench chaos load pins
+
+run: $(VENV)/.service
+	$(BIN)/foldwise serve $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos load: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.$@ $(ARGS)
+
+# After a change to the dependencies. It keeps the versions that still fit; ARGS=--upgrade moves them all.
+pins:
+	$(UV) pip compile pyproject.toml --group dev --universal --python-version 3.11 \
+		--quiet --no-header --no-annotate --output-file constraints.txt $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Foldwise needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.service: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Foldwise into $(VENV). The first time takes a minute or two."
+	$(INSTALL) --editable .
+	@touch $@
+
+# The pip that comes with Python may be too old to know dependency groups.
+$(VENV)/.dev: $(VENV)/.service
+	$(INSTALL) --upgrade pip
+	$(INSTALL) --group dev
+	@touch $@
