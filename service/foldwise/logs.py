@@ -1,11 +1,37 @@
-"""One log format for every process."""
+"""One log format for every process. A line ends with the ids of its request and experiment, if it has any."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from foldwise.settings import Settings
 
+request_id: ContextVar[str | None] = ContextVar("request", default=None)
+experiment_id: ContextVar[str | None] = ContextVar("experiment", default=None)
+
 
 def configure_logging(settings: Settings) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+    handler = logging.StreamHandler()
+    handler.addFilter(_add_ids)
+    logging.basicConfig(
+        format="%(asctime)s %(levelname)s %(name)s: %(message)s%(ids)s",
+        level=logging.WARNING,
+        handlers=[handler],
+    )
     for ours in ("foldwise", "foldwise_worker"):
         logging.getLogger(ours).setLevel(settings.log_level.upper())
+
+
+@contextmanager
+def about_experiment(its_id: str) -> Iterator[None]:
+    before = experiment_id.set(its_id)
+    try:
+        yield
+    finally:
+        experiment_id.reset(before)
+
+
+def _add_ids(record: logging.LogRecord) -> bool:
+    record.ids = "".join(f" {it.name}={it.get()}" for it in (request_id, experiment_id) if it.get())
+    return True

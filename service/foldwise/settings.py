@@ -2,10 +2,21 @@
 
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt, ValidationInfo, field_validator
+from pydantic_core import PydanticCustomError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+_EXAMPLE_URLS = {
+    "database_url": "postgresql://user:password@host:5432/name",
+    "broker_url": "redis://:password@host:6379/0",
+}
+_SCHEMES = {
+    "database_url": ("postgresql", "postgres", "postgresql+psycopg", "sqlite"),
+    "broker_url": ("redis", "rediss", "redis+socket"),
+}
 
 
 class Limits(BaseModel):
@@ -39,7 +50,9 @@ class Limits(BaseModel):
 
 
 class Settings(BaseSettings, Limits):
-    model_config = SettingsConfigDict(env_prefix="FOLDWISE_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(
+        env_prefix="FOLDWISE_", env_ignore_empty=True, hide_input_in_errors=True
+    )
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("foldwise", appauthor=False))
     database_url: str | None = Field(default=None, repr=False)
@@ -48,3 +61,21 @@ class Settings(BaseSettings, Limits):
     worker_memory_bytes: PositiveInt | None = None
     lease_seconds: float = Field(default=15, ge=2)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("database_url", "broker_url")
+    @classmethod
+    def _check_url(cls, url: str | None, info: ValidationInfo) -> str | None:
+        """The drivers' own errors would quote parts of a malformed URL, and so of its password."""
+        name = str(info.field_name)
+        if url is None or _is_well_formed(url, _SCHEMES[name]):
+            return url
+        rule = "It should be like {example}, with the password percent-encoded"
+        raise PydanticCustomError("url", rule, {"example": _EXAMPLE_URLS[name]})
+
+
+def _is_well_formed(url: str, schemes: tuple[str, ...]) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in schemes and parts.port != 0 and url.count("@") == parts.netloc.count("@") <= 1
+    except ValueError:
+        return False

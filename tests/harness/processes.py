@@ -6,10 +6,31 @@ import subprocess
 
 import psutil
 
+from tests.harness.client import wait_until
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def command_of(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.cmdline()
+    return []
+
+
+def parent_of(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.ppid()
+
+
+def still_running(processes):
+    def runs(process):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return [process for process in processes if runs(process)]
 
 
 class Process:
@@ -39,19 +60,21 @@ class Process:
         return []
 
     def kill(self):
-        _kill(self.family())
+        family = self.family()
+        kill_all(family)
         self.popen.wait()
+        wait_until(lambda: not still_running(family), what="the end of killed processes")
 
     def stop(self, signal=15):
         family = self.family()
         self.popen.send_signal(signal)
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.popen.wait(20)
-        _kill(family)
+        kill_all(family)
         self.popen.wait()
 
 
-def _kill(processes):
+def kill_all(processes):
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()

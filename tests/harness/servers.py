@@ -15,13 +15,13 @@ from tests.harness.client import wait_until
 from tests.harness.processes import Process, free_port
 
 
-def _postgres_programs():
+def postgres_programs():
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
     return next((Path(path).resolve().parent for path in found if path), None)
 
 
 def missing_servers():
-    programs = {"Redis": shutil.which("redis-server"), "PostgreSQL": _postgres_programs()}
+    programs = {"Redis": shutil.which("redis-server"), "PostgreSQL": postgres_programs()}
     return [name for name, found in programs.items() if not found]
 
 
@@ -58,7 +58,7 @@ class Postgres:
         self._data = Path(tempfile.mkdtemp(prefix="foldwise-postgres-"))
         if user:
             shutil.chown(self._data, user)
-        programs, options = _postgres_programs(), {"user": user, "cwd": "/"}
+        programs, options = postgres_programs(), {"user": user, "cwd": "/"}
         initdb = [
             programs / "initdb",
             "-D",
@@ -96,8 +96,8 @@ class Postgres:
             return False
         return True
 
-    def new_database(self):
-        name = f"test_{secrets.token_hex(4)}"
+    def new_database(self, name=None):
+        name = name or f"test_{secrets.token_hex(4)}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)

@@ -1,11 +1,13 @@
 """A whole Foldwise, started with its own commands."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
+from foldwise.settings import Settings
 from tests.harness.client import Client, wait_until
-from tests.harness.processes import Process, free_port
+from tests.harness.processes import Process, command_of, free_port, parent_of
 from tests.harness.servers import Postgres, Redis
 
 FOLDWISE = Path(sys.executable).with_name("foldwise")
@@ -49,12 +51,30 @@ class Stack:
 
     def workers(self):
         """The workers' main processes."""
-        return [process for process in self.family() if "foldwise_worker" in process.cmdline()]
+        return [process for process in self.family() if "foldwise_worker" in command_of(process)]
 
     def fitters(self):
         """The workers' pool processes."""
-        children = (child for worker in self.workers() for child in worker.children())
-        return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+        parents = {worker.pid for worker in self.workers()}
+        return [
+            it
+            for it in self.family()
+            if "spawn_main" in " ".join(command_of(it)) and parent_of(it) in parents
+        ]
+
+    def command(self, *arguments, **settings):
+        """Runs `foldwise` to its end, beside the service."""
+        own = {f"FOLDWISE_{name.upper()}": str(value) for name, value in settings.items()}
+        words = [FOLDWISE, *map(str, arguments)]
+        return subprocess.run(words, env=self.env | own, capture_output=True, text=True, timeout=60)
+
+    def settings(self):
+        own = (name for name in self.env if name.startswith("FOLDWISE_"))
+        return Settings(**{name.removeprefix("FOLDWISE_").lower(): self.env[name] for name in own})
+
+    def metrics(self):
+        lines = (line for line in self.client.get("/metrics").text.splitlines() if not line.startswith("#"))
+        return {name: float(value) for name, _, value in (line.rpartition(" ") for line in lines)}
 
     def __enter__(self):
         try:
@@ -76,7 +96,7 @@ class Embedded(Stack):
     def __init__(self, folder, workers=2, **settings):
         super().__init__(folder)
         self.env = environment(data_dir=folder / "data", **settings)
-        self.serve = self._start("serve", "serve", "--port", self.port, "--workers", workers)
+        self.serve = self.api = self._start("serve", "serve", "--port", self.port, "--workers", workers)
 
 
 class Team(Stack):

@@ -1,61 +1,103 @@
 """Runs a worker: `python -m foldwise_worker SLOTS [PARENT_PID]`, with 0 for one slot a core."""
 
 import contextlib
+import logging
 import os
-import secrets
+import shutil
 import signal
-import socket
 import sys
 import threading
+import time
+from collections.abc import Callable
 from functools import partial
+from typing import NoReturn
 
 import joblib
 import psutil
+from billiard import semaphore_tracker
 
 from foldwise.logs import configure_logging
 from foldwise.queue.broker import wake
-from foldwise.store.database import Database
-from foldwise_worker.app import WARM, WORKER_ID, app, settings
-from foldwise_worker.sweep import Sweep
+from foldwise.store.database import UNAVAILABLE, Database
+from foldwise_worker.app import WARM, app, quieten_celery, settings
+from foldwise_worker.identity import Identity
+from foldwise_worker.sweep import SWEEP_SECONDS, Sweep
+from foldwise_worker.watchdog import LOOK_SECONDS, Watchdog
+
+_log = logging.getLogger("foldwise_worker")
 
 
 def main(slots: int, parent: int | None = None) -> None:
     configure_logging(settings)
+    quieten_celery()
     # joblib's count, unlike Python's, respects a container's share of the machine.
     slots = slots or joblib.cpu_count()
-    worker = os.environ[WORKER_ID] = f"{socket.gethostname()}-{secrets.token_hex(4)}"
-    sweep = Sweep(
-        Database(settings, durable=False), worker, slots, settings.lease_seconds, partial(wake, app)
-    )
     warm, stopping = threading.Event(), threading.Event()
     signal.signal(WARM, lambda *_: warm.set())
     for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(stop, lambda *_: stopping.set())
+    worker, database, tracker = Identity.create(), Database(settings, durable=False), _start_tracker()
+    sweep = Sweep(database, worker, slots, settings.lease_seconds, partial(wake, app))
+    watchdog = Watchdog(database, worker, partial(wake, app))
 
-    def sweep_once_warm() -> None:
-        warm.wait()
-        sweep.run()
+    def leave(status: int) -> NoReturn:
+        """Celery's own shutdown would wait for fits that may take hours."""
+        try:
+            sweep.retire(partial(_kill_children, tracker))
+            _kill_children(tracker)
+            shutil.rmtree(worker.beacons, ignore_errors=True)
+            os.close(semaphore_tracker.getfd())
+            psutil.wait_procs([tracker], timeout=2)
+        finally:
+            os._exit(status)
 
-    def stop_when_told() -> None:
+    def leave_when_told() -> None:
         while not stopping.wait(0.5) and parent in (None, os.getppid()):
             pass
-        sweep.retire(_kill_pool)
-        # Celery's own shutdown would wait for fits that may take hours.
-        _kill_pool()
-        os._exit(0)
+        leave(0)
 
-    for target in (sweep_once_warm, stop_when_told):
+    for target in (
+        partial(_repeat, sweep.run, SWEEP_SECONDS, warm),
+        partial(_repeat, watchdog.look, LOOK_SECONDS, warm),
+        leave_when_told,
+    ):
         threading.Thread(target=target, daemon=True).start()
-    app.WorkController(concurrency=slots, hostname=worker, without_mingle=True, without_gossip=True).start()
-    sweep.retire(_kill_pool)
-    os._exit(1)
+    try:
+        app.WorkController(
+            concurrency=slots, hostname=worker.name, without_mingle=True, without_gossip=True
+        ).start()
+    except Exception:
+        _log.exception("The worker failed.")
+    leave(1)
 
 
-def _kill_pool() -> None:
-    children = psutil.Process().children()
+def _repeat(action: Callable[[], None], seconds: float, begin: threading.Event) -> None:
+    begin.wait()
+    while True:
+        try:
+            action()
+        except UNAVAILABLE as error:
+            _log.warning("The database is unavailable; trying again. %s", error)
+        except Exception:
+            _log.exception("%s failed; trying again.", action.__qualname__)
+        time.sleep(seconds)
+
+
+def _start_tracker() -> psutil.Process:
+    """The process that frees the pool's semaphores once we are gone. Here that is no cause for its warning."""
+    before = set(psutil.Process().children())
+    sys.warnoptions.append("ignore:semaphore_tracker")
+    semaphore_tracker.ensure_running()
+    (tracker,) = set(psutil.Process().children()) - before
+    return tracker
+
+
+def _kill_children(spared: psutil.Process) -> None:
+    children = [child for child in psutil.Process().children() if child != spared]
     for child in children:
         with contextlib.suppress(psutil.NoSuchProcess):
             child.kill()
+    psutil.wait_procs(children, timeout=3)
 
 
 if __name__ == "__main__":

@@ -1,95 +1,98 @@
-"""Watches a slow step from a second thread.
+"""Watches the slow steps of the pool processes, from the worker's main process.
 
-Neither signals nor Celery's time limits stop a fit inside native code. Ending the process does, and
+Neither signals, threads nor Celery's time limits stop a fit inside native code. Killing its process does, and
 Celery starts another.
 """
 
+import contextlib
 import logging
-import os
-import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 
-from foldwise.store import leases
-from foldwise.store.database import UNAVAILABLE, Database
-from foldwise.store.work import Kind, Lease, Results, Step
+import psutil
+from sqlalchemy import Connection
 
-_LOOK_SECONDS = 0.25
-_SLOW_SECONDS = 0.5
+from foldwise import logs
+from foldwise.store import experiments, leases, workers
+from foldwise.store.database import Database
+from foldwise.store.work import Kind, Results, Unit
+from foldwise_worker import beacon
+from foldwise_worker.beacon import Sign
+from foldwise_worker.identity import Identity
+
+LOOK_SECONDS = 0.25
+# A process must start no further step of its unit after one that took this long: those were handed back.
+SLOW_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass
-class Watched:
-    lease: Lease
-    step: Step
-    results: Results  # Of the steps before it.
-    step_began: float = field(default_factory=time.monotonic)
-    fit_began: float = field(default_factory=time.monotonic)
-    is_last: bool = False  # The steps behind it were handed back.
-
-
 class Watchdog:
-    def __init__(self, database: Database, wake_others: Callable[[], None]) -> None:
+    def __init__(self, database: Database, worker: Identity, wake: Callable[[int], None]) -> None:
         self._database = database
-        self._wake_others = wake_others
-        self._lock = threading.Lock()
-        self._watched: Watched | None = None
-        self.busy = threading.Event()
-        threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
+        self._worker = worker
+        self._wake = wake
 
-    def begin(self, lease: Lease, step: Step, results: Results) -> None:
-        self._watched = Watched(lease, step, results)
+    def look(self) -> None:
+        # Before the reading, so that no step seems to have lasted longer than it did.
+        now = time.monotonic()
+        for pid, sign in beacon.read_all(self._worker.beacons).items():
+            if sign and now - sign.step_began > min(SLOW_SECONDS, sign.fit_timeout_seconds):
+                with self._database.read() as connection:
+                    unit = _still_wanted(connection, sign)
+                if unit is None or _is_late(unit, sign, now):
+                    self._stop(pid)
+                elif sign.step + 1 < unit.stop and now - sign.step_began > SLOW_SECONDS:
+                    self._free_steps_behind(unit, sign)
 
-    def note_new_fit(self) -> None:
-        if watched := self._watched:
-            watched.fit_began = time.monotonic()
-
-    def end(self) -> bool:
-        """Whether the lease goes on after this step."""
-        with self._lock:
-            watched, self._watched = self._watched, None
-        return watched is not None and not watched.is_last
-
-    def _watch(self) -> None:
-        while self.busy.wait():
-            time.sleep(_LOOK_SECONDS)
-            with self._lock:
-                try:
-                    if self._watched:
-                        self._look_at(self._watched)
-                except UNAVAILABLE:
-                    _log.debug("The database is unavailable; the fit goes on.")
-
-    def _look_at(self, watched: Watched) -> None:
-        now, unit = time.monotonic(), watched.lease.unit
-        timeout = watched.lease.fit_timeout_seconds
-        if unit.kind not in (Kind.SUMMARISE, Kind.ANALYSE) and now - watched.fit_began > timeout:
-            cause = f"A fit timed out: fit_timeout_seconds is {timeout:g}. Raise that, or use `sample`."
-            self._abandon(watched, {watched.step.cell: cause})
-        if now - watched.step_began < _SLOW_SECONDS:
-            return
-        with self._database.read() as connection:
-            wanted = leases.is_wanted(connection, unit, watched.step.cell)
-        if not wanted:
-            self._abandon(watched, {})
-        if not watched.is_last:
-            watched.is_last = True
-            with self._database.write() as connection:
-                leases.hand_back_from(connection, unit, watched.step.number + 1)
-            self._wake_others()
-
-    def _abandon(self, watched: Watched, failures: dict[int, str]) -> None:
-        results = replace(watched.results, failures=watched.results.failures | failures)
+    def _free_steps_behind(self, unit: Unit, sign: Sign) -> None:
         with self._database.write() as connection:
-            seconds = time.monotonic() - watched.step_began
-            leases.settle(connection, watched.lease.unit, watched.step.number + 1, seconds, results)
-        _log.info(
-            "Stopping a fit of cell %s: %s",
-            watched.step.cell,
-            "timed out" if failures else "no longer wanted",
-        )
-        self._wake_others()
-        os._exit(0)
+            leases.hand_back_from(connection, unit, sign.step + 1)
+            idle = workers.wakeups_needed(connection)
+        self._wake(idle)
+
+    def _stop(self, pid: int) -> None:
+        # While this holds the write lock, the process can neither hand in its unit nor take another.
+        with self._database.write() as connection:
+            now, sign = time.monotonic(), beacon.read_all(self._worker.beacons).get(pid)
+            if sign is None:
+                return
+            if (unit := _still_wanted(connection, sign)) is None:
+                _log.info("Stopping a fit that is no longer wanted, in process %s.", pid)
+            elif _is_late(unit, sign, now):
+                _time_out(connection, unit, sign, now)
+            else:
+                return
+            leases.release(connection, self._worker.name, pid)
+            _kill_child(pid)
+            beacon.remove(self._worker.beacons, pid)
+            idle = workers.wakeups_needed(connection)
+        self._wake(idle)
+
+
+def _still_wanted(connection: Connection, sign: Sign) -> Unit | None:
+    unit = leases.held(connection, sign.unit, sign.attempt)
+    return unit if unit and leases.is_active(connection, unit.step(sign.step).cell) else None
+
+
+def _is_late(unit: Unit, sign: Sign, now: float) -> bool:
+    return unit.kind not in (Kind.SUMMARISE, Kind.ANALYSE) and now - sign.fit_began > sign.fit_timeout_seconds
+
+
+def _time_out(connection: Connection, unit: Unit, sign: Sign, now: float) -> None:
+    """The quick steps before the late one die with the process, so the whole unit is queued again."""
+    cause = (
+        f"A fit timed out: fit_timeout_seconds is {sign.fit_timeout_seconds:g}. Raise that, or use `sample`."
+    )
+    with logs.about_experiment(experiments.id_of(connection, unit.experiment)):
+        _log.info("A model failed. %s", cause)
+    failure = Results(failures={unit.step(sign.step).cell: cause})
+    leases.settle(connection, unit, unit.start, now - sign.step_began, failure)
+
+
+def _kill_child(pid: int) -> None:
+    """Looked up among our children, since the id of one that died may be a stranger's by now."""
+    for child in psutil.Process().children():
+        if child.pid == pid:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                child.kill()

@@ -6,8 +6,19 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from foldwise.api import catalog, datasets, experiments, health, offload, problems, results
+from foldwise.api import (
+    access,
+    catalog,
+    datasets,
+    experiments,
+    health,
+    monitoring,
+    offload,
+    problems,
+    results,
+)
 from foldwise.api.services import Services
+from foldwise.api.tracing import Tracing
 from foldwise.settings import Settings
 
 
@@ -16,6 +27,7 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         services = app.state.services = Services(settings)
         try:
+            await services.keyring.refresh()
             await services.pool.run(offload.warm_up)
             yield
         finally:
@@ -27,12 +39,17 @@ def create_app(settings: Settings) -> FastAPI:
         summary="Evaluates classifiers honestly: post a spec, poll it, pull the results.",
         lifespan=lifespan,
         redoc_url=None,
+        swagger_ui_oauth2_redirect_url=None,
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
     problems.install(app)
     for module in (datasets, experiments, results, catalog):
-        app.include_router(module.router, responses=problems.documented(422, 503))
+        app.include_router(module.router, responses=problems.documented(422, 429, 503))
     app.include_router(health.router)
+    app.include_router(monitoring.router)
+    app.add_middleware(access.Guard)
+    app.add_middleware(Tracing)
+    access.describe_in(app.openapi())
     problems.describe_in(app.openapi())
     return app

@@ -1,6 +1,8 @@
 """Routes for plans and experiments."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Annotated, Any
 
 import orjson
@@ -9,6 +11,7 @@ from pydantic import Field
 from sqlalchemy import Connection
 from starlette.concurrency import run_in_threadpool
 
+from foldwise import logs
 from foldwise.api import offload
 from foldwise.api.answers import Experiment, Json, Page
 from foldwise.api.bodies import limited_stream
@@ -37,6 +40,15 @@ Prefer = Annotated[
         description=f"`wait=N` answers as soon as the status is final, or after N seconds ({LONGEST_WAIT} at most)."
     ),
 ]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="Sent again with the same spec, it gives the experiment that it made the first time.",
+    ),
+]
 
 
 class Search(Paging):
@@ -61,10 +73,17 @@ async def plan_experiment(request: Request, services: Use) -> Response:
     responses=documented(404, 409, 413),
     openapi_extra=_SPEC_BODY,
 )
-async def submit_experiment(request: Request, services: Use, prefer: Prefer = None) -> Response:
-    experiment_id = await services.pool.run(offload.submit, await _spec_body(request, services))
-    services.wake_workers()
-    answer = _answer(request, await _after_waiting(services, experiment_id, prefer))
+async def submit_experiment(
+    request: Request, services: Use, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+) -> Response:
+    seconds = seconds_preferred(prefer)
+    # The seat comes first, so that a request that is refused has queued nothing.
+    with _seat(services, seconds):
+        body = await _spec_body(request, services)
+        experiment_id = await services.pool.run(offload.submit, body, idempotency_key)
+        logs.experiment_id.set(experiment_id)
+        services.wake_workers()
+        answer = _answer(request, await _after_waiting(request, services, experiment_id, seconds))
     return Json(answer, 202, {"Location": f"/v1/experiments/{experiment_id}"})
 
 
@@ -80,7 +99,9 @@ def list_experiments(request: Request, search: Annotated[Search, Query()], servi
 
 @router.get("/experiments/{id}", response_model=Experiment, responses=documented(404))
 async def get_experiment(request: Request, id: Id, services: Use, prefer: Prefer = None) -> Response:
-    return Json(_answer(request, await _after_waiting(services, id, prefer)))
+    seconds = seconds_preferred(prefer)
+    with _seat(services, seconds):
+        return Json(_answer(request, await _after_waiting(request, services, id, seconds)))
 
 
 @router.post("/experiments/{id}/cancel", response_model=Experiment, responses=documented(404))
@@ -92,7 +113,8 @@ def cancel_experiment(request: Request, id: Id, services: Use) -> Response:
 @router.post("/experiments/{id}/resume", response_model=Experiment, responses=documented(404))
 def resume_experiment(request: Request, id: Id, services: Use) -> Response:
     """Runs only what is missing: the folds of models that were cancelled or failed."""
-    experiment = _change(services, experiments.resume, id)
+    resume = partial(experiments.resume, most_queued=services.settings.max_queued_experiments)
+    experiment = _change(services, resume, id)
     services.wake_workers()
     return Json(_answer(request, experiment))
 
@@ -109,13 +131,21 @@ async def _spec_body(request: Request, services: Services) -> bytes:
     return b"".join([piece async for piece in stream])
 
 
-async def _after_waiting(services: Services, experiment_id: str, prefer: str | None) -> AnyRow:
+def _seat(services: Services, seconds: int) -> AbstractContextManager[None]:
+    return services.waiters.seats.take() if seconds else nullcontext()
+
+
+async def _after_waiting(request: Request, services: Services, experiment_id: str, seconds: int) -> AnyRow:
     experiment = await run_in_threadpool(_find, services, experiment_id)
-    seconds = seconds_preferred(prefer)
     if not seconds or experiment.status not in ACTIVE:
         return experiment
-    await services.waiters.wait(experiment_id, seconds)
+    await services.waiters.wait(experiment_id, seconds, partial(_disconnection, request))
     return await run_in_threadpool(_find, services, experiment_id)
+
+
+async def _disconnection(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 def _find(services: Services, experiment_id: str) -> AnyRow:

@@ -3,6 +3,7 @@
 Imports stand inside the functions, so that the API process itself holds neither Arrow nor scikit-learn.
 """
 
+import hashlib
 import multiprocessing
 import os
 import signal
@@ -13,8 +14,10 @@ from typing import TYPE_CHECKING, Any
 
 from foldwise.datasets.description import ReadOptions
 from foldwise.settings import Settings
+from foldwise.spec.experiment import Spec
 from foldwise.spec.faults import parse_spec
-from foldwise.store import datasets, experiments
+from foldwise.spec.nesting import check_nesting
+from foldwise.store import admission, datasets, experiments
 from foldwise.store.database import Database
 
 if TYPE_CHECKING:
@@ -67,18 +70,35 @@ def read_rows(sha256: str, start: int, count: int) -> list[dict[str, Any]]:
     return page_of_rows(_database(), sha256, start, count)
 
 
-def _plan(body: bytes, dry_run: bool = False) -> "Planned":
+def _parse(body: bytes) -> Spec:
+    check_nesting(body, _settings.max_spec_depth)
+    return parse_spec(body)
+
+
+def _plan(spec: Spec, dry_run: bool = False) -> "Planned":
     from foldwise.planning.plan import make_plan
     from foldwise.store.sources import find_source
 
-    return make_plan(parse_spec(body), partial(find_source, _database()), _settings, dry_run)
+    return make_plan(spec, partial(find_source, _database()), _settings, dry_run)
 
 
 def plan(body: bytes) -> str:
-    return _plan(body, dry_run=True).plan.model_dump_json()
+    return _plan(_parse(body), dry_run=True).plan.model_dump_json()
 
 
-def submit(body: bytes) -> str:
-    planned = _plan(body)
+def submit(body: bytes, idempotency_key: str | None) -> str:
+    spec = _parse(body)
+    idempotency = admission.Idempotency(idempotency_key, _digest(spec)) if idempotency_key else None
+    admit = partial(admission.admit, idempotency=idempotency, most_queued=_settings.max_queued_experiments)
+    # Once to spare the planning, and again under the write lock, where the answer holds.
+    with _database().read() as connection:
+        if earlier := admit(connection):
+            return earlier
+    planned = _plan(spec)
     with _database().write() as connection:
-        return experiments.submit(connection, planned)
+        return admit(connection) or experiments.submit(connection, planned, idempotency)
+
+
+def _digest(spec: Spec) -> str:
+    """Of the parsed spec, so that a retry may differ in spacing and in the order of fields."""
+    return hashlib.sha256(spec.model_dump_json().encode()).hexdigest()

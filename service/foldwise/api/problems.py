@@ -18,6 +18,7 @@ from foldwise.store.database import UNAVAILABLE
 
 MEDIA_TYPE = "application/problem+json"
 _MOST_FAULTS = 100
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
 
 _log = logging.getLogger(__name__)
 
@@ -61,14 +62,27 @@ def install(app: FastAPI) -> None:
     app.exception_handler(HTTPException)(_of_framework)
     app.exception_handler(RequestValidationError)(_bad_parameters)
     app.exception_handler(ClientDisconnect)(_disconnected)
-    app.exception_handler(Exception)(_unexpected)
     for error in (*UNAVAILABLE, OSError):
         app.exception_handler(error)(_unavailable)
 
 
+def of_refusal(refusal: Refusal) -> Response:
+    return problem(refusal.status, refusal.detail, refusal.faults, _HEADERS.get(refusal.status))
+
+
+def of_outage(error: Exception) -> Response:
+    _log.warning("Unavailable: %s", str(error) or "the database does not answer")
+    is_disk = isinstance(error, OSError) and not isinstance(error, TimeoutError)
+    cause = "The disk cannot be written" if is_disk else "The database is down, busy or full"
+    return of_refusal(Refusal(f"{cause}. Try again shortly; /readyz says more.", 503))
+
+
+def of_failure() -> Response:
+    return problem(500, "Foldwise failed on this request. Its log has the cause, under this X-Request-ID.")
+
+
 async def _refused(_request: Request, refusal: Refusal) -> Response:
-    later = refusal.status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
-    return problem(refusal.status, refusal.detail, refusal.faults, {"Retry-After": "5"} if later else None)
+    return of_refusal(refusal)
 
 
 async def _of_framework(request: Request, error: HTTPException) -> Response:
@@ -101,16 +115,8 @@ async def _disconnected(_request: Request, _error: ClientDisconnect) -> Response
     return problem(400, "The connection closed before the whole body had come.")
 
 
-async def _unavailable(request: Request, error: Exception) -> Response:
-    _log.warning("Unavailable: %s", " ".join(str(getattr(error, "orig", error)).split()))
-    cause = (
-        "The disk cannot be written" if isinstance(error, OSError) else "The database is down, busy or full"
-    )
-    return await _refused(request, Refusal(f"{cause}. Try again shortly; /readyz says more.", 503))
-
-
-async def _unexpected(_request: Request, _error: Exception) -> Response:
-    return problem(500, "Foldwise failed on this request. Its log has the cause.")
+async def _unavailable(_request: Request, error: Exception) -> Response:
+    return of_outage(error)
 
 
 def describe_in(openapi: dict[str, Any]) -> None:

@@ -4,7 +4,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import Depends, Request
+from prometheus_client import Histogram
 
+from foldwise.api.access import Keyring
 from foldwise.api.pool import Pool
 from foldwise.api.waiting import Waiters
 from foldwise.queue.broker import make_celery, wake
@@ -19,7 +21,11 @@ class Services:
         self.database = Database(settings)
         self.celery = make_celery(settings)
         self.pool = Pool(settings)
-        self.waiters = Waiters(self.database)
+        self.waiters = Waiters(self.database, settings.max_waiting_requests)
+        self.keyring = Keyring(self.database)
+        self.request_seconds = Histogram(
+            "foldwise_request_seconds", "Time to answer a request.", ["route", "status"], registry=None
+        )
         self._publisher = ThreadPoolExecutor(1, "publisher")
         self._last_call: Future[None] | None = None
 

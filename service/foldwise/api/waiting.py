@@ -1,12 +1,13 @@
 """`Prefer: wait`. One query serves all waiting requests, and none of them holds a connection."""
 
 import asyncio
-import contextlib
 import re
 import time
+from collections.abc import Awaitable, Callable
 
 from starlette.concurrency import run_in_threadpool
 
+from foldwise.api.seats import Seats
 from foldwise.store import experiments
 from foldwise.store.database import UNAVAILABLE, Database
 
@@ -20,25 +21,32 @@ def seconds_preferred(prefer: str | None) -> int:
 
 
 class Waiters:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, most: int) -> None:
+        self.seats = Seats(most, "an experiment to end")
         self._database = database
         self._waiting: dict[asyncio.Event, str] = {}
         self._newest = 0.0
         self._poller: asyncio.Task[None] | None = None
 
-    def __len__(self) -> int:
-        return len(self._waiting)
+    def dismiss(self) -> None:
+        """Before a stop, so that each gets the state as it is, not a broken connection."""
+        for ended in self._waiting:
+            ended.set()
 
-    async def wait(self, experiment_id: str, seconds: int) -> None:
-        """Until the experiment has ended or is gone."""
+    async def wait(
+        self, experiment_id: str, seconds: int, client_leaves: Callable[[], Awaitable[None]]
+    ) -> None:
+        """Until the experiment has ended or is gone, or the client is."""
         ended = asyncio.Event()
         self._waiting[ended], self._newest = experiment_id, time.monotonic()
         if self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
+        ways_out = [asyncio.ensure_future(ended.wait()), asyncio.ensure_future(client_leaves())]
         try:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(ended.wait(), seconds)
+            await asyncio.wait(ways_out, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         finally:
+            for way in ways_out:
+                way.cancel()
             del self._waiting[ended]
 
     async def _poll(self) -> None:

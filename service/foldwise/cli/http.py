@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import ipaddress
 import signal
 import socket
 from collections.abc import Callable, Iterator
@@ -10,16 +11,23 @@ import click
 import uvicorn
 
 from foldwise.api.app import create_app
+from foldwise.cli.schema import has_keys
 from foldwise.settings import Settings
 
 _GRACE_SECONDS = 2
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(settings: Settings, host: str, port: int) -> socket.socket:
     """Before anything else starts, so that a busy port costs one line and leaves nothing running."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
+        address = socket.getaddrinfo(host or "0.0.0.0", port, family)[0][4]
+        if not ipaddress.ip_address(address[0]).is_loopback and not has_keys(settings):
+            raise click.ClickException(
+                f"Others could reach {address[0]}, and no key has been made. "
+                "Run `foldwise keys create NAME` first, or leave out --host."
+            )
+        listener = socket.create_server(address, family=family, backlog=2048)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise click.ClickException(
@@ -47,8 +55,13 @@ def serve_http(
             if announce:
                 announce(url_of(listener))
 
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.services.waiters.dismiss()
+            await super().shutdown(sockets)
+
+    app = create_app(settings)
     config = uvicorn.Config(
-        create_app(settings), log_config=None, access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS
+        app, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS
     )
     Server(config).run([listener])
 

@@ -75,7 +75,7 @@ def api(host: str, port: int, data_dir: Path | None) -> None:
     settings = load_settings(data_dir)
     require_schema(settings)
     with stopping_quietly():
-        serve_http(settings, listen(host, port))
+        serve_http(settings, listen(settings, host, port))
 
 
 @main.command()
@@ -98,3 +98,38 @@ def migrate(data_dir: Path | None) -> None:
     from foldwise.cli.schema import prepare_database
 
     prepare_database(load_settings(data_dir))
+
+
+@main.group()
+def keys() -> None:
+    """API keys. Once one has been made, every request needs one."""
+
+
+@keys.command()
+@click.argument("name")
+@click.option("--read-only", is_flag=True, help="The key can read everything, and change nothing.")
+@data_dir_option
+def create(name: str, read_only: bool, data_dir: Path | None) -> None:
+    """Make a key, and print it."""
+    from foldwise.cli.keys import create_key
+
+    create_key(load_settings(data_dir), name, read_only)
+
+
+@keys.command("list")
+@data_dir_option
+def list_(data_dir: Path | None) -> None:
+    """Show the keys' names."""
+    from foldwise.cli.keys import list_keys
+
+    list_keys(load_settings(data_dir))
+
+
+@keys.command()
+@click.argument("name")
+@data_dir_option
+def revoke(name: str, data_dir: Path | None) -> None:
+    """End a key. Revoking the last does not reopen the service."""
+    from foldwise.cli.keys import revoke_key
+
+    revoke_key(load_settings(data_dir), name)

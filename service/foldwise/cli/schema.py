@@ -10,8 +10,8 @@ from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from foldwise.datasets import builtin
 from foldwise.settings import Settings
-from foldwise.store import datasets, schema
-from foldwise.store.database import Database
+from foldwise.store import datasets, keys, schema
+from foldwise.store.database import UNAVAILABLE, Database
 
 
 @contextmanager
@@ -24,8 +24,8 @@ def opened(settings: Settings) -> Iterator[Database]:
         raise click.ClickException(
             "FOLDWISE_DATABASE_URL should be like postgresql://user:password@host/name."
         ) from None
-    except DatabaseError as error:
-        cause = str(error.orig).strip().splitlines()[0]
+    except (DatabaseError, *UNAVAILABLE) as error:
+        cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
         raise click.ClickException(f"The database cannot be used: {cause}") from None
 
 
@@ -41,6 +41,11 @@ def require_schema(settings: Settings) -> None:
         raise click.ClickException(
             "The database is not at this release's schema. Run `foldwise migrate` first."
         )
+
+
+def has_keys(settings: Settings) -> bool:
+    with opened(settings) as database, database.read() as connection:
+        return schema.revision_of(connection) is not None and bool(keys.ever_made(connection))
 
 
 def prepare_database(settings: Settings) -> None:

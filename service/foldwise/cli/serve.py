@@ -4,24 +4,25 @@ import contextlib
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 import click
 from filelock import FileLock, Timeout
 
 from foldwise.cli.http import listen, serve_http, stopping_quietly
-from foldwise.cli.schema import is_prepared
+from foldwise.cli.schema import has_keys, is_prepared
 from foldwise.cli.workers import Supervisor
 from foldwise.settings import Settings
 
 
 def serve_everything(settings: Settings, host: str, port: int, workers: int | None) -> None:
-    with stopping_quietly(), _holding_data_folder(settings), listen(host, port) as listener:
+    with stopping_quietly(), _holding_data_folder(settings), listen(settings, host, port) as listener:
         # In a process of its own, which takes the memory of its imports with it.
         migrate = [sys.executable, "-P", "-m", "foldwise", "migrate"]
         if not is_prepared(settings) and (status := subprocess.run(migrate).returncode):
             sys.exit(status)
         with Supervisor(workers):
-            serve_http(settings, listener, _suggest_a_request)
+            serve_http(settings, listener, partial(_suggest_a_request, has_keys(settings)))
 
 
 @contextlib.contextmanager
@@ -43,9 +44,10 @@ def _holding_data_folder(settings: Settings) -> Iterator[None]:
         yield
 
 
-def _suggest_a_request(url: str) -> None:
-    click.echo("Ctrl-C stops it. Try:")
+def _suggest_a_request(needs_key: bool, url: str) -> None:
+    key = '-H "Authorization: Bearer $FOLDWISE_API_KEY" ' if needs_key else ""
+    click.echo("Ctrl-C stops it. Try" + (", with a key in FOLDWISE_API_KEY:" if needs_key else ":"))
     click.echo(
-        f"curl -s {url}/v1/experiments -H 'Content-Type: application/json' -H 'Prefer: wait=30' "
+        f"curl -s {url}/v1/experiments {key}-H 'Content-Type: application/json' -H 'Prefer: wait=30' "
         """-d '{"datasets": ["iris"]}'"""
     )

@@ -7,10 +7,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from types import TracebackType
+
+import psutil
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _STOP_SECONDS = 10
+_GROUP_SECONDS = 2
 
 _log = logging.getLogger(__name__)
 
@@ -52,7 +56,7 @@ class Supervisor:
                 _stop(worker)
             else:
                 _log.warning("The worker ended with status %s; starting another.", worker.returncode)
-                _kill_group(worker)
+                _end_group(worker)
                 self._stopping.wait(1)
 
 
@@ -60,10 +64,30 @@ def _stop(worker: subprocess.Popen[bytes]) -> None:
     worker.terminate()
     with contextlib.suppress(subprocess.TimeoutExpired):
         worker.wait(_STOP_SECONDS)
-    _kill_group(worker)
+    worker.kill()
     worker.wait()
+    _end_group(worker)
 
 
-def _kill_group(worker: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(worker.pid, signal.SIGKILL)
+def _end_group(worker: subprocess.Popen[bytes]) -> None:
+    """What the worker started gets a moment to end by itself: one of them frees the others' semaphores."""
+    if not _empties(worker.pid):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(worker.pid, signal.SIGKILL)
+        _empties(worker.pid)
+
+
+def _empties(group: int) -> bool:
+    deadline = time.monotonic() + _GROUP_SECONDS
+    while any(_runs_in(group, pid) for pid in psutil.pids()):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
+
+
+def _runs_in(group: int, pid: int) -> bool:
+    try:
+        return os.getpgid(pid) == group and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except (OSError, psutil.Error):
+        return False

@@ -35,6 +35,19 @@ _PROGRESS = (
 _STATES = select(
     cells.c.number, cells.c.status, cells.c.folds, cells.c.folds_done, cells.c.fits, cells.c.fits_done
 ).where(cells.c.number.in_(bindparam("cells", expanding=True)))
+# A newcomer enters a hair before the next in line of those that run: served next, it cannot then starve them.
+# Held units do not count, since their time is added only when they end.
+_ENTRY_TURN = select(
+    func.coalesce(
+        select(units.c.turn - 1e-6)
+        .join(experiments)
+        .where(units.c.worker.is_(None), experiments.c.status == "running")
+        .order_by(units.c.turn)
+        .limit(1)
+        .scalar_subquery(),
+        select(func.max(units.c.turn)).scalar_subquery(),
+    )
+)
 
 
 def start(connection: Connection, experiment: int) -> None:
@@ -61,8 +74,7 @@ def start(connection: Connection, experiment: int) -> None:
             _finish(connection, experiment)
             return
         new = [_analyse()]
-    # It enters level with whoever has had least, so it is served next but cannot then starve the others.
-    _add_units(connection, experiment, connection.scalar(select(func.min(units.c.turn))) or 0.0, new)
+    _add_units(connection, experiment, connection.scalar(_ENTRY_TURN) or 0.0, new)
 
 
 def _first_units(of_split: Sequence[AnyRow]) -> list[NewUnit]:

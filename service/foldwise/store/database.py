@@ -4,6 +4,7 @@ There is one writer at a time on both. Writes take milliseconds where units take
 costs little, and no state change has to reason about another one running beside it.
 """
 
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,13 +22,18 @@ from sqlalchemy import (
     literal_column,
     make_url,
 )
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from foldwise.settings import Settings
 
-# The database is down, locked or full: nothing is wrong with the request, and it may work later.
-UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeout)
+
+class Outage(Exception):
+    """The database is down, locked or full: nothing is wrong with the statement, and it may work later."""
+
+
+UNAVAILABLE = (Outage, PoolTimeout)
 
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -40,6 +46,12 @@ _POSTGRESQL_OPTIONS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 10_000,
 }
+_PASSING_IN_SQLITE = {
+    getattr(sqlite3, f"SQLITE_{name}")
+    for name in ("BUSY", "LOCKED", "FULL", "IOERR", "CANTOPEN", "READONLY", "PROTOCOL")
+}
+# SQLSTATE: connection, read-only standby, rollback, resources, lock, operator, system.
+_PASSING_IN_POSTGRESQL = ("08", "25006", "40", "53", "55P03", "57", "58")
 
 
 class Database:
@@ -60,6 +72,7 @@ class Database:
             hide_parameters=True,
         )
         event.listen(self.engine, "connect", self._configure)
+        event.listen(self.engine, "handle_error", _name_outage)
 
     def _configure(self, connection: Any, _record: Any) -> None:
         if self.is_sqlite:
@@ -90,6 +103,22 @@ class Database:
             with self.engine.begin() as connection:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
                 yield connection
+
+
+def _name_outage(context: ExceptionContext) -> Outage | None:
+    """Drivers raise OperationalError also for a statement that can never work, which must not be retried."""
+    error = context.original_exception
+    is_operational = isinstance(context.sqlalchemy_exception, OperationalError)
+    if state := getattr(error, "sqlstate", None):
+        passes = state.startswith(_PASSING_IN_POSTGRESQL)
+    elif code := getattr(error, "sqlite_errorcode", None):
+        passes = code & 0xFF in _PASSING_IN_SQLITE
+    else:
+        passes = is_operational
+    is_lost = context.is_disconnect and context.sqlalchemy_exception is not None
+    if (passes or is_lost) and not context.is_pre_ping:
+        return Outage(str(error).strip().partition("\n")[0])
+    return None
 
 
 def clock(connection: Connection) -> ColumnElement[float]:

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Collection, Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,12 +15,13 @@ from foldwise.refusal import Refusal, quote
 from foldwise.spec.experiment import Spec
 from foldwise.spec.learners import BASELINE
 from foldwise.store import advance, results, verdicts
+from foldwise.store.admission import Idempotency, require_room
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import cells, datasets, experiments, links, tags, units, uses
 
 
-def submit(connection: Connection, planned: Planned) -> str:
+def submit(connection: Connection, planned: Planned, idempotency: Idempotency | None = None) -> str:
     spec = planned.plan.spec
     experiment_id = secrets.token_hex(8)
     finished = _finished_cells(connection, planned.cells) if spec.reuse else {}
@@ -38,6 +40,7 @@ def submit(connection: Connection, planned: Planned) -> str:
             "spec": spec.model_dump_json(),
             "question": _question(planned),
             "is_whole": False,
+            **(asdict(idempotency) if idempotency else {}),
         },
     ).scalar_one()
     _record_uses(connection, number, spec)
@@ -114,6 +117,10 @@ def get(connection: Connection, experiment_id: str) -> AnyRow:
     return experiment
 
 
+def id_of(connection: Connection, number: int) -> str:
+    return connection.execute(select(experiments.c.id).where(experiments.c.number == number)).scalar_one()
+
+
 def newest_first(
     connection: Connection,
     before: int | None,
@@ -157,7 +164,7 @@ def cancel(connection: Connection, experiment_id: str) -> None:
     )
 
 
-def resume(connection: Connection, experiment_id: str) -> None:
+def resume(connection: Connection, experiment_id: str, most_queued: int) -> None:
     """Takes up what was cancelled or failed. Folds that have results are not fitted again."""
     experiment = get(connection, experiment_id)
     if experiment.status in ACTIVE:
@@ -166,6 +173,7 @@ def resume(connection: Connection, experiment_id: str) -> None:
     reopened = connection.execute(update(cells).where(*stopped).values(status="queued", error=None)).rowcount
     if not reopened and experiment.status == "succeeded":
         return
+    require_room(connection, most_queued)
     verdicts.drop(connection, experiment.number)
     done = (
         select(func.sum(cells.c.fits_done))

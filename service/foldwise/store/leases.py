@@ -1,12 +1,13 @@
 """Claiming units, and handing them back. Every write after a claim checks the attempt."""
 
+import secrets
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from foldwise.store import advance
+from foldwise.store import activity, advance
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import cells, experiments, folds, trials, units, workers
@@ -25,6 +26,7 @@ _FIRST_UNITS = (
 _NEXT = (
     select(
         units,
+        experiments.c.id,
         experiments.c.status,
         experiments.c.started_at,
         experiments.c.fit_timeout_seconds,
@@ -63,12 +65,14 @@ def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
         if not wanted and row.kind != Kind.ANALYSE:
             connection.execute(_DROP, {"unit": row.number})
             continue
-        unit = replace(Unit.of(row), attempt=row.attempt + 1, stop=_end_of_share(row))
+        # Not counted up: after a crash of the database undid a claim, the next would get the same number.
+        unit = replace(Unit.of(row), attempt=secrets.randbits(31), stop=_end_of_share(row))
         _cut(connection, row, unit.stop, attempt=unit.attempt, worker=worker, pid=pid)
         _mark_running(connection, row, [cell.number for cell in wanted if cell.status == "queued"])
         keys = {cell.number: cell.key for cell in wanted} or {NO_CELL: ""}
         done = _already_done(connection, unit)
-        return Lease(unit, keys, done, row.fit_timeout_seconds, row.own_slots or 1, _cores(row))
+        room = (row.own_slots or 1, _cores(row))
+        return Lease(unit, keys, done, row.fit_timeout_seconds, *room, row.id, row.status == "queued")
     return None
 
 
@@ -125,9 +129,14 @@ def _held(connection: Connection, unit: Unit) -> AnyRow | None:
     return connection.execute(_HELD, {"unit": unit.number, "attempt": unit.attempt}).first()
 
 
-def is_wanted(connection: Connection, unit: Unit, cell: int) -> bool:
-    active = any(row.status in ACTIVE for row in connection.execute(_WANTED, {"cells": [cell]}))
-    return (active or cell == NO_CELL) and _held(connection, unit) is not None
+def held(connection: Connection, number: int, attempt: int) -> Unit | None:
+    row = connection.execute(_HELD, {"unit": number, "attempt": attempt}).first()
+    return Unit.of(row) if row else None
+
+
+def is_active(connection: Connection, cell: int) -> bool:
+    found = connection.execute(_WANTED, {"cells": [cell]}).first()
+    return cell == NO_CELL or (found is not None and found.status in ACTIVE)
 
 
 def hand_back_from(connection: Connection, unit: Unit, step: int) -> None:
@@ -136,39 +145,43 @@ def hand_back_from(connection: Connection, unit: Unit, step: int) -> None:
         _cut(connection, row, step)
 
 
-def settle(connection: Connection, unit: Unit, reached: int, seconds: float, results: Results) -> None:
+def settle(connection: Connection, unit: Unit, reached: int, seconds: float, results: Results) -> bool:
     """Stores the results of the steps before `reached`, and queues the rest. A lost lease stores nothing."""
     row = _held(connection, unit)
-    if row is None:
-        return
+    if row is None or reached > row.stop:
+        return False
     if reached < row.stop:
         connection.execute(_CHANGE, {"unit": row.number, "start": reached, "crashes": 0, **_FREE})
     else:
         connection.execute(_DROP, {"unit": row.number})
     connection.execute(_PASS_TURN, {"of": row.experiment, "turn": row.turn + seconds})
     advance.record(connection, unit, row.turn + seconds, results)
+    activity.count(connection, units=1, fits=results.fits.total())
+    return True
 
 
 def release(connection: Connection, worker: str, pid: int | None = None) -> None:
     """Queues again, with no blame, what a worker or one of its processes holds."""
-    held = update(units).where(units.c.worker == worker)
-    connection.execute(held if pid is None else held.where(units.c.pid == pid), _FREE)
+    its = update(units).where(units.c.worker == worker)
+    connection.execute(its if pid is None else its.where(units.c.pid == pid), _FREE)
 
 
-def release_crashed(connection: Connection, unit: Unit) -> None:
-    """Steps of a unit whose process died are claimed singly, until one is clearly to blame."""
+def release_crashed(connection: Connection, unit: Unit, last_step: int) -> bool:
+    """Steps of a unit whose process died are claimed singly, until one is clearly to blame: then false."""
     row = _held(connection, unit)
     if row is None:
-        return
+        return True
     crashes = row.crashes + 1 if row.stop - row.start == 1 else 0
     if crashes < MOST_CRASHES:
-        careful_until = row.start + max(row.width, _CAREFUL_STEPS)
+        careful_until = max(last_step + 1, row.start + max(row.width, _CAREFUL_STEPS))
         connection.execute(
             _CHANGE, {"unit": row.number, "crashes": crashes, "careful_until": careful_until, **_FREE}
         )
-        return
+        activity.count(connection, retries=1)
+        return True
     cause = (
         f"The worker process died {crashes} times while working on this model: it ran out of memory, or crashed "
         "in native code. Use fewer rows (`sample`) or a smaller model, or give the workers more memory."
     )
     settle(connection, unit, row.stop, 0.0, Results(failures={Unit.of(row).step(row.start).cell: cause}))
+    return False

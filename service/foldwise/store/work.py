@@ -67,6 +67,8 @@ class Lease:
     fit_timeout_seconds: float
     slots: int  # Of the worker that holds it.
     cores: int  # That one fit may use.
+    experiment_id: str
+    is_first: bool  # Since the experiment was submitted or resumed.
 
     def missing_steps(self) -> Iterator[Step]:
         for number in range(self.unit.start, self.unit.stop):

@@ -1,0 +1,129 @@
+"""Who may ask what. Until a key has been made, programs on this machine may; from then on, keys decide."""
+
+import asyncio
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from foldwise.api import problems
+from foldwise.refusal import Refusal, quote
+from foldwise.store import keys
+from foldwise.store.database import UNAVAILABLE, AnyRow, Database
+
+_OPEN_PATHS = frozenset({"/healthz", "/readyz", "/docs", "/openapi.json"})
+_READING = frozenset({"GET", "HEAD", "OPTIONS"})
+_LOOPBACK_HOST = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
+_PATIENCE_SECONDS = 5
+
+
+class Keyring:
+    """The keys as they were a moment ago, so that most requests cost no query."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._read_at = float("-inf")
+        self._reading: asyncio.Future[None] | None = None
+        self.is_closed = False
+        self.in_force: Mapping[str, AnyRow] = {}
+
+    async def refresh(self) -> None:
+        """A database that has stopped answering gets a 503 here, before the request takes a thread."""
+        oldest = time.monotonic() - keys.CACHE_SECONDS
+        while self._read_at < oldest:
+            if self._reading is None or self._reading.done():
+                self._reading = asyncio.ensure_future(asyncio.to_thread(self._read))
+            await asyncio.wait_for(asyncio.shield(self._reading), _PATIENCE_SECONDS)
+
+    def _read(self) -> None:
+        began = time.monotonic()
+        with self._database.read() as connection:
+            made = keys.ever_made(connection)
+        self.in_force = {key.sha256: key for key in made if key.revoked_at is None}
+        self.is_closed |= bool(made)
+        self._read_at = began
+
+
+class Guard:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._app
+        if scope["type"] == "http":
+            try:
+                await _check(Request(scope), scope["app"].state.services.keyring)
+            except Refusal as refusal:
+                answer = problems.of_refusal(refusal)
+            except (*UNAVAILABLE, TimeoutError) as error:
+                answer = problems.of_outage(error)
+        await answer(scope, receive, send)
+
+
+async def _check(request: Request, keyring: Keyring) -> None:
+    is_open = request.scope["path"] in _OPEN_PATHS
+    # Health checks must not wait for the database.
+    if is_open and (keyring.is_closed or _is_to_loopback(request)):
+        return
+    await keyring.refresh()
+    if not keyring.is_closed:
+        _check_local(request)
+    elif not is_open:
+        _check_key(request, keyring)
+
+
+def _check_local(request: Request) -> None:
+    """Any web page that the user opens can make the browser send requests to this machine."""
+    if not _is_to_loopback(request):
+        raise Refusal(
+            f"The Host {quote(request.headers.get('host', ''))} is refused: until a key has been made, Foldwise "
+            "answers only as localhost. Use that name, or run `foldwise keys create NAME`.",
+            403,
+        )
+    if request.method not in _READING and _is_cross_site(request):
+        raise Refusal(
+            "A page of another site cannot write here. Send the request from a program, or from /docs.", 403
+        )
+
+
+def _is_to_loopback(request: Request) -> bool:
+    return bool(_LOOPBACK_HOST.fullmatch(request.headers.get("host", "")))
+
+
+def _is_cross_site(request: Request) -> bool:
+    origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
+    is_own_origin = origin is None or origin.partition("://")[2] == request.headers["host"]
+    return not is_own_origin or site not in (None, "same-origin", "none")
+
+
+def _check_key(request: Request, keyring: Keyring) -> None:
+    presented = _presented_key(request)
+    if not presented:
+        raise Refusal(
+            "A key is needed. Send it as `Authorization: Bearer KEY`; `foldwise keys create NAME` makes one.",
+            401,
+        )
+    key = keyring.in_force.get(keys.digest(presented))
+    if key is None:
+        raise Refusal("The key is unknown or was revoked. `foldwise keys create NAME` makes another.", 401)
+    if key.read_only and request.method not in _READING:
+        raise Refusal(f"The key {quote(key.name)} is read-only. Use one made without --read-only.", 403)
+
+
+def _presented_key(request: Request) -> str:
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else ""
+
+
+def describe_in(openapi: dict[str, Any]) -> None:
+    openapi["components"]["securitySchemes"] = {
+        "key": {"type": "http", "scheme": "bearer", "description": "Needed once a key has been made."}
+    }
+    refusals = {str(status): answer for status, answer in problems.documented(401, 403).items()}
+    for path in openapi["paths"].keys() - _OPEN_PATHS:
+        for operation in openapi["paths"][path].values():
+            operation["security"] = [{"key": []}, {}]
+            operation["responses"] |= refusals

@@ -1,0 +1,27 @@
+"""Bounds the requests that wait for something, since each holds a socket and memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from foldwise.refusal import Refusal
+
+
+class Seats:
+    def __init__(self, most: int, waiting_for: str) -> None:
+        self._most = most
+        self._waiting_for = waiting_for
+        self.taken = 0
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        if self.taken >= self._most:
+            raise Refusal(
+                f"{self._most:,} requests are waiting for {self._waiting_for}, which is the limit "
+                "(max_waiting_requests). Try again shortly.",
+                429,
+            )
+        self.taken += 1
+        try:
+            yield
+        finally:
+            self.taken -= 1

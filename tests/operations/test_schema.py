@@ -1,0 +1,49 @@
+import sqlite3
+from importlib.resources import files
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy.exc import DBAPIError
+
+from foldwise.settings import Settings
+from foldwise.store import database as database_module
+from foldwise.store import schema
+from foldwise.store.database import UNAVAILABLE, Database
+from foldwise.store.tables import metadata
+from tests.harness.processes import free_port
+
+
+def test_migrations_build_the_schema_that_the_code_expects(database):
+    with database.read() as connection:
+        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        assert compare_metadata(context, metadata) == []
+        assert schema.revision_of(connection) == schema.REVISION
+
+
+def test_the_stated_revision_is_the_newest_migration():
+    assert ScriptDirectory(str(files("foldwise.migrations"))).get_heads() == [schema.REVISION]
+
+
+def test_a_statement_that_can_never_work_is_no_outage(database):
+    too_wide = "SELECT " + ", ".join(["1"] * 40_000)
+    with pytest.raises(DBAPIError) as raised, database.read() as connection:
+        connection.exec_driver_sql(too_wide)
+    assert type(raised.value).__name__ == "OperationalError"
+    assert not isinstance(raised.value, UNAVAILABLE)
+
+
+def test_a_server_that_is_not_there_is_an_outage():
+    database = Database(Settings(database_url=f"postgresql://foldwise@127.0.0.1:{free_port()}/none"))
+    with pytest.raises(UNAVAILABLE), database.read():
+        pass
+
+
+def test_a_locked_file_is_an_outage(tmp_path, monkeypatch):
+    monkeypatch.setattr(database_module, "_WAIT_SECONDS", 0.01)
+    other = sqlite3.connect(tmp_path / "foldwise.db")
+    other.execute("BEGIN IMMEDIATE")
+    with pytest.raises(UNAVAILABLE), Database(Settings(data_dir=tmp_path)).write():
+        pass
+    other.close()

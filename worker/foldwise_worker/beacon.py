@@ -1,0 +1,75 @@
+"""How a pool process tells the worker's main process which step it is on.
+
+It is a small mapped file, named by the process id, that exists while the process takes units. Writing to it
+costs no system call, and reading it needs nothing from a process that is stuck in native code.
+"""
+
+import mmap
+import os
+import struct
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from foldwise.store.work import Unit
+
+_LAYOUT = struct.Struct("qqqddd")
+_BETWEEN_STEPS = bytes(_LAYOUT.size)
+
+
+class Sign(NamedTuple):
+    unit: int
+    attempt: int
+    step: int
+    step_began: float  # By time.monotonic, which the processes of a machine share.
+    fit_began: float
+    fit_timeout_seconds: float
+
+
+class Beacon:
+    def __init__(self, shared: mmap.mmap) -> None:
+        self._shared = shared
+
+    def begin(self, unit: Unit, step: int, fit_timeout_seconds: float) -> None:
+        now = time.monotonic()
+        self._shared[:] = _LAYOUT.pack(unit.number, unit.attempt, step, now, now, fit_timeout_seconds)
+
+    def note_new_fit(self) -> None:
+        sign = Sign(*_LAYOUT.unpack(self._shared))
+        self._shared[:] = _LAYOUT.pack(*sign._replace(fit_began=time.monotonic()))
+
+    def end(self) -> None:
+        self._shared[:] = _BETWEEN_STEPS
+
+
+@contextmanager
+def lit(folder: Path) -> Iterator[Beacon]:
+    # A cleaner of temporary files may have taken the folder.
+    folder.mkdir(mode=0o700, exist_ok=True)
+    path = folder / str(os.getpid())
+    try:
+        path.write_bytes(_BETWEEN_STEPS)
+        with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as shared:
+            yield Beacon(shared)
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def read_all(folder: Path) -> dict[int, Sign | None]:
+    """By process id. None stands for a process that is between two steps."""
+    signs: dict[int, Sign | None] = {}
+    for path in folder.glob("*"):
+        try:
+            content, again = path.read_bytes(), path.read_bytes()
+        except FileNotFoundError:
+            continue
+        # Two equal readings were not taken in the middle of a write.
+        is_on_step = any(content) and content == again
+        signs[int(path.name)] = Sign(*_LAYOUT.unpack(content)) if is_on_step else None
+    return signs
+
+
+def remove(folder: Path, pid: int) -> None:
+    (folder / str(pid)).unlink(missing_ok=True)
