@@ -56,6 +56,6 @@ def _clean(texts: pa.Array) -> pa.Array:
 
 
 def clean_text(text: str) -> str:
-    """One spelling for what looks the same: line ends, accents, and no padding."""
+    """One spelling for what looks the same: line ends, spaces, accents, and no padding."""
     plain = text.replace("\0", "").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", plain.strip())
+    return unicodedata.normalize("NFC", plain.replace("\xa0", " ").strip())

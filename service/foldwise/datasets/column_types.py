@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.datasets import dates, numbers
-from foldwise.datasets.cells import TRUTH_WORDS, Cells
+from foldwise.datasets.categories import as_category, infer_category
+from foldwise.datasets.cells import Cells
 from foldwise.datasets.notes import counted
 from foldwise.datasets.source import Source
 from foldwise.datasets.table import Series, Table, count_rows, is_text
@@ -19,8 +20,6 @@ _MOST_STRAYS = 0.05
 _FEW_VALUES = 20
 _THREADS = 2
 _ROWS_WORTH_A_THREAD = 20_000
-_TRUTH_WORDS = pa.array(TRUTH_WORDS)
-_YES_AND_NO = pa.array(["yes", "no"])
 
 
 def assign_types(table: Table, source: Source) -> Table:
@@ -60,7 +59,7 @@ class _Typing:
         if is_text(values):
             return self._infer(Cells.of(values))
         if pa.types.is_dictionary(values.type):
-            return _as_category(Cells.of(values.cast(pa.string())))
+            return as_category(Cells.of(values.cast(pa.string())))
         if pa.types.is_temporal(values.type):
             return dates.settle_dates(values, self.name)
         return numbers.settle_numbers(values)
@@ -69,25 +68,12 @@ class _Typing:
         present = cells.without_gap_words()
         if present.texts.null_count == len(present.texts):
             is_gaps_only = pc.count_distinct(cells.texts).as_py() <= 1
-            return _as_category(present if is_gaps_only else cells)
+            return as_category(present if is_gaps_only else cells)
         if pc.match_substring_regex(present.texts, r"\p{Nd}").true_count:
             for read in self._as_numbers, self._as_dates:
                 if (values := read(present)) is not None:
                     return values
-        if _are_among(present.texts, _TRUTH_WORDS):
-            return _as_category(present)
-        return _as_category(self._one_case(cells) if _are_among(cells.texts, _YES_AND_NO) else cells)
-
-    def _one_case(self, cells: Cells) -> Cells:
-        """Yes, yes and YES become whichever is the commonest."""
-        texts = cells.texts.to_pylist()
-        spellings = sorted(
-            set(texts) - {None}, key=lambda text: (cells.count(pc.equal(cells.texts, text)), text)
-        )
-        commonest = {text.lower(): text for text in spellings}
-        if len(commonest) < len(spellings):
-            self.note(f"{listing(spellings)} were read as {listing(commonest.values())}.")
-        return Cells(pa.array([text and commonest[text.lower()] for text in texts], pa.string()), cells.codes)
+        return infer_category(cells, self.note)
 
     def _as_numbers(self, cells: Cells) -> pa.ChunkedArray | None:
         plain = numbers.read_plain(pa.chunked_array([cells.texts]), self.file_mark)
@@ -153,14 +139,3 @@ def _strays(cells: Cells, read: pa.Array) -> pa.Array:
 
 def _list(cells: Cells, chosen: pa.Array) -> str:
     return listing(cells.texts.filter(chosen).unique().to_pylist())
-
-
-def _are_among(texts: pa.Array, words: pa.Array) -> bool:
-    return bool(pc.all(pc.is_in(pc.ascii_lower(texts.drop_null()), words)).as_py())
-
-
-def _as_category(cells: Cells) -> pa.ChunkedArray:
-    if not _are_among(cells.texts, _TRUTH_WORDS):
-        return cells.spread(cells.texts)
-    spelled = [text and TRUTH_WORDS[text.lower()] for text in cells.texts.to_pylist()]
-    return cells.spread(pa.array(spelled, pa.string()))

@@ -26,7 +26,7 @@ FORMATS = (
     Format("Excel", "excel", rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
     Format("MATLAB", "matlab", rb"(?s)MATLAB.{118}(\x00\x01IM|\x01\x00MI)"),
     Format("ARFF", "arff", r"(?i)(\s|%[^\r\n]*+)*+@(relation|attribute)\s"),
-    Format("JSON", "json_records", r'\s*+(\[\s*([{\[\]"]|[-\d.]+\s*,)|\{\s*["}])'),
+    Format("JSON", "json_records", r'(\s|(//|#|```).*+)*+(\[\s*([{\[\]"]|[-\d.]+\s*,)|\{\s*["}])'),
     Format(
         "LIBSVM",
         "libsvm",

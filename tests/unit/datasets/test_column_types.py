@@ -57,6 +57,10 @@ def test_true_and_false_have_one_spelling(read):
     assert read(file_of(["TRUE", "False", "WAHR", "NA"])).values["x"] == ["true", "false", "true", None]
 
 
+def test_labels_that_look_alike_are_pointed_out(read):
+    assert '"male", "Male." look alike' in read(file_of(["male", "female", "Male."])).notes
+
+
 def test_yes_and_no_take_their_commonest_letter_case(read):
     assert read(file_of(["Yes", "yes", "Yes", "NO"])).values["x"] == ["Yes", "Yes", "Yes", "NO"]
 

@@ -32,6 +32,8 @@ SAME_AS_CLEAN = {
     "code fence": "```csv\n" + CLEAN + "```\n",
     "group names": "Facts,Facts,Outcome\n" + CLEAN,
     "units": HEADER + "kg,,\n" + BODY,
+    "dashes for units": HEADER + "-,,\n" + BODY,
+    "no-break space": CLEAN.replace(" ", "\xa0"),
     "totals": CLEAN + "Total,,\n",
     "remark": CLEAN + ",,\nSource: our shop,,\n",
     "blank rows": HEADER + "\n" + DATA[0] + " \n,,\n" + "".join(DATA[1:]) + ",,\n\n",

@@ -86,6 +86,9 @@ SAME_TABLE = {
     "sparse arff": SPARSE_ARFF.encode(),
     "json arrays": json.dumps(ROWS).encode(),
     "json lines": FRAME.to_json(orient="records", lines=True).encode(),
+    "json lines as pasted": b"```json\n// rows\n"
+    + FRAME.to_json(orient="records")[1:-1].encode()
+    + b",\n```",
     "json in utf-16": FRAME.to_json(orient="records", indent=2).encode("utf-16"),
     "json by pandas' table": FRAME.to_json(orient="table", index=False).encode(),
     **{f"json {way}": FRAME.to_json(orient=way).encode() for way in ("records", "columns", "index", "split")},

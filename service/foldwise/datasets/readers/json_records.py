@@ -14,7 +14,8 @@ from foldwise.refusal import Refusal, quote
 
 _Record = dict[str, Any]
 
-_NOT_SPACE = re.compile(r"\S")
+# People leave commas between the lines of JSON Lines, and copy comments and code fences with them.
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]|(?://|#|```).*+)*+")
 _COMMA = re.compile(r"\s*(,\s*|(?=\]))")
 _ARRAY_OF_ROWS = re.compile(r"\[\s*[{\[\]]")
 _DECODER = json.JSONDecoder()
@@ -37,7 +38,7 @@ def read(source: Source) -> Table:
 
 def _items(text: str) -> Iterator[Any]:
     """One at a time, so that a file past the limit of rows is not parsed to its end."""
-    at = _skip_space(text, 0)
+    at = _next_value(text, 0)
     if _ARRAY_OF_ROWS.match(text, at):
         at = yield from _array_items(text, at)
         if at < len(text):
@@ -45,12 +46,12 @@ def _items(text: str) -> Iterator[Any]:
     start = at
     while at < len(text):
         item, end = _DECODER.raw_decode(text, at)
-        is_first, at = at == start, _skip_space(text, end)
+        is_first, at = at == start, _next_value(text, end)
         yield from _unwrap(item) if is_first and at == len(text) else [item]
 
 
 def _array_items(text: str, opening: int) -> Generator[Any, None, int]:
-    at = _skip_space(text, opening + 1)
+    at = _next_value(text, opening + 1)
     while not text.startswith("]", at):
         item, at = _DECODER.raw_decode(text, at)
         yield item
@@ -58,12 +59,12 @@ def _array_items(text: str, opening: int) -> Generator[Any, None, int]:
         if comma is None:
             raise json.JSONDecodeError("Expecting ',' or ']'", text, at)
         at = comma.end()
-    return _skip_space(text, at + 1)
+    return _next_value(text, at + 1)
 
 
-def _skip_space(text: str, at: int) -> int:
-    found = _NOT_SPACE.search(text, at)
-    return found.start() if found else len(text)
+def _next_value(text: str, at: int) -> int:
+    filler = _BETWEEN_VALUES.match(text, at)
+    return filler.end() if filler else at
 
 
 def _unwrap(document: Any) -> list[Any]:

@@ -20,7 +20,7 @@ _VALUE = re.compile(f"{NUMBER['.']}|{NUMBER[',']}|{DATE.removeprefix('(?i)')}|{'
 _GAPS = {*ALWAYS_MISSING, *MISSING_AMONG_NUMBERS, "#n/a", "-"}
 _LABEL_NAMES = {"target", "label", "class", "y"}
 _MOST_HEADING_ROWS = 10
-_RULE = re.compile("[-=:]{3,}")
+_RULE = re.compile("[-=:]+")  # Underlines a header, or stands for a unit that a column does not have.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,90 @@
+"""Public files, byte for byte as published, upload with no option and can be evaluated."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+FIRST, LAST, DECLARED = 0, -1, None
+FILES = {
+    "covertype.csv.gz": (581_012, 55, LAST),
+    "iris.data": (150, 5, LAST),
+    "adult.data": (32_561, 15, LAST),
+    "adult.test": (16_281, 15, LAST),
+    "german.data": (1_000, 21, LAST),
+    "titanic.csv": (891, 12, "Survived"),
+    "Telco-Customer-Churn.csv": (7_043, 21, LAST),
+    "bank.csv": (4_521, 17, LAST),
+    "winequality-red.csv": (1_599, 12, LAST),
+    "winequality-white.csv": (4_898, 12, LAST),
+    "parkinsons.data": (195, 24, "status"),
+    "ecoli.data": (336, 9, LAST),
+    "glass.data": (214, 11, LAST),
+    "letter-recognition.data": (20_000, 17, FIRST),
+    "spambase.data": (4_601, 58, LAST),
+    "soybean-large.data": (307, 36, FIRST),
+    "shuttle.trn": (43_500, 10, LAST),
+    "colon.csv": (62, 2_001, LAST),
+    "colon.mat": (62, 2_001, DECLARED),
+    "heart_scale": (270, 14, DECLARED),
+    "credit-g.arff": (1_000, 21, DECLARED),
+    "labor.arff": (57, 17, DECLARED),
+    "soybean.arff": (683, 36, DECLARED),
+    "vowel.arff": (990, 14, DECLARED),
+    "elecNormNew.arff": (45_312, 9, DECLARED),
+    "leukemia.arff": (72, 7_130, DECLARED),
+    "tr23.wc.arff": (204, 5_833, DECLARED),
+    "Dry_Bean_Dataset.xlsx": (13_611, 17, LAST),
+    "bankloan.xls": (700, 9, LAST),
+    "watermelon3.0_gbk.csv": (17, 9, LAST),
+    "watermelon3.0_gbk_with_id.csv": (17, 10, LAST),
+    "watermelon3.0_utf8bom.csv": (17, 9, LAST),
+}
+IDENTIFIERS = {
+    "titanic.csv": ["PassengerId", "Name"],
+    "Telco-Customer-Churn.csv": ["customerID"],
+    "parkinsons.data": ["name"],
+    "ecoli.data": ["column_1"],
+    "glass.data": ["column_1"],
+    "watermelon3.0_gbk_with_id.csv": ["编号"],
+}
+QUICK_STUDY = {"splits": ["holdout"], "models": ["decision_tree", "naive_bayes"]}
+# The default study of every file up to 15,000 rows takes minutes, so it runs only when asked for.
+MOST_ROWS_FOR_DEFAULTS = 15_000 if os.environ.get("FOLDWISE_TEST_THOROUGH") else 20
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_real_file_has_its_shape_and_can_be_evaluated(api, data, name):
+    rows, width, target = FILES[name]
+
+    dataset = api.upload(data / name)
+
+    columns = dataset["columns"]
+    assert (dataset["rows"], len(columns)) == (rows, width)
+    assert [column["name"] for column in columns if column["identifier"]] == IDENTIFIERS.get(name, [])
+    named = {"target": columns[target]["name"] if isinstance(target, int) else target}
+    spec = {"datasets": [{"id": dataset["id"], **({} if target is DECLARED else named)}]}
+    summary = api.run(spec | (QUICK_STUDY if rows > MOST_ROWS_FOR_DEFAULTS else {})).summary()
+    assert {row["status"] for row in summary.values()} == {"succeeded"}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("adult.test", {"header": None, "skiprows": 1, "skipinitialspace": True, "na_values": "?"}),
+        ("Telco-Customer-Churn.csv", {"na_values": " "}),
+        ("titanic.csv", {}),
+        ("bank.csv", {"sep": ";"}),
+        ("ecoli.data", {"header": None, "sep": r"\s+"}),
+        ("colon.csv", {"header": None}),
+        ("watermelon3.0_gbk.csv", {"encoding": "gbk"}),
+    ],
+)
+def test_the_cells_are_those_that_pandas_reads_when_told_how(api, data, name, options):
+    expected = pd.read_csv(data / name, float_precision="round_trip", **options).replace({np.nan: None})
+    unpadded = [[cell.strip() if isinstance(cell, str) else cell for cell in row] for row in expected.values]
+
+    rows = api.all_items(f"/v1/datasets/{api.upload(data / name)['id']}/rows", limit=10_000)
+
+    assert [list(row.values()) for row in rows] == unpadded
