@@ -99,7 +99,11 @@ SUITE = {
     "small": Job(
         "Five models, 10 × 10-fold, Titanic", "titanic", {"splits": [{"kind": "kfold", "repeats": 10}]}
     ),
-    "wide": Job("Five models, leave-one-out, colon", "colon", {"splits": ["leave_one_out"]}),
+    "wide": Job(
+        "Five models, leave-one-out and 10 × 10-fold, colon",
+        "colon",
+        {"splits": ["leave_one_out", {"kind": "kfold", "repeats": 10}]},
+    ),
     "tall": Job(
         "Tree and naive Bayes, all Covertype", "covertype", on("holdout", "decision_tree", "naive_bayes")
     ),

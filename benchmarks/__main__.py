@@ -1,0 +1,24 @@
+"""`python -m benchmarks [PART or JOB]...`: with no argument, all. Run it on an idle machine."""
+
+import sys
+
+from benchmarks import growth, jobs, scale, service, speed
+
+PARTS = {"service": service.report, "growth": growth.report, "scale": scale.report}
+
+
+def main(asked):
+    if unknown := set(asked) - {*jobs.JOBS, *PARTS}:
+        sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join([*jobs.JOBS, *PARTS])}.")
+    timed = [name for name in asked or jobs.JOBS if name in jobs.JOBS]
+    agreed = speed.report(timed) if timed else True
+    for name in asked or PARTS:
+        if name in PARTS:
+            print()
+            PARTS[name]()
+    if not agreed:
+        sys.exit("Foldwise and the peer gave different scores.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

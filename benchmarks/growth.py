@@ -1,0 +1,85 @@
+"""What ten times the rows, folds, candidates or columns cost us and the peer, and the peak of memory."""
+
+import multiprocessing
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+from sklearn.datasets import make_classification
+
+from benchmarks import jobs, peer
+from benchmarks.speed import time_ours
+from tests.harness.stacks import Embedded
+
+_MODELS = ("decision_tree", "logistic_regression", "naive_bayes")
+
+
+def _frame(rows, columns):
+    x, y = make_classification(rows, columns, n_informative=8, random_state=0)
+    return pd.DataFrame(x.round(4)).add_prefix("x").assign(target=y)
+
+
+def _spec(folds=4, candidates=None):
+    tuned = [jobs.tuned("logistic_regression", C=[1.1**-power for power in range(candidates or 0)])]
+    return jobs.on({"kind": "kfold", "folds": folds}, *(tuned if candidates else _MODELS))
+
+
+_PAIRS = {
+    "rows": [(_spec(), 4_000, 20), (_spec(), 40_000, 20)],
+    "folds": [(_spec(folds=4), 4_000, 20), (_spec(folds=40), 4_000, 20)],
+    "candidates": [(_spec(candidates=4), 4_000, 20), (_spec(candidates=40), 4_000, 20)],
+    "columns": [(_spec(), 1_000, 100), (_spec(), 1_000, 1_000)],
+}
+
+
+def _both(client, spec, rows, columns):
+    frame = _frame(rows, columns)
+    job = jobs.Job("", "", spec).spec_for({"id": client.upload(frame)["id"]})
+    ours, experiment, _ = time_ours(client, job)
+    return ours, peer.run(frame, experiment["spec"])[0].stock_seconds
+
+
+def _peer_peak(path, spec):
+    """In a process of its own, on one core, as one worker is."""
+    data = peer.Data.of(pd.read_parquet(path), spec["datasets"][0])
+    Path("/proc/self/clear_refs").write_text("5")
+    for model in spec["models"]:
+        peer.evaluate(data, spec, spec["splits"][0], model, peer.Way())
+    return _peak("self")
+
+
+def _peak(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("VmHWM"))
+
+
+def _memory(folder):
+    path = folder / "tall.parquet"
+    _frame(500_000, 50).to_parquet(path)
+    with Embedded(folder, workers=1) as stack:
+        entry = {"id": stack.client.upload(path)["id"]}
+        spec = jobs.Job("", "", jobs.on("holdout", "logistic_regression", "naive_bayes")).spec_for(entry)
+        resolved = stack.client.run(spec)["spec"]
+        ours = _peak(stack.fitters()[0].pid)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        theirs = pool.submit(_peer_peak, path, resolved).result()
+    print(
+        f"Peak memory on 500,000 × 50: {ours / 1e6:.0f} MB, the peer {theirs / 1e6:.0f} MB, {ours / theirs:.2f}× (1.5×)"
+    )
+
+
+def report():
+    peer.warm_up()
+    print("| Ten times the | Foldwise, s | Peer, s |\n| --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder)) as stack:
+        stack.client.run({"datasets": ["iris"]})
+        for name, pair in _PAIRS.items():
+            sides = zip(*(_both(stack.client, *case) for case in pair), strict=True)
+            print(
+                f"| {name} | " + " | ".join(f"{small:.2f} → {large:.2f}" for small, large in sides) + " |",
+                flush=True,
+            )
+    if Path("/proc/self/clear_refs").exists():
+        with tempfile.TemporaryDirectory() as folder:
+            _memory(Path(folder))
