@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import StratifiedGroupKFold
 
-from tests.oracle.comparison import plain_conditions, run_and_compare
-from tests.oracle.tables import mixed, tied
+from tests.oracle.comparison import run_and_compare
+from tests.oracle.tables import mixed
 
 THREE_FOLDS = {"kind": "kfold", "folds": 3}
 RANKED = {"metrics": ["roc_auc", "log_loss", "balanced_accuracy"], "train_scores": False}
@@ -172,19 +171,9 @@ def test_groups_bind_outer_and_inner_splits_so_memorising_them_earns_nothing(api
 
 
 def test_a_group_splitter_that_leaves_a_fold_empty_is_refused_with_the_most_folds_that_work(api):
-    def has_an_empty_fold(frame, folds):
-        splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=42)
-        with plain_conditions():
-            return any(len(test) == 0 for _, test in splitter.split(frame, frame["target"], frame["site"]))
-
-    frames = (
-        tied(30, seed=seed).assign(site=np.random.default_rng(seed).geometric(0.4, 30) % 6)
-        for seed in range(99)
-    )
-    frame = next(it for it in frames if it["site"].nunique() == 6 and has_an_empty_fold(it, 6))
-    most = next(folds for folds in range(5, 1, -1) if not has_an_empty_fold(frame, folds))
-    spec = {
-        "datasets": [{"id": api.upload(frame)["id"], "group": "site"}],
-        "splits": [{"kind": "kfold", "folds": 6}],
-    }
-    assert f'"folds": {most}}}' in api.refusal(spec)["/splits/0/folds"]
+    """StratifiedGroupKFold deals these six groups into five of six folds."""
+    frame = labelled(list("001000001110")).assign(site=list("012334444455"))
+    spec = {"datasets": [{"id": api.upload(frame)["id"], "group": "site"}]}
+    refusal = api.refusal(spec | {"splits": [{"kind": "kfold", "folds": 6}]})
+    assert '"folds": 5}' in refusal["/splits/0/folds"]
+    assert api.plan(spec | {"splits": [{"kind": "kfold", "folds": 5}]})["folds"][0]["n_test"]["min"] > 0
