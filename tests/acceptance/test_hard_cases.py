@@ -53,10 +53,10 @@ def test_a_holdout_with_no_rare_row_has_no_auc_and_says_why(api):
 def test_a_model_that_cannot_fit_one_class_fails_alone_with_the_cause(api):
     dataset = api.upload(labelled(["a"] * 12 + ["a", "b"] * 9))["id"]
     spec = {"datasets": [dataset], "splits": [{"kind": "time_series", "folds": 2}]}
-    experiment = api.run(spec | {"models": ["svm", "decision_tree"]})
+    experiment = api.run(spec | {"models": ["svm", "decision_tree", "lda", "gradient_boosting"]})
     summary = experiment.summary()
     assert [summary["svm"][name] for name in ("status", "rank", "test")] == ["failed", None, None]
-    assert "class" in summary["svm"]["error"]
+    assert all("only one class" in summary[kind]["error"] for kind in ("svm", "lda", "gradient_boosting"))
     assert summary["decision_tree"]["status"] == "succeeded"
     assert experiment["progress"]["done"] == experiment["progress"]["total"]
     assert experiment.table("predictions", model="decision_tree")[0]["scores"] == {"a": 1, "b": 0}

@@ -20,6 +20,9 @@ from foldwise_worker.engine.plain import Fitter, Prediction
 # Trees work in 32 bits.
 _LARGEST_SAFE = float(np.finfo(np.float32).max)
 _LONGEST_ERROR = 600
+_ONE_CLASS = (
+    "A training part holds only one class, and this model needs two. Use a split that trains on more rows."
+)
 
 SHORTCUTS: dict[str, type[Fitter]] = {
     "knn": NeighbourFitter,
@@ -54,6 +57,16 @@ def is_tame(part: Part) -> bool:
 
 
 def run(fitter: Fitter, recipe: Recipe, train_scores: bool, tame: bool) -> Outcome:
+    try:
+        return _timed(fitter, recipe, train_scores, tame)
+    except ValueError:
+        if np.ptp(fitter.part.y_fit):
+            raise
+        # Some learners say so by its code, and others stumble on an array's shape.
+        raise Refusal(_ONE_CLASS) from None
+
+
+def _timed(fitter: Fitter, recipe: Recipe, train_scores: bool, tame: bool) -> Outcome:
     # The catalog has checked the parameters.
     with (
         config_context(assume_finite=tame, skip_parameter_validation=True),
