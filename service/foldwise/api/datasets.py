@@ -17,6 +17,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from foldwise.api import offload
 from foldwise.api.answers import Dataset, Json, Page
 from foldwise.api.bodies import limited_stream
+from foldwise.api.downloads import Download, of_file
 from foldwise.api.paging import Id, Paging, page
 from foldwise.api.problems import documented
 from foldwise.api.services import Services, Use
@@ -105,6 +106,13 @@ def list_datasets(request: Request, paging: Annotated[Paging, Query()], services
     with services.database.read() as connection:
         found = datasets.newest_first(connection, paging.before, paging.limit + 1)
     return page(request, paging, (((dataset.number,), _answer(dataset)) for dataset in found))
+
+
+@router.get("/{id}.parquet", responses=documented(404, 409), **of_file(".parquet"))
+def download_dataset(id: Id, services: Use) -> Response:
+    """The table as it was read, with its columns' types."""
+    dataset = _find(services, id)
+    return Download(datasets.StoredFile(services.database, dataset.sha256), f"{dataset.id}.parquet")
 
 
 @router.get("/{id}", response_model=Dataset, responses=documented(404))

@@ -1,4 +1,4 @@
-"""The work that runs in the API's process pool: parsing and planning.
+"""The work that runs in the API's process pool: parsing, planning and exporting.
 
 Imports stand inside the functions, so that the API process itself holds neither Arrow nor scikit-learn.
 """
@@ -12,6 +12,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from foldwise.api.tables import TABLES, Reading
 from foldwise.datasets.description import ReadOptions
 from foldwise.settings import Settings
 from foldwise.spec.experiment import Spec
@@ -68,6 +69,17 @@ def read_rows(sha256: str, start: int, count: int) -> list[dict[str, Any]]:
     from foldwise.store.sources import page_of_rows
 
     return page_of_rows(_database(), sha256, start, count)
+
+
+def export(experiment_id: str, name: str, filters: dict[str, Any], file: Path, most_cells: float) -> bool:
+    from foldwise.api.exports import write_table
+
+    with _database().read() as connection:
+        keyed = TABLES[name].read(Reading(connection, experiments.get(connection, experiment_id), filters))
+        is_written = write_table((item for _, item in keyed), TABLES[name].item, file, most_cells)
+        # Deleted meanwhile, it would have left a table that only looks whole.
+        experiments.get(connection, experiment_id)
+    return is_written
 
 
 def _parse(body: bytes) -> Spec:

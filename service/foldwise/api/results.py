@@ -1,29 +1,49 @@
-"""One route for each result table."""
+"""The routes of each result table: in pages of JSON, and whole as a file."""
 
+import math
+import tempfile
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, ConfigDict
+from starlette.concurrency import run_in_threadpool
 
+from foldwise.api import offload
 from foldwise.api.answers import Page
+from foldwise.api.downloads import Download, of_file
 from foldwise.api.paging import Id, Paging, Text, page
 from foldwise.api.problems import documented
-from foldwise.api.services import Use
+from foldwise.api.services import Services, Use
 from foldwise.api.tables import TABLES, Reading, ResultTable
 from foldwise.store import experiments
 from foldwise.store.status import ACTIVE
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=documented(404))
 
+_SMALL_EXPORT_CELLS = 300_000
+_EXPORT = (
+    "The whole table, flat: `test.accuracy` is `test_accuracy`. The header `Foldwise-Complete` is false if "
+    "the experiment was still running."
+)
 
-class Selection(Paging):
+
+class Filters(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     dataset: Text | None = None
     split: Text | None = None
     model: Text | None = None
 
 
-def _add_route(name: str, table: ResultTable) -> None:
+class Selection(Paging, Filters):
+    pass
+
+
+def _add_pages(name: str, table: ResultTable) -> None:
     def read(request: Request, id: Id, selection: Annotated[Selection, Query()], services: Use) -> Response:
-        filters = selection.model_dump(include={"dataset", "split", "model"}, exclude_none=True)
+        filters = selection.model_dump(exclude=set(Paging.model_fields), exclude_none=True)
         with services.database.read() as connection:
             # The status is read first, so `complete` is never true of rows that were still to come.
             experiment = experiments.get(connection, id)
@@ -34,5 +54,31 @@ def _add_route(name: str, table: ResultTable) -> None:
     router.get(f"/{name}", name=f"list_{name}", response_model=model, description=table.description)(read)
 
 
-for entry in TABLES.items():
-    _add_route(*entry)
+def _add_file(name: str, suffix: str) -> None:
+    async def download(id: Id, filters: Annotated[Filters, Query()], services: Use) -> Response:
+        headers = {"Foldwise-Complete": str(await run_in_threadpool(_has_ended, services, id)).lower()}
+        with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
+            file = Path(folder, name + suffix)
+            export = partial(
+                services.pool.run, offload.export, id, name, filters.model_dump(exclude_none=True), file
+            )
+            # A table's size is not known ahead, and a small one should not wait behind long jobs.
+            if not await export(_SMALL_EXPORT_CELLS):
+                async with services.pool.long_job:
+                    await export(math.inf)
+            # Once open it outlives its folder, and nothing is left behind however the download ends.
+            return Download(file.open("rb"), file.name, headers)
+
+    route = f"download_{name}_{suffix[1:]}"
+    router.get(f"/{name}{suffix}", name=route, description=_EXPORT, **of_file(suffix))(download)
+
+
+def _has_ended(services: Services, experiment_id: str) -> bool:
+    with services.database.read() as connection:
+        return experiments.get(connection, experiment_id).status not in ACTIVE
+
+
+for table_name, result_table in TABLES.items():
+    _add_pages(table_name, result_table)
+    _add_file(table_name, ".csv")
+    _add_file(table_name, ".parquet")

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, Table
 
 from foldwise.api import answers
-from foldwise.api.paging import Key, Keyed
+from foldwise.api.paging import Key, Keyed, Paging
 from foldwise.spec.comparisons import NUMBERS, PAIR, REASONS, VERDICTS
 from foldwise.spec.findings import Finding
 from foldwise.spec.metrics import METRICS, ONE_ROW
@@ -29,7 +29,7 @@ class Reading:
     connection: Connection
     experiment: AnyRow
     filters: Mapping[str, str]
-    since: Key
+    since: Key = Paging().since
 
     def wants(self, link: AnyRow) -> bool:
         return link.position >= self.since[0] and all(
