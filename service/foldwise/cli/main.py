@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help is instant."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ data_dir_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder of the embedded database and broker.  [default: FOLDWISE_DATA_DIR, else the user's data folder]",
 )
+existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def load_settings(data_dir: Path | None = None) -> "Settings":
@@ -48,7 +50,7 @@ def load_settings(data_dir: Path | None = None) -> "Settings":
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="foldwise")
 def main() -> None:
-    """Foldwise evaluates classifiers honestly. Start with `foldwise serve`."""
+    """Foldwise evaluates classifiers honestly. Start with `foldwise run DATA.csv` or `foldwise serve`."""
 
 
 @main.command()
@@ -61,6 +63,50 @@ def serve(host: str, port: int, data_dir: Path | None, workers: int | None) -> N
     from foldwise.cli.serve import serve_everything
 
     serve_everything(load_settings(data_dir), host, port, workers)
+
+
+def _named_files(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Path]:
+    files = dict(pair.split("=", 1) for pair in given if "=" in pair)
+    if len(files) < len(given):
+        raise click.BadParameter("Each should be NAME=FILE, with a name of its own.")
+    return {name: existing_file(Path(file).expanduser(), option, context) for name, file in files.items()}
+
+
+def _in_a_folder(_context: click.Context, _option: click.Parameter, file: Path | None) -> Path | None:
+    if file and not file.parent.is_dir():
+        raise click.BadParameter(f"The folder {file.parent} does not exist.")
+    return file
+
+
+@main.command()
+@click.argument("file", type=existing_file)
+@click.option("--target", metavar="COLUMN", help="The column of classes in a data file.")
+@click.option(
+    "--data",
+    metavar="NAME=FILE",
+    multiple=True,
+    callback=_named_files,
+    help="Upload FILE as the spec's dataset NAME. May be repeated.",
+)
+@click.option("--url", metavar="URL", help="A running service.  [default: its own, in a temporary folder]")
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    callback=_in_a_folder,
+    help="Save the HTML report here.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print {experiment, summary, findings} as JSON.")
+def run(
+    file: Path, target: str | None, data: dict[str, Path], url: str | None, report: Path | None, as_json: bool
+) -> None:
+    """Run a spec (.json), or the default one on a data file, and print the leaderboard.
+
+    The exit status is 3 if a requirement is not met, and 1 if the spec is refused or the experiment fails.
+    A key for --url goes in FOLDWISE_API_KEY.
+    """
+    from foldwise.cli.run import run_study, study_of
+
+    sys.exit(run_study(study_of(file, target, data), url, report, as_json))
 
 
 @main.command()

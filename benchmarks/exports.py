@@ -1,0 +1,54 @@
+"""Whole tables as files: time beside pandas writing the same rows, and memory at two sizes."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.uploads import sampling, seconds
+from tests.harness.stacks import Embedded
+
+_ROWS = 100_000
+
+
+def _download(client, url, file):
+    with client.stream("GET", url) as response, file.open("wb") as copy:
+        for piece in response.raise_for_status().iter_bytes():
+            copy.write(piece)
+
+
+def _measure(stack, url, file):
+    """The seconds, and the peak size of the API with its pool."""
+    family = [it for it in stack.family() if it not in (*stack.workers(), *stack.fitters())]
+    with sampling(lambda: sum(process.memory_info().rss for process in family)) as sizes:
+        return seconds(lambda: _download(stack.client, url, file)), max(sizes)
+
+
+def _report_size(stack, dataset, repeats):
+    split = {"kind": "kfold", "folds": 2, "repeats": repeats}
+    spec = {"datasets": [dataset], "splits": [split], "models": ["naive_bayes"], "baseline": False}
+    url = f"{stack.client.run(spec | {'metrics': ['accuracy'], 'metric': 'accuracy'}).url}/predictions"
+    exact = stack.folder / "table.parquet"
+    _download(stack.client, f"{url}.parquet", exact)
+    frame = pd.read_parquet(exact)
+    assert len(frame) == _ROWS * repeats
+    peers = {
+        "csv": lambda: frame.to_csv(stack.folder / "peer"),
+        "parquet": lambda: frame.to_parquet(stack.folder / "peer"),
+    }
+    for suffix, peer in peers.items():
+        (ours, peak), theirs = _measure(stack, f"{url}.{suffix}", stack.folder / "table"), seconds(peer)
+        print(
+            f"{len(frame):,} predictions as {suffix}: {ours:.2f} s, pandas from memory {theirs:.2f} s, "
+            f"ratio {ours / theirs:.1f}; the API and its pool peak at {peak / 1e6:.0f} MB"
+        )
+
+
+def report():
+    x = np.random.default_rng(0).normal(size=(_ROWS, 2))
+    table = pd.DataFrame({"x": x[:, 0], "y": np.where(x.sum(axis=1) > 0, "yes", "no")})
+    with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder), workers=1) as stack:
+        dataset = stack.client.upload(table)["id"]
+        for repeats in (1, 10):
+            _report_size(stack, dataset, repeats)

@@ -1,0 +1,52 @@
+"""The service that `foldwise run` starts for itself. It ends, and removes its data, when its input closes.
+
+So it is left behind by no end of the command, not even a kill.
+"""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+_OF_A_DEPLOYMENT = ("FOLDWISE_DATABASE_URL", "FOLDWISE_BROKER_URL")
+
+
+@contextmanager
+def own_service() -> Iterator[str]:
+    """Gives its URL."""
+    inherited = {name: it for name, it in os.environ.items() if name.upper() not in _OF_A_DEPLOYMENT}
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        env={"FOLDWISE_LOG_LEVEL": "error"} | inherited,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        # Ctrl-C is for the command alone.
+        start_new_session=True,
+    ) as service:
+        assert service.stdout
+        url = next(filter(None, (re.search(r"http://[\d.:]+", line) for line in service.stdout)), None)
+        if url is None:
+            raise click.ClickException("The service did not start.")
+        yield url[0]
+
+
+def _stop_when_input_closes() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    from foldwise.cli.main import serve
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
+        threading.Thread(target=_stop_when_input_closes, daemon=True).start()
+        serve(["--port", "0", "--data-dir", folder])

@@ -1,0 +1,82 @@
+"""An experiment's results as text for a terminal."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from prettytable import PrettyTable
+
+Item = dict[str, Any]
+
+_WIDEST = 110
+_BOUNDS = {"min": "at least", "max": "at most"}
+
+
+def printable(text: str) -> str:
+    """A control character in a label or a name could otherwise command the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
+
+
+def describe(
+    experiment: Item, summary: Sequence[Item], findings: Sequence[Item], required: Sequence[Item]
+) -> str:
+    boards = groupby(summary, lambda row: (row["dataset"], row["split"]))
+    sections = [
+        *("\n".join(_board(*where, list(rows), experiment["spec"]["metric"])) for where, rows in boards),
+        _wrapped(experiment["conclusion"] or "", indent=""),
+        _listed("Findings", [f"{it['severity']} ({it['code']}): {it['message']}" for it in findings]),
+        _listed("Requirements", list(map(_requirement, required))),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def _board(dataset: str, split: str, rows: list[Item], metric: str) -> Iterator[str]:
+    scored = next((row["test"] for row in rows if row["test"]), {})
+    beside = ["accuracy"] if metric != "accuracy" and "accuracy" in scored else []
+    table = PrettyTable(["rank", "model", metric, "95% interval", *beside], border=False, align="r")
+    table.align["model"] = "l"
+    for row in sorted(rows, key=lambda row: row["rank"] or len(rows) + 1):
+        main, *others = ((row["test"] or {}).get(name, {}) for name in (metric, *beside))
+        value = _number(main["value"]) if main else row["status"]
+        interval = "" if main.get("low") is None else f"{_number(main['low'])} to {_number(main['high'])}"
+        table.add_row(
+            [
+                row["rank"] or "",
+                printable(row["model"]),
+                value,
+                interval,
+                *(_number(it.get("value")) for it in others),
+            ]
+        )
+    yield printable(f"{dataset}, {split}")
+    yield from (line.rstrip() for line in table.get_string().splitlines())
+    for row in rows:
+        if cause := row["error"] or (row["test"] and row["test"][metric]["reason"]):
+            yield _wrapped(f"{row['model']}: {cause}")
+
+
+def _requirement(row: Item) -> str:
+    bounds = " and ".join(f"{words} {row[it]:g}" for it, words in _BOUNDS.items() if row.get(it) is not None)
+    return (
+        f"{'met' if row['passed'] else 'NOT MET'}: {row['model']} on {row['dataset']}, {row['split']}: "
+        f"{row['metric']} ({row['on']}) is {_number(row['observed'])}, and must be {bounds}."
+    )
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
+
+
+def _listed(title: str, lines: Sequence[str]) -> str:
+    return "\n".join([title, *(_wrapped(f"- {line}") for line in lines)]) if lines else ""
+
+
+def _wrapped(text: str, indent: str = "  ") -> str:
+    width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
+    return "\n".join(
+        textwrap.fill(printable(line), width, subsequent_indent=indent, break_on_hyphens=False)
+        for line in text.split("\n")
+    )

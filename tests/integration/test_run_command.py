@@ -1,0 +1,123 @@
+"""`foldwise run`, as a person or a CI job calls it."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tests.harness.client import checked, wait_until
+from tests.harness.processes import still_running
+from tests.harness.stacks import FOLDWISE, environment
+
+TABLE = "x,kind\n" + "".join(f"{row % 7}.5,{'ab'[row % 7 > 2]}\n" for row in range(60))
+QUICK = {"datasets": ["iris"], "splits": ["holdout"], "models": ["naive_bayes"]}
+
+
+@pytest.fixture
+def table(tmp_path):
+    (tmp_path / "table.csv").write_text(TABLE)
+    return tmp_path / "table.csv"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(spec):
+        (tmp_path / "spec.json").write_text(spec if isinstance(spec, str) else json.dumps(spec))
+        return tmp_path / "spec.json"
+
+    return save
+
+
+@pytest.fixture
+def run(embedded):
+    return lambda *arguments: embedded.command("run", *arguments, "--url", embedded.url)
+
+
+def start(*arguments, **variables):
+    command = [FOLDWISE, "run", *arguments]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, env=environment() | variables, text=True, **pipes)
+
+
+def test_with_no_url_it_runs_a_service_of_its_own_and_leaves_nothing(table, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    deployment = {"FOLDWISE_DATABASE_URL": f"sqlite:///{temporary}/deployment.db"}
+    with start(table, "--target", "kind", TMPDIR=str(temporary), **deployment) as command:
+        assert command.stderr.readline().startswith("Experiment ")
+        family = psutil.Process(command.pid).children(recursive=True)
+        output, errors = command.communicate()
+    assert (command.returncode, errors) == (0, "")
+    title, header, best, *_ = output.splitlines()
+    assert (title, header.split()[:3]) == ("table.csv, kfold", ["rank", "model", "f1_macro"])
+    assert best.split()[:3] == ["1", "decision_tree", "1.0000"]
+    assert "duplicate_rows" in output
+    assert family and not still_running(family)
+    assert [it.name for it in temporary.iterdir() if it.suffix != ".lock"] == []
+
+
+def test_json_is_all_that_goes_to_standard_output(api, run, saved, table):
+    spec = QUICK | {"datasets": [{"id": "mine", "target": "kind"}, "iris"]}
+    done = run(saved(spec), "--data", f"mine={table}", "--json")
+    printed = json.loads(done.stdout)
+    url = printed["experiment"]["links"]["self"]
+    assert done.returncode == 0
+    assert printed == {
+        "experiment": checked(api.get(url)),
+        "summary": api.all_items(f"{url}/summary"),
+        "findings": api.all_items(f"{url}/findings"),
+    }
+    assert {row["dataset"] for row in printed["summary"]} == {"mine", "iris"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "said"),
+    [
+        (QUICK | {"models": ["svn"], "seed": -1}, ['/models/0/kind: "svn" is not a known kind', "\n/seed: "]),
+        ('{"datasets": ["iris"],}', ["is not JSON", "line 1"]),
+        ([{"x": 1}], ["give --target"]),
+        (QUICK | {"models": [{"kind": "tricks", "params": {"does": "fail"}}]}, ["status is failed"]),
+    ],
+)
+def test_a_refusal_or_failure_is_a_few_plain_lines(run, saved, spec, said):
+    done = run(saved(spec))
+    assert done.returncode == 1
+    assert all(words in done.stderr for words in said), done.stderr
+    assert len(done.stderr.splitlines()) <= 2
+
+
+def test_a_slip_in_the_command_is_named_before_anything_runs(run, saved, table):
+    slips = {
+        'Did you mean "iris"?': ["--data", f"irs={table}"],
+        "NAME=FILE": ["--data", table],
+        "does not exist": ["--report", table.with_name("nowhere") / "report.html"],
+    }
+    for words, options in slips.items():
+        done = run(saved(QUICK), *options)
+        assert (done.returncode, words in done.stderr) == (2, True), done.stderr
+
+
+def test_a_name_cannot_command_the_terminal(run, saved):
+    done = run(saved(QUICK | {"models": [{"kind": "lda", "name": "a\x1b]0;b\x07"}]}))
+    assert r"a\x1b]0;b\x07" in done.stdout
+    assert "\x1b" not in done.stdout
+
+
+def test_ctrl_c_cancels(embedded, saved):
+    slow = {"datasets": ["iris"], "models": [{"kind": "tricks", "params": {"sleep": 1.5}}]}
+    with start(saved(slow), "--url", embedded.url) as command:
+        url = f"/v1/experiments/{command.stderr.readline().split()[1]}"
+        wait_until(lambda: checked(embedded.client.get(url))["status"] == "running")
+        command.send_signal(signal.SIGINT)
+        assert command.wait() == 130
+    assert checked(embedded.client.get(url))["status"] == "cancelled"
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", FOLDWISE, "run", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & {"numpy", "pydantic", "httpx", "sqlalchemy"}
