@@ -15,6 +15,7 @@ from typing import NoReturn
 import joblib
 import psutil
 from billiard import semaphore_tracker
+from billiard.util import get_temp_dir
 
 from foldwise.logs import configure_logging
 from foldwise.queue.broker import wake
@@ -45,7 +46,8 @@ def main(slots: int, parent: int | None = None) -> None:
         try:
             sweep.retire(partial(_kill_children, tracker))
             _kill_children(tracker)
-            shutil.rmtree(worker.beacons, ignore_errors=True)
+            for folder in (worker.beacons, get_temp_dir()):
+                shutil.rmtree(folder, ignore_errors=True)
             os.close(semaphore_tracker.getfd())
             psutil.wait_procs([tracker], timeout=2)
         finally:

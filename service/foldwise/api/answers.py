@@ -47,6 +47,10 @@ class Dataset(Description):
     created_at: datetime
 
 
+class RowPage(Page[dict[str, int | float | str | None]]):
+    """Each item maps column names to values."""
+
+
 class Progress(Answer):
     """Counted in fits, inner ones included."""
 

@@ -10,6 +10,7 @@ from foldwise.api import (
     access,
     catalog,
     datasets,
+    examples,
     experiments,
     health,
     monitoring,
@@ -52,4 +53,5 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Tracing)
     access.describe_in(app.openapi())
     problems.describe_in(app.openapi())
+    examples.describe_in(app.openapi())
     return app

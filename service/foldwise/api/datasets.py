@@ -15,7 +15,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from foldwise.api import offload
-from foldwise.api.answers import Dataset, Json, Page
+from foldwise.api.answers import Dataset, Json, Page, RowPage
 from foldwise.api.bodies import limited_stream
 from foldwise.api.downloads import Download, of_file
 from foldwise.api.paging import Id, Paging, page
@@ -120,9 +120,7 @@ def get_dataset(id: Id, services: Use) -> Response:
     return Json(_answer(_find(services, id)))
 
 
-@router.get(
-    "/{id}/rows", response_model=Page[dict[str, int | float | str | None]], responses=documented(404, 409)
-)
+@router.get("/{id}/rows", response_model=RowPage, responses=documented(404, 409))
 async def list_dataset_rows(
     request: Request, id: Id, paging: Annotated[Paging, Query()], services: Use
 ) -> Response:

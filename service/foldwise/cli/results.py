@@ -34,7 +34,7 @@ def describe(
 
 
 def _board(dataset: str, split: str, rows: list[Item], metric: str) -> Iterator[str]:
-    scored = next((row["test"] for row in rows if row["test"]), {})
+    scored: Item = next((row["test"] for row in rows if row["test"]), {})
     beside = ["accuracy"] if metric != "accuracy" and "accuracy" in scored else []
     table = PrettyTable(["rank", "model", metric, "95% interval", *beside], border=False, align="r")
     table.align["model"] = "l"
