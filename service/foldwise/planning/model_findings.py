@@ -9,7 +9,6 @@ from foldwise.planning.columns import columns_with
 from foldwise.planning.datasets import DatasetPlan
 from foldwise.planning.job import Role
 from foldwise.planning.models import ModelPlan
-from foldwise.planning.recipes import MOST_CATEGORIES
 from foldwise.refusal import listing, quote
 from foldwise.spec.findings import Finding
 from foldwise.spec.learners import LEARNERS
@@ -85,9 +84,8 @@ def _spans(dataset: DatasetPlan) -> dict[str, float]:
 
 def many_dimensions(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Iterator[Finding]:
     roles, rows = dataset.rows.data.roles, len(dataset.rows)
-    categories = columns_with(roles, dataset.rows.source, Role.CATEGORY)
-    encoded = sum(min(it.distinct + (it.missing > 0), MOST_CATEGORIES) for it in categories)
-    width = roles.count(Role.NUMBER) + roles.count(Role.ZERO_ONE) + encoded
+    # A category adds one term to a distance, however many columns encode it.
+    width = len(roles) - roles.count(Role.UNUSED)
     for model in models:
         kept = [it for step in ("select", "pca") for it in _values(model, f"preprocess.{step}") if it]
         columns = min([width, *kept])

@@ -35,12 +35,14 @@ class Doubt(IntEnum):
     NO_SPREAD = 2
     NO_SKILL = 3
     FEW_ROWS = 4
+    NARROW = 5
 
 
 REASONS = {
     Doubt.NONE: None,
     Doubt.UNTESTABLE: "A test needs scores from at least two folds, rows or groups.",
     Doubt.NO_SPREAD: "The difference is the same every time, so the statistic is infinite.",
-    Doubt.NO_SKILL: "The leader is not shown to beat chance, and pooled scores can favour a model on noise alone.",
+    Doubt.NO_SKILL: "The leader is not shown to beat chance, and noise alone can give such a lead.",
     Doubt.FEW_ROWS: "The folds agree, but the difference rests on too few rows to name a winner.",
+    Doubt.NARROW: "The test overstates such a lead, because the fits share their rows, and this one is too narrow.",
 }

@@ -36,7 +36,10 @@ _NEXT = (
         .scalar_subquery()
         .label("own_slots"),
         select(func.sum(_FIRST_UNITS.c.steps)).scalar_subquery().label("steps_left"),
-        select(func.sum(_FIRST_UNITS.c.steps)).where(_FIRST_UNITS.c.worker.is_(None)).scalar_subquery().label("steps_queued"),
+        select(func.sum(_FIRST_UNITS.c.steps))
+        .where(_FIRST_UNITS.c.worker.is_(None))
+        .scalar_subquery()
+        .label("steps_queued"),
     )
     .select_from(units.join(experiments))
     .where(units.c.worker.is_(None))

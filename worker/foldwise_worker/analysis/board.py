@@ -1,7 +1,7 @@
 """A board: the models of one dataset under one split, as the analysis sees them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ class Design:
     folds: int  # Over all repeats.
     ratio: float  # Test rows to training rows.
     tested: Floats  # Distinct test rows, by class.
+    retests: bool = False  # There are more held-out predictions than rows.
     groups: Codes | None = None  # Of each row of the table.
     # Rows of a group that tend to share a class count as this many times fewer.
     clustering: float = 1.0
@@ -38,11 +39,12 @@ def design_of(
     """`trained` and `support` count a row once for each fold that trains on it, or tests it."""
     held_out = float(support.sum())
     tested = support * min(1.0, len(y) / held_out)
+    design = Design(basis, folds, held_out / trained, tested, retests=held_out > len(y))
     if groups is None:
-        return Design(basis, folds, held_out / trained, tested)
+        return design
     by_position = np.zeros(positions.max() + 1, dtype=np.intp)
     by_position[positions] = groups
-    return Design(basis, folds, held_out / trained, tested, by_position, _clustering(y, groups))
+    return replace(design, groups=by_position, clustering=_clustering(y, groups))
 
 
 def _clustering(y: Codes, groups: Codes) -> float:
@@ -72,6 +74,10 @@ class Entry:
     unconverged: int = 0  # Folds.
     sweep: str | None = None  # The name that it shares with the rest of its sweep.
     is_baseline: bool = False
+
+    @property
+    def learns(self) -> bool:
+        return self.setup.kind != "dummy"
 
     def value(self, metric: str) -> float | None:
         return self.test[metric]["value"] if metric in self.test else None

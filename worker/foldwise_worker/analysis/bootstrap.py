@@ -25,9 +25,6 @@ _STEPS_OF_A_RANKING = 32
 # that another training part would change, so they are worth fewer than they number.
 SHARES = {"holdout": (2 / 3, 2 / 3), "pooled": (1 / 3, 1 / 2)}
 
-# What a winner must beat chance in, by what its metric needs.
-SKILL = {"counts": "balanced_accuracy", "ranking": "roc_auc"}
-
 Records = NDArray[Any]
 
 
@@ -48,8 +45,6 @@ class Bootstrap:
 
 def bootstrap(board: Board) -> Bootstrap:
     wanted = [board.metric, *board.also_bootstrapped]
-    if board.design.kind == "pooled" and board.measure.needs in SKILL:
-        wanted.append(SKILL[board.measure.needs])
     first = board.entries[0].held_out()
     resampler = _Resampler(board, first)
     draws = [
@@ -65,7 +60,7 @@ def needs_bootstrap(board: Board, metric: str) -> bool:
 
 
 def _defined(entry: Entry, metrics: Sequence[str]) -> set[str]:
-    return {name for name in metrics if name not in entry.test or entry.value(name) is not None}
+    return {name for name in metrics if entry.value(name) is not None}
 
 
 class _Resampler:

@@ -1,6 +1,6 @@
 """Compares each pair of a board's models on its metric, by the test that the design calls for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,11 +13,15 @@ from foldwise.spec.comparisons import BETTER, EQUIVALENT, PAIR, UNCLEAR, WORSE, 
 from foldwise.spec.metrics import Codes, Floats
 from foldwise_worker.analysis import inference
 from foldwise_worker.analysis.board import Board
-from foldwise_worker.analysis.bootstrap import SKILL, Bootstrap, needs_bootstrap
+from foldwise_worker.analysis.bootstrap import Bootstrap, needs_bootstrap
+from foldwise_worker.analysis.chance import beats_chance
 
 # A difference smaller than this is of no practical interest.
 NEGLIGIBLE = 0.01
 _SURE = 0.95
+_DISCOUNT = 0.7
+# The least that a sign test can call significant.
+_FEWEST_ROWS = 6
 _NUMBERS_AT_ONCE = 2**20
 
 Pairs = NDArray[Any]
@@ -42,7 +46,7 @@ def compare(board: Board, bootstrap: Bootstrap | None) -> Comparisons:
             some = slice(start, start + at_once)
             for name, column in test(first[some], second[some]).items():
                 pairs[name][some] = column
-        _decide(board, bootstrap, pairs)
+        _decide(board, pairs)
     return Comparisons(_method(board), pairs)
 
 
@@ -120,11 +124,11 @@ def _paired_bootstrap(
         return np.count_nonzero(of, axis=1) / np.maximum(count, 1)
 
     against = share(drawn * np.sign(difference)[:, None] <= 0)
-    gains = board.sign * drawn
+    gains, widest = board.sign * drawn, (board.measure.high or np.inf) - board.measure.low
     return {
         "difference": difference,
-        "low": np.minimum(low, difference - margin),
-        "high": np.maximum(high, difference + margin),
+        "low": np.minimum(low, difference - margin).clip(min=-widest),
+        "high": np.maximum(high, difference + margin).clip(max=widest),
         "statistic": statistic,
         "p_value": np.maximum(np.minimum(2 * against, 1), inference.student_p(statistic, freedom)),
         **_posterior(share(gains > NEGLIGIBLE), share(gains < -NEGLIGIBLE)),
@@ -149,36 +153,42 @@ def _without_rounding_error(numbers: Floats) -> Floats:
     return np.where(np.abs(numbers) < 1e-13, 0.0, numbers)
 
 
-def _decide(board: Board, bootstrap: Bootstrap | None, pairs: Pairs) -> None:
-    if board.measure.high is not None:
-        widest = board.measure.high - board.measure.low
-        if bootstrap:
-            pairs["low"], pairs["high"] = np.maximum(pairs["low"], -widest), np.minimum(pairs["high"], widest)
+def _decide(board: Board, pairs: Pairs) -> None:
     pairs["p_adjusted"] = inference.holm(pairs["p_value"])
     leads = board.sign * pairs["difference"] > 0
     equivalent = pairs["p_equivalent"] >= _SURE
     significant = (pairs["p_adjusted"] < inference.ALPHA) & ~equivalent
-    doubt = np.where(significant, _doubts(board, bootstrap, pairs, leads), Doubt.NONE)
+    doubt = np.where(significant, _doubts(board, pairs, leads), Doubt.NONE)
     decided = np.where(significant & (doubt == Doubt.NONE), np.where(leads, BETTER, WORSE), UNCLEAR)
     pairs["verdict"] = np.where(equivalent, EQUIVALENT, decided)
     doubt[np.isinf(pairs["statistic"]) & (doubt == Doubt.NONE)] = Doubt.NO_SPREAD
     pairs["doubt"] = np.where(np.isnan(pairs["p_value"]), Doubt.UNTESTABLE, doubt)
 
 
-def _doubts(board: Board, bootstrap: Bootstrap | None, pairs: Pairs, leads: NDArray[np.bool_]) -> Codes:
-    """Why a difference that the test finds is still no win."""
+def _doubts(board: Board, pairs: Pairs, leads: NDArray[np.bool_]) -> Codes:
+    """Why a difference that the test finds is still no win. The simulation shows each to be needed."""
+    design, leaders = board.design, np.where(leads, pairs["model"], pairs["other"])
+    learns = np.array([entry.learns for entry in board.entries])[leaders]
     doubts = np.full(len(pairs), Doubt.NONE)
-    if bootstrap and board.design.kind == "pooled" and needs_bootstrap(board, board.metric):
-        skilled = _beat_chance(board, bootstrap)
-        doubts[~skilled[np.where(leads, pairs["model"], pairs["other"])]] = Doubt.NO_SKILL
+    if design.kind != "holdout":
+        # A model fitted on noise tends to fall below a dummy: its test rows lean the other way.
+        overstated = ~learns | (design.kind == "pooled" or design.retests)
+        doubts[overstated & ~_holds_when_discounted(pairs["p_value"])] = Doubt.NARROW
+    if design.kind == "folds":
+        doubts[~_rests_on_enough_rows(board, pairs)] = Doubt.FEW_ROWS
+    if _method(board) != "mcnemar":
+        skilled = np.array([beats_chance(board, entry, board.measure.needs) for entry in board.entries])
+        # Pooled, the baseline has seen the test rows' classes. Otherwise it can truly beat a model.
+        doubts[~skilled[leaders] & (learns | (design.kind == "pooled"))] = Doubt.NO_SKILL
     return doubts
 
 
-def _beat_chance(board: Board, bootstrap: Bootstrap) -> NDArray[np.bool_]:
-    """Pooling marks down a model that follows its training part's class shares, even on noise."""
-    skill = SKILL.get(board.measure.needs)
-    if skill is None:
-        return np.ones(len(board.entries), dtype=bool)
-    chance = 1 / 2 if board.measure.needs == "ranking" else 1 / np.count_nonzero(board.design.tested)
-    draws: Sequence[Floats | None] = [it.for_comparisons.get(skill) for it in bootstrap.draws]
-    return np.array([it is not None and inference.middle_95(it[None])[0][0] > chance for it in draws])
+def _holds_when_discounted(p_values: Floats) -> NDArray[np.bool_]:
+    """Scaling the normal deviate, unlike lowering the level, keeps its strength among many pairs."""
+    return inference.holm(2 * special.ndtr(_DISCOUNT * special.ndtri(p_values / 2))) < inference.ALPHA
+
+
+def _rests_on_enough_rows(board: Board, pairs: Pairs) -> NDArray[np.bool_]:
+    """A few folds can agree by luck. Scores, unlike labels, can differ a little in every row."""
+    enough = np.abs(pairs["difference"]) * board.design.rows >= _FEWEST_ROWS
+    return enough if board.measure.needs == "counts" else enough | np.isfinite(pairs["statistic"])

@@ -9,7 +9,7 @@ from foldwise.spec.findings import Finding, gravity, percent
 from foldwise_worker.analysis.board import Board, Entry
 from foldwise_worker.analysis.judging import Judged
 from foldwise_worker.analysis.split_findings import winners_of
-from foldwise_worker.analysis.wording import figure, named
+from foldwise_worker.analysis.wording import figure, gap, named
 
 Ranking = Mapping[str, Any]
 
@@ -81,9 +81,9 @@ def _against_baseline(judged: Judged) -> Iterator[str]:
     best, floor = board.ranked[0], board.scores[board.baseline]
     margin = board.sign * (board.scores[best] - floor)
     if judged.verdict(best, board.baseline) == "better":
-        yield f"It beats the baseline's {figure(floor)} by {figure(margin)}."
+        yield f"It beats the baseline's {figure(floor)} by {gap(margin)}."
     elif margin > 0:
-        yield f"It is not shown to beat the baseline's {figure(floor)}: its lead of {figure(margin)} settles nothing."
+        yield f"It is not shown to beat the baseline's {figure(floor)}, though it leads by {gap(margin)}."
     else:
         yield f"It does not beat the baseline's {figure(floor)}."
 
@@ -157,7 +157,7 @@ def _gravest(findings: Sequence[Finding], split: str | None, best: str | None) -
     """Among equally severe findings, one that bears on the quoted score comes first."""
     grave = [it for it in findings if it.severity != "info"]
     if not grave:
-        return "No finding casts doubt on the scores."
+        return "No finding raises an alarm."
     worst = min(
         grave,
         key=lambda it: (

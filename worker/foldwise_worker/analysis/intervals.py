@@ -8,6 +8,7 @@ from foldwise.spec.metrics import METRICS, Counts, Floats
 from foldwise_worker.analysis import inference
 from foldwise_worker.analysis.board import Board, is_share_of_rows
 from foldwise_worker.analysis.bootstrap import SHARES, Bootstrap, needs_bootstrap
+from foldwise_worker.analysis.chance import beats_chance
 
 # Low, high and the method's name, by metric.
 Intervals = dict[str, tuple[float, float, str]]
@@ -16,6 +17,8 @@ Bounds = tuple[Floats, Floats]
 # The share of the test rows at which Wilson's interval is taken, when it stands alone.
 _WILSON_SHARE = {"holdout": 1.0, "pooled": 1 / 2}
 _FOLDS_SHARE = 1 / 2
+# A model that is not shown to beat chance keeps this much of its share, unless it had one test part.
+_UNSKILLED_SHARE = 1 / 4
 
 
 def intervals_of(board: Board, bootstrap: Bootstrap | None) -> list[Intervals]:
@@ -28,7 +31,7 @@ def intervals_of(board: Board, bootstrap: Bootstrap | None) -> list[Intervals]:
         elif "bootstrap" in method:
             low, high = _bootstrapped(board, metrics, values, bootstrap)
         else:
-            low, high = inference.wilson(values, board.design.rows * _WILSON_SHARE[board.design.kind])
+            low, high = inference.wilson(values, _worth(board, metrics, _WILSON_SHARE[board.design.kind]))
         least, most = _ranges(metrics)
         low, high = np.clip(low, least, np.maximum(values, least)), np.clip(high, values, most)
         for own, lows, highs in zip(found, low.tolist(), high.tolist(), strict=True):
@@ -99,7 +102,7 @@ def _least_bounds(board: Board, metrics: Sequence[str], values: Floats, share: f
         # It alone rests on the rows that each model flags.
         flagged = [it.counts.predicted[0, board.scoring.positive] / it.counts.rows[0] for it in board.entries]
         rows[:, metrics.index("precision")] = np.array(flagged) * design.rows
-    rows = np.minimum(design.rows * share, rows / design.clustering)
+    rows = np.minimum(_worth(board, metrics, share), rows / design.clustering)
     least, most = _ranges(metrics)
     bounded = np.isfinite(most)
     span = np.where(bounded, most - least, 1.0)
@@ -107,6 +110,17 @@ def _least_bounds(board: Board, metrics: Sequence[str], values: Floats, share: f
     # A loss with no upper end may at least rise as if the rows that Wilson allows for had each lost 1.
     start = np.where(bounded, least, values)
     return start + low * span, start + high * span
+
+
+def _worth(board: Board, metrics: Sequence[str], share: float) -> Floats:
+    """Entries × metrics: how many independent rows the test rows are taken for."""
+    rows = np.full((len(board.entries), len(metrics)), board.design.rows * share)
+    if board.design.kind != "holdout":
+        needs = [METRICS[name].needs for name in metrics]
+        for line, entry in zip(rows, board.entries, strict=True):
+            unskilled = {it: entry.learns and not beats_chance(board, entry, it) for it in set(needs)}
+            line[[unskilled[it] for it in needs]] *= _UNSKILLED_SHARE
+    return rows
 
 
 def rows_behind(board: Board, metric: str) -> float:

@@ -9,7 +9,8 @@ from foldwise.refusal import quote
 from foldwise.spec.findings import Finding, Severity, percent
 from foldwise.spec.learners import LEARNERS
 from foldwise.spec.metrics import METRICS, recall
-from foldwise_worker.analysis.board import Board, Entry
+from foldwise_worker.analysis.board import Board, Entry, is_share_of_rows
+from foldwise_worker.analysis.chance import beats_chance
 from foldwise_worker.analysis.grid_edges import edges_of
 from foldwise_worker.analysis.judging import Judged
 from foldwise_worker.analysis.wording import figure, named
@@ -41,19 +42,22 @@ def no_better_than_baseline(judged: Judged, place: int) -> Iterator[Finding]:
         return
     score, floor = board.scores[place], board.scores[board.baseline]
     leads = board.sign * (score - floor) > 0 and verdict == "unclear"
-    advice = (
-        "Its lead may be real, but these test rows cannot show it. Test on more rows, or compare fewer models."
-        if leads
-        else "Try other features, models or parameters before you use it."
-    )
+    if not leads:
+        advice = "Try other features, models or parameters before you use it."
+    elif beats_chance(board, entry, board.measure.needs):
+        advice = (
+            "Its lead may be real, but these rows cannot show it. Test on more rows, or compare fewer models."
+        )
+    else:
+        advice = "Guessing at random could give such a lead. Test on more rows, or try other features."
     none_does = all(judged.verdict(it, board.baseline) != "better" for it in board.ranked)
     yield _about(
         board,
         entry,
         "no_better_than_baseline",
         "critical" if none_does and place == board.ranked[0] else "warning",
-        f"{quote(entry.name)} is not shown to beat the baseline, which reads no feature: its {board.metric} is "
-        f"{figure(score)} against {figure(floor)}. {advice}",
+        f"{quote(entry.name)} is not shown to beat the baseline, with {board.metric} {figure(score)} against "
+        f"{figure(floor)}. {advice}",
         metric=board.metric,
         value=score,
         baseline=floor,
@@ -76,7 +80,7 @@ def accuracy_misleads(judged: Judged, place: int) -> Iterator[Finding]:
         board,
         entry,
         "accuracy_misleads",
-        "warning" if board.measure.compute is METRICS["accuracy"].compute else "info",
+        "warning" if is_share_of_rows(board.metric) else "info",
         f"The accuracy of {quote(entry.name)}, {figure(accuracy)}, leans on {quote(labels[largest])}, which is "
         f"{percent(share)} of the test rows; it finds {percent(recall(counts)[0, weakest])} of "
         f"{quote(labels[weakest])}. Quote its balanced_accuracy, {figure(balanced)}, or f1_macro.",
@@ -129,7 +133,8 @@ def overfit(judged: Judged, place: int) -> Iterator[Finding]:
         board,
         entry,
         "overfit",
-        "warning",
+        # The test score stands either way, so the gap is an alarm only in the model that would be chosen.
+        "warning" if place == board.ranked[0] and not by_construction else "info",
         f"The {board.metric} of {quote(entry.name)} is {figure(train)} on its training rows and {figure(test)} on "
         f"test rows. {advice}",
         metric=board.metric,
@@ -203,7 +208,7 @@ def chosen_on_test(judged: Judged, place: int) -> Iterator[Finding]:
 def model_findings(judged: Judged) -> Iterator[Finding]:
     board = judged.board
     # A dummy is meant to ignore the features, and most classes.
-    learners = [it for it in sorted(board.ranked) if board.entries[it].setup.kind != "dummy"]
+    learners = [it for it in sorted(board.ranked) if board.entries[it].learns]
     for place in sorted(board.ranked):
         yield from no_better_than_baseline(judged, place)
     for check in (

@@ -10,7 +10,7 @@ from foldwise.refusal import quote
 from foldwise.spec.findings import Finding
 from foldwise_worker.analysis.comparisons import NEGLIGIBLE
 from foldwise_worker.analysis.judging import Judged
-from foldwise_worker.analysis.wording import figure, named
+from foldwise_worker.analysis.wording import figure, gap, named
 
 _CODE = "split_changes_winner"
 # A move of a score that a reader would notice.
@@ -73,7 +73,7 @@ def _winner_moves(boards: Sequence[Judged]) -> Iterator[Finding]:
         dataset=board.dataset,
         code=_CODE,
         severity="warning" if winners.is_real else "info",
-        message=f"The best model depends on the split: {leads}. They differ by up to {figure(winners.lead)} in "
+        message=f"The best model depends on the split: {leads}. The widest lead among them is {gap(winners.lead)} in "
         f"{board.metric}. {advice}",
         evidence={
             "winners": winners.splits_by_model,
@@ -140,7 +140,7 @@ def _repeats_disagree(judged: Judged) -> Iterator[Finding]:
         code=_CODE,
         severity="info",
         message=f"{quote(entries[0].name)} comes first in {wins[0]} of {repeats} repeats{rest}; its {board.metric} "
-        f"moves by {figure(by)}, from {figure(own.min())} to {figure(own.max())}. Only the shuffle differs between "
+        f"moves by {gap(by)}, from {figure(own.min())} to {figure(own.max())}. Only the shuffle differs between "
         "repeats, so that is noise. Quote the mean with its interval, and not one repeat.",
         evidence={
             "wins": {entries[it].name: int(wins[it]) for it in np.flatnonzero(wins)},

@@ -11,6 +11,11 @@ def figure(score: float) -> str:
     return f"{score:,.3f}"
 
 
+def gap(difference: float) -> str:
+    """A difference never reads as none."""
+    return "less than 0.001" if 0 < difference < 0.0005 else figure(difference)
+
+
 def named(names: Sequence[str]) -> str:
     """As in a sentence: "a", "b" and "c"."""
     shown = [quote(name) for name in names[:_MOST_NAMED]]

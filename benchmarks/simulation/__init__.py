@@ -1,0 +1,1 @@
+"""Measures how often verdicts and intervals are wrong, on data whose truth is known."""
