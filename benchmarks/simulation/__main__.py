@@ -58,7 +58,7 @@ def _line(scenario, by_metric):
 
 
 @click.command()
-@click.option("--runs", default=500, show_default=True, help="Experiments in each scenario.")
+@click.option("--runs", default=1000, show_default=True, help="Experiments in each scenario.")
 @click.option("--seed", default=2, show_default=True)
 @click.option("--only", type=int, multiple=True, help="A scenario's position, from 0. Default: all.")
 @click.option(

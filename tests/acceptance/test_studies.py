@@ -69,6 +69,9 @@ def test_the_covertype_study_gives_the_published_figures(api, data):
     assert [round(value(summary["knn"], name), 4) for name in metrics] == [0.8105, 0.6926, 0.6809]
     assert [value(summary["baseline"], name) for name in metrics] == published([0.488, 0.094, 0.143])
     assert {row["status"] for row in summary.values()} == {"succeeded"}
+    findings = {it["code"]: it for it in experiment.table("findings", model="knn")}
+    assert findings["overfit"]["evidence"]["perfect_by_construction"]
+    assert findings["class_imbalance"]["evidence"]["rarest"] == "4"
 
 
 def test_the_study_of_k_tunes_sweeps_and_ablates_in_one_spec(api):

@@ -1,10 +1,12 @@
 """Loads the stored results of one dataset and split as a board for the analysis."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from sqlalchemy import Connection
 
 from foldwise.spec.metrics import Counts, Floats
 from foldwise.store import results, tables
@@ -21,45 +23,46 @@ def load_board(workspace: Workspace, spec: Mapping[str, Any], links: Sequence[An
     job, rows = first.job, workspace.table(first).rows
     with workspace.database.read() as connection:
         totals = results.fold_totals(connection, [link.cell for link in links])
-    entries = [_entry(workspace, spec, link, totals[link.cell]) for link in links]
+        entries = [_entry(workspace, connection, spec, link, totals[link.cell]) for link in links]
     own, groups = totals[links[0].cell], None if rows.groups is None else rows.groups.codes
     support = entries[0].counts.actual[0]
     design = design_of(job.basis, own.folds, int(own.trained), support, rows.y, rows.positions, groups)
     return Board(links[0].dataset, links[0].split, design, job.scoring, spec["metric"], spec["seed"], entries)
 
 
-def _entry(workspace: Workspace, spec: Mapping[str, Any], link: AnyRow, totals: AnyRow) -> Entry:
+def _entry(
+    workspace: Workspace, connection: Connection, spec: Mapping[str, Any], link: AnyRow, totals: AnyRow
+) -> Entry:
     cell, metric = workspace.cell(link.cell, link.key), spec["metric"]
+    folds = partial(results.all_rows, connection, tables.folds, link.cell)
     by_folds = cell.job.basis == "mean" and totals.folds > 1
-    with workspace.database.read() as connection:
-        read = partial(results.all_rows, connection, tables.folds, link.cell)
-        counts = _counts(cell, results.all_rows(connection, tables.classes, link.cell, "item"))
-        chosen = [row.params for row in read("params")] if cell.job.tuning else []
-        by_fold = _floats([row.test.get(metric) for row in read("test")]) if by_folds else None
-    held_out = partial(_held_out, workspace, cell, link.cell)
-    if totals.repeats == 1:
-        by_repeat = []
-    elif by_fold is not None:
-        by_repeat = by_fold.reshape(totals.repeats, -1).mean(axis=1).tolist()
-    else:
-        by_repeat = [pool(cell.scorer, records).values.get(metric, np.nan) for records in held_out()]
-    sweeps = (
-        it["name"] for it in spec["models"] if it.get("sweep") and link.model.startswith(f"{it['name']}(")
-    )
-    return Entry(
+    entry = Entry(
         link.model,
         cell.job.setup,
         link.summary["test"],
         link.summary["train"],
-        counts,
-        held_out,
-        by_fold,
-        by_repeat,
-        chosen,
+        _counts(cell, results.all_rows(connection, tables.classes, link.cell, "item")),
+        held_out=partial(_held_out, workspace, cell, link.cell),
+        by_fold=_floats([row.test.get(metric) for row in folds("test")]) if by_folds else None,
+        chosen=[row.params for row in folds("params")] if cell.job.tuning else [],
         unconverged=totals.unconverged,
-        sweep=next(sweeps, None),
+        sweep=_sweep_of(link.model, spec),
         is_baseline=link.is_baseline,
     )
+    if totals.repeats == 1:
+        return entry
+    return replace(entry, by_repeat=_by_repeat(entry, cell, metric, totals.repeats))
+
+
+def _by_repeat(entry: Entry, cell: Cell, metric: str, repeats: int) -> list[float]:
+    if entry.by_fold is not None:
+        return entry.by_fold.reshape(repeats, -1).mean(axis=1).tolist()
+    return [pool(cell.scorer, records).values.get(metric, np.nan) for records in entry.held_out()]
+
+
+def _sweep_of(model: str, spec: Mapping[str, Any]) -> str | None:
+    sweeps = (it["name"] for it in spec["models"] if it.get("sweep"))
+    return next((name for name in sweeps if model.startswith(f"{name}(")), None)
 
 
 def _floats(numbers: Any) -> Floats:

@@ -1,6 +1,7 @@
 """The last step of an experiment: from its stored results to verdicts, findings and a conclusion."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 
@@ -34,7 +35,8 @@ def analyse(workspace: Workspace, experiment: int) -> Analysis:
         own = []
         for of_split in _runs(of_dataset, "split"):
             if finished := [link for link in of_split if link.status == "succeeded"]:
-                own.append(judge_board(load_board(workspace, spec, finished)))
+                failed = [link.model for link in of_split if link.status != "succeeded"]
+                own.append(judge_board(replace(load_board(workspace, spec, finished), failed=failed)))
                 _add_rows(analysis, own[-1], finished)
         found = [*_of_features(workspace, of_dataset), *split_findings(own)]
         analysis.findings += sorted(

@@ -83,7 +83,9 @@ def possible_groups(dataset: DatasetPlan) -> Iterator[Finding]:
 def _grouping(column: Column, dataset: DatasetPlan) -> tuple[Group, int] | None:
     total = dataset.rows.source.description.rows
     if _names_a_subject(column) and _FEWEST_GROUPS <= column.distinct <= total / 2:
-        return Group(column=column.name), column.distinct
+        # A count of the word "patient" in documents is mostly 0.
+        sizes = np.unique(dataset.rows.column(column.name).codes, return_counts=True)[1]
+        return (Group(column=column.name), column.distinct) if sizes.max() <= len(dataset.rows) / 2 else None
     if column.identifier and column.type == "category":
         names = dataset.rows.column(column.name).values
         for separator in "_-":
@@ -107,13 +109,17 @@ def class_imbalance(dataset: DatasetPlan) -> Iterator[Finding]:
     if counts[largest] < _IMBALANCED * counts[rarest]:
         return
     share = float(counts[largest] / counts.sum())
+    effect = (
+        f"always answering {quote(labels[largest])} is right for {percent(share)} of rows"
+        if share > 1 / 2
+        else "accuracy hardly feels the small classes"
+    )
     yield Finding(
         dataset=dataset.name,
         code="class_imbalance",
         severity="info",
         message=f"{quote(labels[largest])} has {counts[largest]:,} rows and {quote(labels[rarest])} only "
-        f"{counts[rarest]:,}, so always answering {quote(labels[largest])} is right for {percent(share)} of rows. "
-        "Go by f1_macro or balanced_accuracy rather than accuracy, and read the table of classes.",
+        f"{counts[rarest]:,}, so {effect}. Go by f1_macro or balanced_accuracy, and read the table of classes.",
         evidence={
             "largest": labels[largest],
             "rarest": labels[rarest],
@@ -135,18 +141,16 @@ def small_test_set(split: SplitPlan) -> Iterator[Finding]:
     if total < _FEWEST_TEST_ROWS:
         fact = f"only {total} of the rows, too few to tell models apart"
     elif few:
-        sizes = (
-            f"{min(few.values())} to {max(few.values())}" if len(set(few.values())) > 1 else max(few.values())
-        )
-        fact = f"only {sizes} of the rows of {listing(few)}, so a few rows can swing a score that weighs classes alike"
+        fact = f"too few rows of {listing(few)} ({listing(few.values())}) for a steady score by class"
     else:
         return
-    remedy = "Use kfold, which tests every row, or add rows." if total < 0.7 * len(rows) else "Add such rows."
+    remedy = "Use kfold, which tests every row, or add rows." if total < 0.7 * len(rows) else "Add rows."
     yield Finding(
         dataset=split.dataset.name,
         split=split.name,
         code="small_test_set",
-        severity="warning",
+        # Where a class is absent from test parts, rare_class is the alarm.
+        severity="warning" if total < _FEWEST_TEST_ROWS or not any(rare_class(split)) else "info",
         message=f"The split {quote(split.name)} tests {fact}. {remedy}",
         evidence={"rows": total, "classes": few},
     )

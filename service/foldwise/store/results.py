@@ -1,9 +1,10 @@
 """Reads stored results, for the API and for the steps that build on them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import groupby
 
-from sqlalchemy import Connection, Table, bindparam, func, insert, select, tuple_
+from sqlalchemy import Connection, Executable, Table, bindparam, func, insert, select, tuple_
 
 from foldwise.spec.findings import Finding
 from foldwise.store.database import AnyRow
@@ -42,6 +43,12 @@ _HELD_OUT = (
     .where(predictions.c.cell == bindparam("cell"))
     .order_by(*predictions.primary_key)
 )
+_FINDINGS = (
+    select(findings)
+    .where(findings.c.experiment == bindparam("experiment"), findings.c.position >= bindparam("since"))
+    .order_by(findings.c.position)
+)
+_FINDINGS_SO_FAR = select(func.count()).where(findings.c.experiment == bindparam("experiment"))
 
 
 def spec_of(connection: Connection, experiment: int) -> str:
@@ -92,9 +99,13 @@ def rows_of(
 
 
 def all_rows(connection: Connection, table: Table, cell: int, *columns: str) -> Sequence[AnyRow]:
-    return connection.execute(
-        select(*table.c[columns]).where(table.c.cell == cell).order_by(*table.primary_key)
-    ).all()
+    return connection.execute(_all_rows(table, columns), {"cell": cell}).all()
+
+
+@cache
+def _all_rows(table: Table, columns: tuple[str, ...]) -> Executable:
+    """Building a query costs more than running a small one."""
+    return select(*table.c[columns]).where(table.c.cell == bindparam("cell")).order_by(*table.primary_key)
 
 
 def trials_of(connection: Connection, cell: int, position: int) -> Sequence[AnyRow]:
@@ -107,7 +118,7 @@ def add_findings(
 ) -> None:
     if not found:
         return
-    first = connection.scalar(select(func.count()).where(findings.c.experiment == experiment)) or 0
+    first = connection.scalar(_FINDINGS_SO_FAR, {"experiment": experiment}) or 0
     connection.execute(
         insert(findings),
         [
@@ -125,7 +136,7 @@ def add_findings(
 
 def findings_of(connection: Connection, experiment: int, filters: Filters, since: int) -> Sequence[AnyRow]:
     """A finding about a whole dataset holds for each of its splits and models too."""
-    query = select(findings).where(findings.c.experiment == experiment, findings.c.position >= since)
+    query = _FINDINGS
     for name, value in filters.items():
         query = query.where((findings.c[name] == value) | findings.c[name].is_(None))
-    return connection.execute(query.order_by(findings.c.position)).all()
+    return connection.execute(query, {"experiment": experiment, "since": since}).all()

@@ -93,6 +93,7 @@ class Board:
     seed: int
     entries: Sequence[Entry]  # In the order of the spec, the baseline last.
     also_bootstrapped: Sequence[str] = ()
+    failed: Sequence[str] = ()  # The names of the models that are no entry.
 
     @property
     def measure(self) -> Metric:

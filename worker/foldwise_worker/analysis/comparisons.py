@@ -19,7 +19,8 @@ from foldwise_worker.analysis.chance import beats_chance
 # A difference smaller than this is of no practical interest.
 NEGLIGIBLE = 0.01
 _SURE = 0.95
-_DISCOUNT = 0.7
+# What a test's normal deviate is worth, where the simulation shows the test to overstate it.
+_DISCOUNT = {"folds": 3 / 4, "pooled": 2 / 3}
 # The least that a sign test can call significant.
 _FEWEST_ROWS = 6
 _NUMBERS_AT_ONCE = 2**20
@@ -172,8 +173,8 @@ def _doubts(board: Board, pairs: Pairs, leads: NDArray[np.bool_]) -> Codes:
     doubts = np.full(len(pairs), Doubt.NONE)
     if design.kind != "holdout":
         # A model fitted on noise tends to fall below a dummy: its test rows lean the other way.
-        overstated = ~learns | (design.kind == "pooled" or design.retests)
-        doubts[overstated & ~_holds_when_discounted(pairs["p_value"])] = Doubt.NARROW
+        overstated = ~learns | (design.retests or (design.kind == "pooled" and design.groups is None))
+        doubts[overstated & ~_holds(pairs["p_value"], _DISCOUNT[design.kind])] = Doubt.NARROW
     if design.kind == "folds":
         doubts[~_rests_on_enough_rows(board, pairs)] = Doubt.FEW_ROWS
     if _method(board) != "mcnemar":
@@ -183,9 +184,9 @@ def _doubts(board: Board, pairs: Pairs, leads: NDArray[np.bool_]) -> Codes:
     return doubts
 
 
-def _holds_when_discounted(p_values: Floats) -> NDArray[np.bool_]:
+def _holds(p_values: Floats, discount: float) -> NDArray[np.bool_]:
     """Scaling the normal deviate, unlike lowering the level, keeps its strength among many pairs."""
-    return inference.holm(2 * special.ndtr(_DISCOUNT * special.ndtri(p_values / 2))) < inference.ALPHA
+    return inference.holm(2 * special.ndtr(discount * special.ndtri(p_values / 2))) < inference.ALPHA
 
 
 def _rests_on_enough_rows(board: Board, pairs: Pairs) -> NDArray[np.bool_]:

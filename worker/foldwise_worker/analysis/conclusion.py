@@ -93,14 +93,25 @@ def _against_others(judged: Judged) -> str:
     best, *others = board.ranked
     beaten = [board.entries[it].name for it in others if judged.verdict(best, it) == "better"]
     level = [board.entries[it].name for it in others if judged.verdict(best, it) != "better"]
-    return _standing(beaten, level)
+    return _standing(beaten, level, _unscored(board))
 
 
-def _standing(beaten: Sequence[str], level: Sequence[str]) -> str:
-    if not level:
-        return f"It is better than {named(beaten)}." if beaten else "No other model has a score to compare."
-    though = f", though it is better than {named(beaten)}" if beaten else ""
-    return f"It cannot be told from {named(level)}{though}."
+def _unscored(board: Board) -> list[str]:
+    return [*board.failed, *(it.name for place, it in enumerate(board.entries) if place not in board.scores)]
+
+
+def _standing(beaten: Sequence[str], level: Sequence[str], unscored: Sequence[str], where: str = "") -> str:
+    absent = (
+        f"; {named(unscored)} {'has' if len(unscored) == 1 else 'have'} no score{where}" if unscored else ""
+    )
+    if level:
+        though = f", though it is better than {named(beaten)}" if beaten else ""
+        return f"It cannot be told from {named(level)}{though}{absent}."
+    return (
+        f"It is better than {named(beaten)}{absent}."
+        if beaten
+        else f"There is no other model to compare{absent}."
+    )
 
 
 def _splits(of_dataset: Sequence[Judged]) -> Iterator[str]:
@@ -139,7 +150,8 @@ def _over_datasets(
         sentences.append(f"It is shown to beat the baseline on {wins or 'none'} of them.")
     rivals = [it["model"] for it in others]
     level = [it for it in rivals if it in best["tied_with"]]
-    sentences.append(_standing([it for it in rivals if it not in level], level))
+    unscored = list(dict.fromkeys(model for it, _ in own for model in _unscored(it.board)))
+    sentences.append(_standing([it for it in rivals if it not in level], level, unscored, " on some dataset"))
     leaders = {it["split"]: it["model"] for it in reversed(models)}
     if len(leaders) > 1 and others:
         splits = list(dict.fromkeys(it["split"] for it in rankings if it["split"] in leaders))

@@ -50,12 +50,14 @@ def no_better_than_baseline(judged: Judged, place: int) -> Iterator[Finding]:
         )
     else:
         advice = "Guessing at random could give such a lead. Test on more rows, or try other features."
-    none_does = all(judged.verdict(it, board.baseline) != "better" for it in board.ranked)
+    none_does = place == board.ranked[0] and all(
+        judged.verdict(it, board.baseline) != "better" for it in board.ranked
+    )
     yield _about(
         board,
         entry,
         "no_better_than_baseline",
-        "critical" if none_does and place == board.ranked[0] else "warning",
+        "critical" if none_does else "warning",
         f"{quote(entry.name)} is not shown to beat the baseline, with {board.metric} {figure(score)} against "
         f"{figure(floor)}. {advice}",
         metric=board.metric,
