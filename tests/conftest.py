@@ -9,6 +9,9 @@ from tests.harness.stacks import Embedded, Team
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if any test is skipped")
+    parser.addoption(
+        "--api-examples", type=int, default=5, help="requests that schemathesis makes up for a route"
+    )
 
 
 def pytest_sessionfinish(session):

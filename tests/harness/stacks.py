@@ -73,7 +73,8 @@ class Stack:
         return Settings(**{name.removeprefix("FOLDWISE_").lower(): self.env[name] for name in own})
 
     def metrics(self):
-        lines = (line for line in self.client.get("/metrics").text.splitlines() if not line.startswith("#"))
+        text = self.client.get("/metrics").raise_for_status().text
+        lines = (line for line in text.splitlines() if not line.startswith("#"))
         return {name: float(value) for name, _, value in (line.rpartition(" ") for line in lines)}
 
     def __enter__(self):

@@ -3,6 +3,7 @@ import pytest
 from foldwise.cli.schema import prepare_database
 from foldwise.settings import Settings
 from foldwise.store.database import Database
+from tests.harness.stacks import Embedded
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -14,3 +15,11 @@ def database(request, tmp_path):
     database = Database(settings)
     yield database
     database.engine.dispose()
+
+
+@pytest.fixture(scope="module")
+def limited(tmp_path_factory):
+    """A module's own service, with little room for waiting."""
+    room = {"max_waiting_requests": 4, "max_queued_experiments": 2}
+    with Embedded(tmp_path_factory.mktemp("limited"), workers=1, tricks=True, **room) as stack:
+        yield stack

@@ -1,18 +1,22 @@
 import sqlite3
+import subprocess
 from importlib.resources import files
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
+from foldwise.cli.schema import is_prepared
 from foldwise.settings import Settings
 from foldwise.store import database as database_module
 from foldwise.store import schema
 from foldwise.store.database import UNAVAILABLE, Database
-from foldwise.store.tables import metadata
+from foldwise.store.tables import experiments, folds, links, metadata
 from tests.harness.processes import free_port
+from tests.harness.servers import postgres_programs
 
 
 def test_migrations_build_the_schema_that_the_code_expects(database):
@@ -47,3 +51,18 @@ def test_a_locked_file_is_an_outage(tmp_path, monkeypatch):
     with pytest.raises(UNAVAILABLE), Database(Settings(data_dir=tmp_path)).write():
         pass
     other.close()
+
+
+def test_a_dump_of_a_running_postgresql_restores(team, tmp_path):
+    experiment = team.client.run({"datasets": ["iris"], "splits": ["holdout"], "models": ["knn"]})
+    live, empty, dump = team.settings().database_url, team.postgres.new_database(), tmp_path / "backup.dump"
+    programs = postgres_programs()
+    subprocess.run([programs / "pg_dump", "--format", "custom", "--file", dump, live], check=True)
+    subprocess.run([programs / "pg_restore", "--no-owner", "--dbname", empty, dump], check=True)
+    assert is_prepared(Settings(database_url=empty))
+    with Database(Settings(database_url=empty)).read() as connection:
+        its_folds = select(folds.c.test).join(links, links.c.cell == folds.c.cell).join(experiments)
+        restored = connection.scalars(
+            its_folds.where(experiments.c.id == experiment["id"]).order_by(links.c.position)
+        )
+        assert restored.all() == [row["test"] for row in experiment.table("folds")]

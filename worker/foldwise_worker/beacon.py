@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from foldwise.store.work import Unit
+from foldwise.store.work import Lease
 
 _LAYOUT = struct.Struct("qqqddd")
 _BETWEEN_STEPS = bytes(_LAYOUT.size)
@@ -32,16 +32,18 @@ class Beacon:
     def __init__(self, shared: mmap.mmap) -> None:
         self._shared = shared
 
-    def begin(self, unit: Unit, step: int, fit_timeout_seconds: float) -> None:
-        now = time.monotonic()
-        self._shared[:] = _LAYOUT.pack(unit.number, unit.attempt, step, now, now, fit_timeout_seconds)
+    @contextmanager
+    def on(self, lease: Lease, step: int) -> Iterator[None]:
+        now, unit = time.monotonic(), lease.unit
+        self._shared[:] = _LAYOUT.pack(unit.number, unit.attempt, step, now, now, lease.fit_timeout_seconds)
+        try:
+            yield
+        finally:
+            self._shared[:] = _BETWEEN_STEPS
 
     def note_new_fit(self) -> None:
         sign = Sign(*_LAYOUT.unpack(self._shared))
         self._shared[:] = _LAYOUT.pack(*sign._replace(fit_began=time.monotonic()))
-
-    def end(self) -> None:
-        self._shared[:] = _BETWEEN_STEPS
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import StatementError
@@ -12,11 +12,12 @@ from sqlalchemy.exc import StatementError
 from foldwise import logs
 from foldwise.store import leases, workers
 from foldwise.store.database import UNAVAILABLE
-from foldwise.store.work import Lease, Results
+from foldwise.store.work import Lease, Results, Unit
 from foldwise_worker import beacon
 from foldwise_worker.beacon import Beacon
 from foldwise_worker.engine.fitting import cause_of
 from foldwise_worker.identity import Identity
+from foldwise_worker.saver import Saver, Unsaved
 from foldwise_worker.steps import Steps
 from foldwise_worker.watchdog import SLOW_SECONDS
 from foldwise_worker.workspace import Workspace
@@ -30,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Done:
-    lease: Lease
+    unit: Unit
     reached: int
     seconds: float
     results: Results
@@ -42,6 +43,7 @@ class Runner:
         self._worker = worker
         self._wake = wake
         self._workspace = workspace
+        self._saver = Saver(self._database, wake)
 
     def drain(self) -> None:
         with self._workspace.in_use(), beacon.lit(self._worker.beacons) as shown:
@@ -86,41 +88,35 @@ class Runner:
     def _run(self, lease: Lease, shown: Beacon) -> Done:
         if lease.is_first:
             _log.info("The experiment has started.")
-        steps, results = Steps(self._workspace, lease, shown.note_new_fit), Results()
+        steps, unsaved = Steps(self._workspace, lease, shown.note_new_fit), Unsaved(lease.unit)
         started, reached = time.monotonic(), lease.unit.stop
         for step in lease.missing_steps():
-            if step.cell in results.failures:
+            if step.cell in unsaved.results.failures:
                 continue
-            shown.begin(lease.unit, step.number, lease.fit_timeout_seconds)
             try:
-                results.absorb(steps.run(step))
+                with shown.on(lease, step.number), self._saver.during(step.number, unsaved):
+                    made = steps.run(step)
             except UNAVAILABLE:
-                shown.end()
                 time.sleep(_RETRY_SECONDS)
                 reached = step.number
                 break
-            shown.end()
+            unsaved.results.absorb(made)
+            for cause in made.failures.values():
+                _log.info("A model failed: %r", cause)
             if time.monotonic() - started > _UNIT_SECONDS:
                 reached = step.number + 1
                 break
         seconds = time.monotonic() - started
         _log.debug("A %s unit took %.3f s.", lease.unit.kind, seconds)
-        for cause in results.failures.values():
-            _log.info("A model failed: %r", cause)
-        return Done(lease, reached, seconds, results)
+        return Done(unsaved.unit, reached, seconds, unsaved.results)
 
 
 def _hand_in(connection: Connection, done: Done) -> bool:
-    return leases.settle(connection, done.lease.unit, done.reached, done.seconds, done.results)
+    return leases.settle(connection, done.unit, done.reached, done.seconds, done.results)
 
 
 def _as_failure(done: Done, error: StatementError) -> Done:
     """Results that the database refuses would be refused again after any number of refits."""
     cause = f"Its results could not be stored. {cause_of(error)}"
     cells = {row["cell"] for rows in done.results.rows.values() for row in rows}
-    return Done(
-        done.lease,
-        done.reached,
-        done.seconds,
-        Results(failures=dict.fromkeys(cells, cause) | done.results.failures),
-    )
+    return replace(done, results=Results(failures=dict.fromkeys(cells, cause) | done.results.failures))

@@ -80,7 +80,7 @@ def _is_late(unit: Unit, sign: Sign, now: float) -> bool:
 
 
 def _time_out(connection: Connection, unit: Unit, sign: Sign, now: float) -> None:
-    """The quick steps before the late one die with the process, so the whole unit is queued again."""
+    """Results that the process has not stored die with it, so the whole unit is queued again."""
     cause = (
         f"A fit timed out: fit_timeout_seconds is {sign.fit_timeout_seconds:g}. Raise that, or use `sample`."
     )

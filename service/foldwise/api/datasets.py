@@ -138,6 +138,7 @@ def delete_dataset(id: Id, services: Use) -> None:
     """Refused while an experiment uses it."""
     with services.database.write() as connection:
         datasets.remove(connection, id)
+    services.database.shrink()
 
 
 def _find(services: Services, dataset_id: str) -> AnyRow:

@@ -124,6 +124,7 @@ def delete_experiment(id: Id, services: Use) -> None:
     """Stops it if it runs, and deletes the results that no other experiment uses."""
     with services.database.write() as connection:
         experiments.remove(connection, id)
+    services.database.shrink()
 
 
 async def _spec_body(request: Request, services: Services) -> bytes:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
 
 from foldwise.api.problems import documented
 from foldwise.api.services import Services, Use
@@ -29,10 +30,15 @@ async def check_alive() -> Alive:
 
 
 @router.get("/readyz", responses=documented(503))
-def check_ready(services: Use) -> Ready:
+async def check_ready(services: Use) -> Ready:
     """The database, its schema, the broker and a worker are there. If not, `detail` names what is down."""
-    slots, down = _check_database(services)
-    if not is_reachable(services.celery):
+    try:
+        # It gives up on a database that does not answer, where a plain query would hang.
+        await services.keyring.refresh()
+        slots, down = await run_in_threadpool(_check_database, services)
+    except (*UNAVAILABLE, TimeoutError):
+        slots, down = 0, ["The database cannot be reached."]
+    if not await run_in_threadpool(is_reachable, services.celery):
         down.append("The broker cannot be reached.")
     if down:
         raise Refusal(" ".join(down), 503)
@@ -40,13 +46,10 @@ def check_ready(services: Use) -> Ready:
 
 
 def _check_database(services: Services) -> tuple[int, list[str]]:
-    try:
-        with services.database.read() as connection:
-            if (revision := schema.revision_of(connection)) != schema.REVISION:
-                return 0, [
-                    f"The schema is at {revision or 'nothing'}, not {schema.REVISION}. Run `foldwise migrate`."
-                ]
-            slots = workers.live_slots(connection, services.settings.lease_seconds)
-    except UNAVAILABLE:
-        return 0, ["The database cannot be reached."]
+    with services.database.read() as connection:
+        if (revision := schema.revision_of(connection)) != schema.REVISION:
+            return 0, [
+                f"The schema is at {revision or 'nothing'}, not {schema.REVISION}. Run `foldwise migrate`."
+            ]
+        slots = workers.live_slots(connection, services.settings.lease_seconds)
     return slots, [] if slots else ["No worker is running."]

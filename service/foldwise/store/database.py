@@ -104,6 +104,16 @@ class Database:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
                 yield connection
 
+    def shrink(self) -> None:
+        """After a deletion, hands the space back now. If others are busy, SQLite's own checkpoint does it later."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA busy_timeout = 50")
+                try:
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+
 
 def _name_outage(context: ExceptionContext) -> Outage | None:
     """Drivers raise OperationalError also for a statement that can never work, which must not be retried."""

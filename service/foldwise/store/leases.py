@@ -132,6 +132,12 @@ def _held(connection: Connection, unit: Unit) -> AnyRow | None:
     return connection.execute(_HELD, {"unit": unit.number, "attempt": unit.attempt}).first()
 
 
+def _covering(connection: Connection, unit: Unit, reached: int) -> AnyRow | None:
+    """The held unit, if the steps up to `reached` are still its own and none of them is stored."""
+    row = _held(connection, unit)
+    return row if row and row.start == unit.start and reached <= row.stop else None
+
+
 def held(connection: Connection, number: int, attempt: int) -> Unit | None:
     row = connection.execute(_HELD, {"unit": number, "attempt": attempt}).first()
     return Unit.of(row) if row else None
@@ -148,10 +154,18 @@ def hand_back_from(connection: Connection, unit: Unit, step: int) -> None:
         _cut(connection, row, step)
 
 
+def store_before(connection: Connection, unit: Unit, step: int, results: Results) -> None:
+    """Stores the results of the steps before a slow one, and keeps the lease."""
+    if row := _covering(connection, unit, step):
+        connection.execute(_CHANGE, {"unit": row.number, "start": step})
+        advance.record(connection, unit, row.turn, results)
+        activity.count(connection, fits=results.fits.total())
+
+
 def settle(connection: Connection, unit: Unit, reached: int, seconds: float, results: Results) -> bool:
     """Stores the results of the steps before `reached`, and queues the rest. A lost lease stores nothing."""
-    row = _held(connection, unit)
-    if row is None or reached > row.stop:
+    row = _covering(connection, unit, reached)
+    if row is None:
         return False
     if reached < row.stop:
         connection.execute(_CHANGE, {"unit": row.number, "start": reached, "crashes": 0, **_FREE})

@@ -1,0 +1,191 @@
+import json
+import random
+import resource
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from foldwise.refusal import Refusal
+from foldwise.settings import Limits
+from foldwise.spec.nesting import check_nesting
+from tests.harness.client import Client, checked, wait_until
+
+IRIS = {"datasets": ["iris"]}
+ASLEEP = IRIS | {
+    "splits": ["holdout"],
+    "models": [{"kind": "tricks", "params": {"sleep": 600}}],
+    "reuse": False,
+}
+HUGE = {"from": 1, "to": 10**9}
+SPARE_BYTES, SECONDS = 2**28, 10
+
+
+def named(count, **fields):
+    return [{"name": f"n{number}", **fields} for number in range(count)]
+
+
+PAST_A_LIMIT = {
+    "max_datasets": lambda: {"datasets": ["iris"] * 500_000},
+    "max_splits": lambda: IRIS | {"splits": ["kfold"] * 400_000},
+    "max_models": lambda: IRIS | {"models": ["knn"] * 500_000},
+    "max_models by a sweep": lambda: IRIS | {"models": [{"kind": "knn", "sweep": {"n_neighbors": HUGE}}]},
+    "max_candidates": lambda: IRIS | {"models": [{"kind": "knn", "tune": {"n_neighbors": HUGE}}]},
+    "max_cells": lambda: {"datasets": named(100, id="iris"), "splits": named(20, kind="kfold")},
+    "max_fits": lambda: (
+        IRIS
+        | {"splits": [{"kind": "kfold", "folds": 100, "repeats": 1000}], "models": named(400, kind="knn")}
+    ),
+    "max_fits by tuning": lambda: {
+        "datasets": ["digits"],
+        "splits": [{"kind": "leave_one_out", "inner": "leave_one_out"}],
+        "models": [{"kind": "knn", "tune": {"n_neighbors": [1, 3]}}],
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def capped(limited):
+    """No process of the API may grow by more than SPARE_BYTES, and no answer take more than SECONDS."""
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("only Linux can limit a running process")
+    with Client(limited.url) as client:
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(client.plan, [IRIS] * 4))
+        planners = set(limited.family()) - {limited.family()[0], *limited.workers(), *limited.fitters()}
+        for process in planners:
+            process.rlimit(
+                resource.RLIMIT_AS, (process.memory_info().vms + SPARE_BYTES, resource.RLIM_INFINITY)
+            )
+        client.timeout = SECONDS
+        yield client
+        for process in planners:
+            process.rlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+
+
+def test_the_catalog_lists_every_limit_as_it_is_set(limited):
+    expected = Limits(max_waiting_requests=4, max_queued_experiments=2).model_dump()
+    assert checked(limited.client.get("/v1/catalog"))["limits"] == expected
+
+
+@pytest.mark.parametrize("case", PAST_A_LIMIT)
+def test_a_spec_past_a_limit_is_refused_before_it_is_expanded(capped, case):
+    limit = getattr(Limits(), case.split()[0])
+    assert f"{limit:,}" in " ".join(capped.refusal(PAST_A_LIMIT[case]()).values())
+    assert capped.all_items("/v1/experiments") == []
+
+
+def test_too_many_repeated_rows_and_classes_are_refused(capped, limited):
+    rows = "".join(f"{row % 7},{'ab'[row % 2]},k{row % 1001}\n" for row in range(200_000))
+    uploaded = limited.client.upload("x,y,many\n" + rows)["id"]
+    repeated = {"datasets": [uploaded], "splits": [{"kind": "holdout", "repeats": 1000}]}
+    assert "100,000,000 rows" in " ".join(capped.refusal(repeated).values())
+    classes = {"datasets": [{"id": uploaded, "target": "many"}]}
+    assert "1,000 classes" in " ".join(capped.refusal(classes).values())
+
+
+@pytest.mark.parametrize(
+    "body", [b"[" * 2**21, b'{"tags":' * 2**18, b'"\\' * 2**20 + b"[" * 33 + b'"' + b"[" * 33]
+)
+def test_deep_nesting_is_refused(capped, body):
+    assert "max_spec_depth" in checked(capped.post("/v1/experiments", content=body), 422)["detail"]
+
+
+def test_brackets_in_text_are_no_nesting():
+    chance = random.Random(0)
+    for levels in range(2, 40):
+        value = ""
+        for _ in range(levels):
+            text = "".join(chance.choices('[]{}"\\', k=8))
+            value = chance.choice([[text, value], {text: value}])
+        check_nesting(json.dumps(value).encode(), levels)
+        with pytest.raises(Refusal, match=f"nests {levels} levels"):
+            check_nesting(json.dumps(value).encode(), levels - 1)
+
+
+def test_a_body_past_the_limit_is_refused_with_or_without_a_length(capped):
+    for body in (b" " * 2**23, iter([b" " * 2**20] * 8)):
+        assert "max_spec_bytes" in checked(capped.post("/v1/experiments", content=body), 413)["detail"]
+
+
+def refused_for_now(answer, setting):
+    return setting in checked(answer, 429)["detail"] and int(answer.headers["retry-after"]) > 0
+
+
+def test_a_full_queue_refuses_new_and_resumed_work_but_not_a_retry(limited):
+    client, key = limited.client, {"Idempotency-Key": "first"}
+    cancelled = client.submit(ASLEEP)
+    client.post(f"{cancelled.url}/cancel")
+    first, second = (
+        checked(client.post("/v1/experiments", json=ASLEEP, headers=key), 202),
+        client.submit(ASLEEP),
+    )
+    assert refused_for_now(client.post("/v1/experiments", json=IRIS), "max_queued_experiments")
+    assert refused_for_now(client.post(f"{cancelled.url}/resume"), "max_queued_experiments")
+    assert {row["status"] for row in cancelled.table("summary")} <= {"cancelled", "succeeded"}
+    assert checked(client.post("/v1/experiments", json=ASLEEP, headers=key), 202)["id"] == first["id"]
+    client.delete(second.url)
+    assert checked(client.post(f"{cancelled.url}/resume"))["status"] == "queued"
+    for experiment in (first, cancelled):
+        client.delete(f"/v1/experiments/{experiment['id']}")
+
+
+def test_waiting_requests_are_bounded_and_one_that_leaves_frees_its_place(limited):
+    client, wait = limited.client, {"Prefer": "wait=60"}
+    experiment = client.submit(ASLEEP)
+    with pytest.raises(httpx.ReadTimeout):
+        client.get(experiment.url, headers=wait, timeout=0.3)
+    wait_until(lambda: limited.metrics()["foldwise_waiting_requests"] == 0, 10)
+    with ThreadPoolExecutor(4) as threads:
+        waiting = [threads.submit(client.get, experiment.url, headers=wait) for _ in range(4)]
+        wait_until(lambda: limited.metrics()["foldwise_waiting_requests"] == 4)
+        assert refused_for_now(client.get(experiment.url, headers=wait), "max_waiting_requests")
+        assert refused_for_now(
+            client.post("/v1/experiments", json=IRIS, headers=wait), "max_waiting_requests"
+        )
+        assert len(client.all_items("/v1/experiments")) == 1
+        client.post(f"{experiment.url}/cancel")
+        assert [checked(it.result())["status"] for it in waiting] == ["cancelled"] * 4
+
+
+def test_requests_that_wait_to_be_planned_are_bounded(limited):
+    planners = set(limited.family()[1:]) - {*limited.workers(), *limited.fitters()}
+    with ThreadPoolExecutor(6) as threads:
+        for process in planners:
+            process.suspend()
+        try:
+            asked = [threads.submit(limited.client.post, "/v1/plans", json=IRIS) for _ in range(6)]
+            wait_until(lambda: sum(it.done() for it in asked) == 2, 10)
+        finally:
+            for process in planners:
+                process.resume()
+    assert sorted(it.result().status_code for it in asked) == [200] * 4 + [429] * 2
+
+
+def test_deleting_frees_what_nothing_else_uses(limited):
+    client, file = limited.client, limited.settings().data_dir / "foldwise.db"
+
+    def size():
+        return sum(path.stat().st_size for path in file.parent.glob("foldwise.db*"))
+
+    spec = {
+        "datasets": ["digits"],
+        "splits": [{"kind": "kfold", "folds": 2, "repeats": 20}],
+        "models": ["naive_bayes"],
+        "reuse": True,
+    }
+    empty, first = size(), client.run(spec)
+    second, full = client.run(spec), size()
+    assert second.summary()["naive_bayes"]["reused"] and full > empty + 2**22
+    client.delete(first.url)
+    assert len(second.table("folds")) == 80
+    client.delete(second.url)
+    assert size() < empty + 2**20
+
+
+def test_with_one_worker_quick_results_do_not_wait_for_a_slow_fit(limited):
+    quick = {"kind": "tricks", "name": "quick"}
+    experiment = limited.client.submit(ASLEEP | {"models": [quick, *ASLEEP["models"]]})
+    wait_until(lambda: experiment.table("folds", model="quick"), 20)
+    limited.client.post(f"{experiment.url}/cancel")
+    assert len(experiment.table("predictions", model="quick")) == 45
