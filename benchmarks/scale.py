@@ -62,7 +62,7 @@ def _milliseconds(client, url):
 
 def _measure(stack):
     client = stack.client
-    experiment = [client.run(_SPEC) for _ in range(20)][0]
+    experiment, *_ = (client.run(_SPEC) for _ in range(20))
     last_page = client.get(f"{experiment.url}/folds", params={"limit": 90}).json()["next"]
     urls = {
         "status poll": experiment.url,
@@ -77,7 +77,8 @@ def _measure(stack):
     for name, url in urls.items():
         full = _milliseconds(client, url)
         print(
-            f"{type(stack).__name__}, {name}: {new[name]:.1f} ms new, {full:.1f} ms with {stored:,} fold rows, {full / new[name]:.2f}× (2×)"
+            f"{type(stack).__name__}, {name}: {new[name]:.1f} ms new, "
+            f"{full:.1f} ms with {stored:,} fold rows, {full / new[name]:.2f}× (2×)"
         )
 
 

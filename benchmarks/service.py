@@ -72,7 +72,8 @@ def _first_study(client):
     ours = min(time_ours(client, _FIRST)[0] for _ in range(2))
     script = min(_cross_validate_script(n_jobs) for n_jobs in (1, 2))
     print(
-        f"First study beside cross_validate with named scorers: {ours:.2f} s, {script:.2f} s, {script / ours:.2f}× (2.5×)"
+        f"First study beside cross_validate with named scorers: "
+        f"{ours:.2f} s, {script:.2f} s, {script / ours:.2f}× (2.5×)"
     )
     again = time_ours(client, _FIRST | {"reuse": True})[0]
     print(f"The same spec again, with reuse: {again:.3f} s, {again / ours:.1%} of the first run (under 5%)")
@@ -97,7 +98,8 @@ def _latency(client):
         ended = client.run({"datasets": ["digits"]})["finished_at"]
         lags.append((datetime.now(UTC) - datetime.fromisoformat(ended)).total_seconds())
     print(
-        f"A waiting request answers {statistics.median(lags) * 1000:.0f} ms after the end, {max(lags) * 1000:.0f} at most (50)"
+        f"A waiting request answers {statistics.median(lags) * 1000:.0f} ms after the end, "
+        f"{max(lags) * 1000:.0f} at most (50)"
     )
 
 
@@ -109,7 +111,8 @@ def _idle(stack):
     share = (sum(sum(process.cpu_times()[:2]) for process in family) - before) / _IDLE_SECONDS
     resident = sum(process.memory_info().rss for process in family)
     print(
-        f"Idle with two workers: {resident / 1e6:.0f} MB resident, summed (under 1,000); {share:.1%} of a core (under 3%)"
+        f"Idle with two workers: {resident / 1e6:.0f} MB resident, summed (under 1,000); "
+        f"{share:.1%} of a core (under 3%)"
     )
 
 

@@ -69,6 +69,7 @@ def upgrade() -> None:
         sa.Column("request_sha256", sa.Text(), nullable=True),
         sa.Column("spec", sa.Text(), nullable=False),
         sa.Column("conclusion", sa.Text(), nullable=True),
+        sa.Column("passed", sa.Boolean(), nullable=True),
         sa.Column("question", sa.Text(), nullable=False),
         sa.Column("is_whole", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("number"),
@@ -206,6 +207,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("experiment", "position"),
     )
     op.create_table(
+        "requirements",
+        sa.Column("experiment", _SERIAL, nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("items", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("experiment", "position"),
+    )
+    op.create_table(
+        "segments",
+        sa.Column("experiment", _SERIAL, nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("items", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("experiment", "position"),
+    )
+    op.create_table(
         "tags",
         sa.Column("experiment", _SERIAL, nullable=False),
         sa.Column("tag", sa.Text(), nullable=False),
@@ -259,7 +276,7 @@ def upgrade() -> None:
             ["datasets.id"],
         ),
         sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("experiment", "name"),
+        sa.PrimaryKeyConstraint("experiment", "name", "dataset"),
     )
     op.create_index("ix_uses_dataset_uses_experiment", "uses", ["dataset", "experiment"])
     op.create_index("ix_uses_name_uses_experiment", "uses", ["name", "experiment"])

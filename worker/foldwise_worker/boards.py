@@ -14,7 +14,8 @@ from foldwise.store.database import AnyRow
 from foldwise.store.packing import Records
 from foldwise_worker.analysis.board import Board, Entry, design_of
 from foldwise_worker.analysis.summary import pool
-from foldwise_worker.workspace import Cell, Workspace
+from foldwise_worker.cell import Cell
+from foldwise_worker.workspace import Workspace
 
 
 def load_board(workspace: Workspace, spec: Mapping[str, Any], links: Sequence[AnyRow]) -> Board:
@@ -26,8 +27,11 @@ def load_board(workspace: Workspace, spec: Mapping[str, Any], links: Sequence[An
         entries = [_entry(workspace, connection, spec, link, totals[link.cell]) for link in links]
     own, groups = totals[links[0].cell], None if rows.groups is None else rows.groups.codes
     support = entries[0].counts.actual[0]
-    design = design_of(job.basis, own.folds, int(own.trained), support, rows.y, rows.positions, groups)
-    return Board(links[0].dataset, links[0].split, design, job.scoring, spec["metric"], spec["seed"], entries)
+    design = design_of(job.basis, own.folds, int(own.trained), support, rows.y, rows.numbers, groups)
+    required = list(dict.fromkeys(line["metric"] for line in spec["require"]))
+    return Board(
+        links[0].dataset, links[0].split, design, job.scoring, spec["metric"], spec["seed"], entries, required
+    )
 
 
 def _entry(

@@ -1,22 +1,28 @@
 """The last step of an experiment: from its stored results to verdicts, findings and a conclusion."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import orjson
 
 from foldwise.planning.feature_findings import feature_findings
+from foldwise.planning.rows import Rows
+from foldwise.planning.source import MISSING
 from foldwise.spec.findings import Finding, gravity
 from foldwise.store import results
 from foldwise.store.database import AnyRow
 from foldwise.store.work import Analysis
+from foldwise_worker.analysis.board import Board
 from foldwise_worker.analysis.conclusion import conclude
 from foldwise_worker.analysis.judging import Judged, judge_board
 from foldwise_worker.analysis.model_findings import model_findings
 from foldwise_worker.analysis.rankings import rank_models
+from foldwise_worker.analysis.requirements import check_requirement
+from foldwise_worker.analysis.segments import Segmenting, score_segments, weak_segment
 from foldwise_worker.analysis.split_findings import split_findings
 from foldwise_worker.boards import load_board
 from foldwise_worker.workspace import Workspace
@@ -38,6 +44,8 @@ def analyse(workspace: Workspace, experiment: int) -> Analysis:
                 failed = [link.model for link in of_split if link.status != "succeeded"]
                 own.append(judge_board(replace(load_board(workspace, spec, finished), failed=failed)))
                 _add_rows(analysis, own[-1], finished)
+                _add_segments(analysis, workspace, spec, own[-1].board, finished)
+            _add_requirements(analysis, spec["require"], own[-1] if finished else None, of_split)
         found = [*_of_features(workspace, of_dataset), *split_findings(own)]
         analysis.findings += sorted(
             found + [it for judged in own for it in model_findings(judged)], key=gravity
@@ -59,7 +67,8 @@ def _runs(links: Sequence[AnyRow], field: str) -> Iterator[list[AnyRow]]:
 
 def _of_features(workspace: Workspace, of_dataset: Sequence[AnyRow]) -> Iterator[Finding]:
     cells = {link.split: workspace.cell(link.cell, link.key) for link, *_ in _runs(of_dataset, "split")}
-    rows = workspace.table(next(iter(cells.values()))).rows
+    # The rows of a test file follow the others, so where there are any, every split's folds index these.
+    rows = max((workspace.table(cell).rows for cell in cells.values()), key=len)
     folds = ((split, workspace.folds(cell)) for split, cell in cells.items())
     return feature_findings(of_dataset[0].dataset, rows, folds)
 
@@ -75,3 +84,34 @@ def _add_rows(analysis: Analysis, judged: Judged, links: Sequence[AnyRow]) -> No
             analysis.comparisons.append(
                 {"position": link.position, "method": judged.comparisons.method, "packed": own.tobytes()}
             )
+
+
+def _add_requirements(
+    analysis: Analysis, lines: Sequence[Mapping[str, Any]], judged: Judged | None, links: Sequence[AnyRow]
+) -> None:
+    for link in links:
+        if items := [check_requirement(line, judged) for line in lines if line["model"] == link.model]:
+            analysis.requirements.append({"position": link.position, "items": items})
+            analysis.passed = analysis.passed is not False and all(item["passed"] for item in items)
+
+
+def _add_segments(
+    analysis: Analysis, workspace: Workspace, spec: Mapping[str, Any], board: Board, links: Sequence[AnyRow]
+) -> None:
+    names = next(it["segments"] for it in spec["datasets"] if it["name"] == board.dataset)
+    rows = workspace.table(workspace.cell(links[0].cell, links[0].key)).rows
+    columns = [_segmenting(rows, name) for name in dict.fromkeys(names)]
+    for link, entry in zip(links, board.entries, strict=True) if columns else ():
+        scorer, repeats = workspace.cell(link.cell, link.key).scorer, entry.held_out()
+        by_column = [score_segments(column, scorer, repeats, board.scoring.metrics) for column in columns]
+        analysis.segments.append(
+            {"position": link.position, "items": [it for own in by_column for it in own]}
+        )
+        analysis.findings += [it for own in by_column for it in weak_segment(board, entry, own, repeats[0])]
+
+
+def _segmenting(rows: Rows, name: str) -> Segmenting:
+    column, of_row = rows.column(name), np.zeros(rows.numbers.max() + 1, dtype=np.intp)
+    # A test file's rows come last, and so replace the training rows that have the same numbers.
+    of_row[rows.numbers] = np.where(column.codes == MISSING, len(column.labels), column.codes)
+    return Segmenting(name, [*column.labels, None], of_row)

@@ -7,11 +7,13 @@ import pyarrow as pa
 
 from foldwise.datasets.description import Column
 from foldwise.planning.columns import columns_with
-from foldwise.planning.job import Role
+from foldwise.planning.external import external_predictions, external_scores
+from foldwise.planning.job import Job, Role
 from foldwise.planning.rows import Rows
 from foldwise.planning.source import MISSING, Coded
 from foldwise.spec.metrics import Floats
 from foldwise_worker.engine.parts import Features
+from foldwise_worker.engine.plain import Prediction
 
 _CELLS_READ_AT_ONCE = 2**23
 
@@ -35,6 +37,18 @@ def load_features(rows: Rows) -> Features:
             [role == Role.NUMBER for role in roles if role in (Role.NUMBER, Role.ZERO_ONE)], dtype=bool
         ),
     )
+
+
+def load_external(rows: Rows, job: Job) -> Prediction:
+    """For every row. Where there are scores, a threshold makes the labels later."""
+    external, positive = job.setup.external, job.scoring.positive
+    assert external
+    scores = np.full((len(rows), len(rows.classes)), np.nan)
+    if not external.holds_scores or positive is None:
+        return Prediction(external_predictions(external, rows), scores)
+    given = scores[:, positive] = external_scores(external, rows)
+    scores[:, 1 - positive] = 1 - given if job.scoring.scores == "probability" else -given
+    return Prediction(scores.argmax(axis=1), scores)
 
 
 def _read(rows: Rows, columns: Sequence[Column]) -> Iterator[pa.ChunkedArray]:

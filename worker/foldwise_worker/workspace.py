@@ -4,30 +4,27 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import pyarrow as pa
 
 from foldwise.planning.columns import columns_with
 from foldwise.planning.folds import Fold, Folds, basis_of, make_folds
-from foldwise.planning.grids import candidates_of
 from foldwise.planning.job import Basis, Data, Job, Role, library_versions
-from foldwise.planning.recipes import MOST_CATEGORIES, Recipe, bundles_of, recipe_of
+from foldwise.planning.recipes import MOST_CATEGORIES, Recipe
 from foldwise.planning.rows import Rows, select_rows
 from foldwise.refusal import Refusal
-from foldwise.spec.learners import LEARNERS
-from foldwise.spec.models import PREPROCESS_PREFIX
-from foldwise.store import datasets, results
+from foldwise.store import results
 from foldwise.store.database import Database
-from foldwise.store.sources import source_of
+from foldwise.store.sources import source_for
+from foldwise_worker.cell import Cell
 from foldwise_worker.engine import fitting
 from foldwise_worker.engine.machine import Machine
 from foldwise_worker.engine.parts import Features, Part, prepare, without_features
-from foldwise_worker.engine.plain import Fitter
-from foldwise_worker.engine.scoring import Scorer
-from foldwise_worker.features import load_features
+from foldwise_worker.engine.plain import Fitter, Prediction
+from foldwise_worker.features import load_external, load_features
 
 T = TypeVar("T")
 
@@ -57,46 +54,15 @@ class Recent(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Cell:
-    """A job, with what follows from it alone."""
-
-    job: Job
-
-    @cached_property
-    def data_key(self) -> str:
-        return self.job.data.model_dump_json()
-
-    @cached_property
-    def candidates(self) -> list[dict[str, Any]]:
-        return candidates_of(self.job.setup)
-
-    @cached_property
-    def recipes(self) -> list[Recipe]:
-        return [recipe_of(self.job.setup, tuned, self.job.data.roles) for tuned in self.candidates]
-
-    @cached_property
-    def bundles(self) -> list[list[int]]:
-        return bundles_of(self.recipes)
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer(self.job.scoring, LEARNERS[self.job.setup.kind].scores == "probability")
-
-    def params(self, candidate: int) -> dict[str, Any]:
-        """What a fold's row shows: the estimator's arguments, and the preprocessing that was tuned."""
-        args = {
-            name: value
-            for name, value in self.recipes[candidate].estimator.args.items()
-            if name != "random_state"
-        }
-        return args | {
-            name: value for name, value in self.candidates[candidate].items() if PREPROCESS_PREFIX in name
-        }
-
-
-@dataclass(frozen=True)
 class Table:
     rows: Rows
+    _answers: dict[Hashable, Prediction] = field(default_factory=dict)
+
+    def external_answers(self, job: Job) -> Prediction:
+        key = (job.setup.external, job.scoring.positive, job.scoring.scores)
+        if key not in self._answers:
+            self._answers[key] = load_external(self.rows, job)
+        return self._answers[key]
 
     @cached_property
     def features(self) -> Features:
@@ -177,9 +143,7 @@ class Workspace:
         return self._tables.get(cell.data_key, lambda: self._load_table(cell.job.data))
 
     def _load_table(self, data: Data) -> Table:
-        with self.database.read() as connection:
-            dataset = datasets.with_content(connection, data.sha256)
-        return Table(select_rows(source_of(self.database, dataset), data))
+        return Table(select_rows(source_for(self.database, data), data))
 
     def folds(self, cell: Cell) -> Folds:
         split = (cell.data_key, repr(cell.job.split))
@@ -199,7 +163,21 @@ class Workspace:
 
         return self._inner_folds.get((outer.key, repr(rule)), make)
 
-    def fit(self, cell: Cell, place: Place, recipe: Recipe, train_scores: bool) -> fitting.Outcome:
+    def fit(
+        self, cell: Cell, place: Place, recipe: Recipe, train_scores: bool, threshold: float | None = None
+    ) -> fitting.Outcome:
+        outcome = self._learn(cell, place, recipe, train_scores)
+        if threshold is None and not cell.job.answers_cheapest:
+            return outcome
+        test, train = (it and cell.decide(it, threshold) for it in (outcome.test, outcome.train))
+        return replace(outcome, test=test, train=train)  # type: ignore[arg-type]
+
+    def _learn(self, cell: Cell, place: Place, recipe: Recipe, train_scores: bool) -> fitting.Outcome:
+        if cell.job.setup.external:
+            answers, tested = self.table(cell).external_answers(cell.job), place.fold.test
+            return fitting.Outcome(
+                Prediction(answers.predicted[tested], answers.scores[tested]), None, 0.0, 0.0, True
+            )
         if recipe.kind == "dummy":
             blank = Fitter(self._blank_part(cell, place.fold), self.machine)
             return fitting.run(blank, recipe, train_scores, tame=True)

@@ -71,6 +71,9 @@ class Experiment(Answer):
     conclusion: str | None = Field(
         description="What the results support, in a few sentences. Null until every model has ended."
     )
+    passed: bool | None = Field(
+        description="Whether every requirement is met. Null without any, and until the end."
+    )
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
@@ -188,3 +191,21 @@ class RankingRow(Answer):
     friedman_p: float = Field(description="That all models rank alike, by Iman and Davenport's F.")
     critical_difference: float = Field(description="Nemenyi's, in mean ranks.")
     tied_with: list[str] = Field(description="The models that Wilcoxon's test cannot tell from this one.")
+
+
+class SegmentRow(OfCell):
+    column: str = Field(examples=["Contract"])
+    value: str | None = Field(description="Null for the rows in which it is missing.", examples=["Two year"])
+    rows: int = Field(description="Distinct held-out rows.")
+    test: dict[str, float | None]
+    undefined: dict[str, str] = Field(description="Why a score is null.")
+
+
+class RequirementRow(OfCell):
+    metric: str = Field(examples=["recall"])
+    on: Literal["value", "low", "high"]
+    min: float | None
+    max: float | None
+    observed: float | None
+    passed: bool
+    reason: str | None = Field(description="Why `observed` is null.")

@@ -25,8 +25,8 @@ class ParameterEntry(BaseModel):
 
 class ModelEntry(BaseModel):
     kind: str = Field(examples=["svm"])
-    estimator: str = Field(examples=["sklearn.svm.SVC"])
-    scores: Literal["probability", "decision"]
+    estimator: str | None = Field(examples=["sklearn.svm.SVC"])
+    scores: Literal["probability", "decision"] | None
     params: dict[str, ParameterEntry]
 
 
@@ -69,7 +69,8 @@ async def get_catalog(services: Use) -> Catalog:
         models=[
             ModelEntry(kind=kind, estimator=it.estimator, scores=it.scores, params=_parameters(it.params))
             for kind, it in LEARNERS.items()
-        ],
+        ]
+        + [ModelEntry(kind="external", estimator=None, scores=None, params={})],
         preprocess=_parameters(PREPROCESS),
         splits=[
             SplitEntry(

@@ -171,6 +171,7 @@ def _answer(request: Request, experiment: AnyRow) -> dict[str, Any]:
         "versions": experiment.versions,
         "error": experiment.error,
         "conclusion": experiment.conclusion,
+        "passed": experiment.passed,
         "created_at": experiment.created_at,
         "started_at": experiment.started_at,
         "finished_at": experiment.finished_at,

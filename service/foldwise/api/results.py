@@ -4,10 +4,10 @@ import math
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict
+from pydantic import create_model
 from starlette.concurrency import run_in_threadpool
 
 from foldwise.api import offload
@@ -29,20 +29,10 @@ _EXPORT = (
 )
 
 
-class Filters(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    dataset: Text | None = None
-    split: Text | None = None
-    model: Text | None = None
-
-
-class Selection(Paging, Filters):
-    pass
-
-
 def _add_pages(name: str, table: ResultTable) -> None:
-    def read(request: Request, id: Id, selection: Annotated[Selection, Query()], services: Use) -> Response:
+    query: Any = create_model("Selection", __base__=(Paging, table.filters))
+
+    def read(request: Request, id: Id, selection: Annotated[query, Query()], services: Use) -> Response:
         filters = selection.model_dump(exclude=set(Paging.model_fields), exclude_none=True)
         with services.database.read() as connection:
             # The status is read first, so `complete` is never true of rows that were still to come.
@@ -55,7 +45,9 @@ def _add_pages(name: str, table: ResultTable) -> None:
 
 
 def _add_file(name: str, suffix: str) -> None:
-    async def download(id: Id, filters: Annotated[Filters, Query()], services: Use) -> Response:
+    query: Any = TABLES[name].filters
+
+    async def download(id: Id, filters: Annotated[query, Query()], services: Use) -> Response:
         headers = {"Foldwise-Complete": str(await run_in_threadpool(_has_ended, services, id)).lower()}
         with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
             file = Path(folder, name + suffix)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import orjson
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, Table
 
 from foldwise.api import answers
-from foldwise.api.paging import Key, Keyed, Paging
+from foldwise.api.paging import Key, Keyed, Paging, Text
 from foldwise.spec.comparisons import NUMBERS, PAIR, REASONS, VERDICTS
 from foldwise.spec.findings import Finding
 from foldwise.spec.metrics import METRICS, ONE_ROW
@@ -24,17 +24,28 @@ _NO_SUMMARY = dict.fromkeys(("test", "train", "fit_seconds", "predict_seconds"))
 _NO_INTERVAL = (None, None, None)
 
 
+class Filters(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    dataset: Text | None = None
+    split: Text | None = None
+    model: Text | None = None
+
+
+class PredictionFilters(Filters):
+    wrong: bool = Field(default=False, description="Keeps each model's errors, the most confident first.")
+
+
 @dataclass(frozen=True)
 class Reading:
     connection: Connection
     experiment: AnyRow
-    filters: Mapping[str, str]
+    filters: Mapping[str, Any]
     since: Key = Paging().since
 
     def wants(self, link: AnyRow) -> bool:
-        return link.position >= self.since[0] and all(
-            getattr(link, name) == it for name, it in self.filters.items()
-        )
+        named = (name for name in ("dataset", "split", "model") if name in self.filters)
+        return link.position >= self.since[0] and all(getattr(link, it) == self.filters[it] for it in named)
 
     def links(self) -> Iterator[tuple[AnyRow, Key]]:
         """Each cell that is asked for, and the key to start from within it."""
@@ -52,6 +63,7 @@ class ResultTable:
     item: type[BaseModel]
     read: Callable[[Reading], Keyed]
     description: str
+    filters: type[Filters] = Filters
 
 
 def _head(link: AnyRow) -> dict[str, Any]:
@@ -107,6 +119,9 @@ def _folds(reading: Reading) -> Keyed:
 def _predictions(reading: Reading) -> Keyed:
     for link, since in reading.links():
         labels = reading.scoring(link)["classes"]
+        if reading.filters.get("wrong"):
+            yield from _errors(reading, link, labels, since[0] if since else 0)
+            continue
         for chunk in results.rows_of(reading.connection, tables.predictions, link.cell, since, batch=2):
             first = since[2] if since[:2] == (chunk.position, chunk.chunk) else 0
             for offset, item in enumerate(_unpacked(link, chunk, labels, first), first):
@@ -116,16 +131,40 @@ def _predictions(reading: Reading) -> Keyed:
 def _unpacked(link: AnyRow, chunk: AnyRow, labels: list[str], first: int) -> Iterator[dict[str, Any]]:
     head, ids = _head(link) | {"repeat": chunk.repeat, "fold": chunk.fold}, chunk.ids
     records = unpack(chunk.packed, len(labels))[first:]
-    columns = (records[name].tolist() for name in ("row", "actual", "predicted", "scores"))
-    for offset, (row, actual, predicted, scores) in enumerate(zip(*columns, strict=True), first):
-        yield {
-            **head,
-            "row": row,
-            **({"id": ids[offset]} if ids else {}),
-            "actual": labels[actual],
-            "predicted": labels[predicted],
-            "scores": dict(zip(labels, scores, strict=True)),
-        }
+    columns = (records[name].tolist() for name in records.dtype.names)
+    for offset, record in enumerate(zip(*columns, strict=True), first):
+        yield _prediction(head, labels, ids and [ids[offset]], *record)
+
+
+def _prediction(
+    head: dict[str, Any], labels: list[str], own_id: list[Any] | None, row: int, actual: int, predicted: int, scores: list[float]
+) -> dict[str, Any]:
+    return {
+        **head,
+        "row": row,
+        **({"id": own_id[0]} if own_id else {}),
+        "actual": labels[actual],
+        "predicted": labels[predicted],
+        "scores": dict(zip(labels, scores, strict=True)),
+    }
+
+
+def _errors(reading: Reading, link: AnyRow, labels: list[str], first: int) -> Keyed:
+    """By the score of the predicted label, highest first; equal ones as they stand in the table."""
+    kept, origins = [], []
+    for chunk in results.rows_of(reading.connection, tables.predictions, link.cell):
+        records, ids = unpack(chunk.packed, len(labels)), chunk.ids
+        wrong = np.flatnonzero(records["actual"] != records["predicted"])
+        head = _head(link) | {"repeat": chunk.repeat, "fold": chunk.fold}
+        kept.append(records[wrong])
+        origins += [(head, ids and [ids[offset]]) for offset in wrong.tolist()]
+    if not origins:
+        return
+    errors = np.concatenate(kept)
+    order = np.argsort(-errors["scores"][np.arange(len(errors)), errors["predicted"]], kind="stable")
+    for rank in range(first, len(order)):
+        (head, own_id), (*codes, scores) = origins[order[rank]], errors[order[rank]].tolist()
+        yield (link.position, rank), _prediction(head, labels, own_id, *codes, scores.tolist())  # type: ignore[call-arg]
 
 
 def _stored_items(table: Table, reading: Reading) -> Keyed:
@@ -153,6 +192,13 @@ def _comparisons(reading: Reading) -> Keyed:
             )
 
 
+def _analysed_items(table: Table, reading: Reading) -> Keyed:
+    for link, since in reading.links():
+        items = verdicts.items_of(reading.connection, table, reading.experiment.number, link.position)
+        for position in range(since[0] if since else 0, len(items)):
+            yield (link.position, position), _head(link) | items[position]
+
+
 def _rankings(reading: Reading) -> Keyed:
     for row in verdicts.rankings_of(reading.connection, reading.experiment.number, reading.since[0]):
         if all(row.item[name] in (value, None) for name, value in reading.filters.items()):
@@ -170,7 +216,7 @@ TABLES = {
     "summary": ResultTable(answers.SummaryRow, _summary, "Each model under each split: the leaderboard."),
     "folds": ResultTable(answers.FoldRow, _folds, "Each fit, with its scores."),
     "predictions": ResultTable(
-        answers.PredictionRow, _predictions, "Each held-out row, in the order of its fold."
+        answers.PredictionRow, _predictions, "Each held-out row, in the order of its fold.", PredictionFilters
     ),
     "classes": ResultTable(
         answers.ClassRow, partial(_stored_items, tables.classes), "Each class, over all held-out predictions."
@@ -185,6 +231,14 @@ TABLES = {
     ),
     "rankings": ResultTable(
         answers.RankingRow, _rankings, "Each model over all datasets, if there are several."
+    ),
+    "segments": ResultTable(
+        answers.SegmentRow, partial(_analysed_items, tables.segments), "Each value of each segment column."
+    ),
+    "requirements": ResultTable(
+        answers.RequirementRow,
+        partial(_analysed_items, tables.requirements),
+        "Each line of `require`, on each dataset and split.",
     ),
     "findings": ResultTable(Finding, _findings, "What to know before trusting the scores."),
 }

@@ -32,7 +32,7 @@ def _named_columns(spec: DatasetSpec, at: str) -> Iterator[tuple[str, str]]:
             yield f"{at}/{field}", name
     if spec.group:
         yield f"{at}/group", spec.group.column
-    for field in ("features", "exclude", "categorical"):
+    for field in ("features", "exclude", "categorical", "segments"):
         for position, name in enumerate(getattr(spec, field) or []):
             yield f"{at}/{field}/{position}", name
 
@@ -49,11 +49,12 @@ def check_target_places_no_row(spec: DatasetSpec, at: str, reserved: dict[str, s
     placing = {f"{at}/group": spec.group and spec.group.column, f"{at}/order_by": spec.order_by, **reserved}
     for pointer, name in placing.items():
         if name == spec.target:
-            raise Refusal.at(
-                pointer,
-                f"{quote(name)} is the target. Folds made by it would test classes that no model has seen. "
-                "Name another column.",
+            harm = (
+                "It is right by definition"
+                if pointer.startswith("/models")
+                else "Folds made by it would test classes that no model has seen"
             )
+            raise Refusal.at(pointer, f"{quote(name)} is the target. {harm}. Name another column.")
 
 
 def likely_targets(source: Source, but: str | None = None) -> str:

@@ -1,12 +1,14 @@
 """Resolves one of the spec's datasets: its target, features, rows and classes."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from foldwise.datasets.description import Column
 from foldwise.planning import columns
-from foldwise.planning.job import Data
+from foldwise.planning.appending import check_test_columns, with_test_file
+from foldwise.planning.job import Data, TestTable
 from foldwise.planning.labels import default_positive, find_label, label_of
 from foldwise.planning.rows import Rows, select_rows
 from foldwise.planning.source import Source
@@ -15,6 +17,10 @@ from foldwise.settings import Limits
 from foldwise.spec.experiment import DatasetSpec
 
 _MOST_FRACTIONAL_CLASSES = 20
+_MOST_SEGMENTS = 200
+
+# Gives the dataset with an id, or refuses at the pointer.
+Finder = Callable[[str, str], Source]
 
 
 @dataclass(frozen=True)
@@ -24,16 +30,23 @@ class DatasetPlan:
     rows: Rows
     positive: int | None
     left_out: list[Column]  # Would be features, were they not identifiers or dates.
+    costs: list[tuple[int, int, float]] | None = None
+    with_test_rows: Rows | None = None
 
 
 def plan_dataset(
-    spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str], seed: int, limits: Limits
+    spec: DatasetSpec, find: Finder, at: str, reserved: dict[str, str], seed: int, limits: Limits
 ) -> DatasetPlan:
+    training = find(spec.id, f"{at}/id")
+    test = find(spec.test.id, f"{at}/test/id") if spec.test else None
+    spec = spec.model_copy(update={"target": columns.find_target(spec, training, at)})
+    with refusing_at(at):
+        table = _test_table(spec, test) if test else None
+    source = with_test_file(training, test, str(spec.target), table.labels) if test and table else training
     columns.check_names(spec, source, at, reserved)
-    spec = spec.model_copy(update={"target": columns.find_target(spec, source, at)})
     columns.check_target_places_no_row(spec, at, reserved)
     with refusing_at(at):
-        _check_target(spec, source, limits)
+        _check_target(spec, training if spec.target in training.columns else source, limits)
     left_out = [it for it in columns.unassigned(spec, source, reserved) if columns.left_out_because(it)]
     resolved = {
         "name": spec.name or source.name,
@@ -44,26 +57,87 @@ def plan_dataset(
     chosen_by_default = spec.features is None
     spec = spec.model_copy(update=resolved)
     with refusing_at(at):
-        rows = select_rows(source, _data_of(spec, source))
+        rows = select_rows(source, _data_of(spec, source, table))
         _check_classes(rows)
         _check_groups(rows)
         _check_time(rows)
-        positive = _positive(spec, rows)
+        positive, costs = _positive(spec, rows), _costs(spec, rows)
+        if test:
+            check_test_columns(training, test, _tested_columns(spec, reserved), str(spec.target))
+        with_test_rows = _with_test_rows(rows)
+        _check_segments(spec, with_test_rows or rows)
     spec = spec.model_copy(update={"positive_label": None if positive is None else rows.classes[positive]})
-    return DatasetPlan(str(spec.name), spec, rows, positive, left_out if chosen_by_default else [])
+    return DatasetPlan(
+        str(spec.name), spec, rows, positive, left_out if chosen_by_default else [], costs, with_test_rows
+    )
 
 
-def _data_of(spec: DatasetSpec, source: Source) -> Data:
+def _test_table(spec: DatasetSpec, test: Source) -> TestTable:
+    assert spec.test
     target = str(spec.target)
-    known = source.coded(target).labels if spec.labels else []
+    # If the file lacks the target, that is refused later, with the other columns that it lacks.
+    mapped = spec.test.labels if target in test.columns else {}
+    return TestTable(sha256=test.description.sha256, labels=_renaming(mapped, test, target, "test", "labels"))
+
+
+def _renaming(labels: Mapping[str, object], source: Source, target: str, *path: str) -> dict[str, str]:
+    known = source.coded(target).labels if labels else []
+    return {
+        find_label(old, known, pointer_to(*path, old), target): label_of(new)
+        for old, new in sorted(labels.items())
+    }
+
+
+def _tested_columns(spec: DatasetSpec, reserved: dict[str, str]) -> list[str]:
+    of_models = [name for pointer, name in reserved.items() if pointer.startswith("/models")]
+    roles = [spec.target, spec.group and spec.group.column, spec.order_by, spec.id_column]
+    return [*filter(None, roles), *(spec.features or []), *spec.segments, *of_models]
+
+
+def _with_test_rows(rows: Rows) -> Rows | None:
+    if rows.data.test is None:
+        return None
+    tested = rows.data.test.model_copy(update={"is_tested": True})
+    return select_rows(rows.source, rows.data.model_copy(update={"test": tested}))
+
+
+def _costs(spec: DatasetSpec, rows: Rows) -> list[tuple[int, int, float]] | None:
+    def code(label: str, *path: str) -> int:
+        return rows.classes.index(
+            find_label(label, rows.classes, pointer_to("costs", *path), rows.data.target)
+        )
+
+    if spec.costs is None:
+        return None
+    costs = [
+        (code(actual, actual), code(predicted, actual, predicted), cost)
+        for actual, by_predicted in spec.costs.items()
+        for predicted, cost in by_predicted.items()
+    ]
+    if not costs:
+        raise Refusal.at(
+            "/costs", 'No cost is given. Write them as {"actual": {"predicted": 5}}, or leave `costs` out.'
+        )
+    return sorted(costs)
+
+
+def _check_segments(spec: DatasetSpec, rows: Rows) -> None:
+    for position, name in enumerate(spec.segments):
+        if (count := len(rows.column(name).values)) > _MOST_SEGMENTS:
+            raise Refusal.at(
+                f"/segments/{position}",
+                f"{quote(name)} has {count:,} values; the limit for segments is {_MOST_SEGMENTS}. Put them in bands.",
+            )
+
+
+def _data_of(spec: DatasetSpec, source: Source, test: TestTable | None) -> Data:
+    target = str(spec.target)
     return Data(
         sha256=source.description.sha256,
         roles=columns.roles_of(spec, source),
         target=target,
-        labels={
-            find_label(old, known, pointer_to("labels", old), target): label_of(new)
-            for old, new in sorted(spec.labels.items())
-        },
+        labels=_renaming(spec.labels, source, target, "labels"),
+        test=test,
         drop_rows=spec.missing == "drop_rows",
         sample=spec.sample,
         group=spec.group,

@@ -92,10 +92,10 @@ def _test_rows_with_a_twin(twins: Codes, folds: Folds) -> tuple[int, int]:
         found = (np.isin(twins[fold.test], twins[fold.train], kind="table") for fold in folds)
         return sum(int(it.sum()) for it in found), sum(len(fold.test) for fold in folds)
     # Fold by fold, leave-one-out would take n² steps.
-    seen = 0
+    seen, twins = 0, twins[folds.among]
     for assigned in folds.assigned:
-        some_fold = np.empty(len(twins), dtype=assigned.dtype)
+        some_fold = np.empty(twins.max() + 1, dtype=assigned.dtype)
         some_fold[twins] = assigned
-        straddles = np.bincount(twins[some_fold[twins] != assigned], minlength=len(twins)) > 0
+        straddles = np.bincount(twins[some_fold[twins] != assigned], minlength=len(some_fold)) > 0
         seen += int((straddles[twins] & (assigned >= 0)).sum())
     return seen, int((folds.assigned >= 0).sum())

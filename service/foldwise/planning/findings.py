@@ -14,7 +14,7 @@ from foldwise.planning.splits import SplitPlan
 from foldwise.refusal import listing, quote
 from foldwise.spec.experiment import Group
 from foldwise.spec.findings import Finding, percent
-from foldwise.spec.splits import LeaveOneOut, Predefined, TimeSeries
+from foldwise.spec.splits import LeaveOneOut, Predefined, TestSet, TimeSeries
 
 _SUBJECT_WORDS = {
     "id",
@@ -179,7 +179,7 @@ def rare_class(split: SplitPlan) -> Iterator[Finding]:
 
 def time_order_ignored(split: SplitPlan) -> Iterator[Finding]:
     column = split.dataset.spec.order_by
-    if column is not None and not isinstance(split.rule, TimeSeries | Predefined):
+    if column is not None and not isinstance(split.rule, TimeSeries | Predefined | TestSet):
         yield Finding(
             dataset=split.dataset.name,
             split=split.name,

@@ -17,7 +17,7 @@ from foldwise.planning.labels import find_label
 from foldwise.planning.rows import Rows, set_singles_apart
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.metrics import Codes
-from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, TimeSeries
+from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, TestSet, TimeSeries
 
 _NEVER_TESTED = -1
 
@@ -216,6 +216,15 @@ def _predefined(rule: Predefined, rows: Rows, among: Codes) -> Folds:
     return _with_whole_groups(Partitions(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
 
 
+def _test_set(rule: TestSet, rows: Rows, among: Codes) -> Folds:
+    tested = rows.is_of_test_file[among]
+    if not tested.any():
+        raise Refusal.at(
+            "", "test_set needs the dataset's `test` file, and is no inner split. Use holdout or kfold."
+        )
+    return _with_whole_groups(Partitions(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
+
+
 def _with_whole_groups(folds: Folds, rows: Rows) -> Folds:
     """These splits cannot move a row, so a group on both sides can only be refused."""
     if rows.groups is None:
@@ -242,4 +251,5 @@ _MAKERS: dict[str, Callable[[Any, Rows, Codes], Folds]] = {
     "leave_one_out": _leave_one_out,
     "time_series": _time_series,
     "predefined": _predefined,
+    "test_set": _test_set,
 }

@@ -9,8 +9,11 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any, Literal
 
+import numpy as np
+
 from foldwise.spec.base import Part
 from foldwise.spec.experiment import Group, Sample
+from foldwise.spec.metrics import Floats
 from foldwise.spec.splits import AnyRule
 
 Basis = Literal["mean", "pooled"]
@@ -21,6 +24,12 @@ class Role(StrEnum):
     ZERO_ONE = "b"
     CATEGORY = "c"
     UNUSED = "-"
+
+
+class TestTable(Part):
+    sha256: str
+    labels: dict[str, str]
+    is_tested: bool = False  # Only test_set uses its rows.
 
 
 class Data(Part):
@@ -35,6 +44,16 @@ class Data(Part):
     group: Group | None
     order_by: str | None
     id_column: str | None
+    test: TestTable | None = None
+
+
+class External(Part):
+    column: str
+    holds_scores: bool
+
+    @property
+    def field(self) -> str:
+        return "score_column" if self.holds_scores else "prediction_column"
 
 
 class Setup(Part):
@@ -46,6 +65,12 @@ class Setup(Part):
     draws: int | None = None
     seed: int
     kernel_rows: int = 0  # Up to this many training rows, an SVM may be fitted on a kernel matrix.
+    threshold: float | Literal["tune"] | None = None
+    external: External | None = None  # Its kind is dummy: it too reads no feature and learns nothing.
+
+    @property
+    def needs_inner_folds(self) -> bool:
+        return bool(self.tune) or self.threshold == "tune"
 
 
 class Scoring(Part):
@@ -53,6 +78,16 @@ class Scoring(Part):
     positive: int | None
     metrics: list[str]
     train_scores: bool
+    scores: Literal["probability", "decision", "none"] = "probability"  # What the model gives beside labels.
+    costs: list[tuple[int, int, float]] | None = None  # Actual, predicted and cost, where the spec gives one.
+
+    def cost_matrix(self) -> Floats | None:
+        if self.costs is None:
+            return None
+        matrix = 1 - np.eye(len(self.classes))
+        for actual, predicted, cost in self.costs:
+            matrix[actual, predicted] = cost
+        return matrix
 
 
 class Tuning(Part):
@@ -69,6 +104,7 @@ class Job(Part):
     scoring: Scoring
     # The baseline under pooled scores: a prior that shifted with each fold would be no floor.
     fit_on_all_rows: bool = False
+    answers_cheapest: bool = False  # The baseline under `costs`.
     versions: dict[str, str]
 
     @property

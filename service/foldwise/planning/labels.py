@@ -1,6 +1,8 @@
 """How classes are spelled, ordered and told apart."""
 
-from collections.abc import Iterable, Sequence
+import difflib
+import math
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 
 from foldwise.refusal import Refusal, quote, suggest
@@ -16,22 +18,29 @@ def label_of(value: object) -> str:
     return str(value)
 
 
+def spelling_among(labels: Sequence[str]) -> Callable[[str], str | None]:
+    """Finds the label that a text means: 1, 1.0 and +1 all mean "1", and true means "True"."""
+
+    def meaning(text: str) -> str | float:
+        number = as_number(text)
+        return number if number is not None else text.lower() if text.lower() in ("true", "false") else text
+
+    exact, by_meaning = set(labels), {meaning(label): label for label in reversed(labels)}
+    return lambda text: text if text in exact else by_meaning.get(meaning(text))
+
+
 def find_label(given: object, labels: Sequence[str], pointer: str, column: str) -> str:
-    """The label that a spec means: 1, 1.0 and "+1" all mean "1", and true means "True"."""
     text = label_of(given)
-    if text in labels:
-        return text
-    number = _as_number(text)
-    for label in labels:
-        same_number = number is not None and _as_number(label) == number
-        if same_number or (text.lower() in ("true", "false") and label.lower() == text.lower()):
-            return label
-    raise Refusal.at(pointer, f"{quote(given)} is not a value of {quote(column)}. {suggest(text, labels)}")
+    if (label := spelling_among(labels)(text)) is None:
+        raise Refusal.at(
+            pointer, f"{quote(given)} is not a value of {quote(column)}. {suggest(text, labels)}"
+        )
+    return label
 
 
 def ordered(labels: Iterable[str], numeric: bool) -> list[str]:
     distinct = sorted(set(labels))
-    if numeric and all(_as_number(label) is not None for label in distinct):
+    if numeric and all(as_number(label) is not None for label in distinct):
         distinct.sort(key=float)
     return distinct
 
@@ -46,8 +55,15 @@ def default_positive(classes: Sequence[str], counts: Sequence[int]) -> int:
     return 0 if counts[0] < counts[1] else 1
 
 
-def _as_number(text: str) -> float | None:
+def likely_mapping(unknown: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+    by_folded = {label.casefold(): label for label in classes}
+    nearest = {it: difflib.get_close_matches(it.casefold(), by_folded, n=1, cutoff=0.4) for it in unknown}
+    return {label: by_folded[found[0]] for label, found in nearest.items() if found}
+
+
+def as_number(text: str) -> float | None:
     try:
-        return float(text)
+        number = float(text)
     except ValueError:
         return None
+    return number if math.isfinite(number) else None

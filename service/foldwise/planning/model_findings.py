@@ -18,6 +18,7 @@ _MANY_COLUMNS = 100
 
 
 def model_findings(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Iterator[Finding]:
+    yield from external_model(dataset, models)
     yield from unequal_tuning(dataset, models)
     by_distance = [model for model in models if _measures_distances(model)]
     yield from unscaled_distances(dataset, by_distance)
@@ -30,6 +31,20 @@ def _values(model: ModelPlan, setting: str) -> list[Any]:
 
 def _measures_distances(model: ModelPlan) -> bool:
     return LEARNERS[model.setup.kind].by_distance and _values(model, "kernel") in ([None], ["rbf"])
+
+
+def external_model(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Iterator[Finding]:
+    for model in models:
+        if external := model.setup.external:
+            yield Finding(
+                dataset=dataset.name,
+                model=model.name,
+                code="external_model",
+                severity="warning",
+                message=f"We cannot know what {quote(model.name)} was trained on, and if it saw these rows its scores "
+                f"are too good. Make sure that {quote(external.column)} was written before their outcome was known.",
+                evidence={"column": external.column},
+            )
 
 
 def unequal_tuning(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Iterator[Finding]:

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from foldwise.planning.grids import axes_of, candidates_of, combinations, swept_name
-from foldwise.planning.job import Setup
+from foldwise.planning.job import External, Setup
 from foldwise.refusal import Refusal, pointer_to, quote
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
 from foldwise.spec.learners import BASELINE, LEARNERS
-from foldwise.spec.models import PREPROCESS, PREPROCESS_PREFIX, Model
+from foldwise.spec.models import PREPROCESS, PREPROCESS_PREFIX, ExternalModel, Model
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,24 @@ def resolve_preprocess(spec: Spec) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in PREPROCESS.items()} | spec.preprocess
 
 
+def resolve_external(model: ExternalModel) -> ExternalModel:
+    threshold = 0.5 if model.score_column is not None and model.threshold is None else model.threshold
+    return model.model_copy(update={"name": model.name or model.kind, "threshold": threshold})
+
+
+def external_columns(spec: Spec) -> dict[str, str]:
+    """By their pointers."""
+    externals = {at: _external_of(it) for at, it in enumerate(spec.models) if isinstance(it, ExternalModel)}
+    return {f"/models/{at}/{it.field}": it.column for at, it in externals.items()}
+
+
+def _external_of(model: ExternalModel) -> External:
+    return External(
+        column=model.score_column or model.prediction_column or "",
+        holds_scores=model.score_column is not None,
+    )
+
+
 def resolve_model(model: Model, spec: Spec) -> Model:
     learner = LEARNERS[model.kind]
     inherited = resolve_preprocess(spec)
@@ -68,8 +86,19 @@ def resolve_model(model: Model, spec: Spec) -> Model:
     )
 
 
-def plan_model(position: int | None, written: Model, spec: Spec, limits: Limits) -> list[ModelPlan]:
+def plan_model(
+    position: int | None, written: Model | ExternalModel, spec: Spec, limits: Limits
+) -> list[ModelPlan]:
     """Refusals point into the model."""
+    if isinstance(written, ExternalModel):
+        resolved = resolve_external(written)
+        (plan,) = plan_baseline(spec, limits)
+        setup = plan.setup.model_copy(
+            update={"external": _external_of(written), "threshold": resolved.threshold}
+        )
+        return [
+            ModelPlan(str(resolved.name), setup, position, Model(kind="dummy", threshold=written.threshold))
+        ]
     _check_set_once(written)
     model = resolve_model(written, spec)
     tune = axes_of(model.kind, model.tune, "tune", limits.max_candidates, model.draws)
@@ -83,6 +112,7 @@ def plan_model(position: int | None, written: Model, spec: Spec, limits: Limits)
                 tune=tune,
                 draws=model.draws,
                 seed=spec.seed,
+                threshold=model.threshold,
                 kernel_rows=limits.kernel_matrix_rows if model.kind == "svm" else 0,
             ),
             position,

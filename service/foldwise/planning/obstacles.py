@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.planning.columns import columns_with
-from foldwise.planning.job import Role
+from foldwise.planning.job import Role, Scoring
 from foldwise.planning.models import ModelPlan
 from foldwise.planning.recipes import MOST_CATEGORIES
 from foldwise.planning.rows import Rows
@@ -62,7 +62,7 @@ def rooms_of(split: SplitPlan) -> Callable[[ModelPlan], Room]:
     if split.inner is None:
         return lambda model: outer
     inner = Room(rows, split.inner.training_parts, f"the smallest inner training part {where}")
-    return lambda model: inner if model.setup.tune else outer
+    return lambda model: inner if model.setup.needs_inner_folds else outer
 
 
 def check_model(model: ModelPlan, room: Room, metric: str) -> None:
@@ -85,6 +85,27 @@ def check_model(model: ModelPlan, room: Room, metric: str) -> None:
         first = first or obstacle
     if first:
         raise Refusal.at(model.pointer(first[0]), first[1])
+
+
+def check_threshold(model: ModelPlan, scoring: Scoring, metric: str) -> None:
+    threshold, at = model.setup.threshold, f"/models/{model.position}/threshold"
+    if threshold is None:
+        return
+    if scoring.positive is None:
+        raise Refusal.at(
+            at, f"A threshold needs two classes, and there are {len(scoring.classes)}. Leave it out."
+        )
+    if threshold == "tune":
+        if METRICS[metric].needs != "counts":
+            raise Refusal.at(
+                at, f"No threshold changes {metric}, so it cannot choose one. Use a `metric` like f1 or cost."
+            )
+    elif scoring.scores == "probability" and not 0 <= threshold <= 1:
+        raise Refusal.at(at, f"{threshold:g} is no probability, which is what this model scores. Use 0 to 1.")
+    elif scoring.scores == "decision" and model.setup.external and model.written.threshold is None:
+        raise Refusal.at(
+            at, "The scores are not all between 0 and 1, so 0.5 is no default. Give a `threshold`."
+        )
 
 
 def _obstacles(kind: str, settings: Mapping[str, Any], room: Room) -> Iterator[Obstacle]:

@@ -1,28 +1,33 @@
 """From a spec to its plan. A dry run and a submission both come through here."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
 from foldwise.planning.cells import count_fits, plan_cells, settled_setup
-from foldwise.planning.datasets import DatasetPlan, plan_dataset
+from foldwise.planning.datasets import DatasetPlan, Finder, plan_dataset
 from foldwise.planning.feature_findings import feature_findings
 from foldwise.planning.findings import findings_before_fitting
-from foldwise.planning.models import ModelPlan, plan_baseline, plan_model, resolve_model, resolve_preprocess
+from foldwise.planning.metrics import resolve_metric, resolve_metrics, resolve_requirements
+from foldwise.planning.models import (
+    ModelPlan,
+    external_columns,
+    plan_baseline,
+    plan_model,
+    resolve_external,
+    resolve_model,
+    resolve_preprocess,
+)
 from foldwise.planning.result import ClassSizes, Plan, Planned, Span, SplitSizes
-from foldwise.planning.source import Source
 from foldwise.planning.splits import SplitPlan, plan_split, reserved_columns, resolve_splits
-from foldwise.refusal import Fault, Refusal, collect, quote, refusing_at
+from foldwise.refusal import Refusal, collect, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
 from foldwise.spec.findings import Finding
 from foldwise.spec.learners import BASELINE
-from foldwise.spec.metrics import METRICS, Codes
-from foldwise.spec.models import Model
-
-# Gives the dataset with an id, or refuses at the pointer.
-Finder = Callable[[str, str], Source]
+from foldwise.spec.metrics import Codes
+from foldwise.spec.models import ExternalModel, Model
 
 
 def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -> Planned:
@@ -44,10 +49,12 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     cells = collect(partial(plan_cells, split, models, resolved) for split in splits)
     findings: list[Finding] = []
     for dataset in datasets:
-        own = [it for it in splits if it.dataset is dataset]
+        own = [it for it in splits if it.dataset.name == dataset.name]
         findings += findings_before_fitting(dataset, own, models)
         if dry_run:
-            findings += feature_findings(dataset.name, dataset.rows, ((it.name, it.folds) for it in own))
+            findings += feature_findings(
+                dataset.name, dataset.with_test_rows or dataset.rows, ((it.name, it.folds) for it in own)
+            )
     plan = Plan.model_construct(
         spec=resolved, fits=fits, folds=[_sizes(it) for it in splits], findings=findings
     )
@@ -55,11 +62,12 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
 
 
 def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan]:
-    reserved = reserved_columns(spec.splits or [])
+    reserved = reserved_columns(spec.splits or []) | external_columns(spec)
 
     def plan_one(position: int) -> DatasetPlan:
-        at, dataset = f"/datasets/{position}", spec.datasets[position]
-        return plan_dataset(dataset, find(dataset.id, f"{at}/id"), at, reserved, spec.seed, limits)
+        return plan_dataset(
+            spec.datasets[position], find, f"/datasets/{position}", reserved, spec.seed, limits
+        )
 
     datasets = collect(partial(plan_one, position) for position in range(len(spec.datasets)))
     _check_distinct((f"/datasets/{position}/name", it.name) for position, it in enumerate(datasets))
@@ -90,7 +98,7 @@ def _plan_splits(
     _check_limit(
         "", len(datasets) * len(splits) * len(models), "datasets × splits × models", limits.max_cells
     )
-    tuned = any(model.setup.tune for model in models)
+    tuned = any(model.setup.needs_inner_folds for model in models)
     return collect(
         partial(plan_split, split, at, dataset, spec.seed, tuned, limits)
         for dataset in datasets
@@ -99,20 +107,24 @@ def _plan_splits(
 
 
 def _resolve(spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[ModelPlan]) -> Spec:
-    return spec.model_copy(
+    def resolved_model(position: int, model: Model | ExternalModel) -> Model | ExternalModel:
+        if isinstance(model, ExternalModel):
+            return resolve_external(model)
+        return _with_settled_params(
+            resolve_model(model, spec), [it for it in models if it.position == position], datasets
+        )
+
+    resolved = spec.model_copy(
         update={
             "datasets": [dataset.spec for dataset in datasets],
             "splits": resolve_splits(spec, datasets),
             "preprocess": resolve_preprocess(spec),
-            "models": [
-                _with_settled_params(
-                    resolve_model(model, spec), [it for it in models if it.position == at], datasets
-                )
-                for at, model in enumerate(spec.models)
-            ],
-            "metrics": _resolve_metrics(spec, datasets),
+            "models": [resolved_model(*entry) for entry in enumerate(spec.models)],
+            "metric": resolve_metric(spec, datasets),
+            "metrics": resolve_metrics(spec, datasets),
         }
     )
+    return resolved.model_copy(update={"require": resolve_requirements(resolved, datasets, models)})
 
 
 def _with_settled_params(model: Model, plans: Sequence[ModelPlan], datasets: Sequence[DatasetPlan]) -> Model:
@@ -120,28 +132,6 @@ def _with_settled_params(model: Model, plans: Sequence[ModelPlan], datasets: Seq
     first, *others = (settled_setup(plan, dataset).settings for plan in plans for dataset in datasets)
     agreed = {name: first[name] for name in model.params if all(it[name] == first[name] for it in others)}
     return model.model_copy(update={"params": model.params | agreed})
-
-
-def _resolve_metrics(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[str]:
-    """`metric` must suit every dataset. Each of `metrics` is given for the datasets that it suits."""
-    many = [dataset for dataset in datasets if dataset.positive is None]
-    any_two = len(many) < len(datasets)
-    asked = {"/metric": spec.metric}
-    if not any_two:
-        asked |= {f"/metrics/{position}": name for position, name in enumerate(spec.metrics or [])}
-    faults = [
-        Fault(
-            pointer,
-            f"{name} needs two classes, and {quote(many[0].name)} has {len(many[0].rows.classes)}. "
-            f"Use {f'{name}_macro' if f'{name}_macro' in METRICS else 'f1_macro'}, or merge classes with `labels`.",
-        )
-        for pointer, name in asked.items()
-        if many and METRICS[name].two_classes_only
-    ]
-    if faults:
-        raise Refusal.of(faults)
-    wanted = METRICS if spec.metrics is None else {spec.metric, *spec.metrics}
-    return [name for name, it in METRICS.items() if name in wanted and (any_two or not it.two_classes_only)]
 
 
 def _check_limit(pointer: str, count: int, things: str, limit: int) -> None:

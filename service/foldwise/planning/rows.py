@@ -1,5 +1,6 @@
 """The rows that an experiment uses, with their classes, groups and time order."""
 
+import json
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,9 +9,9 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 from foldwise.planning.columns import columns_with
 from foldwise.planning.job import Data, Role
-from foldwise.planning.labels import ordered
+from foldwise.planning.labels import likely_mapping, ordered
 from foldwise.planning.source import MISSING, Coded, Source
-from foldwise.refusal import Refusal, quote
+from foldwise.refusal import Refusal, listing, quote
 from foldwise.spec.experiment import Group, Sample
 from foldwise.spec.metrics import Codes
 
@@ -30,6 +31,15 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    @cached_property
+    def is_of_test_file(self) -> np.ndarray:
+        return self.positions >= (self.source.first_test_row or self.source.description.rows)
+
+    @cached_property
+    def numbers(self) -> Codes:
+        """As results show a row: its position in its own file."""
+        return self.positions - self.is_of_test_file * (self.source.first_test_row or 0)
 
     @cached_property
     def class_counts(self) -> Codes:
@@ -57,7 +67,7 @@ class Rows:
     def complete(self, name: str, pointer: str) -> Coded:
         """A column that places rows in folds, and so can have no gap."""
         column = self.column(name)
-        gaps = self.positions[column.codes == MISSING]
+        gaps = self.numbers[column.codes == MISSING]
         if len(gaps):
             raise Refusal.at(
                 pointer,
@@ -72,10 +82,15 @@ def select_rows(source: Source, data: Data) -> Rows:
     y, classes = _encode_target(source, data)
     labelled = y != MISSING
     kept = labelled & _complete_rows(source, data) if data.drop_rows else labelled
-    positions = np.flatnonzero(kept)
+    first_test_row = source.first_test_row or len(y)
+    positions = np.flatnonzero(kept[:first_test_row])
     if data.sample:
         positions = positions[_sample(y[positions], data.sample)]
     present = np.bincount(y[positions], minlength=len(classes)) > 0
+    if data.test and data.test.is_tested:
+        tested = first_test_row + np.flatnonzero(kept[first_test_row:])
+        _check_test_labels(y[tested], classes, present)
+        positions = np.concatenate((positions, tested))
     return Rows(
         source,
         data,
@@ -85,6 +100,19 @@ def select_rows(source: Source, data: Data) -> Rows:
         without_target=int((~labelled).sum()),
         incomplete=int((labelled & ~kept).sum()),
     )
+
+
+def _check_test_labels(y: Codes, classes: list[str], present: np.ndarray) -> None:
+    if not len(y):
+        raise Refusal.at("/test/id", "No row of the test file is left: each lacks its target or a feature.")
+    if unknown := [classes[code] for code in np.unique(y) if not present[code]]:
+        known = [label for label, is_present in zip(classes, present, strict=True) if is_present]
+        likely = json.dumps(likely_mapping(unknown[:20], known) or {unknown[0]: known[0]}, ensure_ascii=False)
+        raise Refusal.at(
+            "/test/labels",
+            f"The test file has the labels {listing(unknown)}, and training has only {listing(known)}. "
+            f'If they are the same classes, map them, probably so: "labels": {likely}.',
+        )
 
 
 def _encode_target(source: Source, data: Data) -> tuple[Codes, list[str]]:

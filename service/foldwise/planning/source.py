@@ -20,6 +20,7 @@ class Source:
     name: str
     description: Description
     read: Callable[[Sequence[str]], pa.Table]
+    first_test_row: int | None = None  # Where an appended test file begins.
 
     @cached_property
     def columns(self) -> dict[str, Column]:

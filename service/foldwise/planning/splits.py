@@ -1,7 +1,7 @@
 """Resolves the spec's splits, and makes each dataset's real folds to learn their sizes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ from foldwise.spec.splits import (
     Rule,
     Shuffled,
     Split,
+    TestSet,
     TimeSeries,
 )
 
@@ -54,6 +55,13 @@ class SplitPlan:
     def basis(self) -> Basis:
         return "mean" if self.test_counts.all() else "pooled"
 
+    @cached_property
+    def tested(self) -> Codes:
+        """The rows that must be predicted. Under a random split any row may be, so it is all of them."""
+        if len(self.folds) == 1 and not isinstance(self.rule, Shuffled):
+            return self.folds[0].test
+        return np.arange(len(self.dataset.rows))
+
     def training_parts(self) -> Iterator[Codes]:
         for position in _smallest_first(self.train_counts):
             yield self.folds[position].train
@@ -69,17 +77,26 @@ def reserved_columns(splits: Sequence[Split]) -> dict[str, str]:
 
 
 def resolve_splits(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[Split]:
-    return [_resolve(split, spec.seed, datasets) for split in spec.splits or [_default_split(datasets)]]
+    splits = spec.splits or [_default_split(datasets)]
+    for position, dataset in enumerate(datasets):
+        if dataset.spec.test and not any(isinstance(split, TestSet) for split in splits):
+            raise Refusal.at(
+                f"/datasets/{position}/test", 'No split uses the test file. Add "test_set" to `splits`.'
+            )
+    return [_resolve(split, spec.seed, datasets) for split in splits]
 
 
 def _default_split(datasets: Sequence[DatasetPlan]) -> Split:
-    in_time = {dataset.spec.order_by is not None for dataset in datasets}
-    if len(in_time) > 1:
+    kinds = {
+        "test_set" if it.spec.test else "kfold" if it.spec.order_by is None else "time_series"
+        for it in datasets
+    }
+    if len(kinds) > 1:
         raise Refusal.at(
             "/splits",
-            'Only some datasets have `order_by`, so no one split is the default. Use ["auto"], or name the splits.',
+            'Only some datasets have `order_by` or `test`, so there is no default split. Use ["auto"], or name some.',
         )
-    return SPLITS["time_series" if in_time.pop() else "kfold"].model_validate({})
+    return SPLITS[kinds.pop()].model_validate({})
 
 
 def _resolve(split: Split, seed: int, datasets: Sequence[DatasetPlan]) -> Split:
@@ -116,6 +133,8 @@ def _seeded(rule: Rule, seed: int) -> Rule:
 def plan_split(
     split: Split, at: str, dataset: DatasetPlan, seed: int, tuned: bool, limits: Limits
 ) -> SplitPlan:
+    if isinstance(split, TestSet) and dataset.with_test_rows:
+        dataset = replace(dataset, rows=dataset.with_test_rows)
     rows = dataset.rows
     rule = _concrete(split.rule, seed, rows)
     with refusing_at(at, f"On {quote(dataset.name)}: "):

@@ -1,8 +1,8 @@
 """The spec as a whole, and its `datasets`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat, model_validator
 
 from foldwise.spec.base import NO_NUL, STRICT, Label, Name, Part, Seed, or_shorthand
 from foldwise.spec.learners import DEFAULT_KINDS
@@ -24,9 +24,20 @@ class Sample(Part):
     seed: Seed | None = Field(default=None, description="Default: the spec's `seed`.")
 
 
+class TestFile(Part):
+    id: Name
+    labels: dict[str, Label] = Field(
+        default={}, description="From its spellings of classes to the dataset's."
+    )
+
+
+_Cost = Annotated[float, Field(ge=0, le=1e15)]
+
 if TYPE_CHECKING:
     AnyGroup = Group
+    AnyTestFile = TestFile
 else:
+    AnyTestFile = or_shorthand(TestFile, "id")
     AnyGroup = or_shorthand(Group, "column")
 
 
@@ -48,6 +59,15 @@ class DatasetSpec(Part):
     id_column: str | None = Field(default=None, description="Returned as `id` with each prediction.")
     positive_label: Label | None = None
     labels: dict[str, Label] = Field(default={}, description="Renames or merges classes.")
+    costs: dict[str, dict[str, _Cost]] | None = Field(
+        default=None,
+        description="By actual, then predicted class. Other errors cost 1, and right answers 0.",
+        examples=[{"Yes": {"No": 5}}],
+    )
+    segments: list[str] = Field(default=[], max_length=20, description="Columns to break the scores down by.")
+    test: AnyTestFile | None = Field(
+        default=None, description="A separate test file, for the split test_set."
+    )
     sample: Sample | None = Field(default=None, description="A stratified subset.")
 
 
@@ -61,6 +81,26 @@ else:
 TAG_KEY = r"^[^:\x00]+$"
 _TagKey = Annotated[str, Field(pattern=TAG_KEY, max_length=100)]
 _TagValue = Annotated[str, Field(pattern=NO_NUL, max_length=200)]
+
+
+class Requirement(Part):
+    """It must hold on every dataset and under every split."""
+
+    model: str
+    metric: MetricName | None = Field(default=None, description="Default: the spec's `metric`.")
+    on: Literal["value", "low", "high"] = Field(
+        default="value", description="The score, or an end of its interval."
+    )
+    min: FiniteFloat | None = None
+    max: FiniteFloat | None = None
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("A requirement needs a `min` or a `max`. Add one.")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("Its `min` is above its `max`, so nothing could meet it. Swap them.")
+        return self
 
 
 class Spec(Part):
@@ -80,12 +120,20 @@ class Spec(Part):
     tags: dict[_TagKey, _TagValue] = Field(default={}, max_length=50)
     datasets: list[AnyDataset] = Field(min_length=1)
     splits: list[AnySplit] | None = Field(
-        default=None, min_length=1, description="Default: kfold, or time_series with `order_by`."
+        default=None,
+        min_length=1,
+        description="Default: kfold; test_set with `test`; time_series with `order_by`.",
     )
     preprocess: Preprocess = {}
     models: list[AnyModel] = Field(default=list(DEFAULT_KINDS), min_length=1, validate_default=True)
     baseline: bool = Field(default=True, description="Adds the model named baseline.")
-    metric: MetricName = Field(default="f1_macro", description="Ranks the models and picks tuned candidates.")
+    require: list[Requirement] = Field(
+        default=[], max_length=100, description="Decides the experiment's `passed`."
+    )
+    metric: MetricName | None = Field(
+        default=None,
+        description="Ranks the models and picks tuned candidates. Default: f1_macro, or cost with `costs`.",
+    )
     metrics: list[MetricName] | None = Field(default=None, description="Default: every metric that applies.")
     train_scores: bool = True
     seed: Seed = Field(default=42, description="The default for every other seed.")

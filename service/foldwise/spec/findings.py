@@ -13,6 +13,8 @@ FINDINGS: dict[str, str] = {
     "possible_groups": "Rows seem to come in groups, and the spec names none.",
     "time_order_ignored": "The dataset has a time order, and a split shuffles it.",
     "duplicate_rows": "Test rows also stand in the training part.",
+    "external_model": "It cannot be known what an external model was trained on.",
+    "weak_segment": "A model is clearly worse for one value of a segment column.",
     "chosen_on_test": "The best of a sweep was picked by its test score.",
     "small_test_set": "There are too few test rows, overall or in a class, to tell models apart.",
     "split_changes_winner": "The best model, or a score, moves with the split or between repeats.",

@@ -26,6 +26,7 @@ class Counts:
     actual: Floats
     predicted: Floats
     positive: int | None
+    cost: Floats | None = None  # Of all the rows, where the dataset has `costs`.
 
     @classmethod
     def of(cls, confusion: Floats, positive: int | None) -> "Counts":
@@ -57,6 +58,7 @@ class Metric:
     low: float = 0.0
     high: float | None = 1.0
     two_classes_only: bool = False
+    needs_costs: bool = False
     per_row: bool = False
     undefined: str = ""
     # Of a ranking metric: the same for a ranking in each column, where a step may hold no row.
@@ -195,4 +197,7 @@ METRICS: dict[str, Metric] = {
     ),
     "log_loss": Metric("probabilities", _log_loss, "lower", high=None, per_row=True),
     "brier": Metric("probabilities", _brier, "lower", high=2.0, per_row=True),
+    "cost": Metric(
+        "counts", lambda counts: counts.cost / counts.rows, "lower", high=None, needs_costs=True, per_row=True
+    ),
 }

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from foldwise.spec.base import STRICT, Name, Part, or_shorthand
 from foldwise.spec.learners import LEARNERS, Learner
-from foldwise.spec.values import LARGEST_INTEGER, NULL, Parameter, integer, one_of, stated_as
+from foldwise.spec.values import LARGEST_INTEGER, NULL, Parameter, integer, number, one_of, stated_as
 
 PREPROCESS = {
     "scale": Parameter(one_of("standard", "minmax", "robust", "none"), "standard"),
@@ -54,9 +54,40 @@ class Range(Part):
 Grid = dict[str, list[Any] | Range]
 
 
-class Model(Part):
+if TYPE_CHECKING:
+    Threshold = float | Literal["tune"] | None
+else:
+    Threshold = (number() | one_of("tune") | NULL).annotation
+
+
+class Named(Part):
     kind: str
-    name: Name | None = None
+    name: Name | None = Field(default=None, description="Its key in results. Default: its kind.")
+    threshold: Threshold = Field(
+        default=None,
+        description='Of two classes, the positive label\'s least score; "tune" chooses it on the inner folds.',
+    )
+
+
+class ExternalModel(Named):
+    """A column of predictions or scores from another system, scored on the same held-out rows."""
+
+    kind: Literal["external"]
+    score_column: str | None = Field(default=None, description="Scores of the positive label.")
+    prediction_column: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_column(self) -> Self:
+        if (self.score_column is None) == (self.prediction_column is None):
+            raise ValueError(
+                "An external model needs either a `score_column` or a `prediction_column`. Give one."
+            )
+        if self.prediction_column is not None and self.threshold is not None:
+            raise ValueError("A `threshold` needs scores. Leave it out, or give a `score_column`.")
+        return self
+
+
+class Model(Named):
     params: dict[str, Any] = {}
     preprocess: dict[str, Any] = {}
     tune: Grid = {}
@@ -109,10 +140,10 @@ def _model_class(kind: str, learner: Learner) -> type[Model]:
 
 if TYPE_CHECKING:
     Preprocess = dict[str, Any]
-    AnyModel = Model
+    AnyModel = Model | ExternalModel
 else:
     Preprocess = _settings("Preprocess", PREPROCESS)
-    _classes = reduce(operator.or_, (_model_class(*entry) for entry in LEARNERS.items()))
+    _classes = reduce(operator.or_, (_model_class(*entry) for entry in LEARNERS.items())) | ExternalModel
     AnyModel = or_shorthand(
-        Annotated[_classes, Field(discriminator="kind")], "kind", Literal[tuple(LEARNERS)]
+        Annotated[_classes, Field(discriminator="kind")], "kind", Literal[(*LEARNERS, "external")]
     )

@@ -70,6 +70,12 @@ class Predefined(Rule):
     )
 
 
+class TestSet(Rule):
+    """Trains on the dataset, and tests on its `test` file."""
+
+    kind: Literal["test_set"] = "test_set"
+
+
 class Auto(Rule):
     """time_series with `order_by`; else leave_one_out up to 200 rows; else 10-fold."""
 
@@ -78,7 +84,7 @@ class Auto(Rule):
 
 RULES: dict[str, type[Rule]] = {
     rule.model_fields["kind"].default: rule
-    for rule in (Holdout, KFold, LeaveOneOut, TimeSeries, Predefined, Auto)
+    for rule in (Holdout, KFold, LeaveOneOut, TimeSeries, Predefined, TestSet, Auto)
 }
 
 

@@ -70,11 +70,12 @@ def _finished_cells(connection: Connection, planned: Sequence[Cell]) -> dict[str
 
 
 def _record_uses(connection: Connection, number: int, spec: Spec) -> None:
-    wanted = {dataset.id for dataset in spec.datasets}
+    used = {(it.name, table.id) for it in spec.datasets for table in (it, it.test) if table}
+    wanted = {dataset for _, dataset in used}
     if gone := wanted - set(connection.scalars(select(datasets.c.id).where(datasets.c.id.in_(wanted)))):
         raise Refusal(f"The dataset {quote(min(gone))} was deleted just now.", 409)
     connection.execute(
-        insert(uses), [{"experiment": number, "name": it.name, "dataset": it.id} for it in spec.datasets]
+        insert(uses), [{"experiment": number, "name": name, "dataset": dataset} for name, dataset in used]
     )
 
 

@@ -9,6 +9,8 @@ import pyarrow.parquet as pq
 
 from foldwise.datasets import builtin
 from foldwise.datasets.description import Description
+from foldwise.planning.appending import with_test_file
+from foldwise.planning.job import Data
 from foldwise.planning.source import Source
 from foldwise.refusal import Refusal, listing, quote
 from foldwise.store import datasets
@@ -34,6 +36,21 @@ def source_of(database: Database, dataset: AnyRow) -> Source:
         )
 
     return Source(dataset.name, description, read)
+
+
+def source_for(database: Database, data: Data) -> Source:
+    """The table that a job was planned on."""
+
+    def stored(sha256: str) -> Source:
+        with database.read() as connection:
+            return source_of(database, datasets.with_content(connection, sha256))
+
+    training = stored(data.sha256)
+    return (
+        with_test_file(training, stored(data.test.sha256), data.target, data.test.labels)
+        if data.test
+        else training
+    )
 
 
 def find_source(database: Database, dataset_id: str, pointer: str) -> Source:

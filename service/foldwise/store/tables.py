@@ -97,6 +97,7 @@ experiments = _numbered(
     Column("request_sha256", Text),
     _required("spec", Text),
     Column("conclusion", Text),
+    Column("passed", Boolean),
     # Experiments that ask the same question can share an analysis, if it is whole: no model was missing.
     _required("question", Text),
     _required("is_whole", Boolean),
@@ -110,7 +111,7 @@ tags = _of_experiment("tags", _key("tag", Text), Index(None, "tag", "experiment"
 uses = _of_experiment(
     "uses",
     _key("name", Text),
-    Column("dataset", Text, ForeignKey("datasets.id"), nullable=False),
+    Column("dataset", Text, ForeignKey("datasets.id"), primary_key=True),
     Index(None, "dataset", "experiment"),
     Index(None, "name", "experiment"),
 )
@@ -130,6 +131,9 @@ intervals = _of_experiment("intervals", _key("position"), _required("bounds", _J
 comparisons = _of_experiment(
     "comparisons", _key("position"), _required("method", Text), _required("packed", LargeBinary)
 )
+
+segments = _of_experiment("segments", _key("position"), _required("items", _Json))
+requirements = _of_experiment("requirements", _key("position"), _required("items", _Json))
 
 rankings = _of_experiment("rankings", _key("position"), _required("item", _Json))
 

@@ -1,18 +1,27 @@
 """Keeps what the analysis of an experiment made. It is written whole, and dropped whole on a resume."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, insert, select, update
 
 from foldwise.store import results
 from foldwise.store.database import AnyRow
-from foldwise.store.tables import comparisons, experiments, findings, intervals, rankings
+from foldwise.store.tables import (
+    comparisons,
+    experiments,
+    findings,
+    intervals,
+    rankings,
+    requirements,
+    segments,
+)
 from foldwise.store.work import Analysis
 
 _OWN = bindparam("own", type_=experiments.c.number.type)
 _CONCLUDE = update(experiments).where(experiments.c.number == _OWN)
 _TWIN = (
-    select(experiments.c.number, experiments.c.conclusion)
+    select(experiments.c.number, experiments.c.conclusion, experiments.c.passed)
     .where(
         experiments.c.question
         == select(experiments.c.question)
@@ -30,7 +39,8 @@ def _of_analysis(table: Table, experiment: str) -> list[ColumnElement[bool]]:
     return [owned, table.c.after_fitting] if table is findings else [owned]
 
 
-_TABLES = (intervals, comparisons, rankings, findings)
+_OF_ROWS = (intervals, comparisons, rankings, segments, requirements)
+_TABLES = (*_OF_ROWS, findings)
 _COPIES = [
     insert(table).from_select(
         list(table.c), select(_OWN, *list(table.c)[1:]).where(*_of_analysis(table, "twin"))
@@ -40,12 +50,18 @@ _COPIES = [
 
 
 def keep(connection: Connection, experiment: int, analysis: Analysis) -> None:
-    for table in (intervals, comparisons, rankings):
+    for table in _OF_ROWS:
         if rows := getattr(analysis, table.name):
             connection.execute(insert(table), [{"experiment": experiment, **row} for row in rows])
     results.add_findings(connection, experiment, analysis.findings, after_fitting=True)
     connection.execute(
-        _CONCLUDE, {"own": experiment, "conclusion": analysis.conclusion, "is_whole": analysis.is_whole}
+        _CONCLUDE,
+        {
+            "own": experiment,
+            "conclusion": analysis.conclusion,
+            "passed": analysis.passed,
+            "is_whole": analysis.is_whole,
+        },
     )
 
 
@@ -56,14 +72,16 @@ def copy_from_twin(connection: Connection, experiment: int) -> bool:
         return False
     for copy in _COPIES:
         connection.execute(copy, {"own": experiment, "twin": twin.number})
-    connection.execute(_CONCLUDE, {"own": experiment, "conclusion": twin.conclusion, "is_whole": True})
+    connection.execute(
+        _CONCLUDE, {"own": experiment, "conclusion": twin.conclusion, "passed": twin.passed, "is_whole": True}
+    )
     return True
 
 
 def drop(connection: Connection, experiment: int) -> None:
     for table in _TABLES:
         connection.execute(delete(table).where(*_of_analysis(table, "own")), {"own": experiment})
-    connection.execute(_CONCLUDE, {"own": experiment, "conclusion": None, "is_whole": False})
+    connection.execute(_CONCLUDE, {"own": experiment, "conclusion": None, "passed": None, "is_whole": False})
 
 
 def comparisons_of(connection: Connection, experiment: int, position: int) -> AnyRow | None:
@@ -72,6 +90,12 @@ def comparisons_of(connection: Connection, experiment: int, position: int) -> An
         comparisons.c.experiment == experiment, comparisons.c.position == position
     )
     return connection.execute(query).first()
+
+
+def items_of(connection: Connection, table: Table, experiment: int, position: int) -> list[dict[str, Any]]:
+    """A link's segments or requirements."""
+    query = select(table.c["items"]).where(table.c.experiment == experiment, table.c.position == position)
+    return connection.scalar(query) or []
 
 
 def rankings_of(connection: Connection, experiment: int, since: int) -> Sequence[AnyRow]:

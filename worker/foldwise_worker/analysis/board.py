@@ -104,6 +104,18 @@ class Board:
         return self.measure.sign
 
     @cached_property
+    def costs(self) -> Floats | None:
+        return self.scoring.cost_matrix()
+
+    def most_of_a_row(self, metric: str) -> float:
+        """What one wrong row weighs: 1, or in whatever unit costs are, the dearest error."""
+        return float(self.costs.max() or 1) if self.costs is not None and METRICS[metric].needs_costs else 1.0
+
+    @property
+    def scale(self) -> float:
+        return self.most_of_a_row(self.metric)
+
+    @cached_property
     def scores(self) -> dict[int, float]:
         """The value of `metric`, by the place of each entry that has one."""
         values = (entry.value(self.metric) for entry in self.entries)

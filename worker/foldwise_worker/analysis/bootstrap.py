@@ -136,11 +136,15 @@ class _Redrawn:
         actual, predicted, size = self.records["actual"], self.records["predicted"], len(self.scoring.classes)
         by_actual = self._tally(actual + size * (actual != predicted), 2 * size)
         hits, missed = by_actual[:size], by_actual[size:]
-        return Counts(hits.T, (hits + missed).T, self._tally(predicted, size).T, self.scoring.positive)
+        costs = self.scoring.cost_matrix()
+        cost = None if costs is None else self._sum_over_rows(costs[actual, predicted])
+        return Counts(hits.T, (hits + missed).T, self._tally(predicted, size).T, self.scoring.positive, cost)
+
+    def _sum_over_rows(self, values: Floats | None) -> Floats:
+        return np.bincount(self.blocks, values, len(self.weights)).astype(np.float64) @ self.weights
 
     def _mean_over_rows(self, values: Floats) -> Floats:
-        sums, rows = (np.bincount(self.blocks, it, len(self.weights)) for it in (values, None))
-        return (sums @ self.weights) / (rows @ self.weights)
+        return self._sum_over_rows(values) / self._sum_over_rows(None)
 
     def _mean_over_classes(self, metric: Metric) -> Floats:
         positive = self.scoring.positive

@@ -51,6 +51,11 @@ def compare(board: Board, bootstrap: Bootstrap | None) -> Comparisons:
     return Comparisons(_method(board), pairs)
 
 
+def _negligible(board: Board) -> float:
+    """Costs may be in a unit in which every difference is below 0.01."""
+    return NEGLIGIBLE * min(board.scale, 1.0)
+
+
 def _method(board: Board) -> str:
     design = board.design
     if design.kind == "folds":
@@ -67,7 +72,7 @@ def _test_of(
     if bootstrap is None:
         by_fold = np.array([board.entries[place].by_fold for place in places])
         ratio = board.design.ratio
-        return lambda a, b: corrected_t(by_fold[a] - by_fold[b], ratio, board.sign), by_fold.shape[1]
+        return lambda a, b: corrected_t(by_fold[a] - by_fold[b], ratio, board.sign, _negligible(board)), by_fold.shape[1]
     own = [bootstrap.draws[place] for place in places]
     values = np.array(list(board.scores.values()))
     draws = np.array([it.for_comparisons[board.metric] for it in own])
@@ -82,14 +87,14 @@ def _test_of(
     )
 
 
-def corrected_t(differences: Floats, ratio: float, sign: int = 1) -> Columns:
+def corrected_t(differences: Floats, ratio: float, sign: int = 1, negligible: float = NEGLIGIBLE) -> Columns:
     """`differences` has a line of folds for each pair."""
     mean, std, folds = inference.mean_and_std(differences)
     mean, std = _without_rounding_error(mean), _without_rounding_error(std)
     error = inference.corrected_error(std, np.maximum(folds, 1), ratio)
     statistic, margin = inference.student_statistic(mean, error), inference.student_margin(error, folds - 1)
     better, worse = (
-        special.stdtr(folds - 1, inference.student_statistic(side * sign * mean - NEGLIGIBLE, error))
+        special.stdtr(folds - 1, inference.student_statistic(side * sign * mean - negligible, error))
         for side in (1, -1)
     )
     return {
@@ -132,7 +137,7 @@ def _paired_bootstrap(
         "high": np.maximum(high, difference + margin).clip(max=widest),
         "statistic": statistic,
         "p_value": np.maximum(np.minimum(2 * against, 1), inference.student_p(statistic, freedom)),
-        **_posterior(share(gains > NEGLIGIBLE), share(gains < -NEGLIGIBLE)),
+        **_posterior(share(gains > _negligible(board)), share(gains < -_negligible(board))),
     }
 
 

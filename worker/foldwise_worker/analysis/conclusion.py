@@ -53,8 +53,12 @@ def _best(judged: Judged) -> str:
     within = f" (95% interval {figure(interval[0])} to {figure(interval[1])})" if interval else ""
     return (
         f"On {quote(board.dataset)} under {quote(board.split)}, {quote(entry.name)} {claim} "
-        f"{figure(score)}{within}{_in_cases(board, entry)}."
+        f"{_amount(board, score)}{within}{_in_cases(board, entry)}."
     )
+
+
+def _amount(board: Board, score: float) -> str:
+    return f"{figure(score)} a row" if board.measure.needs_costs else figure(score)
 
 
 def _in_cases(board: Board, entry: Entry) -> str:
@@ -93,7 +97,11 @@ def _against_others(judged: Judged) -> str:
     best, *others = board.ranked
     beaten = [board.entries[it].name for it in others if judged.verdict(best, it) == "better"]
     level = [board.entries[it].name for it in others if judged.verdict(best, it) != "better"]
-    return _standing(beaten, level, _unscored(board))
+    standing = _standing(beaten, level, _unscored(board))
+    if not (others and board.measure.needs_costs):
+        return standing
+    costs = (f"{quote(board.entries[it].name)} costs {_amount(board, board.scores[it])}" for it in others[:3])
+    return f"{standing[:-1]}: {', '.join(costs)}."
 
 
 def _unscored(board: Board) -> list[str]:

@@ -105,9 +105,9 @@ def _least_bounds(board: Board, metrics: Sequence[str], values: Floats, share: f
     rows = np.minimum(_worth(board, metrics, share), rows / design.clustering)
     least, most = _ranges(metrics)
     bounded = np.isfinite(most)
-    span = np.where(bounded, most - least, 1.0)
+    span = np.where(bounded, most - least, [board.most_of_a_row(name) for name in metrics])
     low, high = inference.wilson(np.where(bounded, (values - least) / span, 0), rows)
-    # A loss with no upper end may at least rise as if the rows that Wilson allows for had each lost 1.
+    # A loss with no upper end may at least rise as if the rows that Wilson allows for had each been wrong.
     start = np.where(bounded, least, values)
     return start + low * span, start + high * span
 

@@ -10,7 +10,8 @@ from foldwise.planning.job import Scoring
 from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Ranking
 
 _NO_PROBABILITIES = "The model gives decision values, not probabilities."
-_NOT_FINITE = "The model gave scores that are not finite numbers."
+_NO_SCORES = "The model gives labels only."
+NOT_FINITE = "The model gave scores that are not finite numbers."
 
 
 @dataclass
@@ -28,13 +29,16 @@ class Tally:
     counts: tuple[Codes, Codes, Codes]
     scores: Scores
     one_row: bool
+    cost: float
 
 
 class Scorer:
-    def __init__(self, scoring: Scoring, has_probabilities: bool) -> None:
+    def __init__(self, scoring: Scoring) -> None:
         self._classes = len(scoring.classes)
         self._positive = scoring.positive
-        self._has_probabilities = has_probabilities
+        self._has_probabilities = scoring.scores == "probability"
+        self._not_scored = _NO_SCORES if scoring.scores == "none" else NOT_FINITE
+        self.costs = scoring.cost_matrix()
         self._by_need = {
             need: [name for name in scoring.metrics if METRICS[name].needs == need]
             for need in ("counts", "ranking", "probabilities")
@@ -50,12 +54,13 @@ class Scorer:
         found, one_row = Scores(), len(actual) == 1
         ranking = [] if one_row else self._by_need["ranking"]
         if self.needs_scores and not np.isfinite(scores).all():
-            found.undefined = dict.fromkeys([*ranking, *self._by_need["probabilities"]], _NOT_FINITE)
+            found.undefined = dict.fromkeys([*ranking, *self._by_need["probabilities"]], self._not_scored)
         else:
             if ranking:
                 self._rank(actual, scores, support, found)
             self._judge_probabilities(actual, scores, found)
-        return Tally((hits, support, np.bincount(predicted, minlength=self._classes)), found, one_row)
+        cost = 0.0 if self.costs is None else float(self.costs[actual, predicted].sum())
+        return Tally((hits, support, np.bincount(predicted, minlength=self._classes)), found, one_row, cost)
 
     def finish(self, tallies: Sequence[Tally]) -> list[Scores]:
         """Adds the metrics of counts, for all the tallies at once."""
@@ -65,7 +70,7 @@ class Scorer:
             np.array(lines, dtype=np.float64)
             for lines in zip(*(tally.counts for tally in tallies), strict=True)
         )
-        counts = Counts(hits, actual, predicted, self._positive)
+        counts = Counts(hits, actual, predicted, self._positive, np.array([tally.cost for tally in tallies]))
         for name in self._by_need["counts"]:
             metric = METRICS[name]
             if not metric.per_row and all(tally.one_row for tally in tallies):

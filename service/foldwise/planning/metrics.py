@@ -1,0 +1,74 @@
+"""Resolves the spec's metrics, and the requirements on them."""
+
+from collections.abc import Iterator, Sequence
+
+from foldwise.planning.datasets import DatasetPlan
+from foldwise.planning.models import ModelPlan
+from foldwise.refusal import Fault, Refusal, quote, suggest
+from foldwise.spec.experiment import Requirement, Spec
+from foldwise.spec.metrics import METRICS
+
+
+def resolve_metric(spec: Spec, datasets: Sequence[DatasetPlan]) -> str:
+    return spec.metric or ("cost" if all(dataset.costs for dataset in datasets) else "f1_macro")
+
+
+def resolve_metrics(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[str]:
+    """`metric` must suit every dataset. Each of `metrics` is given for the datasets that it suits."""
+    metric = resolve_metric(spec, datasets)
+    faults = list(_unsuited("/metric", metric, datasets))[:1]
+    for position, name in enumerate(spec.metrics or []):
+        unsuited = list(_unsuited(f"/metrics/{position}", name, datasets))
+        faults += unsuited[:1] if len(unsuited) == len(datasets) else []
+    if faults:
+        raise Refusal.of(faults)
+    wanted = METRICS if spec.metrics is None else {metric, *spec.metrics}
+    return [name for name in METRICS if name in wanted and any(suits(name, it) for it in datasets)]
+
+
+def suits(metric: str, dataset: DatasetPlan) -> bool:
+    return not any(_unsuited("", metric, [dataset]))
+
+
+def _unsuited(pointer: str, name: str, datasets: Sequence[DatasetPlan]) -> Iterator[Fault]:
+    for dataset in datasets:
+        if METRICS[name].two_classes_only and dataset.positive is None:
+            other = f"{name}_macro" if f"{name}_macro" in METRICS else "f1_macro"
+            yield Fault(
+                pointer,
+                f"{name} needs two classes, and {quote(dataset.name)} has {len(dataset.rows.classes)}. "
+                f"Use {other}, or merge classes with `labels`.",
+            )
+        if METRICS[name].needs_costs and not dataset.costs:
+            example = {dataset.rows.classes[-1]: {dataset.rows.classes[0]: 5}}
+            yield Fault(
+                pointer,
+                f"{name} needs `costs`, and {quote(dataset.name)} has none. Add them, like {quote(example)}.",
+            )
+
+
+def resolve_requirements(
+    spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[ModelPlan]
+) -> list[Requirement]:
+    """`spec` has its metrics resolved."""
+    lines = [line.model_copy(update={"metric": line.metric or spec.metric}) for line in spec.require]
+    names = [model.name for model in models]
+    faults = []
+    for position, line in enumerate(lines):
+        at, metric = f"/require/{position}", str(line.metric)
+        if line.model not in names:
+            faults.append(
+                Fault(
+                    f"{at}/model",
+                    f"{quote(line.model)} is no model of this spec. {suggest(line.model, names)}",
+                )
+            )
+        if unsuited := list(_unsuited(f"{at}/metric", metric, datasets)):
+            faults.append(unsuited[0])
+        elif metric not in (spec.metrics or []):
+            faults.append(
+                Fault(f"{at}/metric", f"{metric} is not among this spec's `metrics`. Add it there.")
+            )
+    if faults:
+        raise Refusal.of(faults)
+    return lines
