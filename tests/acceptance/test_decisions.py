@@ -58,13 +58,19 @@ def labelled(scores, threshold):
     return np.where(scores >= threshold, "bad", "good")
 
 
-def test_cost_ranks_and_tunes_with_lower_better_and_the_baseline_is_the_cheapest_constant(api, loans, dataset):
+def test_cost_ranks_and_tunes_with_lower_better_and_the_baseline_is_the_cheapest_constant(
+    api, loans, dataset
+):
     grid = [0.001, 0.02, 1.0]
     models = [{"kind": "logistic_regression", "tune": {"C": grid}}]
     experiment = api.run({"datasets": [dataset | {"costs": COSTS}], "splits": [FOLDS], "models": models})
     scorer = metrics.make_scorer(cost_of, greater_is_better=False)
-    search = model_selection.GridSearchCV(logistic(), {"logisticregression__C": grid}, scoring=scorer, cv=kfold(3))
-    expected = model_selection.cross_val_score(search, loans[FEATURES], loans["target"], scoring=scorer, cv=kfold(3))
+    search = model_selection.GridSearchCV(
+        logistic(), {"logisticregression__C": grid}, scoring=scorer, cv=kfold(3)
+    )
+    expected = model_selection.cross_val_score(
+        search, loans[FEATURES], loans["target"], scoring=scorer, cv=kfold(3)
+    )
     folds = experiment.table("folds", model="logistic_regression")
     assert experiment["spec"]["metric"] == "cost"
     assert [fold["test"]["cost"] for fold in folds] == close(list(-expected))
@@ -78,9 +84,13 @@ def test_the_unit_of_costs_changes_no_winner_and_scales_the_interval(api, datase
     def run(unit):
         costs = {"bad": {"good": 5 * unit}, "good": {"bad": unit}}
         models = [{"kind": "logistic_regression", "threshold": 0.2}]
-        experiment = api.run({"datasets": [dataset | {"costs": costs}], "splits": ["holdout"], "models": models})
+        experiment = api.run(
+            {"datasets": [dataset | {"costs": costs}], "splits": ["holdout"], "models": models}
+        )
         score = experiment.summary()["logistic_regression"]["test"]["cost"]
-        return experiment.table("comparisons")[0]["verdict"], [score[it] / unit for it in ("low", "value", "high")]
+        return experiment.table("comparisons")[0]["verdict"], [
+            score[it] / unit for it in ("low", "value", "high")
+        ]
 
     (verdict, score), (scaled_verdict, scaled_score) = run(1), run(unit)
     assert verdict == scaled_verdict != "equivalent"
@@ -105,7 +115,12 @@ def best_by_a_plain_loop(train, inner_folds, grid, loss):
         parts = []
         for fit, held_out in inner_folds:
             model = logistic(C).fit(train[FEATURES].iloc[fit], train["target"].iloc[fit])
-            parts.append((train["target"].to_numpy()[held_out], model.predict_proba(train[FEATURES].iloc[held_out])[:, 0]))
+            parts.append(
+                (
+                    train["target"].to_numpy()[held_out],
+                    model.predict_proba(train[FEATURES].iloc[held_out])[:, 0],
+                )
+            )
         distinct = np.unique(np.concatenate([scores for _, scores in parts]))
         for threshold in (distinct[0], *(distinct[:-1] + distinct[1:]) / 2, 1.0):
             mean = np.mean([loss(actual, labelled(scores, threshold)) for actual, scores in parts])
@@ -114,10 +129,16 @@ def best_by_a_plain_loop(train, inner_folds, grid, loss):
 
 
 def f1_loss(actual, predicted):
-    return -2 * ((actual == "bad") & (predicted == "bad")).sum() / ((actual == "bad").sum() + (predicted == "bad").sum())
+    return (
+        -2
+        * ((actual == "bad") & (predicted == "bad")).sum()
+        / ((actual == "bad").sum() + (predicted == "bad").sum())
+    )
 
 
-@pytest.mark.parametrize(("design", "metric"), [("random", "cost"), ("random", "f1"), ("groups", "cost"), ("time", "cost")])
+@pytest.mark.parametrize(
+    ("design", "metric"), [("random", "cost"), ("random", "f1"), ("groups", "cost"), ("time", "cost")]
+)
 def test_a_tuned_threshold_equals_a_plain_loop_over_the_inner_folds(api, loans, dataset, design, metric):
     roles = {"random": {}, "groups": {"group": "branch"}, "time": {"order_by": "day"}}[design]
     in_time = {"kind": "time_series", "folds": 3}
@@ -126,7 +147,9 @@ def test_a_tuned_threshold_equals_a_plain_loop_over_the_inner_folds(api, loans, 
         {
             "datasets": [dataset | roles | {"costs": COSTS}],
             "splits": [in_time | {"inner": in_time} if design == "time" else FOLDS],
-            "models": [{"kind": "logistic_regression", "name": "m", "threshold": "tune", "tune": {"C": grid}}],
+            "models": [
+                {"kind": "logistic_regression", "name": "m", "threshold": "tune", "tune": {"C": grid}}
+            ],
             "metric": metric,
         }
     )
@@ -142,17 +165,26 @@ def test_a_tuned_threshold_equals_a_plain_loop_over_the_inner_folds(api, loans, 
 
     loss, sign = (cost_of, 1) if metric == "cost" else (f1_loss, -1)
     selected = [row for row in experiment.table("candidates") if row["selected"]]
-    for fold, chosen, (train, test) in zip(experiment.table("folds", model="m"), selected, folds_of(frame), strict=True):
+    for fold, chosen, (train, test) in zip(
+        experiment.table("folds", model="m"), selected, folds_of(frame), strict=True
+    ):
         train, test = frame.iloc[train], frame.iloc[test]
         validation, C, threshold = best_by_a_plain_loop(train, folds_of(train), grid, loss)
         scores = logistic(C).fit(train[FEATURES], train["target"]).predict_proba(test[FEATURES])[:, 0]
         assert (fold["params"]["C"], fold["params"]["threshold"]) == close((C, threshold))
         assert sign * chosen["validation"][metric] == close(validation)
-        assert sign * fold["test"][metric] == close(loss(test["target"].to_numpy(), labelled(scores, threshold)))
+        assert sign * fold["test"][metric] == close(
+            loss(test["target"].to_numpy(), labelled(scores, threshold))
+        )
 
 
 def test_a_tuned_threshold_costs_only_its_inner_fits(api, dataset):
-    spec = {"datasets": [dataset], "splits": [FOLDS], "models": [{"kind": "lda", "threshold": "tune"}], "baseline": False}
+    spec = {
+        "datasets": [dataset],
+        "splits": [FOLDS],
+        "models": [{"kind": "lda", "threshold": "tune"}],
+        "baseline": False,
+    }
     assert api.plan(spec)["fits"] == api.run(spec)["progress"]["done"] == 3 * (3 + 1)
 
 
@@ -165,24 +197,39 @@ def test_an_external_model_is_scored_on_the_same_rows_and_is_no_feature(api, loa
     experiment = api.run({"datasets": [dataset["id"]], "splits": [FOLDS], "models": models})
     assert not {"live_score", "live_label"} & set(experiment["spec"]["datasets"][0]["features"])
     by_scores, by_labels = (experiment.table("folds", model=name) for name in ("scores", "labels"))
-    for scored, told, (_, test) in zip(by_scores, by_labels, kfold(3).split(loans, loans["target"]), strict=True):
+    for scored, told, (_, test) in zip(
+        by_scores, by_labels, kfold(3).split(loans, loans["target"]), strict=True
+    ):
         part = loans.iloc[test]
         bad = part["target"] == "bad"
-        assert scored["test"]["f1"] == told["test"]["f1"] == close(metrics.f1_score(bad, part["live_label"] == "bad"))
+        assert (
+            scored["test"]["f1"]
+            == told["test"]["f1"]
+            == close(metrics.f1_score(bad, part["live_label"] == "bad"))
+        )
         assert scored["test"]["roc_auc"] == close(metrics.roc_auc_score(bad, part["live_score"]))
         assert scored["test"]["brier"] == close(metrics.brier_score_loss(bad, part["live_score"]))
         assert told["test"]["roc_auc"] is None
         assert "labels only" in told["undefined"]["roc_auc"]
     verdicts = {(row["model"], row["other"]): row["verdict"] for row in experiment.table("comparisons")}
     assert verdicts["scores", "labels"] == "equivalent"
-    assert [it["model"] for it in experiment.table("findings") if it["code"] == "external_model"] == ["scores", "labels"]
+    assert [it["model"] for it in experiment.table("findings") if it["code"] == "external_model"] == [
+        "scores",
+        "labels",
+    ]
     assert api.run(experiment["spec"]).numbers() == experiment.numbers()
 
 
 def test_gaps_and_unknown_labels_of_an_external_model_are_refused_by_row(api, loans):
-    spoiled = loans.assign(live_score=loans["live_score"].mask(loans.index.isin([7, 300])), percent=loans["live_score"] * 100)
+    spoiled = loans.assign(
+        live_score=loans["live_score"].mask(loans.index.isin([7, 300])), percent=loans["live_score"] * 100
+    )
     spoiled.loc[12, "live_label"] = "unsure"
-    columns = [{"score_column": "live_score"}, {"prediction_column": "live_label"}, {"score_column": "percent"}]
+    columns = [
+        {"score_column": "live_score"},
+        {"prediction_column": "live_label"},
+        {"score_column": "percent"},
+    ]
     models = [{"kind": "external", "name": str(at), **it} for at, it in enumerate(columns)]
     faults = api.refusal({"datasets": [api.upload(spoiled)["id"]], "models": models})
     assert "row 7, 300" in faults["/models/0/score_column"]
@@ -193,7 +240,12 @@ def test_gaps_and_unknown_labels_of_an_external_model_are_refused_by_row(api, lo
 
 @pytest.mark.parametrize("split", ["holdout", {"kind": "kfold", "folds": 3, "repeats": 2}])
 def test_segments_score_each_value_and_stay_features(api, loans, dataset, split):
-    entry = {"id": dataset["id"], "segments": ["region"], "exclude": ["live_score", "live_label"], "costs": COSTS}
+    entry = {
+        "id": dataset["id"],
+        "segments": ["region"],
+        "exclude": ["live_score", "live_label"],
+        "costs": COSTS,
+    }
     experiment = api.run({"datasets": [entry], "splits": [split], "models": ["lda"]})
     assert "region" in experiment["spec"]["datasets"][0]["features"]
     held_out = pd.DataFrame(experiment.table("predictions", model="lda"))
@@ -205,7 +257,9 @@ def test_segments_score_each_value_and_stay_features(api, loans, dataset, split)
         repeats = [(it["actual"], it["predicted"]) for _, it in own.groupby("repeat")]
         assert row["rows"] == own["row"].nunique()
         assert row["test"]["cost"] == close(np.mean([cost_of(*it) for it in repeats]))
-        assert row["test"]["f1_macro"] == close(np.mean([metrics.f1_score(*it, average="macro") for it in repeats]))
+        assert row["test"]["f1_macro"] == close(
+            np.mean([metrics.f1_score(*it, average="macro") for it in repeats])
+        )
         TABLES["segments"].item.model_validate(row)
     assert "weak_segment" not in {it["code"] for it in experiment.table("findings")}
 
@@ -215,6 +269,7 @@ def test_a_segment_on_which_the_model_guesses_is_found(api, loans, metric):
     blind = loans["region"] == "south"
     noise = np.random.default_rng(3).normal(size=(400, 4)).round(3)
     frame = loans.assign(**{name: loans[name].mask(blind, noise[:, at]) for at, name in enumerate(FEATURES)})
+    frame["branch"] //= 2
     entry = {"id": api.upload(frame)["id"], "features": FEATURES, "segments": ["region", "branch"]}
     experiment = api.run({"datasets": [entry], "models": ["lda"], "metric": metric})
     [finding] = [it for it in experiment.table("findings") if it["code"] == "weak_segment"]
@@ -231,16 +286,25 @@ def test_requirements_hold_scores_and_ends_of_intervals(api, split):
     spec = {"datasets": ["iris"], "splits": [split], "models": ["lda"], "require": require}
     experiment = api.run(spec)
     scores, rows = experiment.summary()["lda"]["test"], experiment.table("requirements")
-    assert [row["observed"] for row in rows] == [scores["f1_macro"]["value"], scores["mcc"]["low"], scores["log_loss"]["high"]]
+    assert [row["observed"] for row in rows] == [
+        scores["f1_macro"]["value"],
+        scores["mcc"]["low"],
+        scores["log_loss"]["high"],
+    ]
     assert [TABLES["requirements"].item.model_validate(row).passed for row in rows] == [True, False, True]
     assert experiment["passed"] is False
     met = spec | {"require": require[::2], "reuse": True}
     # The second takes its whole analysis from the first.
-    assert [(it["passed"], len(it.table("requirements"))) for it in (api.run(met), api.run(met))] == [(True, 2)] * 2
+    assert [(it["passed"], len(it.table("requirements"))) for it in (api.run(met), api.run(met))] == [
+        (True, 2)
+    ] * 2
     assert api.run(spec | {"require": [], "reuse": True})["passed"] is None
 
 
-@pytest.mark.parametrize(("model", "metric"), [({"kind": "tricks", "params": {"does": "fail"}}, "accuracy"), ({"kind": "svm"}, "brier")])
+@pytest.mark.parametrize(
+    ("model", "metric"),
+    [({"kind": "tricks", "params": {"does": "fail"}}, "accuracy"), ({"kind": "svm"}, "brier")],
+)
 def test_a_failed_model_or_a_null_score_does_not_pass(api, model, metric):
     require = [{"model": "m", "metric": metric, "max": 5}]
     experiment = api.run({"datasets": ["iris"], "models": ["lda", model | {"name": "m"}], "require": require})
@@ -251,27 +315,60 @@ def test_a_failed_model_or_a_null_score_does_not_pass(api, model, metric):
 
 def test_errors_are_listed_most_confident_first_with_their_ids(api, loans, dataset):
     experiment = api.run({"datasets": [dataset | {"id_column": "loan"}], "models": ["lda"]})
-    errors = [row for row in experiment.table("predictions", model="lda") if row["actual"] != row["predicted"]]
+    errors = [
+        row for row in experiment.table("predictions", model="lda") if row["actual"] != row["predicted"]
+    ]
     served = experiment.table("predictions", model="lda", wrong="true", limit=7)
     assert served == sorted(errors, key=lambda row: -row["scores"][row["predicted"]])
     assert [row["id"] for row in served] == [f"L{row['row']}" for row in served] != []
-    assert len(api.get(f"{experiment.url}/predictions.csv?wrong=true&model=lda").text.splitlines()) == len(errors) + 1
+    assert (
+        len(api.get(f"{experiment.url}/predictions.csv?wrong=true&model=lda").text.splitlines())
+        == len(errors) + 1
+    )
 
 
 @pytest.mark.parametrize(
     ("spec", "pointer", "words"),
     [
         ({"metric": "cost"}, "/metric", "needs `costs`"),
-        ({"datasets": [{"id": "breast_cancer", "costs": {"malignent": {"benign": 5}}}]}, "/datasets/0/costs/malignent", '"malignant"?'),
-        ({"datasets": [{"id": "iris", "costs": {"setosa": {"virginica": -1}}}]}, "/datasets/0/costs/setosa/virginica", "equal to 0"),
-        ({"datasets": ["iris"], "models": [{"kind": "lda", "threshold": 0.3}]}, "/models/0/threshold", "two classes"),
+        (
+            {"datasets": [{"id": "breast_cancer", "costs": {"malignent": {"benign": 5}}}]},
+            "/datasets/0/costs/malignent",
+            '"malignant"?',
+        ),
+        (
+            {"datasets": [{"id": "iris", "costs": {"setosa": {"virginica": -1}}}]},
+            "/datasets/0/costs/setosa/virginica",
+            "equal to 0",
+        ),
+        (
+            {"datasets": ["iris"], "models": [{"kind": "lda", "threshold": 0.3}]},
+            "/models/0/threshold",
+            "two classes",
+        ),
         ({"models": [{"kind": "lda", "threshold": 30}]}, "/models/0/threshold", "0 to 1"),
-        ({"models": [{"kind": "lda", "threshold": "tune"}], "metric": "roc_auc"}, "/models/0/threshold", "No threshold changes"),
+        (
+            {"models": [{"kind": "lda", "threshold": "tune"}], "metric": "roc_auc"},
+            "/models/0/threshold",
+            "No threshold changes",
+        ),
         ({"models": ["external"]}, "/models/0", "score_column"),
-        ({"models": [{"kind": "external", "prediction_column": "target"}]}, "/models/0/prediction_column", "is the target"),
-        ({"datasets": [{"id": "breast_cancer", "segments": ["mean area"]}]}, "/datasets/0/segments/0", "limit"),
+        (
+            {"models": [{"kind": "external", "prediction_column": "target"}]},
+            "/models/0/prediction_column",
+            "is the target",
+        ),
+        (
+            {"datasets": [{"id": "breast_cancer", "segments": ["mean area"]}]},
+            "/datasets/0/segments/0",
+            "limit",
+        ),
         ({"require": [{"model": "svn", "min": 0.5}]}, "/require/0/model", '"svm"?'),
-        ({"require": [{"model": "svm", "metric": "mcc", "min": 0.5}], "metrics": ["f1"]}, "/require/0/metric", "not among"),
+        (
+            {"require": [{"model": "svm", "metric": "mcc", "min": 0.5}], "metrics": ["f1"]},
+            "/require/0/metric",
+            "not among",
+        ),
         ({"require": [{"model": "svm"}]}, "/require/0", "`min` or a `max`"),
     ],
 )
@@ -286,7 +383,9 @@ def test_a_tuned_threshold_cuts_the_cost_of_churn(api, data):
     costs = {name: row["test"]["cost"]["value"] for name, row in experiment.summary().items()}
     assert costs["as it is"] == pytest.approx(0.68, abs=0.01)
     assert costs["tuned threshold"] < 0.45
-    assert f'"tuned threshold" has the lowest cost, {costs["tuned threshold"]:.3f} a row' in experiment["conclusion"]
-    assert f'"as it is" costs {costs["as it is"]:.3f} a row' in experiment["conclusion"]
+    assert (
+        f'"tuned threshold" has the lowest cost, {costs["tuned threshold"]:.3f} a row'
+        in experiment["conclusion"]
+    )
+    assert f'better than "as it is", which costs {costs["as it is"]:.3f} a row' in experiment["conclusion"]
     assert experiment["passed"]
-    print(experiment["conclusion"], [it["message"] for it in experiment.table("findings")])

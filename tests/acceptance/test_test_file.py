@@ -29,7 +29,9 @@ def test_columns_match_by_name_and_take_the_training_files_types(api, frames):
     train, test = frames
     together = pd.concat([train.assign(part="train"), test.assign(part="test")], ignore_index=True)
     split = {"kind": "predefined", "name": "test_set", "column": "part", "test": ["test"]}
-    expected = run_and_compare(api, together, {"positive_label": "bee"}, splits=[split], models=MODELS).numbers()
+    expected = run_and_compare(
+        api, together, {"positive_label": "bee"}, splits=[split], models=MODELS
+    ).numbers()
     shuffled = test.iloc[:, ::-1].assign(target=test["target"].str.upper(), extra=1.5)
     experiment = api.run(spec_of(api, train, shuffled, {"ANT": "ant", "BEE": "bee"}, positive_label="bee"))
     served = experiment.numbers()
@@ -53,10 +55,13 @@ def test_nothing_in_the_test_file_reaches_a_fit_a_choice_or_a_threshold(api, fra
     other.loc[5:, "colour"] = "Amber"
     models = [it | {"threshold": "tune"} for it in ({"kind": "svm"}, MODELS[1])]
     before, after = (
-        api.run(spec_of(api, train, it, costs={"ant": {"bee": 3}}) | {"models": models}).numbers() for it in (test, other)
+        api.run(spec_of(api, train, it, costs={"ant": {"bee": 3}}) | {"models": models}).numbers()
+        for it in (test, other)
     )
     assert before["candidates"] == after["candidates"]
-    assert [(it["params"], it["train"]) for it in before["folds"]] == [(it["params"], it["train"]) for it in after["folds"]]
+    assert [(it["params"], it["train"]) for it in before["folds"]] == [
+        (it["params"], it["train"]) for it in after["folds"]
+    ]
     witnessed = [[row["predicted"] for row in it["predictions"] if row["row"] < 5] for it in (before, after)]
     assert witnessed[0] == witnessed[1]
     assert before["summary"] != after["summary"]
@@ -64,18 +69,26 @@ def test_nothing_in_the_test_file_reaches_a_fit_a_choice_or_a_threshold(api, fra
 
 def test_ids_segments_and_an_external_model_may_stand_in_the_test_file_alone(api, frames):
     train, test = frames
-    test = test.assign(live=test["target"].where(test.index % 4 > 0, "ant"), case=[f"c{it}" for it in test.index], half=test.index // 20)
+    test = test.assign(
+        live=test["target"].where(test.index % 4 > 0, "ant"),
+        case=[f"c{it}" for it in test.index],
+        half=test.index // 20,
+    )
     spec = spec_of(api, train, test, id_column="case", segments=["half"], group="site")
     experiment = api.run(spec | {"models": [{"kind": "external", "prediction_column": "live"}]})
     rows = experiment.table("predictions", model="external")
-    assert [(row["id"], row["predicted"]) for row in rows] == list(zip(test["case"], test["live"], strict=True))
+    assert [(row["id"], row["predicted"]) for row in rows] == list(
+        zip(test["case"], test["live"], strict=True)
+    )
     right = (test["live"] == test["target"]).groupby(test["half"]).mean()
     assert [row["test"]["accuracy"] for row in experiment.table("segments", model="external")] == list(right)
 
 
 def test_rows_that_stand_in_both_files_are_found(api, frames):
     train, test = frames
-    experiment = api.run(spec_of(api, train, pd.concat([test, train[:10]])) | {"splits": ["kfold", "test_set"]})
+    experiment = api.run(
+        spec_of(api, train, pd.concat([test, train[:10]])) | {"splits": ["kfold", "test_set"]}
+    )
     [finding] = [it for it in experiment.table("findings") if it["code"] == "duplicate_rows"]
     assert (finding["split"], finding["evidence"]["rows"], finding["evidence"]["of"]) == ("test_set", 10, 50)
 
@@ -83,10 +96,20 @@ def test_rows_that_stand_in_both_files_are_found(api, frames):
 @pytest.mark.parametrize(
     ("change", "more", "pointer", "words"),
     [
-        (lambda it: it.rename(columns={"weight": "Weight (kg)"}), {}, "/datasets/0/test/id", 'no column "weight"'),
+        (
+            lambda it: it.rename(columns={"weight": "Weight (kg)"}),
+            {},
+            "/datasets/0/test/id",
+            'no column "weight"',
+        ),
         (lambda it: it.drop(columns="target"), {}, "/datasets/0/test/id", 'no column "target"'),
         (lambda it: it.assign(weight="heavy"), {}, "/datasets/0/test/id", '"heavy"'),
-        (lambda it: it.assign(target=it["target"] + "s"), {}, "/datasets/0/test/labels", '{"ants": "ant", "bees": "bee"}'),
+        (
+            lambda it: it.assign(target=it["target"] + "s"),
+            {},
+            "/datasets/0/test/labels",
+            '{"ants": "ant", "bees": "bee"}',
+        ),
         (lambda it: it.assign(site=3), {"group": "site"}, "/splits/0", "both sides"),
     ],
 )

@@ -18,7 +18,10 @@ def catalog(api):
 
 @pytest.fixture(scope="module")
 def models(catalog):
-    return {model["kind"]: model for model in catalog["models"] if model["kind"] != "tricks"}
+    """Those that scikit-learn fits."""
+    kinds = {model["kind"]: model for model in catalog["models"] if model["kind"] != "tricks"}
+    assert kinds.pop("external")["estimator"] is None
+    return kinds
 
 
 @pytest.fixture(scope="module")
@@ -53,11 +56,11 @@ def test_every_value_that_a_spec_may_give_is_one_that_scikit_learn_takes(models)
 
 
 def test_the_catalog_lists_splits_metrics_findings_and_limits(catalog):
-    kinds = {"holdout", "kfold", "leave_one_out", "time_series", "predefined", "auto"}
+    kinds = {"holdout", "kfold", "leave_one_out", "time_series", "predefined", "test_set", "auto"}
     assert {split["kind"] for split in catalog["splits"]} == kinds
     directions = {metric["name"]: metric["direction"] for metric in catalog["metrics"]}
-    assert directions.keys() == set(metrics_for(positive=1))
-    assert {name for name, better in directions.items() if better == "lower"} == {"log_loss", "brier"}
+    assert directions.keys() == {*metrics_for(positive=1), "cost"}
+    assert {name for name, better in directions.items() if better == "lower"} == {"log_loss", "brier", "cost"}
     assert {"rare_class", "identifier_column", "possible_groups"} <= {
         it["code"] for it in catalog["findings"]
     }

@@ -107,7 +107,8 @@ def _add_segments(
         analysis.segments.append(
             {"position": link.position, "items": [it for own in by_column for it in own]}
         )
-        analysis.findings += [it for own in by_column for it in weak_segment(board, entry, own, repeats[0])]
+        for column, items in zip(columns, by_column, strict=True):
+            analysis.findings += weak_segment(board, entry, column, items, repeats[0])
 
 
 def _segmenting(rows: Rows, name: str) -> Segmenting:

@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from foldwise.api import offload
 from foldwise.api.answers import Page
 from foldwise.api.downloads import Download, of_file
-from foldwise.api.paging import Id, Paging, Text, page
+from foldwise.api.paging import Id, Paging, page
 from foldwise.api.problems import documented
 from foldwise.api.services import Services, Use
 from foldwise.api.tables import TABLES, Reading, ResultTable

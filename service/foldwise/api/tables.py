@@ -131,13 +131,19 @@ def _predictions(reading: Reading) -> Keyed:
 def _unpacked(link: AnyRow, chunk: AnyRow, labels: list[str], first: int) -> Iterator[dict[str, Any]]:
     head, ids = _head(link) | {"repeat": chunk.repeat, "fold": chunk.fold}, chunk.ids
     records = unpack(chunk.packed, len(labels))[first:]
-    columns = (records[name].tolist() for name in records.dtype.names)
+    columns = (records[name].tolist() for name in ("row", "actual", "predicted", "scores"))
     for offset, record in enumerate(zip(*columns, strict=True), first):
         yield _prediction(head, labels, ids and [ids[offset]], *record)
 
 
 def _prediction(
-    head: dict[str, Any], labels: list[str], own_id: list[Any] | None, row: int, actual: int, predicted: int, scores: list[float]
+    head: dict[str, Any],
+    labels: list[str],
+    own_id: list[Any] | None,
+    row: int,
+    actual: int,
+    predicted: int,
+    scores: list[float],
 ) -> dict[str, Any]:
     return {
         **head,

@@ -90,7 +90,7 @@ def _renaming(labels: Mapping[str, object], source: Source, target: str, *path: 
 
 def _tested_columns(spec: DatasetSpec, reserved: dict[str, str]) -> list[str]:
     of_models = [name for pointer, name in reserved.items() if pointer.startswith("/models")]
-    roles = [spec.target, spec.group and spec.group.column, spec.order_by, spec.id_column]
+    roles = [spec.target, spec.group.column if spec.group else None, spec.order_by, spec.id_column]
     return [*filter(None, roles), *(spec.features or []), *spec.segments, *of_models]
 
 

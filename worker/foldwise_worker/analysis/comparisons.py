@@ -72,7 +72,9 @@ def _test_of(
     if bootstrap is None:
         by_fold = np.array([board.entries[place].by_fold for place in places])
         ratio = board.design.ratio
-        return lambda a, b: corrected_t(by_fold[a] - by_fold[b], ratio, board.sign, _negligible(board)), by_fold.shape[1]
+        return lambda a, b: corrected_t(
+            by_fold[a] - by_fold[b], ratio, board.sign, _negligible(board)
+        ), by_fold.shape[1]
     own = [bootstrap.draws[place] for place in places]
     values = np.array(list(board.scores.values()))
     draws = np.array([it.for_comparisons[board.metric] for it in own])

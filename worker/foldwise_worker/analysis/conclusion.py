@@ -100,6 +100,8 @@ def _against_others(judged: Judged) -> str:
     standing = _standing(beaten, level, _unscored(board))
     if not (others and board.measure.needs_costs):
         return standing
+    if len(others) == 1:
+        return f"{standing[:-1]}, which costs {_amount(board, board.scores[others[0]])}."
     costs = (f"{quote(board.entries[it].name)} costs {_amount(board, board.scores[it])}" for it in others[:3])
     return f"{standing[:-1]}: {', '.join(costs)}."
 

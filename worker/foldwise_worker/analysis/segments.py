@@ -20,11 +20,11 @@ from foldwise_worker.engine.scoring import Scorer
 Records = NDArray[Any]
 
 _LARGE_GAP = 0.05
-_FEWEST_ROWS = 20
-_DRAWS = 60
+_FEWEST_ROWS = 30
+_DRAWS = 100
 _MOST_DRAWN_ROWS = 1000
 # Over all values of a column. Strict, because the spread is estimated from few draws.
-_FALSE_ALARMS = 0.005
+_FALSE_ALARMS = 0.001
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def score_segments(
 
 
 def weak_segment(
-    board: Board, entry: Entry, items: Sequence[dict[str, Any]], records: Records
+    board: Board, entry: Entry, segmenting: Segmenting, items: Sequence[dict[str, Any]], records: Records
 ) -> Iterator[Finding]:
     """Of one column's `items`. A value is weak if it falls far below what as many random test rows would score."""
     overall, metric = entry.value(board.metric), board.metric
@@ -77,7 +77,9 @@ def weak_segment(
         and board.sign * (overall - it["test"][metric]) >= least
     ]
     sure = -special.ndtri(_FALSE_ALARMS / len(items))
-    weak = [it for it in behind if _shortfall(board, it, records) > sure]
+    codes = segmenting.of_row[records["row"]]
+    actual = {it["value"]: records["actual"][codes == segmenting.values.index(it["value"])] for it in behind}
+    weak = [it for it in behind if _shortfall(board, it, actual[it["value"]], records) > sure]
     if not weak:
         return
     worst = min(weak, key=lambda it: board.sign * it["test"][metric])
@@ -102,7 +104,7 @@ def weak_segment(
     )
 
 
-def _shortfall(board: Board, item: dict[str, Any], records: Records) -> float:
+def _shortfall(board: Board, item: dict[str, Any], actual: Codes, records: Records) -> float:
     """In standard errors."""
     scorer = Scorer(board.scoring.model_copy(update={"metrics": [board.metric], "scores": "probability"}))
     random, size = np.random.default_rng(board.seed), min(item["rows"], _MOST_DRAWN_ROWS)
@@ -111,7 +113,10 @@ def _shortfall(board: Board, item: dict[str, Any], records: Records) -> float:
     values = [it.values[board.metric] for it in scored if board.metric in it.values]
     if len(values) < _DRAWS / 2:
         return 0.0
-    error = np.std(values, ddof=1) * np.sqrt(size / item["rows"] * board.design.clustering)
+    # A good score has far more room to fall than to rise, so the spread is taken on the worse side alone.
+    falls = np.maximum(board.sign * (np.median(values) - np.array(values)), 0)
+    error = np.sqrt(2 * np.mean(falls**2) * size / item["rows"] * board.design.clustering)
     # Where errors are rare, one more of them is no evidence, however many standard errors it makes.
-    one_row = board.scale / item["rows"]
+    deciding = item["rows"] if board.measure.per_row else len(actual) - np.bincount(actual, minlength=1).max()
+    one_row = board.scale / max(deciding, 1)
     return float(board.sign * (np.mean(values) - item["test"][board.metric]) / max(error, one_row))
