@@ -133,6 +133,11 @@ SUITE = {
     ),
     "linear": Job("Linear and Bayes models, 10-fold, Adult", "adult", on("kfold", *_LINEAR)),
     "mlp": Job("MLP, 10-fold, digits", "digits", on("kfold", "mlp")),
+    "threshold": Job(
+        "Tuned threshold, nested, Telco",
+        "telco",
+        on("kfold", {"kind": "logistic_regression", "threshold": "tune"}, metric="f1"),
+    ),
     # The rest took no part in tuning the product.
     "boosting": Job(
         "Boosting stages, Adult",

@@ -134,6 +134,9 @@ def _estimator(data, spec, split, model, way):
     ]
     if way.column_major:
         steps.insert(0, ("layout", preprocessing.FunctionTransformer(np.asfortranarray)))
+    if model.get("threshold") == "tune":
+        inner = _splitter(split["inner"], grouped=False)
+        return model_selection.TunedThresholdClassifierCV(Pipeline(steps), scoring=spec["metric"], cv=inner)
     if not model["tune"]:
         return Pipeline(steps)
     grid = {

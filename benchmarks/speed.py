@@ -81,7 +81,11 @@ def _agrees(experiment, row, values):
     if row["model"] == "baseline" and score["basis"] == "pooled":
         return True  # It then takes its prior from all rows, which the peer's does not.
     ours = score["pooled" if row["split"] == "leave_one_out" else "mean"]
-    return abs(ours - values[row["split"], row["model"]]) <= (1e-3 if row["model"] == "svm" else 1e-9)
+    # The peer tries 100 thresholds where we try all, and an SVM on a kernel matrix may differ in 1 label in 1,000.
+    tolerance = (
+        0.01 if experiment["spec"]["models"][0]["threshold"] else 1e-3 if row["model"] == "svm" else 1e-9
+    )
+    return abs(ours - values[row["split"], row["model"]]) <= tolerance
 
 
 def _print_row(*cells):
