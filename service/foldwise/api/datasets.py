@@ -61,7 +61,7 @@ async def upload_dataset(
     request: Request, options: Annotated[UploadOptions, Query()], services: Use
 ) -> Response:
     """Send the file as the multipart field `file`, or as the whole body."""
-    with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
+    with tempfile.TemporaryDirectory(prefix="foldwise-upload-") as folder:
         upload = Path(folder, "upload")
         file_name = await _receive(request, upload, services.settings.max_upload_bytes)
         is_small = upload.stat().st_size < _SMALL_UPLOAD_BYTES
