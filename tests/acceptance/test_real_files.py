@@ -2,7 +2,6 @@
 
 import os
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -82,8 +81,9 @@ def test_a_real_file_has_its_shape_and_can_be_evaluated(api, data, name):
     ],
 )
 def test_the_cells_are_those_that_pandas_reads_when_told_how(api, data, name, options):
-    expected = pd.read_csv(data / name, float_precision="round_trip", **options).replace({np.nan: None})
-    unpadded = [[cell.strip() if isinstance(cell, str) else cell for cell in row] for row in expected.values]
+    expected = pd.read_csv(data / name, float_precision="round_trip", **options)
+    cells = expected.to_numpy(dtype=object, na_value=None)
+    unpadded = [[cell.strip() if isinstance(cell, str) else cell for cell in row] for row in cells]
 
     rows = api.all_items(f"/v1/datasets/{api.upload(data / name)['id']}/rows", limit=10_000)
 
