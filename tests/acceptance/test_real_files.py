@@ -81,7 +81,7 @@ def test_a_real_file_has_its_shape_and_can_be_evaluated(api, data, name):
     ],
 )
 def test_the_cells_are_those_that_pandas_reads_when_told_how(api, data, name, options):
-    expected = pd.read_csv(data / name, float_precision="round_trip", **options)
+    expected = pd.read_csv(data / name, **options)
     cells = expected.to_numpy(dtype=object, na_value=None)
     unpadded = [[cell.strip() if isinstance(cell, str) else cell for cell in row] for row in cells]
 
