@@ -39,6 +39,7 @@ class Limits(BaseModel):
         description="Training rows up to which an SVM may use a kernel matrix; above, it is slower.",
     )
     max_spec_bytes: PositiveInt = Field(default=4 * 2**20, description="Size of a spec's JSON.")
+    max_spec_values: PositiveInt = Field(default=250_000, description="Values in a spec's JSON.")
     max_spec_depth: PositiveInt = Field(default=32, description="Levels of nesting in a spec's JSON.")
     max_waiting_requests: PositiveInt = Field(
         default=500,

@@ -1,14 +1,16 @@
 import json
 import random
+import re
 import resource
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
 
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
-from foldwise.spec.nesting import check_nesting
+from foldwise.spec.bounds import check_text
 from tests.harness.client import Client, checked, wait_until
 
 IRIS = {"datasets": ["iris"]}
@@ -26,9 +28,10 @@ def named(count, **fields):
 
 
 PAST_A_LIMIT = {
-    "max_datasets": lambda: {"datasets": ["iris"] * 500_000},
-    "max_splits": lambda: IRIS | {"splits": ["kfold"] * 400_000},
-    "max_models": lambda: IRIS | {"models": ["knn"] * 500_000},
+    "max_spec_values": lambda: IRIS | {"metrics": [1] * 10**6},
+    "max_datasets": lambda: {"datasets": ["iris"] * 200_000},
+    "max_splits": lambda: IRIS | {"splits": ["kfold"] * 200_000},
+    "max_models": lambda: IRIS | {"models": ["knn"] * 200_000},
     "max_models by a sweep": lambda: IRIS | {"models": [{"kind": "knn", "sweep": {"n_neighbors": HUGE}}]},
     "max_candidates": lambda: IRIS | {"models": [{"kind": "knn", "tune": {"n_neighbors": HUGE}}]},
     "max_cells": lambda: {"datasets": named(100, id="iris"), "splits": named(20, kind="kfold")},
@@ -44,23 +47,40 @@ PAST_A_LIMIT = {
 }
 
 
+def planners(stack):
+    return [it for it in stack.family()[0].children() if "spawn_main" in " ".join(it.cmdline())]
+
+
+def peak_bytes(process):
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+
+
 @pytest.fixture(scope="module")
-def capped(limited):
-    """No process of the API may grow by more than SPARE_BYTES, and no answer take more than SECONDS."""
+def impatient(limited):
+    """Its service has both planning processes warm, and unable to swamp the machine."""
     if not hasattr(resource, "prlimit"):
         pytest.skip("only Linux can limit a running process")
-    with Client(limited.url) as client:
-        with ThreadPoolExecutor() as threads:
-            list(threads.map(client.plan, [IRIS] * 4))
-        planners = set(limited.family()) - {limited.family()[0], *limited.workers(), *limited.fitters()}
-        for process in planners:
-            process.rlimit(
-                resource.RLIMIT_AS, (process.memory_info().vms + SPARE_BYTES, resource.RLIM_INFINITY)
-            )
+    with Client(limited.url) as client, ThreadPoolExecutor() as threads:
+        list(threads.map(client.plan, [IRIS] * 4))
+        for process in planners(limited):
+            process.rlimit(resource.RLIMIT_AS, (process.memory_info().vms + 2**33,) * 2)
         client.timeout = SECONDS
         yield client
-        for process in planners:
-            process.rlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+
+
+@pytest.fixture
+def capped(limited, impatient):
+    """No process's peak may rise by SPARE_BYTES, and no answer take more than SECONDS."""
+    before = {process: peak_bytes(process) for process in [limited.family()[0], *planners(limited)]}
+    yield impatient
+    assert max(peak_bytes(process) - peak for process, peak in before.items()) < SPARE_BYTES
+
+
+@pytest.fixture(autouse=True)
+def _empty_queue(limited):
+    yield
+    for experiment in limited.client.all_items("/v1/experiments"):
+        limited.client.delete(experiment["links"]["self"])
 
 
 def test_the_catalog_lists_every_limit_as_it_is_set(limited):
@@ -84,10 +104,9 @@ def test_too_many_repeated_rows_and_classes_are_refused(capped, limited):
     assert "1,000 classes" in " ".join(capped.refusal(classes).values())
 
 
-@pytest.mark.parametrize(
-    "body", [b"[" * 2**21, b'{"tags":' * 2**18, b'"\\' * 2**20 + b"[" * 33 + b'"' + b"[" * 33]
-)
-def test_deep_nesting_is_refused(capped, body):
+@pytest.mark.parametrize("opening", [b"[", b'{"tags":', rb'["]\"\\",'])
+def test_deep_nesting_is_refused(capped, opening):
+    body = opening * 2**18
     assert "max_spec_depth" in checked(capped.post("/v1/experiments", content=body), 422)["detail"]
 
 
@@ -98,9 +117,9 @@ def test_brackets_in_text_are_no_nesting():
         for _ in range(levels):
             text = "".join(chance.choices('[]{}"\\', k=8))
             value = chance.choice([[text, value], {text: value}])
-        check_nesting(json.dumps(value).encode(), levels)
+        check_text(json.dumps(value).encode(), Limits(max_spec_depth=levels))
         with pytest.raises(Refusal, match=f"nests {levels} levels"):
-            check_nesting(json.dumps(value).encode(), levels - 1)
+            check_text(json.dumps(value).encode(), Limits(max_spec_depth=levels - 1))
 
 
 def test_a_body_past_the_limit_is_refused_with_or_without_a_length(capped):
@@ -126,12 +145,10 @@ def test_a_full_queue_refuses_new_and_resumed_work_but_not_a_retry(limited):
     assert checked(client.post("/v1/experiments", json=ASLEEP, headers=key), 202)["id"] == first["id"]
     client.delete(second.url)
     assert checked(client.post(f"{cancelled.url}/resume"))["status"] == "queued"
-    for experiment in (first, cancelled):
-        client.delete(f"/v1/experiments/{experiment['id']}")
 
 
 def test_waiting_requests_are_bounded_and_one_that_leaves_frees_its_place(limited):
-    client, wait = limited.client, {"Prefer": "wait=60"}
+    client, wait = limited.client, {"Prefer": "wait=20"}
     experiment = client.submit(ASLEEP)
     with pytest.raises(httpx.ReadTimeout):
         client.get(experiment.url, headers=wait, timeout=0.3)
@@ -149,15 +166,15 @@ def test_waiting_requests_are_bounded_and_one_that_leaves_frees_its_place(limite
 
 
 def test_requests_that_wait_to_be_planned_are_bounded(limited):
-    planners = set(limited.family()[1:]) - {*limited.workers(), *limited.fitters()}
+    frozen = planners(limited)
     with ThreadPoolExecutor(6) as threads:
-        for process in planners:
+        for process in frozen:
             process.suspend()
         try:
             asked = [threads.submit(limited.client.post, "/v1/plans", json=IRIS) for _ in range(6)]
             wait_until(lambda: sum(it.done() for it in asked) == 2, 10)
         finally:
-            for process in planners:
+            for process in frozen:
                 process.resume()
     assert sorted(it.result().status_code for it in asked) == [200] * 4 + [429] * 2
 

@@ -17,7 +17,6 @@ from foldwise.datasets.description import ReadOptions
 from foldwise.settings import Settings
 from foldwise.spec.experiment import Spec
 from foldwise.spec.faults import parse_spec
-from foldwise.spec.nesting import check_nesting
 from foldwise.store import admission, datasets, experiments
 from foldwise.store.database import Database
 
@@ -82,11 +81,6 @@ def export(experiment_id: str, name: str, filters: dict[str, Any], file: Path, m
     return is_written
 
 
-def _parse(body: bytes) -> Spec:
-    check_nesting(body, _settings.max_spec_depth)
-    return parse_spec(body)
-
-
 def _plan(spec: Spec, dry_run: bool = False) -> "Planned":
     from foldwise.planning.plan import make_plan
     from foldwise.store.sources import find_source
@@ -95,11 +89,11 @@ def _plan(spec: Spec, dry_run: bool = False) -> "Planned":
 
 
 def plan(body: bytes) -> str:
-    return _plan(_parse(body), dry_run=True).plan.model_dump_json()
+    return _plan(parse_spec(body, _settings), dry_run=True).plan.model_dump_json()
 
 
 def submit(body: bytes, idempotency_key: str | None) -> str:
-    spec = _parse(body)
+    spec = parse_spec(body, _settings)
     idempotency = admission.Idempotency(idempotency_key, _digest(spec)) if idempotency_key else None
     admit = partial(admission.admit, idempotency=idempotency, most_queued=_settings.max_queued_experiments)
     # Once to spare the planning, and again under the write lock, where the answer holds.

@@ -23,6 +23,7 @@ from foldwise.planning.result import ClassSizes, Plan, Planned, Span, SplitSizes
 from foldwise.planning.splits import SplitPlan, plan_split, reserved_columns, resolve_splits
 from foldwise.refusal import Refusal, collect, quote, refusing_at
 from foldwise.settings import Limits
+from foldwise.spec.bounds import check_limit
 from foldwise.spec.experiment import Spec
 from foldwise.spec.findings import Finding
 from foldwise.spec.learners import BASELINE
@@ -32,8 +33,6 @@ from foldwise.spec.models import ExternalModel, Model
 
 def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -> Planned:
     """Only a dry run reads the features for findings. An experiment leaves that to its analysis."""
-    _check_limit("/datasets", len(spec.datasets), "datasets", limits.max_datasets)
-    _check_limit("/splits", len(spec.splits or []), "splits", limits.max_splits)
     datasets: list[DatasetPlan] = []
     models: list[ModelPlan] = []
     collect(
@@ -45,7 +44,7 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     resolved = _resolve(spec, datasets, models)
     splits = _plan_splits(resolved, datasets, models, limits)
     fits = sum(count_fits(split, model) for split in splits for model in models)
-    _check_limit("", fits, "fits", limits.max_fits)
+    check_limit("", fits, "fits", limits.max_fits)
     cells = collect(partial(plan_cells, split, models, resolved) for split in splits)
     findings: list[Finding] = []
     for dataset in datasets:
@@ -82,9 +81,8 @@ def _plan_models(spec: Spec, limits: Limits) -> list[ModelPlan]:
             with refusing_at(f"/models/{position}"):
                 models.extend(plan_model(position, spec.models[position], spec, limits))
 
-    _check_limit("/models", len(spec.models), "models", limits.max_models)
     collect(partial(plan_one, position) for position in range(len(spec.models)))
-    _check_limit("/models", len(models), "models or more", limits.max_models)
+    check_limit("/models", len(models), "models or more", limits.max_models)
     taken = [("/baseline", BASELINE)] if spec.baseline else []
     _check_distinct([*taken, *((f"/models/{model.position}/name", model.name) for model in models)])
     return models + plan_baseline(spec, limits) if spec.baseline else models
@@ -95,9 +93,7 @@ def _plan_splits(
 ) -> list[SplitPlan]:
     splits = {f"/splits/{position}": split for position, split in enumerate(spec.splits or [])}
     _check_distinct((f"{at}/name", str(split.name)) for at, split in splits.items())
-    _check_limit(
-        "", len(datasets) * len(splits) * len(models), "datasets × splits × models", limits.max_cells
-    )
+    check_limit("", len(datasets) * len(splits) * len(models), "datasets × splits × models", limits.max_cells)
     tuned = any(model.setup.needs_inner_folds for model in models)
     return collect(
         partial(plan_split, split, at, dataset, spec.seed, tuned, limits)
@@ -132,14 +128,6 @@ def _with_settled_params(model: Model, plans: Sequence[ModelPlan], datasets: Seq
     first, *others = (settled_setup(plan, dataset).settings for plan in plans for dataset in datasets)
     agreed = {name: first[name] for name in model.params if all(it[name] == first[name] for it in others)}
     return model.model_copy(update={"params": model.params | agreed})
-
-
-def _check_limit(pointer: str, count: int, things: str, limit: int) -> None:
-    if count > limit:
-        raise Refusal.at(
-            pointer,
-            f"The spec has {count:,} {things}; the limit is {limit:,}. Divide it into smaller experiments.",
-        )
 
 
 def _check_distinct(names: Iterable[tuple[str, str]]) -> None:

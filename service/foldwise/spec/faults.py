@@ -9,7 +9,9 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, suggest
+from foldwise.settings import Limits
 from foldwise.spec.base import NO_NUL
+from foldwise.spec.bounds import check_lists, check_text
 from foldwise.spec.experiment import TAG_KEY, Spec
 from foldwise.spec.models import PREPROCESS_PREFIX
 
@@ -33,9 +35,12 @@ _JSON_WORDS = {
 }
 
 
-def parse_spec(body: bytes) -> Spec:
+def parse_spec(body: bytes, limits: Limits) -> Spec:
+    check_text(body, limits)
     try:
-        return Spec.model_validate(from_json(body.removeprefix(codecs.BOM_UTF8)))
+        parsed = from_json(body.removeprefix(codecs.BOM_UTF8))
+        check_lists(parsed, limits)
+        return Spec.model_validate(parsed)
     except ValidationError as invalid:
         errors = invalid.errors(include_url=False)[:_MOST_FAULTS]
         raise Refusal.of(_fault_of(error) for error in errors) from None
