@@ -104,16 +104,18 @@ def _latency(client):
 
 
 def _idle(stack):
-    time.sleep(_IDLE_SECONDS / 2 + 1)
+    time.sleep(_IDLE_SECONDS)
     family = stack.family()
     before = sum(sum(process.cpu_times()[:2]) for process in family)
     time.sleep(_IDLE_SECONDS)
     share = (sum(sum(process.cpu_times()[:2]) for process in family) - before) / _IDLE_SECONDS
-    resident = sum(process.memory_info().rss for process in family)
-    print(
-        f"Idle with two workers: {resident / 1e6:.0f} MB resident, summed (under 1,000); "
-        f"{share:.1%} of a core (under 3%)"
+    resident, held = (
+        sum(getattr(it.memory_full_info(), kind, 0) for it in family) / 1e6 for kind in ("rss", "pss")
     )
+    print(
+        f"Idle with two workers: {held:.0f} MB (under 1,000), {resident:.0f} if shared pages count in each process"
+    )
+    print(f"Idle with two workers: {share:.1%} of a core (under 3%)")
 
 
 def report():

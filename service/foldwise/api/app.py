@@ -14,7 +14,6 @@ from foldwise.api import (
     experiments,
     health,
     monitoring,
-    offload,
     problems,
     results,
 )
@@ -29,7 +28,7 @@ def create_app(settings: Settings) -> FastAPI:
         services = app.state.services = Services(settings)
         try:
             await services.keyring.refresh()
-            await services.pool.run(offload.warm_up)
+            await services.pool.warm_up()
             yield
         finally:
             services.close()

@@ -1,6 +1,7 @@
 """The bounded pool of processes in which the API does all that needs a core for more than a moment."""
 
 import asyncio
+import contextlib
 import multiprocessing
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -8,12 +9,17 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
+import psutil
+
 from foldwise.api import offload
 from foldwise.api.seats import Seats
 from foldwise.refusal import Refusal
 from foldwise.settings import Settings
 
 T = TypeVar("T")
+
+_IDLE_SECONDS = 5
+_SPARE_BYTES = 50_000_000
 
 
 class Pool:
@@ -23,6 +29,14 @@ class Pool:
         self._seats = Seats(settings.max_waiting_requests, "a process to read or plan in")
         # Long jobs leave one process free, so that planning never waits behind them.
         self.long_job = asyncio.Semaphore(settings.api_processes - 1)
+        self._running = 0
+        self._fresh_bytes = 0
+        self._shrinking: asyncio.Task[None] | None = None
+        self._successor: ProcessPoolExecutor | None = None
+
+    async def warm_up(self) -> None:
+        await self._run(offload.warm_up)
+        self._fresh_bytes = _resident_bytes(self._executor)
 
     def _start(self) -> ProcessPoolExecutor:
         context = multiprocessing.get_context("spawn")
@@ -30,7 +44,29 @@ class Pool:
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
         with self._seats.take():
-            return await self._run(function, *args)
+            self._running += 1
+            if self._shrinking and self._successor is None:
+                self._shrinking.cancel()
+            try:
+                return await self._run(function, *args)
+            finally:
+                self._running -= 1
+                if not self._running and self._successor is None:
+                    self._shrinking = asyncio.create_task(self._shrink_when_idle())
+
+    async def _shrink_when_idle(self) -> None:
+        """A process keeps the libraries and the memory of its largest job, so a grown pool is replaced."""
+        await asyncio.sleep(_IDLE_SECONDS)
+        if _resident_bytes(self._executor) < self._fresh_bytes + _SPARE_BYTES:
+            return
+        retired = self._successor = self._start()
+        try:
+            await asyncio.wrap_future(self._successor.submit(offload.warm_up))
+            if not self._running:
+                self._executor, retired = self._successor, self._executor
+        finally:
+            self._successor = None
+            _stop(retired)
 
     async def _run(self, function: Callable[..., T], *args: Any) -> T:
         try:
@@ -47,8 +83,19 @@ class Pool:
 
     def close(self) -> None:
         """Whatever still runs has no client left, and its transaction rolls back."""
-        for process in self._executor._processes.values():
-            process.kill()
-        self._executor.shutdown(cancel_futures=True)
+        for executor in filter(None, (self._executor, self._successor)):
+            _stop(executor)
         # Python's own helper process would outlive us by a moment.
         resource_tracker._resource_tracker._stop()  # type: ignore[attr-defined]
+
+
+def _stop(executor: ProcessPoolExecutor) -> None:
+    for process in list((executor._processes or {}).values()):
+        process.kill()
+    executor.shutdown(cancel_futures=True)
+
+
+def _resident_bytes(executor: ProcessPoolExecutor) -> int:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return sum(psutil.Process(pid).memory_info().rss for pid in list(executor._processes or {}))
+    return 0

@@ -1,0 +1,24 @@
+"""The API's pool gives back what a large job took."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.harness.client import wait_until
+
+
+def pool_of(stack):
+    children = stack.serve.family()[0].children()
+    return {
+        child.pid
+        for child in children
+        if child.status() != "zombie" and "spawn_main" in " ".join(child.cmdline())
+    }
+
+
+def test_a_grown_pool_is_replaced_by_one_warm_process(embedded):
+    spec = {"datasets": ["digits"], "splits": [{"kind": "kfold", "repeats": 50}]}
+    with ThreadPoolExecutor(4) as threads:
+        plans = list(threads.map(embedded.client.plan, [spec] * 4))
+    grown = pool_of(embedded)
+    assert len(grown) == 2
+    wait_until(lambda: len(now := pool_of(embedded)) == 1 and not now & grown, what="a fresh pool")
+    assert embedded.client.plan(spec) == plans[0]
