@@ -35,6 +35,7 @@ def load_settings(data_dir: Path | None = None) -> "Settings":
     try:
         settings = Settings()
         if settings.database_url is None or settings.broker_url is None:
+            _require_sqlite()
             settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
     except ValidationError as invalid:
         faults = (f"FOLDWISE_{str(it['loc'][0]).upper()}: {it['msg']}." for it in invalid.errors())
@@ -45,6 +46,17 @@ def load_settings(data_dir: Path | None = None) -> "Settings":
         ) from None
     configure_logging(settings)
     return settings
+
+
+def _require_sqlite() -> None:
+    """RETURNING came with 3.35, and some supported Linux releases still ship less."""
+    import sqlite3
+
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise click.ClickException(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Foldwise needs 3.35. Use a newer Python, "
+            "or set FOLDWISE_DATABASE_URL and FOLDWISE_BROKER_URL."
+        )
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -14,6 +14,9 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 def identifier_reason(series: Series, column: Column) -> str | None:
     rows = len(series.values)
+    # After pandas.concat it repeats, and still tells which part, and so often which class, a row came from.
+    if series.is_row_index and pa.types.is_integer(series.values.type):
+        return "it is the row index: integers in a first column with no name"
     if column.distinct < max(2, _NEARLY_ALL * rows):
         return None
     share = f"{100 * column.distinct // rows}%"
@@ -28,8 +31,6 @@ def identifier_reason(series: Series, column: Column) -> str | None:
 
 def _counter_reason(series: Series) -> str | None:
     integers = series.values.drop_null().to_numpy()
-    if series.is_row_index:
-        return "it is the row index: distinct integers in a first column with no name"
     if np.all(integers[1:] > integers[:-1]):
         return "its integers rise down the whole file"
     if 2 * len(integers) > int(integers.max()) - int(integers.min()):

@@ -159,3 +159,10 @@ def test_notes_say_what_was_dropped(read):
 
     for words in "Sales", "1 empty column", '"none": dropped', "Total", "1 empty row":
         assert words in notes
+
+
+def test_a_row_index_that_repeats_is_an_identifier_too(read):
+    index, size, _ = read(",size,kind\n0,1.5,a\n1,2.5,a\n2,0.5,a\n0,3.5,b\n1,4.5,b\n").description.columns
+
+    assert "row index" in index.identifier
+    assert size.identifier is None
