@@ -1,12 +1,18 @@
-"""Whole tables as files: time beside pandas writing the same rows, and memory at two sizes."""
+"""Whole tables as files: time beside pandas writing the same rows, and memory at two sizes.
 
+Then the second study's reproduce.py, which takes too long for the tests.
+"""
+
+import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks import jobs
 from benchmarks.uploads import sampling, seconds
+from tests.harness.bare import BarePython, scores_of_script
 from tests.harness.stacks import Embedded
 
 _ROWS = 100_000
@@ -45,6 +51,14 @@ def _report_size(stack, dataset, repeats):
         )
 
 
+def _report_script(stack, covertype):
+    spec = jobs.example("covertype")
+    spec["datasets"][0]["id"] = stack.client.upload(covertype, name="covertype")["id"]
+    python = BarePython(stack.folder / "bare", "scikit-learn", "pyarrow")
+    for printed, served in zip(*scores_of_script(stack.client.run(spec), python), strict=True):
+        print(f"reproduce.py: {printed}; served: {served.split()[-1]}")
+
+
 def report():
     x = np.random.default_rng(0).normal(size=(_ROWS, 2))
     table = pd.DataFrame({"x": x[:, 0], "y": np.where(x.sum(axis=1) > 0, "yes", "no")})
@@ -52,3 +66,5 @@ def report():
         dataset = stack.client.upload(table)["id"]
         for repeats in (1, 10):
             _report_size(stack, dataset, repeats)
+        if data := os.environ.get("FOLDWISE_TEST_DATA"):
+            _report_script(stack, Path(data, "covertype.csv.gz"))

@@ -81,6 +81,12 @@ def export(experiment_id: str, name: str, filters: dict[str, Any], file: Path, m
     return is_written
 
 
+def print_script(experiment_id: str) -> str:
+    from foldwise.reproduce.script import script_of
+
+    return script_of(_database(), experiment_id)
+
+
 def _plan(spec: Spec, dry_run: bool = False) -> "Planned":
     from foldwise.planning.plan import make_plan
     from foldwise.store.sources import find_source

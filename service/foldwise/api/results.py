@@ -1,5 +1,6 @@
 """The routes of each result table: in pages of JSON, and whole as a file."""
 
+import io
 import math
 import tempfile
 from functools import partial
@@ -27,6 +28,13 @@ _EXPORT = (
     "The whole table, flat: `test.accuracy` is `test_accuracy`. The header `Foldwise-Complete` is false if "
     "the experiment was still running."
 )
+
+
+@router.get("/reproduce.py", responses=documented(409), **of_file(".py"))
+async def download_script(id: Id, services: Use) -> Response:
+    """A script in plain scikit-learn that prints each model's `metric`."""
+    script = await services.pool.run(offload.print_script, id)
+    return Download(io.BytesIO(script.encode()), "reproduce.py")
 
 
 def _add_pages(name: str, table: ResultTable) -> None:

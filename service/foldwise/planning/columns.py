@@ -136,3 +136,10 @@ def _feature_role(column: Column, categorical: bool) -> Role:
 
 def columns_with(roles: str, source: Source, *wanted: Role) -> list[Column]:
     return [column for column, role in zip(source.description.columns, roles, strict=True) if role in wanted]
+
+
+def matrix_roles(roles: str) -> str:
+    """Of the features alone, in the order that a pipeline takes them: numbers, then categories."""
+    return roles.replace(Role.UNUSED, "").replace(Role.CATEGORY, "") + Role.CATEGORY * roles.count(
+        Role.CATEGORY
+    )

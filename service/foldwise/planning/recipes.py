@@ -38,6 +38,10 @@ class Preparation:
     def key(self) -> str:
         return repr(self)
 
+    @property
+    def steps(self) -> list[Step]:
+        return [step for step in (self.impute, self.scale, self.encode, *self.reduce) if step]
+
 
 @dataclass(frozen=True)
 class Recipe:

@@ -54,6 +54,7 @@ class Metric:
 
     needs: Literal["counts", "ranking", "probabilities"]
     compute: Callable[..., Any]
+    in_sklearn: str  # For reproduce.py: an expression of `actual`, `predicted`, `scores` and `data`.
     direction: Literal["higher", "lower"] = "higher"
     low: float = 0.0
     high: float | None = 1.0
@@ -115,19 +116,28 @@ def _weighted(by_class: Callable[[Counts], Floats], counts: Counts) -> Floats:
     return (by_class(counts) * counts.actual).sum(axis=1) / counts.rows
 
 
+def _of_labels(function: str, *options: str) -> str:
+    return f"metrics.{function}({', '.join(['actual', 'predicted', *options])})"
+
+
 def _averages(name: str, by_class: Callable[[Counts], Floats]) -> dict[str, Metric]:
+    # With one label a row, every micro average is the accuracy.
+    ways: dict[str, Callable[[Counts], Floats]] = {
+        "macro": partial(_macro, by_class),
+        "micro": _accuracy,
+        "weighted": partial(_weighted, by_class),
+    }
     return {
-        f"{name}_macro": Metric("counts", partial(_macro, by_class)),
-        # With one label a row, every micro average is the accuracy.
-        f"{name}_micro": Metric("counts", _accuracy),
-        f"{name}_weighted": Metric("counts", partial(_weighted, by_class)),
+        f"{name}_{way}": Metric("counts", compute, _of_labels(f"{name}_score", f"average={way!r}"))
+        for way, compute in ways.items()
     }
 
 
-def _of_positive(by_class: Callable[[Counts], Floats], undefined: str = "") -> Metric:
+def _of_positive(by_class: Callable[[Counts], Floats], in_sklearn: str, undefined: str = "") -> Metric:
     return Metric(
         "counts",
         lambda counts: by_class(counts)[:, counts.positive],
+        in_sklearn,
         two_classes_only=True,
         undefined=undefined,
     )
@@ -175,29 +185,79 @@ def _brier(actual: Codes, probabilities: Floats) -> Floats:
 
 _NO_POSITIVE = "No row has the positive label, and none is predicted to."
 _ONE_CLASS = "All rows are of one class, so there is nothing to rank."
+_POSITIVE = "pos_label=data.positive"
+_OR_NAN = "zero_division=np.nan"
 
 METRICS: dict[str, Metric] = {
-    "accuracy": Metric("counts", _accuracy, per_row=True),
-    "balanced_accuracy": Metric("counts", _balanced_accuracy),
-    "mcc": Metric("counts", _mcc, low=-1.0),
-    "kappa": Metric("counts", _kappa, low=-1.0, undefined="All rows and all predictions are of one class."),
+    "accuracy": Metric("counts", _accuracy, _of_labels("accuracy_score"), per_row=True),
+    "balanced_accuracy": Metric("counts", _balanced_accuracy, _of_labels("balanced_accuracy_score")),
+    "mcc": Metric("counts", _mcc, _of_labels("matthews_corrcoef"), low=-1.0),
+    "kappa": Metric(
+        "counts",
+        _kappa,
+        _of_labels("cohen_kappa_score"),
+        low=-1.0,
+        undefined="All rows and all predictions are of one class.",
+    ),
     **_averages("precision", precision),
     **_averages("recall", recall),
     **_averages("f1", f_score),
-    "precision": _of_positive(precision),
-    "recall": _of_positive(partial(recall, otherwise=np.nan), "No row has the positive label."),
-    "f1": _of_positive(partial(f_score, otherwise=np.nan), _NO_POSITIVE),
-    "f2": _of_positive(partial(f_score, beta=2.0, otherwise=np.nan), _NO_POSITIVE),
+    "precision": _of_positive(precision, _of_labels("precision_score", _POSITIVE)),
+    "recall": _of_positive(
+        partial(recall, otherwise=np.nan),
+        _of_labels("recall_score", _POSITIVE, _OR_NAN),
+        "No row has the positive label.",
+    ),
+    "f1": _of_positive(
+        partial(f_score, otherwise=np.nan), _of_labels("f1_score", _POSITIVE, _OR_NAN), _NO_POSITIVE
+    ),
+    "f2": _of_positive(
+        partial(f_score, beta=2.0, otherwise=np.nan),
+        _of_labels("fbeta_score", "beta=2", _POSITIVE, _OR_NAN),
+        _NO_POSITIVE,
+    ),
     "specificity": _of_positive(
-        lambda counts: recall(counts, np.nan)[:, ::-1], "Every row has the positive label."
+        lambda counts: recall(counts, np.nan)[:, ::-1],
+        _of_labels("recall_score", "pos_label=1 - data.positive", _OR_NAN),
+        "Every row has the positive label.",
     ),
-    "roc_auc": Metric("ranking", _roc_auc, undefined=_ONE_CLASS, of_many=_roc_aucs),
+    "roc_auc": Metric(
+        "ranking",
+        _roc_auc,
+        "one_against_rest(metrics.roc_auc_score, data, actual, scores)",
+        undefined=_ONE_CLASS,
+        of_many=_roc_aucs,
+    ),
     "average_precision": Metric(
-        "ranking", _average_precision, undefined=_ONE_CLASS, of_many=_average_precisions
+        "ranking",
+        _average_precision,
+        "one_against_rest(metrics.average_precision_score, data, actual, scores)",
+        undefined=_ONE_CLASS,
+        of_many=_average_precisions,
     ),
-    "log_loss": Metric("probabilities", _log_loss, "lower", high=None, per_row=True),
-    "brier": Metric("probabilities", _brier, "lower", high=2.0, per_row=True),
+    "log_loss": Metric(
+        "probabilities",
+        _log_loss,
+        "metrics.log_loss(actual, scores, labels=range(scores.shape[1]))",
+        "lower",
+        high=None,
+        per_row=True,
+    ),
+    "brier": Metric(
+        "probabilities",
+        _brier,
+        "metrics.brier_score_loss(actual, scores, labels=range(scores.shape[1]))",
+        "lower",
+        high=2.0,
+        per_row=True,
+    ),
     "cost": Metric(
-        "counts", lambda counts: counts.cost / counts.rows, "lower", high=None, needs_costs=True, per_row=True
+        "counts",
+        lambda counts: counts.cost / counts.rows,
+        "data.costs[actual, predicted].mean()",
+        "lower",
+        high=None,
+        needs_costs=True,
+        per_row=True,
     ),
 }

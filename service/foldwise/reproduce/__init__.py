@@ -1,0 +1,1 @@
+"""Prints an experiment as a script in plain scikit-learn."""

@@ -1,0 +1,128 @@
+"""The lines of a script that read one dataset, and end with its `data`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from foldwise.datasets import builtin
+from foldwise.planning.columns import columns_with, matrix_roles
+from foldwise.planning.job import Job, Role
+from foldwise.planning.rows import Rows, select_rows
+from foldwise.planning.source import MISSING, Coded, Source
+from foldwise.reproduce.code import Bracketed, Raw, call, statement
+
+
+@dataclass(frozen=True)
+class File:
+    dataset_id: str
+    source: Source
+
+
+def loading_lines(job: Job, rows: Rows, files: list[File], uploads: list[str]) -> Iterator[str]:
+    """`files` are the dataset and, if it is tested, its test file. `uploads` are the script's arguments."""
+    yield from _reading(rows, files, uploads)
+    for variable, roles in (("numbers", (Role.NUMBER, Role.ZERO_ONE)), ("categories", (Role.CATEGORY,))):
+        names = [column.name for column in columns_with(job.data.roles, rows.source, *roles)]
+        yield statement(f"{variable} = ", _columns(names, rows.source))
+    yield f"roles = {matrix_roles(job.data.roles)!r}"
+    yield from _selecting(rows)
+    yield from _costs(job)
+    arguments = {
+        "x": Raw("matrix(table, rows, numbers, categories)"),
+        "y": call("codes", column_of(job.data.target)),
+        "metric": Raw("metric"),
+        "positive": job.scoring.positive,
+        "costs": None if job.scoring.costs is None else Raw("costs"),
+        "groups": _groups(rows),
+        "time": _time(job.data.order_by),
+    }
+    yield statement("data = ", call("Data", **arguments))
+
+
+def column_of(name: str) -> Raw:
+    return Raw(f"table[{name!r}][rows]")
+
+
+def recoding(column: Coded, becomes: list[Any]) -> dict[Any, Any]:
+    """From each value of a column to what its rows become. So planning decides every spelling, once."""
+    values, by_code = column.values.to_pylist(), dict(zip(column.codes.tolist(), becomes, strict=True))
+    return {values[code]: by_code[code] for code in sorted(by_code) if code != MISSING}
+
+
+def _reading(rows: Rows, files: list[File], uploads: list[str]) -> Iterator[str]:
+    # Before sampling, which may lose a class.
+    whole = select_rows(rows.source, rows.data.model_copy(update={"sample": None}))
+    for variable, file, own in zip(
+        ("table", "test"), files, (~whole.is_of_test_file, whole.is_of_test_file), strict=False
+    ):
+        if file.dataset_id in builtin.NAMES:
+            yield f"{variable} = read_bunch(datasets.load_{file.dataset_id}())"
+        else:
+            yield f"{variable} = read_parquet(sys.argv[{uploads.index(file.dataset_id) + 1}])"
+        target = file.source.coded(rows.data.target)
+        classes = recoding(Coded(target.codes[whole.numbers[own]], target.values), whole.y[own].tolist())
+        yield _recoded(variable, rows.data.target, classes)
+    if len(files) > 1:
+        yield from _respelling(rows, files[1].source)
+        yield "table = appended(table, test)"
+
+
+def _respelling(rows: Rows, test: Source) -> Iterator[str]:
+    """A test file's column is read as the training file's type."""
+    for name, column in test.columns.items():
+        if name != rows.data.target and column.type != rows.source.columns[name].type:
+            as_read = rows.source.read([name]).column(0)[rows.source.first_test_row :]
+            yield _recoded("test", name, recoding(test.coded(name), as_read.to_pylist()))
+
+
+def _recoded(variable: str, name: str, values: dict[Any, Any]) -> str:
+    column = f"{variable}[{name!r}]"
+    return statement(f"{column} = ", call("recode", Raw(column), values))
+
+
+def _columns(names: list[str], source: Source) -> Any:
+    """By those that are left out, if that is much shorter."""
+    others = sorted(source.columns.keys() - set(names))
+    if len(names) <= 2 * len(others) + 5:
+        return names
+    return Bracketed("[name for name in table if name not in [", [("", it) for it in others], "]]")
+
+
+def _selecting(rows: Rows) -> Iterator[str]:
+    data, first_tested = rows.data, rows.source.first_test_row
+    yield f"rows = complete_rows(table, [{data.target!r}{', *numbers, *categories' * data.drop_rows}])"
+    if not data.sample:
+        return
+    drawn = f"sample(rows, codes({column_of(data.target).text}), {data.sample.rows}, seed={data.sample.seed})"
+    if rows.is_of_test_file.any():
+        yield f"rows, tested = rows[rows < {first_tested}], rows[rows >= {first_tested}]"
+        drawn = f"np.concatenate([{drawn}, tested])"
+    yield f"rows = {drawn}"
+
+
+def _costs(job: Job) -> Iterator[str]:
+    if job.scoring.costs is not None:
+        yield f"costs = 1 - np.eye({len(job.scoring.classes)})  # By actual, then predicted class."
+        yield from (
+            f"costs[{actual}, {predicted}] = {cost!r}" for actual, predicted, cost in job.scoring.costs
+        )
+
+
+def _groups(rows: Rows) -> Any:
+    if (group := rows.data.group) is None or rows.groups is None:
+        return None
+    column = column_of(group.column)
+    if group.before_last is None:
+        return call("codes", column)
+    if rows.source.columns[group.column].type == "category":
+        return Raw(f"codes(np.array([it.rsplit({group.before_last!r}, 1)[0] for it in {column.text}]))")
+    return call(
+        "codes", call("recode", column, recoding(rows.column(group.column), rows.groups.codes.tolist()))
+    )
+
+
+def _time(order_by: str | None) -> Raw:
+    """Each row's rank by `order_by`, then by its place in the file."""
+    return Raw(
+        "rows" if order_by is None else f"np.lexsort([rows, codes({column_of(order_by).text})]).argsort()"
+    )

@@ -1,0 +1,109 @@
+"""`reproduce.py`: every cell of an experiment, from its job."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import orjson
+
+from foldwise.datasets import builtin
+from foldwise.planning.job import Job
+from foldwise.planning.rows import Rows, select_rows
+from foldwise.reproduce.code import Raw, call, statement
+from foldwise.reproduce.evaluating import model_of, recipes_of, split_of
+from foldwise.reproduce.loading import File, loading_lines
+from foldwise.reproduce.preamble import preamble_for
+from foldwise.spec.metrics import METRICS
+from foldwise.store import datasets, experiments, results
+from foldwise.store.database import Database
+from foldwise.store.sources import source_for, source_of
+
+_HEADER = '''"""Prints each model's {metric}, as experiment {id} of Foldwise gave it.
+
+    python reproduce.py{arguments}
+{downloads}
+The scores were made with scikit-learn {scikit-learn} and NumPy {numpy}. Other versions may give others.{svm}
+"""'''
+_DOWNLOADS = "\nEach file is at /v1/datasets/ of the service, under that name. Reading them needs pyarrow.\n"
+_SVM = "\nOn 2,000 rows or more, Foldwise may round an SVM's kernel differently, which moves about 1 label in 4,000."
+_SETUP = """def metric(data: Data, actual: Array, predicted: Array, scores: Array) -> Any:
+    return {expression}
+
+
+if len(sys.argv) != {words}:
+    sys.exit(__doc__)
+threadpool_limits(1)  # Sums, and so ties, depend on the number of threads.
+warnings.simplefilter("ignore")  # The experiment's findings tell of rare classes and of convergence."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    dataset: str
+    split: str
+    model: str
+    job: Job
+
+
+def script_of(database: Database, experiment_id: str) -> str:
+    with database.read() as connection:
+        experiment = experiments.get(connection, experiment_id)
+        cells = [
+            Cell(
+                it.dataset,
+                it.split,
+                it.model,
+                Job.model_validate_json(results.job_of(connection, it.cell) or ""),
+            )
+            for it in results.links_of(connection, experiment.number)
+        ]
+    ids = _dataset_ids(experiment.spec, cells)
+    uploads = list(dict.fromkeys(it for own in ids.values() for it in own if it not in builtin.NAMES))
+    sections = [_SETUP.format(expression=METRICS[experiment.metric].in_sklearn, words=len(uploads) + 1)]
+    for (name, data), of_data in groupby(cells, lambda cell: (cell.dataset, cell.job.data)):
+        rows, own = select_rows(source_for(database, data), data), list(of_data)
+        files = [_file(database, it) for it in ids[name][: 1 + rows.is_of_test_file.any()]]
+        sections += ["\n".join(loading_lines(own[0].job, rows, files, uploads)), *_boards(own, rows)]
+    body = "\n\n".join(sections)
+    header = _HEADER.format(
+        **experiment.versions,
+        metric=experiment.metric,
+        id=experiment.id,
+        arguments="".join(f" {it}.parquet" for it in uploads),
+        downloads=_DOWNLOADS * bool(uploads),
+        svm=_SVM * any(cell.job.setup.kind == "svm" for cell in cells),
+    )
+    return f"{header}\n\n{preamble_for(body, _classes(cells))}\n\n\n{body}\n"
+
+
+def _dataset_ids(spec: str, cells: list[Cell]) -> dict[str, list[str]]:
+    """Of each dataset, and of its test file if a split tests it."""
+    tested = {cell.dataset for cell in cells if cell.job.data.test and cell.job.data.test.is_tested}
+    return {
+        it["name"]: [it["id"], it["test"]["id"]] if it["name"] in tested else [it["id"]]
+        for it in orjson.loads(spec)["datasets"]
+    }
+
+
+def _file(database: Database, dataset_id: str) -> File:
+    with database.read() as connection:
+        return File(dataset_id, source_of(database, datasets.get(connection, dataset_id)))
+
+
+def _boards(cells: list[Cell], rows: Rows) -> Iterator[str]:
+    """A model is written again only if it differs under the next split."""
+    written: dict[str, object] = {}
+    for split, of_split in groupby(cells, lambda cell: cell.split):
+        own = list(of_split)
+        models = {cell.model: model_of(cell.job, rows) for cell in own}
+        changed = {name: model for name, model in models.items() if written.get(name) != model}
+        lines = [statement("models |= " if written else "models = ", changed)] if changed else []
+        rule = split_of(own[0].job.split, rows)
+        yield "\n".join(
+            [*lines, statement("", call("report", own[0].dataset, split, Raw("data"), rule, Raw("models")))]
+        )
+        written = models
+
+
+def _classes(cells: list[Cell]) -> set[str]:
+    recipes = (recipe for cell in cells for recipe in recipes_of(cell.job))
+    return {step.path for recipe in recipes for step in (recipe.estimator, *recipe.preparation.steps)}
