@@ -13,6 +13,7 @@ from benchmarks.chaos import run_chaos
 from foldwise.store.leases import MOST_CRASHES
 from tests.harness import faults
 from tests.harness.client import checked, wait_until
+from tests.harness.processes import kill_all
 from tests.harness.servers import missing_servers
 from tests.harness.stacks import Embedded, Team
 
@@ -133,6 +134,13 @@ def test_a_fit_that_hangs_crashes_or_exhausts_memory_fails_its_model_alone(stack
 
 
 @on_each_stack
+def test_processes_killed_while_idle_are_replaced(stack):
+    stack.client.run(SMALL)
+    kill_all(stack.fitters())
+    stack.client.submit(SMALL).wait(seconds=60)
+
+
+@on_each_stack
 def test_a_worker_killed_in_the_middle_of_a_run_changes_no_number(stack):
     experiment = stack.client.submit(slow_spec(folds=20, sleep=0.15))
     wait_until(lambda: experiment.table("folds") and stack.metrics()[RUNNING] == 2)
@@ -143,7 +151,7 @@ def test_a_worker_killed_in_the_middle_of_a_run_changes_no_number(stack):
 
 @on_each_stack
 def test_every_kind_of_fault_changes_no_number(stack):
-    outcome = run_chaos(stack, experiments=10, faults=len(faults.faults_of(stack)), seed=1, at_once=4)
+    outcome = run_chaos(stack, experiments=10, faults=len(faults.faults_of(stack)), seed=1, at_once=5)
     assert outcome.wrong == []
     assert outcome.longest_stall < 60
 

@@ -4,6 +4,7 @@ kombu's own SQL transport polls once a second and never deletes, and its file tr
 half-written messages.
 """
 
+import contextlib
 import sqlite3
 from functools import cached_property
 from queue import Empty
@@ -54,3 +55,20 @@ class Transport(virtual.Transport):
     connection_errors: Any = (*virtual.Transport.connection_errors, sqlite3.OperationalError)
     driver_type = "sql"
     driver_name = "foldwise"
+    # This gives each pool process a pipe of its own. With a blocking transport Celery has them share one under
+    # a lock, and an idle process that is killed takes the lock with it: no task would ever start again.
+    implements = virtual.Transport.implements.extend(asynchronous=True)
+    _timer: Any = None
+
+    def register_with_event_loop(self, _connection: Any, loop: Any) -> None:
+        self._timer = loop.call_repeatedly(self.polling_interval, self._deliver_waiting)
+
+    def _deliver_waiting(self) -> None:
+        with contextlib.suppress(Empty):
+            while True:
+                self.cycle.get(self._deliver)
+
+    def close_connection(self, connection: Any) -> None:
+        if self._timer:
+            self._timer.cancel()
+        super().close_connection(connection)
