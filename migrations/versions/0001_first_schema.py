@@ -131,6 +131,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("experiment", "position"),
     )
     op.create_table(
+        "diagnostics",
+        sa.Column("experiment", _SERIAL, nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("cell", _SERIAL, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("link", sa.Integer(), nullable=False),
+        sa.Column("reused", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["cell"],
+            ["cells.number"],
+        ),
+        sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("experiment", "position"),
+    )
+    op.create_index("ix_diagnostics_cell", "diagnostics", ["cell"])
+    op.create_table(
         "findings",
         sa.Column("experiment", _SERIAL, nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -187,6 +203,15 @@ def upgrade() -> None:
     )
     op.create_index("ix_links_cell", "links", ["cell"])
     op.create_table(
+        "pieces",
+        sa.Column("cell", _SERIAL, nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("item", sa.JSON(), nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["cell"], ["cells.number"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("cell", "position"),
+    )
+    op.create_table(
         "predictions",
         sa.Column("cell", _SERIAL, nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -207,6 +232,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("experiment", "position"),
     )
     op.create_table(
+        "renderings",
+        sa.Column("experiment", _SERIAL, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("experiment", "name"),
+    )
+    op.create_table(
         "requirements",
         sa.Column("experiment", _SERIAL, nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -221,6 +254,17 @@ def upgrade() -> None:
         sa.Column("items", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("experiment", "position"),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("expires_at", _MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["key"],
+            ["keys.sha256"],
+        ),
+        sa.PrimaryKeyConstraint("sha256"),
     )
     op.create_table(
         "tags",

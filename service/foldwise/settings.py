@@ -33,6 +33,7 @@ class Limits(BaseModel):
     max_candidates: PositiveInt = Field(default=10_000, description="Tuning candidates of a model.")
     max_fits: PositiveInt = Field(default=2_000_000, description="Fits in a spec, inner ones included.")
     max_repeated_rows: PositiveInt = Field(default=100_000_000, description="Rows × repeats of a split.")
+    max_permuted_columns: PositiveInt = Field(default=2_000, description="Features, with `importance`.")
     kernel_matrix_rows: int = Field(
         default=16_384,
         ge=0,

@@ -48,6 +48,7 @@ def _spec(upload):
         "splits": [{"kind": "kfold", "folds": 3}],
         "models": [{"kind": "knn", "tune": {"n_neighbors": [3, 9]}}, "logistic_regression"],
         "metrics": ["f1_macro", "roc_auc"],
+        "diagnostics": ["importance"],
     }
 
 

@@ -10,6 +10,7 @@ from foldwise.store.work import Kind, Lease, Results, Step
 from foldwise_worker.analysis.summary import class_table, summarise
 from foldwise_worker.cell import Cell
 from foldwise_worker.concluding import analyse
+from foldwise_worker.diagnostics import diagnose
 from foldwise_worker.engine.fitting import cause_of
 from foldwise_worker.fold_rows import fold_row, fold_scores, prediction_rows
 from foldwise_worker.tuning import Trial, choose, try_bundle
@@ -35,6 +36,7 @@ class Steps:
             Kind.SEARCH: self._search,
             Kind.REFIT: self._refit,
             Kind.SUMMARISE: self._summarise,
+            Kind.DIAGNOSE: self._diagnose,
         }
         try:
             if self._lease.unit.kind == Kind.ANALYSE:
@@ -86,6 +88,9 @@ class Steps:
                 item={"repeat": fold.repeat, "fold": fold.fold} | item,
             )
         self._test(step, cell, *choice.winner(), choice.seconds)
+
+    def _diagnose(self, step: Step, cell: Cell) -> None:
+        self._results = diagnose(self._workspace, self._lease.unit.experiment, step, cell, self._on_new_fit)
 
     def _summarise(self, step: Step, cell: Cell) -> None:
         with self._workspace.database.read() as connection:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from foldwise.planning.columns import columns_with
 from foldwise.planning.folds import Fold, Folds, basis_of, make_folds
 from foldwise.planning.job import Basis, Data, Job, Role, library_versions
-from foldwise.planning.recipes import MOST_CATEGORIES, Recipe
+from foldwise.planning.recipes import MOST_CATEGORIES, Preparation, Recipe
 from foldwise.planning.rows import Rows, select_rows
 from foldwise.refusal import Refusal
 from foldwise.store import results
@@ -187,7 +187,12 @@ class Workspace:
         return fitting.run(fitter, recipe, train_scores, tame)
 
     def _prepare(self, cell: Cell, fold: Fold, recipe: Recipe) -> tuple[Part, bool]:
+        part = self.prepare(cell, fold, recipe.preparation)
+        return part, fitting.is_tame(part)
+
+    def prepare(self, cell: Cell, fold: Fold, preparation: Preparation) -> Part:
         self._fitter.clear()
+        self._part.clear()
         table = self.table(cell)
         rows, columns = len(table.rows), table.encoded_columns
         self.machine.reserve(
@@ -196,8 +201,7 @@ class Workspace:
             "Use `sample` or fewer `features`",
         )
         y, classes = table.rows.y, len(table.rows.classes)
-        part = prepare(recipe.preparation, table.features, fold.train, y[fold.train], fold.test, classes)
-        return part, fitting.is_tame(part)
+        return prepare(preparation, table.features, fold.train, y[fold.train], fold.test, classes)
 
     def _blank_part(self, cell: Cell, fold: Fold) -> Part:
         rows = self.table(cell).rows

@@ -11,9 +11,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from foldwise.api import problems
 from foldwise.refusal import Refusal, quote
-from foldwise.store import keys
+from foldwise.store import keys, sessions
 from foldwise.store.database import UNAVAILABLE, AnyRow, Database
 
+COOKIE = "foldwise_session"
+STATIC = "/static"
+
+# These answer a stranger too, but only with the form for signing in.
+_ENTRANCES = frozenset({"/", "/sign-in", "/sign-out"})
 _OPEN_PATHS = frozenset({"/healthz", "/readyz", "/docs", "/openapi.json"})
 _READING = frozenset({"GET", "HEAD", "OPTIONS"})
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
@@ -37,6 +42,14 @@ class Keyring:
             if self._reading is None or self._reading.done():
                 self._reading = asyncio.ensure_future(asyncio.to_thread(self._read))
             await asyncio.wait_for(asyncio.shield(self._reading), _PATIENCE_SECONDS)
+
+    async def of_session(self, token: str) -> AnyRow | None:
+        sha256 = await asyncio.wait_for(asyncio.to_thread(self._read_session, token), _PATIENCE_SECONDS)
+        return self.in_force.get(sha256 or "")
+
+    def _read_session(self, token: str) -> str | None:
+        with self._database.read() as connection:
+            return sessions.key_of(connection, token)
 
     def _read(self) -> None:
         began = time.monotonic()
@@ -64,15 +77,20 @@ class Guard:
 
 
 async def _check(request: Request, keyring: Keyring) -> None:
-    is_open = request.scope["path"] in _OPEN_PATHS
+    path, request.state.key = request.scope["path"], None
+    is_open = path in _OPEN_PATHS or (path.startswith(f"{STATIC}/") and path.count("/") == 2)
     # Health checks must not wait for the database.
     if is_open and (keyring.is_closed or _is_to_loopback(request)):
         return
     await keyring.refresh()
     if not keyring.is_closed:
         _check_local(request)
+    elif path in _ENTRANCES:
+        _check_own_site(request)
+        request.state.key = await _signed_in(request, keyring)
     elif not is_open:
-        _check_key(request, keyring)
+        request.state.key = await _key_of(request, keyring)
+        _check_rights(request, request.state.key)
 
 
 def _check_local(request: Request) -> None:
@@ -83,6 +101,10 @@ def _check_local(request: Request) -> None:
             "answers only as localhost. Use that name, or run `foldwise keys create NAME`.",
             403,
         )
+    _check_own_site(request)
+
+
+def _check_own_site(request: Request) -> None:
     if request.method not in _READING and _is_cross_site(request):
         raise Refusal(
             "A page of another site cannot write here. Send the request from a program, or from /docs.", 403
@@ -95,20 +117,34 @@ def _is_to_loopback(request: Request) -> bool:
 
 def _is_cross_site(request: Request) -> bool:
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
-    is_own_origin = origin is None or origin.partition("://")[2] == request.headers["host"]
+    is_own_origin = origin is None or origin.partition("://")[2] == request.headers.get("host")
     return not is_own_origin or site not in (None, "same-origin", "none")
 
 
-def _check_key(request: Request, keyring: Keyring) -> None:
+async def _signed_in(request: Request, keyring: Keyring) -> AnyRow | None:
+    token = request.cookies.get(COOKIE)
+    return await keyring.of_session(token) if token else None
+
+
+async def _key_of(request: Request, keyring: Keyring) -> AnyRow:
     presented = _presented_key(request)
+    if not presented and (key := await _signed_in(request, keyring)):
+        # SameSite lets the cookie go with requests from other ports and subdomains.
+        _check_own_site(request)
+        return key
     if not presented:
         raise Refusal(
-            "A key is needed. Send it as `Authorization: Bearer KEY`; `foldwise keys create NAME` makes one.",
+            "A key is needed. Send it as `Authorization: Bearer KEY`, or in a browser sign in at /. "
+            "`foldwise keys create NAME` makes one.",
             401,
         )
     key = keyring.in_force.get(keys.digest(presented))
     if key is None:
         raise Refusal("The key is unknown or was revoked. `foldwise keys create NAME` makes another.", 401)
+    return key
+
+
+def _check_rights(request: Request, key: AnyRow) -> None:
     if key.read_only and request.method not in _READING:
         raise Refusal(f"The key {quote(key.name)} is read-only. Use one made without --read-only.", 403)
 

@@ -209,3 +209,57 @@ class RequirementRow(OfCell):
     observed: float | None
     passed: bool
     reason: str | None = Field(description="Why `observed` is null.")
+
+
+class Point(Answer):
+    """Beside `x` and `y`, a point has only the fields of its curve's kind."""
+
+    x: Any = Field(description="A number, or for `validation` any value of the parameter.", examples=[0.02])
+    y: float | None
+    threshold: float | None = Field(default=None, description="Null where no row is called positive.")
+    precision: float | None = None
+    recall: float | None = None
+    rows: int | None = Field(default=None, description="In a bin of `calibration`.")
+    std: float | None = Field(default=None, description="Of `y` over the folds.")
+    train: float | None = None
+    train_std: float | None = None
+    selected: int | None = Field(default=None, description="The outer folds that chose this candidate.")
+    reason: str | None = Field(default=None, description="Why `y` is null.")
+
+
+class CurveRow(OfCell):
+    kind: str = Field(examples=["roc"])
+    label: str | None = Field(description="The class; for `validation`, the parameter on `x`.")
+    metric: str | None = Field(description="On `y`, for `threshold`, `validation` and `learning`.")
+    params: dict[str, Any] | None = Field(description="The other parameters of a `validation` curve.")
+    area: float | None = Field(
+        description="ROC AUC, or average precision, of all held-out predictions together."
+    )
+    chance: float | None = Field(description="What no skill gives: of `area`, or for `threshold` of `y`.")
+    points: list[Point]
+
+
+class ImportanceRow(OfCell):
+    feature: str = Field(description="A column of the dataset, before any encoding.")
+    metric: str
+    mean: float = Field(description="How much `metric` worsens on held-out rows when the column is shuffled.")
+    std: float | None = Field(description="Over shuffles and folds.")
+
+
+class OfScope(Answer):
+    """`dataset`, `split` and `model` are null where it spans several."""
+
+    dataset: str | None
+    split: str | None
+    model: str | None
+    kind: str
+
+
+class DiagnosticRow(OfScope):
+    status: Status
+    error: str | None
+    reused: bool
+
+
+class PlotRow(OfScope):
+    url: str = Field(description="Of the SVG. With `.png` in place of `.svg`, of the PNG.")

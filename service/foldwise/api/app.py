@@ -12,9 +12,11 @@ from foldwise.api import (
     datasets,
     examples,
     experiments,
+    front,
     health,
     monitoring,
     problems,
+    reports,
     results,
 )
 from foldwise.api.services import Services
@@ -38,16 +40,18 @@ def create_app(settings: Settings) -> FastAPI:
         version=version("foldwise"),
         summary="Evaluates classifiers honestly: post a spec, poll it, pull the results.",
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
     problems.install(app)
-    for module in (datasets, experiments, results, catalog):
+    for module in (datasets, experiments, results, reports, catalog):
         app.include_router(module.router, responses=problems.documented(422, 429, 503))
     app.include_router(health.router)
     app.include_router(monitoring.router)
+    front.install(app)
     app.add_middleware(access.Guard)
     app.add_middleware(Tracing)
     access.describe_in(app.openapi())

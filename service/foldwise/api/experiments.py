@@ -175,5 +175,5 @@ def _answer(request: Request, experiment: AnyRow) -> dict[str, Any]:
         "created_at": experiment.created_at,
         "started_at": experiment.started_at,
         "finished_at": experiment.finished_at,
-        "links": {"self": url} | {name: f"{url}/{name}" for name in (*TABLES, "reproduce.py")},
+        "links": {"self": url} | {name: f"{url}/{name}" for name in (*TABLES, "report.html", "reproduce.py")},
     }

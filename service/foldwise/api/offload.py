@@ -1,4 +1,4 @@
-"""The work that runs in the API's process pool: parsing, planning and exporting.
+"""The work that runs in the API's process pool: parsing, planning, exporting and drawing.
 
 Imports stand inside the functions, so that the API process itself holds neither Arrow nor scikit-learn.
 """
@@ -12,12 +12,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from foldwise.api.tables import TABLES, Reading
+from foldwise.api.tables import TABLES, Reading, study_of
 from foldwise.datasets.description import ReadOptions
 from foldwise.settings import Settings
 from foldwise.spec.experiment import Spec
 from foldwise.spec.faults import parse_spec
-from foldwise.store import admission, datasets, experiments
+from foldwise.store import admission, datasets, experiments, renderings
 from foldwise.store.database import Database
 
 if TYPE_CHECKING:
@@ -70,11 +70,12 @@ def read_rows(sha256: str, start: int, count: int) -> list[dict[str, Any]]:
     return page_of_rows(_database(), sha256, start, count)
 
 
-def export(experiment_id: str, name: str, filters: dict[str, Any], file: Path, most_cells: float) -> bool:
+def export(experiment_id: str, name: str, filters: dict[str, Any], base_url: str, file: Path, most_cells: float) -> bool:
     from foldwise.api.exports import write_table
 
     with _database().read() as connection:
-        keyed = TABLES[name].read(Reading(connection, experiments.get(connection, experiment_id), filters))
+        experiment = experiments.get(connection, experiment_id)
+        keyed = TABLES[name].read(Reading(connection, experiment, filters, base_url=base_url))
         is_written = write_table((item for _, item in keyed), TABLES[name].item, file, most_cells)
         # Deleted meanwhile, it would have left a table that only looks whole.
         experiments.get(connection, experiment_id)
@@ -85,6 +86,23 @@ def print_script(experiment_id: str) -> str:
     from foldwise.reproduce.script import script_of
 
     return script_of(_database(), experiment_id)
+
+
+def render(experiment_id: str, name: str) -> bytes:
+    from foldwise.report.rendering import Rendering
+
+    with _database().read() as connection:
+        experiment = experiments.get(connection, experiment_id)
+        rendering = Rendering(_database(), study_of(connection, experiment))
+        try:
+            content = rendering.file(name)
+        finally:
+            # Deleted meanwhile, it is a 404, whatever became of the drawing.
+            experiments.get(connection, experiment_id)
+    if rendering.made:
+        with _database().write() as connection:
+            renderings.keep(connection, experiment, rendering.made)
+    return content
 
 
 def _plan(spec: Spec, dry_run: bool = False) -> "Planned":

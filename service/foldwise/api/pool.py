@@ -68,6 +68,14 @@ class Pool:
             self._successor = None
             _stop(retired)
 
+    async def run_long(self, function: Callable[..., T], *args: Any) -> T:
+        with self._seats.take():
+            await self.long_job.acquire()
+        try:
+            return await self.run(function, *args)
+        finally:
+            self.long_job.release()
+
     async def _run(self, function: Callable[..., T], *args: Any) -> T:
         try:
             future = self._executor.submit(function, *args)

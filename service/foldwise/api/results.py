@@ -45,7 +45,9 @@ def _add_pages(name: str, table: ResultTable) -> None:
         with services.database.read() as connection:
             # The status is read first, so `complete` is never true of rows that were still to come.
             experiment = experiments.get(connection, id)
-            items = table.read(Reading(connection, experiment, filters, selection.since))
+            items = table.read(
+                Reading(connection, experiment, filters, selection.since, str(request.base_url))
+            )
             return page(request, selection, items, complete=experiment.status not in ACTIVE)
 
     model = Page[table.item]  # type: ignore[name-defined]
@@ -55,13 +57,12 @@ def _add_pages(name: str, table: ResultTable) -> None:
 def _add_file(name: str, suffix: str) -> None:
     query: Any = TABLES[name].filters
 
-    async def download(id: Id, filters: Annotated[query, Query()], services: Use) -> Response:
+    async def download(request: Request, id: Id, filters: Annotated[query, Query()], services: Use) -> Response:
         headers = {"Foldwise-Complete": str(await run_in_threadpool(_has_ended, services, id)).lower()}
         with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
             file = Path(folder, name + suffix)
-            export = partial(
-                services.pool.run, offload.export, id, name, filters.model_dump(exclude_none=True), file
-            )
+            wanted = filters.model_dump(exclude_none=True)
+            export = partial(services.pool.run, offload.export, id, name, wanted, str(request.base_url), file)
             # A table's size is not known ahead, and a small one should not wait behind long jobs.
             if not await export(_SMALL_EXPORT_CELLS):
                 async with services.pool.long_job:

@@ -11,8 +11,9 @@ import orjson
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, Table
 
-from foldwise.api import answers
+from foldwise.api import answers, study_tables
 from foldwise.api.paging import Key, Keyed, Paging, Text
+from foldwise.report.study import Study
 from foldwise.spec.comparisons import NUMBERS, PAIR, REASONS, VERDICTS
 from foldwise.spec.findings import Finding
 from foldwise.spec.metrics import METRICS, ONE_ROW
@@ -36,12 +37,17 @@ class PredictionFilters(Filters):
     wrong: bool = Field(default=False, description="Keeps each model's errors, the most confident first.")
 
 
+class KindFilters(Filters):
+    kind: Text | None = None
+
+
 @dataclass(frozen=True)
 class Reading:
     connection: Connection
     experiment: AnyRow
     filters: Mapping[str, Any]
     since: Key = Paging().since
+    base_url: str = "/"
 
     def wants(self, link: AnyRow) -> bool:
         named = (name for name in ("dataset", "split", "model") if name in self.filters)
@@ -218,6 +224,18 @@ def _findings(reading: Reading) -> Keyed:
         yield (row.position,), row.item
 
 
+def study_of(connection: Connection, experiment: AnyRow, base_url: str = "/") -> Study:
+    def read(name: str, **filters: Any) -> Iterator[dict[str, Any]]:
+        return (item for _, item in TABLES[name].read(Reading(connection, experiment, filters)))
+
+    return Study(connection, experiment, read, f"{base_url}v1/experiments/{experiment.id}")
+
+
+def _of_study(rows: Callable[[Study, Mapping[str, Any], Key], Keyed], reading: Reading) -> Keyed:
+    study = study_of(reading.connection, reading.experiment, reading.base_url)
+    return rows(study, reading.filters, reading.since)
+
+
 TABLES = {
     "summary": ResultTable(answers.SummaryRow, _summary, "Each model under each split: the leaderboard."),
     "folds": ResultTable(answers.FoldRow, _folds, "Each fit, with its scores."),
@@ -247,4 +265,24 @@ TABLES = {
         "Each line of `require`, on each dataset and split.",
     ),
     "findings": ResultTable(Finding, _findings, "What to know before trusting the scores."),
+    "curves": ResultTable(
+        answers.CurveRow, partial(_of_study, study_tables.curve_rows), "Each curve, as points.", KindFilters
+    ),
+    "importances": ResultTable(
+        answers.ImportanceRow,
+        partial(_of_study, study_tables.importance_rows),
+        "Each feature of each model, the most important first. It needs the diagnostic `importance`.",
+    ),
+    "diagnostics": ResultTable(
+        answers.DiagnosticRow,
+        partial(_of_study, study_tables.diagnostic_rows),
+        "How far each diagnostic has come, or why it failed.",
+        KindFilters,
+    ),
+    "plots": ResultTable(
+        answers.PlotRow,
+        partial(_of_study, study_tables.plot_rows),
+        "Each picture, with its address.",
+        KindFilters,
+    ),
 }

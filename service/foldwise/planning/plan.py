@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.planning.cells import count_fits, plan_cells, settled_setup
 from foldwise.planning.datasets import DatasetPlan, Finder, plan_dataset
+from foldwise.planning.diagnostics import plan_diagnostics
 from foldwise.planning.feature_findings import feature_findings
 from foldwise.planning.findings import findings_before_fitting
 from foldwise.planning.metrics import resolve_metric, resolve_metrics, resolve_requirements
@@ -45,7 +46,11 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     splits = _plan_splits(resolved, datasets, models, limits)
     fits = sum(count_fits(split, model) for split in splits for model in models)
     check_limit("", fits, "fits", limits.max_fits)
-    cells = collect(partial(plan_cells, split, models, resolved) for split in splits)
+    by_split = collect(partial(plan_cells, split, models, resolved) for split in splits)
+    cells = [cell for of_split in by_split for cell in of_split]
+    diagnoses = plan_diagnostics(cells, resolved, limits)
+    fits += sum(it.cell.fits for it in diagnoses)
+    check_limit("/diagnostics", fits, "fits", limits.max_fits)
     findings: list[Finding] = []
     for dataset in datasets:
         own = [it for it in splits if it.dataset.name == dataset.name]
@@ -57,7 +62,7 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     plan = Plan.model_construct(
         spec=resolved, fits=fits, folds=[_sizes(it) for it in splits], findings=findings
     )
-    return Planned(plan, [cell for of_split in cells for cell in of_split])
+    return Planned(plan, cells, diagnoses)
 
 
 def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan]:

@@ -57,6 +57,16 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class Diagnosis:
+    """One diagnostic of one model."""
+
+    kind: str
+    link: int  # The position of the model's cell.
+    cell: Cell  # Its job is the model's, and its folds are its steps.
+
+
+@dataclass(frozen=True)
 class Planned:
     plan: Plan
     cells: list[Cell]
+    diagnoses: list[Diagnosis]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import Field, FiniteFloat, model_validator
 
 from foldwise.spec.base import NO_NUL, STRICT, Label, Name, Part, Seed, or_shorthand
+from foldwise.spec.diagnostics import DIAGNOSTICS
 from foldwise.spec.learners import DEFAULT_KINDS
 from foldwise.spec.metrics import METRICS
 from foldwise.spec.models import AnyModel, Preprocess
@@ -74,9 +75,11 @@ class DatasetSpec(Part):
 if TYPE_CHECKING:
     AnyDataset = DatasetSpec
     MetricName = str
+    DiagnosticName = str
 else:
     AnyDataset = or_shorthand(DatasetSpec, "id")
     MetricName = Literal[tuple(METRICS)]
+    DiagnosticName = Literal[tuple(DIAGNOSTICS)]
 
 TAG_KEY = r"^[^:\x00]+$"
 _TagKey = Annotated[str, Field(pattern=TAG_KEY, max_length=100)]
@@ -136,6 +139,9 @@ class Spec(Part):
     )
     metrics: list[MetricName] | None = Field(default=None, description="Default: every metric that applies.")
     train_scores: bool = True
+    diagnostics: list[DiagnosticName] = Field(
+        default=[], max_length=20, description="Further work that runs after the scores and changes none."
+    )
     seed: Seed = Field(default=42, description="The default for every other seed.")
     fit_timeout_seconds: float = Field(default=3600, gt=0, le=1e9)
     reuse: bool = Field(default=True, description="Takes identical work from other experiments.")

@@ -11,7 +11,8 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
-from foldwise.store import verdicts
+from foldwise.spec.diagnostics import DIAGNOSTICS
+from foldwise.store import diagnostics, verdicts
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import candidates, cells, experiments, links, metadata, trials, units
@@ -71,7 +72,7 @@ def start(connection: Connection, experiment: int) -> None:
             new += _refits(connection, cell.number, cell.searches_per_fold, range(cell.folds))
     if not queued:
         if verdicts.copy_from_twin(connection, experiment):
-            _finish(connection, experiment)
+            _diagnose_or_finish(connection, experiment, connection.scalar(_ENTRY_TURN) or 0.0)
             return
         new = [_analyse()]
     _add_units(connection, experiment, connection.scalar(_ENTRY_TURN) or 0.0, new)
@@ -117,7 +118,7 @@ def _add_units(connection: Connection, experiment: int, turn: float, new: list[N
 def record(connection: Connection, unit: Unit, turn: float, results: Results) -> None:
     """Takes the results of a unit whose lease has been checked and given up."""
     if unit.kind == Kind.ANALYSE:
-        _record_analysis(connection, unit.experiment, results)
+        _record_analysis(connection, unit.experiment, turn, results)
         return
     states = {row.number: row for row in connection.execute(_STATES, {"cells": unit.cells})}
     wanted = {number for number, cell in states.items() if cell.status in ACTIVE}
@@ -127,7 +128,7 @@ def record(connection: Connection, unit: Unit, turn: float, results: Results) ->
     for table, made in rows.items():
         if made:
             connection.execute(insert(metadata.tables[table]), made)
-    new_folds = Counter(row["cell"] for row in rows.get("folds", []))
+    new_folds = Counter(row["cell"] for table in ("folds", "pieces") for row in rows.get(table, []))
     new_fits = {cell: fits for cell, fits in results.fits.items() if cell in wanted}
     failures = {cell: error for cell, error in results.failures.items() if cell in wanted}
     _count(connection, unit.experiment, new_folds, new_fits, {cell: states[cell] for cell in failures})
@@ -139,6 +140,11 @@ def record(connection: Connection, unit: Unit, turn: float, results: Results) ->
         for cell in new_folds
         if cell in going and states[cell].folds_done + new_folds[cell] == states[cell].folds
     ]
+    if unit.kind == Kind.DIAGNOSE:
+        _end_cells(connection, {cell: {} for cell in ready}, {})
+        if ready or failures:
+            _finish_if_diagnosed(connection, unit.experiment)
+        return
     new = _summarise(ready)
     if tried := [row["position"] for row in rows.get("trials", [])]:
         new += _refits(connection, unit.cells[0], unit.width, set(tried))
@@ -212,12 +218,37 @@ def _analyse_if_done(connection: Connection, experiment: int, turn: float) -> No
         _add_units(connection, experiment, turn, [_analyse()])
 
 
-def _record_analysis(connection: Connection, experiment: int, results: Results) -> None:
+def _record_analysis(connection: Connection, experiment: int, turn: float, results: Results) -> None:
     """With neither an analysis nor a failure, the unit was handed back and is queued again."""
     if results.analysis:
         verdicts.keep(connection, experiment, results.analysis)
-    if results.analysis or results.failures:
+        _diagnose_or_finish(connection, experiment, turn)
+    elif results.failures:
+        waiting = [it.cell for it in diagnostics.of_experiment(connection, experiment) if it.status in ACTIVE]
+        _end_cells(connection, {}, dict.fromkeys(waiting, "The analysis before it failed."))
         _finish(connection, experiment, results.failures.get(NO_CELL))
+
+
+def _diagnose_or_finish(connection: Connection, experiment: int, turn: float) -> None:
+    """Diagnostics come last, so that stopping a slow one loses neither a score nor the conclusion."""
+    new, failures = [], {}
+    for it in diagnostics.of_experiment(connection, experiment):
+        if it.status != "queued":
+            continue
+        if it.subject_status == "succeeded" or DIAGNOSTICS[it.kind].each == "dataset":
+            new.append(_unit(Kind.DIAGNOSE, [it.cell], 1, 0, it.folds))
+        else:
+            failures[it.cell] = "Its model failed."
+    _end_cells(connection, {}, failures)
+    _add_units(connection, experiment, turn, new)
+    if not new:
+        _finish(connection, experiment)
+
+
+def _finish_if_diagnosed(connection: Connection, experiment: int) -> None:
+    if not diagnostics.any_active(connection, experiment):
+        connection.execute(delete(units).where(units.c.experiment == experiment))
+        _finish(connection, experiment)
 
 
 def _finish(connection: Connection, experiment: int, analysis_error: str | None = None) -> None:

@@ -7,10 +7,10 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, func, insert, or_, select, update
+from sqlalchemy import Connection, delete, exists, func, insert, or_, select, union, update
 
 from foldwise.planning.job import library_versions
-from foldwise.planning.result import Cell, Planned
+from foldwise.planning.result import Cell, Diagnosis, Planned
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.experiment import Spec
 from foldwise.spec.learners import BASELINE
@@ -18,13 +18,16 @@ from foldwise.store import advance, results, verdicts
 from foldwise.store.admission import Idempotency, require_room
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
-from foldwise.store.tables import cells, datasets, experiments, links, tags, units, uses
+from foldwise.store.tables import cells, datasets, diagnostics, experiments, links, tags, units, uses
+
+_LINKING = (links, diagnostics)
 
 
 def submit(connection: Connection, planned: Planned, idempotency: Idempotency | None = None) -> str:
     spec = planned.plan.spec
     experiment_id = secrets.token_hex(8)
-    finished = _finished_cells(connection, planned.cells) if spec.reuse else {}
+    every = [*planned.cells, *(it.cell for it in planned.diagnoses)]
+    finished = _finished_cells(connection, every) if spec.reuse else {}
     number = connection.execute(
         insert(experiments).returning(experiments.c.number),
         {
@@ -34,7 +37,7 @@ def submit(connection: Connection, planned: Planned, idempotency: Idempotency | 
             "metric": spec.metric,
             "fit_timeout_seconds": spec.fit_timeout_seconds,
             "fits": planned.plan.fits,
-            "fits_done": sum(cell.fits for cell in planned.cells if cell.key in finished),
+            "fits_done": sum(cell.fits for cell in every if cell.key in finished),
             "created_at": datetime.now(UTC),
             "versions": library_versions(),
             "spec": spec.model_dump_json(),
@@ -50,13 +53,17 @@ def submit(connection: Connection, planned: Planned, idempotency: Idempotency | 
         )
     results.add_findings(connection, number, planned.plan.findings)
     _link_cells(connection, number, planned, finished)
+    if planned.diagnoses:
+        _link_diagnoses(connection, number, planned.diagnoses, finished)
     advance.start(connection, number)
     return experiment_id
 
 
 def _question(planned: Planned) -> str:
     """A hash of all that the analysis depends on."""
-    asked = planned.plan.spec.model_dump_json(exclude={"name", "tags", "reuse", "fit_timeout_seconds"})
+    asked = planned.plan.spec.model_dump_json(
+        exclude={"name", "tags", "reuse", "fit_timeout_seconds", "diagnostics"}
+    )
     return hashlib.sha256("".join([asked, *(cell.key for cell in planned.cells)]).encode()).hexdigest()
 
 
@@ -79,25 +86,45 @@ def _record_uses(connection: Connection, number: int, spec: Spec) -> None:
     )
 
 
-def _link_cells(connection: Connection, number: int, planned: Planned, finished: dict[str, int]) -> None:
+def _cell_numbers(connection: Connection, planned: Sequence[Cell], finished: dict[str, int]) -> list[int]:
+    """Makes the cells that cannot be reused."""
     new = [
         {
             field: getattr(cell, field)
             for field in ("key", "job", "family", "folds", "fits", "searches_per_fold")
         }
         | {"status": "queued", "folds_done": 0, "fits_done": 0}
-        for cell in planned.cells
+        for cell in planned
         if cell.key not in finished
     ]
     inserting = insert(cells).returning(cells.c.number, sort_by_parameter_order=True)
     made = iter(connection.scalars(inserting, new).all() if new else [])
+    return [finished.get(cell.key) or next(made) for cell in planned]
+
+
+def _link_diagnoses(
+    connection: Connection, number: int, planned: Sequence[Diagnosis], finished: dict[str, int]
+) -> None:
+    numbers = _cell_numbers(connection, [it.cell for it in planned], finished)
+    connection.execute(
+        insert(diagnostics),
+        [
+            {"experiment": number, "position": position, "cell": numbers[position]}
+            | {"kind": it.kind, "link": it.link, "reused": it.cell.key in finished}
+            for position, it in enumerate(planned)
+        ],
+    )
+
+
+def _link_cells(connection: Connection, number: int, planned: Planned, finished: dict[str, int]) -> None:
+    numbers = _cell_numbers(connection, planned.cells, finished)
     connection.execute(
         insert(links),
         [
             {
                 "experiment": number,
                 "position": position,
-                "cell": finished.get(cell.key) or next(made),
+                "cell": numbers[position],
                 "dataset": cell.dataset,
                 "split": cell.split,
                 "model": cell.model,
@@ -144,6 +171,13 @@ def newest_first(
     return connection.execute(query).all()
 
 
+def dataset_names(connection: Connection, numbers: Collection[int]) -> dict[int, list[str]]:
+    names: dict[int, list[str]] = {number: [] for number in numbers}
+    for row in connection.execute(select(uses).where(uses.c.experiment.in_(numbers)).order_by(uses.c.name)):
+        names[row.experiment].append(row.name)
+    return names
+
+
 def still_active(connection: Connection, ids: Collection[str]) -> set[str]:
     rows = connection.execute(select(experiments.c.id, experiments.c.status).where(experiments.c.id.in_(ids)))
     return {row.id for row in rows if row.status in ACTIVE}
@@ -176,11 +210,7 @@ def resume(connection: Connection, experiment_id: str, most_queued: int) -> None
         return
     require_room(connection, most_queued)
     verdicts.drop(connection, experiment.number)
-    done = (
-        select(func.sum(cells.c.fits_done))
-        .select_from(links.join(cells))
-        .where(links.c.experiment == experiment.number)
-    )
+    done = select(func.sum(cells.c.fits_done)).where(_linked_to(experiment))
     connection.execute(
         update(experiments)
         .where(experiments.c.number == experiment.number)
@@ -191,12 +221,15 @@ def resume(connection: Connection, experiment_id: str, most_queued: int) -> None
 
 def remove(connection: Connection, experiment_id: str) -> None:
     experiment = get(connection, experiment_id)
-    linked = connection.scalars(select(links.c.cell).where(links.c.experiment == experiment.number)).all()
+    linked = connection.scalars(_cells_of(experiment)).all()
     connection.execute(delete(experiments).where(experiments.c.number == experiment.number))
-    connection.execute(
-        delete(cells).where(cells.c.number.in_(linked), ~exists().where(links.c.cell == cells.c.number))
-    )
+    unused = (~exists().where(table.c.cell == cells.c.number) for table in _LINKING)
+    connection.execute(delete(cells).where(cells.c.number.in_(linked), *unused))
+
+
+def _cells_of(experiment: AnyRow) -> Any:
+    return union(*(select(table.c.cell).where(table.c.experiment == experiment.number) for table in _LINKING))
 
 
 def _linked_to(experiment: AnyRow) -> Any:
-    return cells.c.number.in_(select(links.c.cell).where(links.c.experiment == experiment.number))
+    return cells.c.number.in_(_cells_of(experiment))

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 from foldwise.store import activity, advance
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
-from foldwise.store.tables import cells, experiments, folds, trials, units, workers
+from foldwise.store.tables import cells, experiments, folds, pieces, trials, units, workers
 from foldwise.store.work import NO_CELL, Kind, Lease, Results, Unit
 
 MOST_CRASHES = 3
@@ -117,6 +117,9 @@ def _already_done(connection: Connection, unit: Unit) -> set[tuple[int, int, int
     """After a resume, units also cover results that are there."""
     if unit.kind in (Kind.SUMMARISE, Kind.ANALYSE):
         return set()
+    if unit.kind == Kind.DIAGNOSE:
+        made = connection.scalars(select(pieces.c.position).where(pieces.c.cell == unit.cells[0]))
+        return {(unit.cells[0], position, None) for position in made}
     first, last = unit.folds
     found = connection.execute(_FOLDS_DONE, {"cells": unit.cells, "first": first, "last": last})
     done: set[tuple[int, int, int | None]] = {(cell, position, None) for cell, position in found}

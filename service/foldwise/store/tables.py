@@ -164,6 +164,22 @@ links = _of_experiment(
     _required("reused", Boolean),
 )
 
+# A diagnostic is a cell too, with a key of its own. `link` is the position of the model that it looks into.
+diagnostics = _of_experiment(
+    "diagnostics",
+    _key("position"),
+    Column("cell", _Serial, ForeignKey("cells.number"), nullable=False, index=True),
+    _required("kind", Text),
+    _required("link", Integer),
+    _required("reused", Boolean),
+)
+
+# What each step of a diagnostic made.
+pieces = _of_cell("pieces", _required("item", _Json), Column("packed", LargeBinary))
+
+# Pictures and reports of an experiment that has ended, kept from their first request.
+renderings = _of_experiment("renderings", _key("name", Text), _required("content", LargeBinary))
+
 # In the tables of a cell, `position` counts its folds through all repeats.
 folds = _of_cell(
     "folds",
@@ -237,4 +253,13 @@ keys = _numbered(
     _required("read_only", Boolean),
     _required("created_at", _Moment),
     Column("revoked_at", _Moment),
+)
+
+# A browser that has signed in, by the digest of its cookie.
+sessions = Table(
+    "sessions",
+    metadata,
+    _key("sha256", Text),
+    Column("key", Text, ForeignKey("keys.sha256"), nullable=False),
+    _required("expires_at", _Moment),
 )

@@ -13,6 +13,7 @@ from foldwise.store.tables import (
     findings,
     intervals,
     rankings,
+    renderings,
     requirements,
     segments,
 )
@@ -81,6 +82,7 @@ def copy_from_twin(connection: Connection, experiment: int) -> bool:
 def drop(connection: Connection, experiment: int) -> None:
     for table in _TABLES:
         connection.execute(delete(table).where(*_of_analysis(table, "own")), {"own": experiment})
+    connection.execute(delete(renderings).where(renderings.c.experiment == experiment))
     connection.execute(_CONCLUDE, {"own": experiment, "conclusion": None, "passed": None, "is_whole": False})
 
 

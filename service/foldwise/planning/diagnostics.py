@@ -1,0 +1,65 @@
+"""Plans each diagnostic as a cell of its own, so that asking for one leaves the models' keys as they are."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from foldwise.planning.job import Job, Role
+from foldwise.planning.result import Cell, Diagnosis
+from foldwise.refusal import Refusal, quote
+from foldwise.settings import Limits
+from foldwise.spec.diagnostics import DIAGNOSTICS, STAND_IN_FOLDS
+from foldwise.spec.experiment import Spec
+from foldwise.spec.splits import LeaveOneOut
+
+
+def plan_diagnostics(cells: Sequence[Cell], spec: Spec, limits: Limits) -> list[Diagnosis]:
+    """`spec` is the resolved one."""
+    planned = []
+    for kind in dict.fromkeys(spec.diagnostics):
+        for link, job in _subjects(kind, cells):
+            if kind == "importance":
+                _check_width(cells[link], job, f"/diagnostics/{spec.diagnostics.index(kind)}", limits)
+            planned.append(Diagnosis(kind, link, _cell(kind, cells[link], job, str(spec.metric))))
+    return planned
+
+
+def _subjects(kind: str, cells: Sequence[Cell]) -> Iterator[tuple[int, Job]]:
+    each, seen = DIAGNOSTICS[kind].each, set()
+    for link, cell in enumerate(cells):
+        subject = {"split": link, "model": (cell.dataset, cell.model), "dataset": cell.dataset}[each]
+        if subject not in seen:
+            seen.add(subject)
+            job = Job.model_validate_json(cell.job)
+            if each == "dataset" or job.setup.kind != "dummy":
+                yield link, job
+
+
+def _cell(kind: str, subject: Cell, job: Job, metric: str) -> Cell:
+    diagnostic = DIAGNOSTICS[kind]
+    depends_on = (
+        job.model_dump_json(include={"data": True, "setup": {"seed"}, "versions": True})
+        if diagnostic.each == "dataset"
+        else subject.key
+    )
+    key = f"{kind} {metric if diagnostic.uses_metric else ''} {depends_on}"
+    folds = min(subject.folds, STAND_IN_FOLDS) if isinstance(job.split, LeaveOneOut) else subject.folds
+    steps = min(folds, diagnostic.most_steps)
+    return replace(
+        subject,
+        key=hashlib.sha256(key.encode()).hexdigest(),
+        folds=steps,
+        fits=steps * diagnostic.fits_per_step,
+        searches_per_fold=0,
+    )
+
+
+def _check_width(cell: Cell, job: Job, pointer: str, limits: Limits) -> None:
+    """Each column costs a prediction on all columns, so the time grows with their square."""
+    columns = len(job.data.roles) - job.data.roles.count(Role.UNUSED)
+    if columns > limits.max_permuted_columns:
+        raise Refusal.at(
+            pointer,
+            f"importance shuffles each feature in turn, and {quote(cell.dataset)} has {columns:,}; the limit is "
+            f"{limits.max_permuted_columns:,} (max_permuted_columns). Name fewer `features`, or leave it out.",
+        )

@@ -1,0 +1,1 @@
+"""Stored results as curves, pictures and a report. Only `pictures` imports matplotlib."""

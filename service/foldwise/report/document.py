@@ -1,0 +1,37 @@
+"""The report: one HTML file that holds its own pictures and style."""
+
+import base64
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from foldwise.report import methods, sections
+from foldwise.report.gallery import Picture
+from foldwise.report.study import Item, Study
+from foldwise.report.templating import render
+
+
+def write_report(study: Study, svg_of: Callable[[Picture], bytes]) -> bytes:
+    return render(
+        "report.html",
+        study=study,
+        experiment=study.experiment,
+        sections=sections,
+        methods=methods,
+        spec=_by_entry(study.spec),
+        # As images, so that neither their ids nor their styles meet.
+        embedded=lambda picture: f"data:image/svg+xml;base64,{base64.b64encode(svg_of(picture)).decode()}",
+    ).encode()
+
+
+def _by_entry(spec: Item) -> str:
+    """JSON with a line for each field, dataset, split and model, so that it takes half a page and not five."""
+    dump = partial(json.dumps, ensure_ascii=False)
+
+    def spelled(value: Any) -> str:
+        if value and isinstance(value, list) and isinstance(value[0], dict):
+            return "[\n" + ",\n".join(f"    {dump(entry)}" for entry in value) + "\n  ]"
+        return dump(value)
+
+    return "{\n" + ",\n".join(f"  {dump(name)}: {spelled(value)}" for name, value in spec.items()) + "\n}"

@@ -1,0 +1,193 @@
+"""The methods section, written from the jobs and recipes that were run."""
+
+import pkgutil
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from foldwise.planning.job import Job, Role, Setup
+from foldwise.planning.recipes import Recipe, Step, recipe_of
+from foldwise.refusal import listing, quote
+from foldwise.report.numbers import setting
+from foldwise.report.study import Board, Entry, Study
+from foldwise.spec.models import PREPROCESS_PREFIX
+from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, Shuffled, TimeSeries
+
+_MOST_VALUES = 8
+INTERVALS = {
+    "corrected_t": "Nadeau and Bengio's corrected t",
+    "wilson": "Wilson's method",
+    "wilson_halved": "Wilson's method on half the rows",
+    "bootstrap": "a bootstrap of rows",
+    "group_bootstrap": "a bootstrap of groups",
+}
+TESTS = {
+    "corrected_t": "the corrected t-test",
+    "mcnemar": "McNemar's exact test",
+    "mcnemar_halved": "McNemar's test on halved counts",
+    "paired_bootstrap": "a paired bootstrap",
+    "paired_group_bootstrap": "a paired bootstrap of groups",
+}
+
+
+def paragraphs(study: Study) -> list[str]:
+    boards = next(iter(study.by_dataset.values()))
+    data = [_data(own[0]) for own in study.by_dataset.values()]
+    parts = (data, [_split(board) for board in boards], _models(boards[0]), _judging(study))
+    return [" ".join(sentences) for sentences in parts]
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def _data(board: Board) -> str:
+    job = board.entries[0].job
+    data, scoring = job.data, job.scoring
+    counts = {"numeric": data.roles.count(Role.NUMBER) + data.roles.count(Role.ZERO_ONE)}
+    counts["categorical"] = data.roles.count(Role.CATEGORY)
+    features = _joined([f"{count:,} {kind}" for kind, count in counts.items() if count] or ["no"])
+    positive = (
+        ""
+        if scoring.positive is None
+        else f", of which {quote(scoring.classes[scoring.positive])} is positive"
+    )
+    sentences = [
+        f"In {quote(board.dataset)}, {features} feature{'s' * (sum(counts.values()) != 1)} predict "
+        f"{quote(data.target)}, which has {len(scoring.classes):,} classes{positive}."
+    ]
+    if data.drop_rows:
+        sentences.append("Rows with a missing feature were dropped.")
+    if data.sample:
+        sentences.append(
+            f"A stratified sample of {data.sample.rows:,} rows was used (seed {data.sample.seed})."
+        )
+    if data.group:
+        sentences.append(f"No group of {quote(data.group.column)} was on both sides of any fold.")
+    return " ".join(sentences)
+
+
+def _rule(rule: Rule, job: Job) -> str:
+    match rule:
+        case Holdout(test_size=size):
+            things = "groups" if job.data.group else "rows"
+            text = f"holdout of {size:,} {things}" if isinstance(size, int) else f"holdout of {size * 100:g}%"
+        case KFold():
+            text = f"{rule.folds}-fold cross-validation"
+        case LeaveOneOut():
+            return f"leave-one-{'group-' if job.data.group else ''}out cross-validation"
+        case TimeSeries():
+            order = quote(job.data.order_by) if job.data.order_by else "the file"
+            gap = f", with a gap of {rule.gap:,} rows" if rule.gap else ""
+            return f"{rule.folds} folds in the order of {order}, each trained on the past{gap}"
+        case Predefined():
+            marks = f"the value {listing(rule.test)}" if rule.test else "each value in turn"
+            return f"testing on the rows in which {quote(rule.column)} has {marks}"
+        case _:
+            return "testing on a separate file"
+    assert isinstance(rule, Shuffled)
+    is_stratified = rule.stratify and not (isinstance(rule, Holdout) and job.data.group)
+    repeats = f", repeated {rule.repeats:,} times" if rule.repeats > 1 else ""
+    return (
+        f"{'a ' * isinstance(rule, Holdout)}{'stratified ' * is_stratified}{text}{repeats} (seed {rule.seed})"
+    )
+
+
+def _split(board: Board) -> str:
+    job = board.entries[0].job
+    pooled = ", scored on all its held-out predictions together" if job.basis == "pooled" else ""
+    tuning = next((it.job.tuning for it in board.entries if it.job.tuning), None)
+    inner = f"; tuning used {_rule(tuning.split, job)} inside each training part" if tuning else ""
+    return f"The split {quote(board.split)} is {_rule(job.split, job)}{pooled}{inner}."
+
+
+def _models(board: Board) -> Iterator[str]:
+    firsts = [
+        next(run) for _, run in groupby(board.entries, lambda it: it.sweep["name"] if it.sweep else it.name)
+    ]
+    by_preparation: dict[str, list[str]] = {}
+    for entry in firsts:
+        name = quote(entry.sweep["name"] if entry.sweep else entry.name)
+        yield f"{name} is {_model(entry)}."
+        if entry.job.setup.kind != "dummy":
+            by_preparation.setdefault(_preparation(entry), []).append(name)
+    for steps, names in by_preparation.items():
+        whom = "" if len(by_preparation) == 1 else f" for {_joined(names)}"
+        yield f"Preprocessing{whom}, fitted on each training part alone, was {steps}."
+
+
+def _recipe(job: Job) -> Recipe:
+    return recipe_of(job.setup, {name: values[0] for name, values in job.setup.tune.items()}, job.data.roles)
+
+
+def _varied(entry: Entry) -> list[str]:
+    return [*entry.job.setup.tune, *(entry.sweep["sweep"] if entry.sweep else ())]
+
+
+def _called(step: Step, without: Sequence[str] = ()) -> str:
+    """As scikit-learn prints it: with the arguments that are not its defaults."""
+    args = {name: value for name, value in step.args.items() if name not in without}
+    return " ".join(repr(pkgutil.resolve_name(step.path)(**args)).split())
+
+
+def _model(entry: Entry) -> str:
+    job, setup = entry.job, entry.job.setup
+    if setup.external:
+        parts = [f"the column {quote(setup.external.column)}, made by another system"]
+    elif entry.link.is_baseline:
+        parts = [f"always the {'cheapest answer' if job.answers_cheapest else 'commonest class'}"]
+    else:
+        parts = [_called(_recipe(job).estimator, _varied(entry))]
+    if entry.sweep:
+        parts.append(f"once for each value of {_joined(list(entry.sweep['sweep']))}")
+    if setup.tune:
+        parts.append(_tuning(setup, entry.study.metric))
+    if setup.threshold is not None:
+        parts.append(
+            "with a tuned threshold"
+            if setup.threshold == "tune"
+            else f"with the threshold {setup.threshold:g}"
+        )
+    return ", ".join(parts)
+
+
+def _tuning(setup: Setup, metric: str) -> str:
+    axes = []
+    for name, values in setup.tune.items():
+        spelled = [setting(value) for value in values]
+        few = len(spelled) <= _MOST_VALUES
+        axes.append(
+            f"{name} ({', '.join(spelled) if few else f'{len(spelled):,} values, {spelled[0]} to {spelled[-1]}'})"
+        )
+    return (
+        f"tuned for {metric} over {f'{setup.draws:,} random draws of ' if setup.draws else ''}{_joined(axes)}"
+    )
+
+
+def _preparation(entry: Entry) -> str:
+    roles, preparation = entry.job.data.roles, _recipe(entry.job).preparation
+    varied = [
+        name.removeprefix(PREPROCESS_PREFIX) for name in _varied(entry) if name.startswith(PREPROCESS_PREFIX)
+    ]
+    steps = {
+        "impute": preparation.impute if Role.NUMBER in roles or Role.ZERO_ONE in roles else None,
+        "scale": preparation.scale if Role.NUMBER in roles else None,
+        "encode": preparation.encode if Role.CATEGORY in roles else None,
+    } | {"pca" if step.name == "PCA" else "select": step for step in preparation.reduce}
+    fixed = [_called(step, ["sparse_output"]) for name, step in steps.items() if step and name not in varied]
+    return _joined([*fixed, *(f"{name} as varied" for name in varied)])
+
+
+def _judging(study: Study) -> Iterator[str]:
+    yield f"All models saw the same folds, and are ranked by {study.metric}."
+    methods = dict.fromkeys(it.score["interval"] for board in study.boards for it in board.ranked)
+    if intervals := [INTERVALS[method] for method in methods if method]:
+        yield f"Intervals are approximate 95% ones, by {_joined(intervals)}."
+    firsts = (
+        next(study.read("comparisons", dataset=it.dataset, split=it.split), None) for it in study.boards
+    )
+    if tests := [TESTS[method] for method in dict.fromkeys(it["method"] for it in firsts if it)]:
+        yield f"Pairs were compared by {_joined(tests)}, with Holm's correction within each dataset and split."
+    if next(study.read("rankings"), None):
+        yield "Over the datasets they were ranked by Friedman's test, and then compared by Wilcoxon's."
+    versions = study.experiment.versions
+    yield f"The work was done by Foldwise {versions['foldwise']} with scikit-learn {versions['scikit-learn']}."

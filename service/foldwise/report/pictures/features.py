@@ -1,0 +1,135 @@
+"""The classes' sizes, and the columns that tell most about the class."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+
+import numpy as np
+import pyarrow as pa
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from foldwise.planning.columns import columns_with
+from foldwise.planning.job import Role
+from foldwise.planning.rows import Rows, select_rows
+from foldwise.planning.source import MISSING, Coded
+from foldwise.report.pictures.sheet import Sheet, name_rows
+from foldwise.report.pictures.style import FAINT, INK, colour_of, short
+from foldwise.spec.metrics import Codes, Floats
+from foldwise.store.sources import source_for
+
+_MOST_ROWS = 5_000
+_MOST_COLUMNS = 5
+_MOST_CLASSES = 26
+_MOST_VALUES = 4
+_BINS = 8
+_CELLS_READ_AT_ONCE = 2**23
+# Greys by lightness, since colour stands for the class.
+_VALUE_SHADES = ("#323f4b", "#7b8794", "#b0bac5", "#dde2e7", "#ffffff")
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    coded: Coded
+    is_numeric: bool
+
+
+def features(sheet: Sheet) -> None:
+    sheet.title("Classes and leading columns")
+    job = sheet.picture.entries[0].job
+    rows = select_rows(source_for(sheet.database, job.data), job.data)
+    taken: Codes = np.arange(len(rows))
+    if len(rows) > _MOST_ROWS:
+        taken = _sample(rows, job.setup.seed)
+        sheet.notes.append(f"Columns are drawn from a sample of {len(taken):,} rows (seed {job.setup.seed}).")
+    y = rows.y[taken]
+    leading = nlargest(_MOST_COLUMNS, _features(rows, taken), key=lambda it: _association(it, y))
+    by_size = np.argsort(-rows.class_counts, kind="stable").tolist()
+    codes = sorted(sheet.leading(by_size, _MOST_CLASSES, "largest classes"))
+    has_legend = not all(it.is_numeric for it in leading)
+    counts, *panels = sheet.panels(1 + len(leading), 0.8 + 0.45 * has_legend + 0.14 * len(codes), sharey=True)
+    bars = counts.barh(
+        range(len(codes)), rows.class_counts[codes], 0.7, color=[colour_of(it) for it in codes]
+    )
+    counts.bar_label(bars, fmt="{:,.0f}", padding=2, fontsize=7)
+    counts.set(title="rows", xlim=(0, 1.3 * rows.class_counts.max()), xticks=[])
+    counts.spines["bottom"].set_visible(False)
+    for axes, feature in zip(panels, leading, strict=True):
+        (_boxes if feature.is_numeric else _shares)(axes, feature, y, codes)
+        axes.set_title(short(feature.name, 28))
+    for axes in (counts, *panels):
+        name_rows(axes, [rows.classes[code] for code in codes], 18)
+        axes.grid(False, axis="y")
+    sheet.notes.insert(0, "The columns that tell most about the class, each taken alone.")
+    if any(it.is_numeric for it in leading):
+        sheet.notes.insert(1, "A box holds the middle half of a class's values, and its whiskers 90%.")
+
+
+def _sample(rows: Rows, seed: int) -> Codes:
+    """A rare class is drawn more often, so that it still has a distribution."""
+    chance = np.maximum(
+        _MOST_ROWS / len(rows), np.minimum(100, _MOST_ROWS / len(rows.classes)) / rows.class_counts
+    )
+    return np.flatnonzero(np.random.default_rng(seed).random(len(rows)) < chance[rows.y])
+
+
+def _features(rows: Rows, taken: Codes) -> Iterator[Feature]:
+    source, positions = rows.source, pa.array(rows.positions[taken])
+    at_once = max(1, _CELLS_READ_AT_ONCE // source.description.rows)
+    for role in (Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY):
+        columns = columns_with(rows.data.roles, source, role)
+        for start in range(0, len(columns), at_once):
+            some = columns[start : start + at_once]
+            for column, values in zip(some, source.read([it.name for it in some]).columns, strict=True):
+                if column.type != "date" or role == Role.CATEGORY:
+                    yield Feature(column.name, Coded.of(values.take(positions)), role == Role.NUMBER)
+
+
+def _association(feature: Feature, y: Codes) -> float:
+    """Chi-square less its degrees of freedom, so that many values are no merit."""
+    codes = feature.coded.codes + 1
+    if feature.is_numeric:
+        codes = np.unique(np.quantile(codes, np.linspace(0, 1, _BINS + 1)[1:-1])).searchsorted(codes)
+    classes = y.max() + 1
+    table = np.bincount(codes * classes + y, minlength=(codes.max() + 1) * classes).reshape(-1, classes)
+    table = table[table.any(axis=1)][:, table.any(axis=0)]
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(y)
+    return float(((table - expected) ** 2 / expected).sum()) - (table.shape[0] - 1) * (table.shape[1] - 1)
+
+
+def _boxes(axes: Axes, feature: Feature, y: Codes, codes: Sequence[int]) -> None:
+    values: Floats = feature.coded.values.to_numpy().astype(np.float64)
+    for row, code in enumerate(codes):
+        own = feature.coded.codes[(y == code) & (feature.coded.codes != MISSING)]
+        if len(own):
+            least, low, middle, high, most = np.quantile(values[own], (0.05, 0.25, 0.5, 0.75, 0.95))
+            axes.plot([least, most], [row, row], color=colour_of(code), linewidth=1)
+            axes.plot([low, high], [row, row], color=colour_of(code), linewidth=7, solid_capstyle="butt")
+            axes.plot(middle, row, "|", color=INK, markersize=7)
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+
+
+def _shares(axes: Axes, feature: Feature, y: Codes, codes: Sequence[int]) -> None:
+    names = ["(missing)", *feature.coded.labels]
+    table = np.array(
+        [np.bincount(feature.coded.codes[y == code] + 1, minlength=len(names)) for code in codes]
+    )
+    shares = table / table.sum(axis=1, keepdims=True).clip(1)
+    commonest = sorted(np.argsort(-table.sum(axis=0), kind="stable")[:_MOST_VALUES])
+    parts = [(short(names[at], 15), shares[:, at]) for at in commonest if table[:, at].any()]
+    if table[:, commonest].sum() < table.sum():
+        parts.append(("(others)", shares.sum(axis=1) - shares[:, commonest].sum(axis=1)))
+    left, bars = np.zeros(len(codes)), []
+    for (_, share), shade in zip(parts, _VALUE_SHADES, strict=False):
+        edge = "#9aa5b1" if shade == _VALUE_SHADES[-1] else FAINT
+        bars.append(
+            axes.barh(range(len(codes)), share, 0.7, left=left, color=shade, edgecolor=edge, linewidth=0.4)
+        )
+        left = left + share
+    axes.set(xlim=(0, 1), xticks=[])
+    axes.spines["bottom"].set_visible(False)
+    compact = {"fontsize": 7, "handlelength": 0.9, "handletextpad": 0.4, "columnspacing": 0.8, "borderpad": 0}
+    axes.legend(
+        bars, [name for name, _ in parts], loc="upper left", bbox_to_anchor=(-0.02, 0), ncols=2, **compact
+    )

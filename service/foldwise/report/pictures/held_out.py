@@ -1,0 +1,162 @@
+"""Curves of held-out predictions, with the models overlaid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from foldwise.report.curves import held_out_curves
+from foldwise.report.numbers import score
+from foldwise.report.pictures.sheet import REFERENCE, Sheet, say
+from foldwise.report.pictures.style import short
+from foldwise.report.study import Entry, Item
+from foldwise.spec.metrics import Floats
+
+_MOST_MODELS = 8
+_MOST_PANELS = 9
+_FEWEST_IN_A_BIN = 10
+_UNIT = (-0.02, 1.02)
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    curves: list[tuple[Entry, Item]]
+
+
+def roc(sheet: Sheet) -> None:
+    sheet.title("ROC curves")
+    for axes, _ in _overlay(sheet, _by_class(sheet), "false positive rate", "true positive rate", "area"):
+        axes.plot([0, 1], [0, 1], **REFERENCE)
+        axes.set(xlim=_UNIT, ylim=_UNIT)
+
+
+def precision_recall(sheet: Sheet) -> None:
+    sheet.title("Precision against recall")
+    drawn = _overlay(
+        sheet, _by_class(sheet), "recall", "precision", "average precision", drawstyle="steps-pre"
+    )
+    for axes, panel in drawn:
+        axes.axhline(panel.curves[0][1]["chance"], **REFERENCE)
+        axes.set(xlim=_UNIT, ylim=_UNIT)
+
+
+def calibration(sheet: Sheet) -> None:
+    sheet.title("Calibration")
+    drawn = _overlay(
+        sheet, _by_class(sheet), "predicted probability", "observed share", reference="perfect", linewidth=0
+    )
+    for axes, panel in drawn:
+        axes.plot([0, 1], [0, 1], **REFERENCE)
+        axes.set(xlim=_UNIT, ylim=_UNIT)
+        for entry, curve in panel.curves:
+            x, y, rows = columns(curve, "x", "y", "rows")
+            is_sound = rows >= _FEWEST_IN_A_BIN
+            axes.plot(x[is_sound], y[is_sound], linewidth=1.2, **sheet.look(entry.name))
+            axes.scatter(
+                x,
+                y,
+                4 + 70 * np.sqrt(rows / rows.sum()),
+                sheet.colour(entry.name),
+                linewidths=0,
+                clip_on=False,
+            )
+    sheet.notes.append(f"A dot is a bin, and grows with its rows. Lines join those with {_FEWEST_IN_A_BIN} or more.")
+
+
+def threshold(sheet: Sheet) -> None:
+    sheet.title("Score against the threshold")
+    scales = {it.job.scoring.scores for it in sheet.picture.entries}
+    panels = [
+        Panel(panel.title, own)
+        for panel in _by_class(sheet, _MOST_PANELS if len(scales) == 1 else 3)
+        for scale in sorted(scales, reverse=True)
+        if (own := [it for it in panel.curves if it[0].job.scoring.scores == scale])
+    ]
+    metric = panels[0].curves[0][1]["metric"] if panels else ""
+    for axes, panel in _overlay(sheet, panels, "", metric, reference="best constant answer", shared=False, drawstyle="steps-pre"):
+        entry, curve = panel.curves[0]
+        axes.axhline(curve["chance"], **REFERENCE)
+        axes.set_xlabel("probability" if entry.job.scoring.scores == "probability" else "decision value")
+        if entry.job.scoring.positive is not None:
+            _mark_thresholds(sheet, axes, panel)
+    sheet.notes.append(
+        'A threshold picked from this picture has seen the test rows; "threshold": "tune" has not.'
+    )
+
+
+def _mark_thresholds(sheet: Sheet, axes: Axes, panel: Panel) -> None:
+    for entry, curve in panel.curves:
+        used = entry.job.setup.threshold
+        if used == "tune":
+            used = median(fold["params"]["threshold"] for fold in entry.read("folds"))
+        elif used is None:
+            used = 0.5 if entry.job.scoring.scores == "probability" else 0.0
+        x, y = columns(curve, "x", "y")
+        axes.plot(
+            used, y[min(x.searchsorted(used), len(y) - 1)], "o", color=sheet.colour(entry.name), markersize=5
+        )
+    sheet.notes.append("A dot marks the threshold in use.")
+
+
+def columns(curve: Item, *names: str) -> list[Floats]:
+    """Null becomes NaN, which is not drawn."""
+    return [np.array([point[name] for point in curve["points"]], dtype=np.float64) for name in names]
+
+
+def _by_class(sheet: Sheet, most: int = _MOST_PANELS) -> list[Panel]:
+    entries = sheet.leading(sheet.picture.entries, _MOST_MODELS)
+    scoring = entries[0].job.scoring
+    if scoring.positive is None:
+        tested = [(row["f1"], code) for code, row in enumerate(entries[0].read("classes")) if row["support"]]
+        hardest = [code for _, code in sorted(tested)]
+        codes = sorted(
+            sheet.leading(hardest, most if len(hardest) <= most else min(most, 6), "hardest classes")
+        )
+    else:
+        codes = [scoring.positive]
+    curves = [(entry, it) for entry in entries for it in held_out_curves(entry, sheet.picture.kind, codes)]
+    rest = "" if scoring.positive is None else "positive: "
+    panels = [
+        Panel(rest + short(label, 20), [it for it in curves if it[1]["label"] == label])
+        for label in (scoring.classes[code] for code in codes)
+    ]
+    sheet.notes.append(
+        "From all held-out predictions together" + ("." if rest else ", for each class against the rest.")
+    )
+    return [panel for panel in panels if panel.curves]
+
+
+def _overlay(
+    sheet: Sheet,
+    panels: Sequence[Panel],
+    x: str,
+    y: str,
+    area: str | None = None,
+    reference: str = "chance",
+    shared: bool = True,
+    **line: Any,
+) -> list[tuple[Axes, Panel]]:
+    if not panels:
+        say(sheet.panels(1, 2)[0], "There is no curve: the held-out rows are all of one class.")
+        return []
+    inches, across = (2.8, 2) if len(panels) <= 2 else (1.9, 3)
+    drawn = sheet.panels(len(panels), inches, across, sharex=shared, sharey=True)
+    legend = {}
+    for axes, panel in zip(drawn, panels, strict=True):
+        axes.set_title(panel.title)
+        # The best is drawn last, and so on top.
+        for entry, curve in reversed(panel.curves):
+            across_, up = columns(curve, "x", "y")
+            # A class that a training part lacked has the lowest float for its decision value.
+            real = np.abs(across_) < 1e300
+            axes.plot(across_[real], up[real], **sheet.look(entry.name) | line)
+        for entry, curve in panel.curves:
+            figure = f"{score(curve['area'])}  " if area and len(panels) == 1 else ""
+            legend[entry] = figure + short(entry.name, 30 if len(panels) == 1 else 24), sheet.look(entry.name)
+    sheet.label(drawn, x, y)
+    sheet.legend([*legend.values(), (reference, REFERENCE)], area if len(panels) == 1 else None)
+    return list(zip(drawn, panels, strict=True))

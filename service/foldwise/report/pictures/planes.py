@@ -1,0 +1,145 @@
+"""Rows on a plane: a model's regions, and the projections of a dataset."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+
+from foldwise.report.pictures.sheet import Look, Sheet
+from foldwise.report.pictures.style import INK, colour_of, marker_of, short
+from foldwise.report.study import Item
+from foldwise.spec.metrics import Codes, Floats
+
+_MOST_PANELS = 12
+_MOST_IN_LEGEND = 9
+_MOST_NAMED = 40
+_ERROR: Look = {"marker": "o", "fillstyle": "none", "color": INK, "linestyle": "", "markeredgewidth": 0.8}
+
+
+def decision_boundary(sheet: Sheet) -> None:
+    sheet.title("Decision boundaries")
+    entries = sheet.leading(sheet.picture.entries, _MOST_PANELS, "first models")
+    classes = entries[0].job.scoring.classes
+    panels = sheet.panels(len(entries), {1: 3.8, 2: 2.9, 4: 2.7}.get(len(entries), 2.3))
+    for axes, entry in zip(panels, entries, strict=True):
+        (piece,) = sheet.pieces(entry, "decision_boundary")
+        _regions(axes, piece, classes)
+        axes.set_title(f"{short(entry.name, 28)}\n{piece['errors']:,} of {piece['tested']:,} wrong")
+        if piece["is_guide"]:
+            sheet.notes.insert(
+                0,
+                "Only a guide: each model was fitted anew on two principal components of its columns, so these are "
+                "not the errors of the leaderboard.",
+            )
+    sheet.notes.append("Small points are the training rows of one fold, and large ones its held-out rows.")
+    _legend(sheet, classes, "held out, wrong")
+
+
+def _regions(axes: Axes, piece: Item, classes: Sequence[str]) -> None:
+    tints = to_rgba_array([colour_of(code) for code in range(len(classes))], alpha=0.22)
+    (left, right), (bottom, top) = piece["extent"]
+    axes.imshow(
+        tints[np.array(piece["regions"])], origin="lower", extent=(left, right, bottom, top), aspect="auto"
+    )
+    train, test = (np.array(piece[side]["at"], dtype=np.float64) for side in ("train", "test"))
+    _points(axes, train, np.array(piece["train"]["actual"]), markersize=1.8, alpha=0.7, markeredgewidth=0)
+    _points(
+        axes,
+        test,
+        np.array(piece["test"]["actual"]),
+        markersize=3.6,
+        markeredgecolor="white",
+        markeredgewidth=0.3,
+    )
+    _name_clusters(axes, train, np.array(piece["train"]["actual"]), classes)
+    _ring(axes, test[piece["is_wrong"]])
+    axes.set(
+        xlabel=short(piece["axes"][0]), ylabel=short(piece["axes"][1]), xlim=(left, right), ylim=(bottom, top)
+    )
+    axes.grid(False)
+    if piece["is_guide"]:
+        axes.set(xticks=[], yticks=[])
+
+
+def projection(sheet: Sheet) -> None:
+    sheet.title("The rows by class")
+    (entry,) = sheet.picture.entries
+    (piece,), classes = sheet.pieces(entry, "projection"), entry.job.scoring.classes
+    is_wrong, actual = _errors(sheet, piece), np.array(piece["actual"])
+    titles = {"pca": f"PCA, {sum(piece['explained']):.0%} of the variance", "tsne": "t-SNE"}
+    for axes, (method, title) in zip(sheet.panels(2, 3.1), titles.items(), strict=True):
+        at = np.array(piece[method], dtype=np.float64)
+        _points(axes, at, actual, markersize=3, alpha=0.8, markeredgewidth=0)
+        _ring(axes, at[is_wrong])
+        _name_clusters(axes, at, actual, classes)
+        axes.set(title=title, xticks=[], yticks=[])
+    sheet.notes.append(
+        "From standardised columns. In t-SNE, the sizes of clusters and the gaps between them mean little."
+    )
+    _legend(sheet, classes, "wrong")
+
+
+def _errors(sheet: Sheet, piece: Item) -> list[bool]:
+    """Of the best model. Another split may have other rows, if there is a test file."""
+    picture = sheet.picture
+    board = sheet.study.main_board(picture.board.dataset)
+    if board.entries[0].job.data != picture.entries[0].job.data:
+        board = picture.board
+    if not board.models:
+        return [False] * len(piece["rows"])
+    records = board.models[0].held_out()
+    sheet.notes.append(
+        f"Rings mark the held-out rows that {short(board.models[0].name)} got wrong under {short(board.split)}."
+    )
+    return np.isin(piece["rows"], records["row"][records["actual"] != records["predicted"]]).tolist()
+
+
+def _points(axes: Axes, at: Floats, actual: Codes, **look: object) -> None:
+    """The commonest class first, so that it hides no other."""
+    codes, counts = np.unique(actual, return_counts=True)
+    for code in codes[np.argsort(-counts, kind="stable")]:
+        axes.plot(*at[actual == code].T, marker_of(code), color=colour_of(code), rasterized=True, **look)  # type: ignore[arg-type]
+
+
+def _ring(axes: Axes, at: Floats) -> None:
+    """Lighter where they are many."""
+    axes.plot(
+        *at.T, **_ERROR | ({"markersize": 7} if len(at) < 60 else {"markersize": 5, "markeredgewidth": 0.35})
+    )
+
+
+def _name_clusters(axes: Axes, at: Floats, actual: Codes, classes: Sequence[str]) -> None:
+    """In place of a legend that would run out of colours."""
+    if _MOST_IN_LEGEND < len(classes) <= _MOST_NAMED:
+        for code in np.unique(actual):
+            own = at[actual == code]
+            x, y = own[np.argmin(np.median(np.abs(own[:, None] - own).sum(axis=2), axis=1))]
+            box = {
+                "boxstyle": "round,pad=0.15",
+                "facecolor": "white",
+                "edgecolor": colour_of(code),
+                "alpha": 0.85,
+            }
+            axes.text(
+                x,
+                y,
+                short(classes[code], 10),
+                ha="center",
+                va="center",
+                fontsize=6.5,
+                bbox=box,
+                in_layout=False,
+            )
+
+
+def _legend(sheet: Sheet, classes: Sequence[str], error: str) -> None:
+    named = classes if len(classes) <= _MOST_IN_LEGEND else []
+    looks = [
+        (
+            short(label, 16),
+            {"marker": marker_of(code), "color": colour_of(code), "linestyle": "", "markersize": 5},
+        )
+        for code, label in enumerate(named)
+    ]
+    sheet.legend([*looks, (error, _ERROR | {"markersize": 7})])

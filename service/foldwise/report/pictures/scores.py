@@ -1,0 +1,126 @@
+"""Pictures of the scores themselves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from foldwise.report.numbers import interval, score
+from foldwise.report.pictures.sheet import REFERENCE, Look, Sheet, name_rows
+from foldwise.report.pictures.style import INK, MUTED, short
+from foldwise.report.study import Entry, Item
+
+_MOST_ROWS = 30
+_MOST_DOTS = 100
+_ROW_INCHES = 0.26
+
+
+def leaderboard(sheet: Sheet) -> None:
+    sheet.title("Scores with their 95% intervals")
+    entries, baseline = sheet.leading(sheet.picture.entries, _MOST_ROWS), sheet.picture.board.baseline
+    axes, of_baseline = _axes_for(sheet, entries, baseline)
+    for row, entry in enumerate(entries):
+        colour, own = sheet.colour(entry.name), entry.score
+        if own["low"] is not None:
+            axes.plot([own["low"], own["high"]], [row, row], color=colour, linewidth=2)
+        axes.plot(own["value"], row, "o", color=colour, markersize=7, markeredgecolor="white")
+        text = f"{score(own['value'])}  {interval(own['low'], own['high'])}"
+        beside: Look = {"xycoords": ("figure fraction", "data"), "ha": "right", "annotation_clip": False}
+        axes.annotate(text, (0.992, row), va="center", fontsize=8, in_layout=False, **beside)
+    sheet.figure.get_layout_engine().set(rect=(0, 0, 0.79, 1))  # type: ignore[union-attr, call-arg]
+    name_rows(sheet.figure.axes[0], [it.name for it in entries])
+    axes.set_xlabel(sheet.metric_label)
+    if baseline:
+        of_baseline.axvline(baseline.score["value"], **REFERENCE)
+        sheet.notes.append(f"The dotted line is the baseline, {score(baseline.score['value'])}.")
+    sheet.notes.append("Whether two models differ is for the paired comparison to say, not for the overlap.")
+
+
+def _axes_for(sheet: Sheet, entries: Sequence[Entry], baseline: Entry | None) -> tuple[Axes, Axes]:
+    """For the models and for the baseline. A distant baseline gets a broken axis, so as not to squash the rest."""
+    inches = 0.5 + _ROW_INCHES * len(entries)
+    ends = [it.score[end] for it in entries for end in ("low", "value", "high") if it.score[end] is not None]
+    at, span = baseline.score["value"] if baseline else ends[0], max(ends) - min(ends)
+    if min(ends) - span <= at <= max(ends) + span:
+        (axes,) = sheet.panels(1, inches)
+        return axes, axes
+    order = 1 if at < min(ends) else -1
+    aside, axes = sheet.panels(2, inches, sharey=True, width_ratios=[1, 7][::order])[::order]
+    aside.set_xticks([at], [score(at)])
+    aside.set_xlim(at - 1, at + 1)
+    aside.grid(False, axis="x")
+    right = sheet.figure.axes[1]
+    right.spines["left"].set_visible(False)
+    right.tick_params(axis="y", length=0)
+    sheet.notes.append("The axis is broken.")
+    return axes, aside
+
+
+def splits(sheet: Sheet) -> None:
+    sheet.title("Each model under each split")
+    study, dataset = sheet.study, sheet.picture.board.dataset
+    boards = sheet.leading(study.by_dataset[dataset], 6, "first splits")
+    every = [*study.main_board(dataset).models, *sheet.picture.entries]
+    names = list(sheet.leading(list(dict.fromkeys(it.name for it in every)), _MOST_ROWS))
+    panels = sheet.panels(len(boards), 0.7 + _ROW_INCHES * len(names), sharex=True, sharey=True)
+    for axes, board in zip(panels, boards, strict=True):
+        for entry in board.models:
+            if entry.name in names:
+                _with_folds(axes, entry, names.index(entry.name), sheet.colour(entry.name))
+        floor = f"\nbaseline {score(board.baseline.score['value'])}" if board.baseline else ""
+        axes.set_title(short(board.split, 22) + floor)
+        name_rows(axes, names, 30)
+    sheet.label(panels, sheet.metric_label, "")
+    sheet.notes.append(
+        "A large dot is the score, and the small ones are its folds. A single test part and a pooled score have none."
+    )
+
+
+def _with_folds(axes: Axes, entry: Entry, row: int, colour: str) -> None:
+    if entry.score["basis"] == "mean" and entry.score["n"] > 1:
+        folds = np.array([fold["test"][entry.study.metric] for fold in entry.read("folds")], dtype=float)
+        folds = np.sort(folds[np.isfinite(folds)])
+        shown = folds[np.linspace(0, len(folds) - 1, min(len(folds), _MOST_DOTS)).round().astype(int)]
+        heights = row + np.resize([0.0, 0.2, -0.2, 0.1, -0.1], len(shown))
+        axes.plot(shown, heights, "o", color=colour, alpha=0.45, markeredgewidth=0)
+    axes.plot(entry.score["value"], row, "o", color=colour, markersize=7.5, markeredgecolor="white")
+
+
+def critical_difference(sheet: Sheet) -> None:
+    every = sorted(sheet.study.read("rankings", split=sheet.picture.split), key=lambda it: it["mean_rank"])
+    rows, first = sheet.leading(every, _MOST_ROWS), every[0]
+    sheet.title(f"Mean rank over {first['datasets']} datasets")
+    groups, ranks = _tied_runs(rows), [it["mean_rank"] for it in rows]
+    ties, axes = sheet.panels(
+        2, 0.8 + _ROW_INCHES * len(rows), sharey=True, width_ratios=[9, 1 + len(groups) / 3]
+    )[::-1]
+    for row, it in enumerate(rows):
+        axes.plot(it["mean_rank"], row, "o", color=sheet.colour(it["model"]), markersize=7)
+        axes.annotate(
+            f"{it['mean_rank']:.2f}", (it["mean_rank"], row), (7, 0), textcoords="offset points", va="center"
+        )
+    axes.axvspan(ranks[0], ranks[0] + first["critical_difference"], color=MUTED, alpha=0.12, linewidth=0)
+    axes.set(xlim=(0.8, len(every) + 0.5), xlabel=f"mean rank by {first['metric']} (1 is the best)")
+    name_rows(axes, [it["model"] for it in rows])
+    for at, (start, stop) in enumerate(groups):
+        ties.plot([at, at], [start - 0.15, stop + 0.15], color=INK, linewidth=3)
+    ties.set(xlim=(-1, len(groups)), title="tied" if groups else "")
+    ties.set_axis_off()
+    sheet.notes.append(
+        f"The band reaches Nemenyi's critical difference, {first['critical_difference']:.2f}, from the leader. A bar "
+        f"joins models that Wilcoxon's test cannot tell apart. Friedman's p is {first['friedman_p']:.2g}."
+    )
+
+
+def _tied_runs(rows: Sequence[Item]) -> list[tuple[int, int]]:
+    """The longest runs of neighbours in rank that are all tied with each other."""
+    runs: list[tuple[int, int]] = []
+    for start in range(len(rows)):
+        stop = start
+        while stop + 1 < len(rows) and all(
+            it["model"] in rows[stop + 1]["tied_with"] for it in rows[start : stop + 1]
+        ):
+            stop += 1
+        if stop > max(start, runs[-1][1] if runs else 0):
+            runs.append((start, stop))
+    return runs

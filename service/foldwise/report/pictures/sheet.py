@@ -1,0 +1,127 @@
+"""What every picture has: a title, panels, a legend, and notes on how to read it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from foldwise.report.gallery import Picture
+from foldwise.report.pictures.style import DASHES, INK, MODEL_COLOURS, MUTED, short, width_of, wrapped
+from foldwise.report.study import Entry, Item, Study
+from foldwise.spec.metrics import METRICS
+from foldwise.store.database import Database
+
+T = TypeVar("T")
+Look = dict[str, Any]
+
+REFERENCE: Look = {"color": MUTED, "linestyle": ":", "linewidth": 1.1}
+_WIDTH_INCHES = 7.2
+_LINE_INCHES = 0.16
+_MARGIN = 0.008
+
+
+class Sheet:
+    def __init__(self, database: Database, study: Study, picture: Picture) -> None:
+        self.database = database
+        self.study = study
+        self.picture = picture
+        self.figure = Figure(figsize=(_WIDTH_INCHES, 0.5), layout="constrained")
+        self.notes: list[str] = []
+
+    @property
+    def metric_label(self) -> str:
+        metric = self.study.metric
+        return metric if METRICS[metric].direction == "higher" else f"{metric} (lower is better)"
+
+    def title(self, text: str) -> None:
+        where = [short(it, 28) for it in (self.picture.dataset, self.picture.split) if it is not None]
+        whole = wrapped(f"{text} · {', '.join(where)}", 84)
+        self.figure.suptitle(whole, x=_MARGIN, ha="left", multialignment="left", fontsize=10.5)
+
+    def panels(self, count: int, inches: float, columns: int = 3, **options: Any) -> list[Axes]:
+        """In rows that are each `inches` high."""
+        columns = 2 if count == 4 and columns == 3 else min(count, columns)
+        rows = math.ceil(count / columns)
+        self._grow(rows * inches)
+        grid = list(self.figure.subplots(rows, columns, squeeze=False, **options).flat)
+        for unused in grid[count:]:
+            unused.remove()
+        for last_of_column in grid[max(0, count - columns) : count]:
+            last_of_column.tick_params(labelbottom=True)
+        return grid[:count]
+
+    def label(self, panels: Sequence[Axes], x: str, y: str) -> None:
+        """Only at the outer edges."""
+        columns = panels[0].get_gridspec().ncols  # type: ignore[union-attr]
+        for axes in panels[-columns:]:
+            axes.set_xlabel(x)
+        for axes in panels[::columns]:
+            axes.set_ylabel(y)
+
+    def legend(
+        self, looks: Mapping[str, Look] | Sequence[tuple[str, Look]], title: str | None = None
+    ) -> None:
+        pairs = list(looks.items()) if isinstance(looks, Mapping) else looks
+        handles = [Line2D([], [], **look) for _, look in pairs]
+        self.figure.legend(
+            handles, [name for name, _ in pairs], loc="outside right center", title=title, alignment="left"
+        )
+
+    def leading(self, things: Sequence[T], most: int, which: str = "best models") -> Sequence[T]:
+        if len(things) > most:
+            self.notes.append(f"Shown are the {most} {which} of {len(things):,}.")
+        return things[:most]
+
+    def pieces(self, entry: Entry, diagnostic: str) -> list[Item]:
+        pieces = entry.pieces(diagnostic)
+        self.notes += [note for piece in pieces for note in piece["notes"]]
+        return pieces
+
+    def look(self, model: str) -> Look:
+        """A model's, by its place in the spec, and so the same in every picture."""
+        if (place := self._places.get(model)) is None:
+            return {"color": MUTED, "linestyle": "-"}
+        round_, colour = divmod(place, len(MODEL_COLOURS))
+        return {"color": MODEL_COLOURS[colour], "linestyle": DASHES[round_ % len(DASHES)]}
+
+    def colour(self, model: str) -> str:
+        return self.look(model)["color"]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {it.name: at for at, it in enumerate(self.picture.board.entries) if not it.link.is_baseline}
+
+    def write_notes(self) -> None:
+        if text := wrapped(" ".join(dict.fromkeys(self.notes)), 122):
+            self._grow(_LINE_INCHES * (text.count("\n") + 1))
+            self.figure.supxlabel(
+                text, x=_MARGIN, ha="left", multialignment="left", fontsize=7.5, color=MUTED
+            )
+
+    def _grow(self, inches: float) -> None:
+        self.figure.set_figheight(self.figure.get_figheight() + inches)
+
+
+def name_rows(axes: Axes, names: Sequence[str], width: int = 36) -> None:
+    """From the top down."""
+    axes.set_yticks(range(len(names)), [short(name, width) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+
+
+def name_columns(axes: Axes, names: Sequence[str], room: int) -> None:
+    """Slanted, unless they fit in `room` characters side by side."""
+    names = [short(name, 20) for name in names]
+    fits = (max(map(width_of, names)) + 1) * len(names) <= room
+    slant: Look = {} if fits else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(range(len(names)), names, **slant)
+
+
+def say(axes: Axes, text: str) -> None:
+    """In place of what cannot be drawn."""
+    axes.text(0.5, 0.5, wrapped(text, 30), ha="center", va="center", color=INK, transform=axes.transAxes)

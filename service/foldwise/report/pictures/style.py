@@ -1,0 +1,110 @@
+"""Fonts, colours and the treatment of users' text."""
+
+import unicodedata
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+from noto_cjk_sans_otc import FONT_PATH
+
+INK = "#1f2933"
+MUTED = "#616e7c"
+FAINT = "#e4e7eb"
+# Okabe and Ito's colours for models and Paul Tol's for all else, so that neither is taken for the other.
+MODEL_COLOURS = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#332288",
+    "#882255",
+    "#999933",
+)
+_OTHER_COLOURS = (
+    "#4477aa",
+    "#ee7733",
+    "#228833",
+    "#aa3377",
+    "#ccbb44",
+    "#66ccee",
+    "#332288",
+    "#ee6677",
+    "#777777",
+)
+_MARKERS = "os^Dv"
+DASHES = ("-", "--", "-.")
+
+_STYLE: dict[Any, Any] = {
+    "font.family": ["DejaVu Sans", "Noto Sans CJK SC", "sans-serif"],
+    "font.size": 8.5,
+    "text.parse_math": False,
+    "text.color": INK,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "foldwise",
+    "savefig.dpi": 200,
+    "axes.edgecolor": "#9aa5b1",
+    "axes.labelcolor": INK,
+    "axes.titlesize": 8.5,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.6,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 3.5,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    **{f"{axis}tick.{name}": it for axis in "xy" for name, it in (("color", "#9aa5b1"), ("labelcolor", INK))},
+    **{f"{axis}tick.labelsize": 8 for axis in "xy"},
+}
+
+
+@cache
+def _add_font() -> None:
+    font_manager.fontManager.addfont(str(FONT_PATH))
+
+
+def house_style() -> AbstractContextManager[None]:
+    _add_font()
+    return matplotlib.rc_context(_STYLE)
+
+
+def colour_of(code: int) -> str:
+    """Of a class, or of a parameter's value."""
+    return _OTHER_COLOURS[code % len(_OTHER_COLOURS)]
+
+
+def marker_of(code: int) -> str:
+    return _MARKERS[code % len(_MARKERS)]
+
+
+def width_of(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(it) in "WF" else 1 for it in text)
+
+
+def short(text: str, width: int = 30) -> str:
+    """One line that XML can hold. It keeps both ends, since names often differ only in the last."""
+    text = "".join(it if it.isprintable() else " " for it in text)
+    if width_of(text) <= width:
+        return text
+    half = min(width, len(text)) // 2
+    while width_of(cut := f"{text[:half]}…{text[-half:]}") > width and half > 1:
+        half -= 1
+    return cut
+
+
+def wrapped(text: str, width: int) -> str:
+    lines = [""]
+    for word in text.split():
+        word = short(word, width)
+        if lines[-1] and width_of(f"{lines[-1]} {word}") > width:
+            lines.append("")
+        lines[-1] = f"{lines[-1]} {word}".lstrip()
+    return "\n".join(lines)

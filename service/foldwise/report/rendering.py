@@ -1,0 +1,39 @@
+"""Makes a picture or the report by its file name, and keeps whatever had to be drawn for it."""
+
+from collections.abc import Callable
+from functools import partial
+
+from foldwise.refusal import Refusal, quote
+from foldwise.report.document import write_report
+from foldwise.report.gallery import REPORT, Picture, pictures_of
+from foldwise.report.pictures import draw
+from foldwise.report.study import Study
+from foldwise.store import renderings
+from foldwise.store.database import Database
+
+
+class Rendering:
+    def __init__(self, database: Database, study: Study) -> None:
+        self._database = database
+        self._study = study
+        self.made: dict[str, bytes] = {}
+
+    def file(self, name: str) -> bytes:
+        if name == REPORT:
+            return self._once(name, lambda: write_report(self._study, partial(self._picture, suffix="svg")))
+        stem, _, suffix = name.rpartition(".")
+        for picture in pictures_of(self._study):
+            if picture.name == stem:
+                return self._picture(picture, suffix)
+        raise Refusal(f"The experiment has no picture {quote(name)}. Its table `plots` lists them.", 404)
+
+    def _picture(self, picture: Picture, suffix: str) -> bytes:
+        return self._once(
+            f"{picture.name}.{suffix}", lambda: draw(self._database, self._study, picture, suffix)
+        )
+
+    def _once(self, name: str, make: Callable[[], bytes]) -> bytes:
+        content = renderings.find(self._study.connection, self._study.experiment.number, name)
+        if content is None:
+            content = self.made[name] = make()
+        return content

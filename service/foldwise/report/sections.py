@@ -1,0 +1,157 @@
+"""Chooses what a report's tables hold. The API has every row; a report has those that a reader can take in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import get_args
+
+from foldwise.planning.job import Scoring
+from foldwise.report.gallery import Picture, pictures_of
+from foldwise.report.study import Board, Entry, Item, Study
+from foldwise.spec.findings import Severity
+from foldwise.store import datasets
+
+MOST_DATASETS_IN_DETAIL = 3
+_MOST_OF_A_KIND = 4
+_MOST_ERRORS = 10
+_MOST_SIDE_BY_SIDE = 3
+_OTHER_METRICS = ("accuracy", "balanced_accuracy", "roc_auc", "f1_macro")
+_OPPOSITE = {"better": "worse", "worse": "better"}
+_ORDER_OF_PICTURES = (
+    "splits",
+    "validation",
+    "decision_boundary",
+    "confusion",
+    "roc",
+    "precision_recall",
+    "calibration",
+    "threshold",
+    "learning",
+    "importance",
+    "projection",
+    "features",
+)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Those with one code: the gravest is shown, and the others can be unfolded."""
+
+    first: Item
+    others: list[Item]
+
+
+def findings(study: Study) -> list[Findings]:
+    main = {dataset: study.main_board(dataset).split for dataset in study.by_dataset}
+
+    def order(it: Item) -> tuple[int, bool]:
+        return -get_args(Severity).index(it["severity"]), it["split"] not in (None, main[it["dataset"]])
+
+    by_code: dict[str, list[Item]] = {}
+    for finding in sorted(study.read("findings"), key=order):
+        by_code.setdefault(finding["code"], []).append(finding)
+    return [Findings(first, others) for first, *others in by_code.values()]
+
+
+def boards(study: Study) -> Iterator[Board]:
+    """Each dataset's main one first."""
+    for dataset, own in study.by_dataset.items():
+        main = study.main_board(dataset)
+        yield from sorted(own, key=lambda board: board is not main)
+
+
+def other_metrics(study: Study) -> list[str]:
+    first = ("precision", "recall") if study.metric in ("f1", "f2", "cost") else ()
+    applicable = study.entries[0].job.scoring.metrics
+    wanted = dict.fromkeys([*first, *_OTHER_METRICS, *applicable])
+    return [name for name in wanted if name != study.metric and name in applicable][:3]
+
+
+def against_leader(board: Board) -> list[Item]:
+    """Each other model's comparison with the best, turned so that the best comes first."""
+    if not board.models:
+        return []
+    leader, found = board.models[0].name, {}
+    for row in board.models[0].study.read("comparisons", dataset=board.dataset, split=board.split):
+        if row["model"] == leader:
+            found[row["other"]] = row
+        elif row["other"] == leader:
+            found[row["model"]] = _turned(row)
+    return [found[it.name] for it in board.ranked if it.name in found]
+
+
+def _turned(row: Item) -> Item:
+    pairs = (("difference", "difference"), ("low", "high"), ("high", "low"))
+    negated = {name: None if row[old] is None else -row[old] for name, old in pairs}
+    verdict = _OPPOSITE.get(row["verdict"], row["verdict"])
+    return row | negated | {"model": row["other"], "other": row["model"], "verdict": verdict}
+
+
+def detailed(study: Study) -> list[Board]:
+    mains = (study.main_board(dataset) for dataset in study.by_dataset)
+    return list(islice((board for board in mains if board.models), MOST_DATASETS_IN_DETAIL))
+
+
+def pictures(study: Study) -> dict[str, list[Picture]]:
+    """By the section that they stand in."""
+    every, mains = list(pictures_of(study)), detailed(study)
+    shown = []
+    for board in mains:
+        own = [it for it in every if it.dataset == board.dataset and _tells(it, board)]
+        for kind in _ORDER_OF_PICTURES:
+            shown += [it for it in own if it.kind == kind][:_MOST_OF_A_KIND]
+    return {
+        "ranks": [it for it in every if it.kind == "critical_difference"],
+        "leaderboards": [it for it in every if it.kind == "leaderboard" and it.board in mains],
+        "details": shown,
+    }
+
+
+def _tells(picture: Picture, main: Board) -> bool:
+    if picture.kind == "confusion":
+        return picture.entries[0] is main.models[0]
+    if (
+        picture.kind in ("precision_recall", "calibration", "threshold")
+        and main.models[0].job.scoring.positive is None
+    ):
+        return False
+    # Boundaries are made under the first split only.
+    return picture.split in (None, main.split) or picture.kind == "decision_boundary"
+
+
+def side_by_side(board: Board) -> list[Entry]:
+    return board.models[:_MOST_SIDE_BY_SIDE]
+
+
+def classes(board: Board) -> list[tuple[Item, ...]]:
+    return list(zip(*(entry.read("classes") for entry in side_by_side(board)), strict=True))
+
+
+def segments(board: Board) -> list[tuple[str, list[tuple[Item, ...]]]]:
+    rows = zip(*(entry.read("segments") for entry in side_by_side(board)), strict=True)
+    return [(column, list(run)) for column, run in groupby(rows, lambda it: it[0]["column"])]
+
+
+def worst_errors(board: Board) -> list[Item]:
+    """A row that several repeats got wrong stands once."""
+    distinct: dict[int, Item] = {}
+    for error in board.models[0].read("predictions", wrong=True):
+        distinct.setdefault(error["row"], error)
+        if len(distinct) == _MOST_ERRORS:
+            break
+    return list(distinct.values())
+
+
+def sources(study: Study) -> Iterator[Item]:
+    for dataset in study.spec["datasets"]:
+        files = {"": dataset["id"]} | ({", test file": dataset["test"]["id"]} if dataset["test"] else {})
+        for role, dataset_id in files.items():
+            stored = datasets.get(study.connection, dataset_id)
+            yield {"name": dataset["name"] + role, "sha256": stored.sha256}
+
+
+def priced(scoring: Scoring) -> list[tuple[int, int, float]]:
+    """Actual, predicted and cost: as the spec gives them and, of two classes, both errors."""
+    errors = {(0, 1): 1.0, (1, 0): 1.0} if len(scoring.classes) == 2 else {}
+    given = {(actual, predicted): cost for actual, predicted, cost in scoring.costs or []}
+    return sorted(((a, b, cost) for (a, b), cost in (errors | given).items()), key=lambda it: -it[2])

@@ -1,0 +1,160 @@
+"""An experiment's stored results, arranged by dataset, split and model."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import orjson
+from sqlalchemy import Connection
+
+from foldwise.planning.job import Job
+from foldwise.refusal import Refusal, quote
+from foldwise.store import diagnostics, results, tables
+from foldwise.store.database import AnyRow
+from foldwise.store.packing import Records
+
+Item = dict[str, Any]
+# Gives a result table's items, by its name and filters: the report says what the API says.
+Reader = Callable[..., Iterator[Item]]
+
+
+@dataclass(eq=False)
+class Entry:
+    """A model under a split."""
+
+    study: "Study"
+    link: AnyRow
+    summary: Item
+
+    @property
+    def name(self) -> str:
+        return self.link.model
+
+    @property
+    def place(self) -> dict[str, str]:
+        return {"dataset": self.link.dataset, "split": self.link.split, "model": self.link.model}
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.summary["status"] == "succeeded"
+
+    @property
+    def score(self) -> Item:
+        return self.summary["test"][self.study.metric]
+
+    @cached_property
+    def job(self) -> Job:
+        if (job := results.job_of(self.study.connection, self.link.cell)) is None:
+            raise Refusal("The experiment was deleted just now.", 404)
+        return Job.model_validate_json(job)
+
+    @property
+    def board(self) -> "Board":
+        return next(it for it in self.study.by_dataset[self.link.dataset] if it.split == self.link.split)
+
+    @cached_property
+    def sweep(self) -> Item | None:
+        """The spec's model of which this is one combination."""
+        return next((it for it in self.study.sweeps if self.name.startswith(f"{it['name']}(")), None)
+
+    def read(self, table: str, **options: Any) -> Iterator[Item]:
+        return self.study.read(table, **self.place, **options)
+
+    def held_out(self) -> Records:
+        """Of all repeats together."""
+        return np.concatenate(
+            results.held_out(self.study.connection, self.link.cell, len(self.job.scoring.classes))
+        )
+
+    def has(self, diagnostic: str) -> bool:
+        return (diagnostic, self.link.position) in self.study.diagnosed
+
+    def pieces(self, diagnostic: str) -> list[Item]:
+        """What each step of a diagnostic made; nothing until it has succeeded."""
+        cell = self.study.diagnosed.get((diagnostic, self.link.position))
+        rows = results.all_rows(self.study.connection, tables.pieces, cell, "item") if cell else ()
+        return [row.item for row in rows]
+
+
+@dataclass(eq=False)
+class Board:
+    """The models of one dataset and split."""
+
+    dataset: str
+    split: str
+    entries: list[Entry]
+
+    @property
+    def position(self) -> int:
+        return self.entries[0].link.position
+
+    @cached_property
+    def ranked(self) -> list[Entry]:
+        """Those with a score, the best first."""
+        return sorted((it for it in self.entries if it.summary["rank"]), key=lambda it: it.summary["rank"])
+
+    @cached_property
+    def models(self) -> list[Entry]:
+        return [it for it in self.ranked if not it.link.is_baseline]
+
+    @property
+    def baseline(self) -> Entry | None:
+        return next((it for it in self.ranked if it.link.is_baseline), None)
+
+    def members(self, sweep: Item | None) -> list[Entry]:
+        return [it for it in self.entries if it.sweep is sweep and it.has_succeeded]
+
+
+@dataclass(eq=False)
+class Study:
+    connection: Connection
+    experiment: AnyRow
+    read: Reader
+    url: str = ""
+
+    @property
+    def metric(self) -> str:
+        return self.experiment.metric
+
+    @cached_property
+    def spec(self) -> Item:
+        return orjson.loads(self.experiment.spec)
+
+    @cached_property
+    def sweeps(self) -> list[Item]:
+        return [model for model in self.spec["models"] if model.get("sweep")]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        links = results.links_of(self.connection, self.experiment.number)
+        return [Entry(self, *it) for it in zip(links, self.read("summary"), strict=False)]
+
+    @cached_property
+    def boards(self) -> list[Board]:
+        runs = groupby(self.entries, lambda it: (it.link.dataset, it.link.split))
+        return [Board(*names, list(run)) for names, run in runs]
+
+    @cached_property
+    def by_dataset(self) -> dict[str, list[Board]]:
+        return {dataset: list(run) for dataset, run in groupby(self.boards, lambda it: it.dataset)}
+
+    def main_board(self, dataset: str) -> Board:
+        """Under the split that the conclusion names first, so that both speak of the same numbers."""
+        conclusion = self.experiment.conclusion or ""
+
+        def mention(board: Board) -> tuple[bool, int]:
+            return not board.models, len(conclusion.partition(f"nder {quote(board.split)}")[0])
+
+        return min(self.by_dataset[dataset], key=mention)
+
+    @cached_property
+    def diagnostics(self) -> list[AnyRow]:
+        return list(diagnostics.of_experiment(self.connection, self.experiment.number))
+
+    @cached_property
+    def diagnosed(self) -> dict[tuple[str, int], int]:
+        """The cell of each diagnostic that has succeeded, by its kind and its model's position."""
+        return {(it.kind, it.link): it.cell for it in self.diagnostics if it.status == "succeeded"}

@@ -1,0 +1,76 @@
+"""Scores against a parameter: of a model's tuning candidates, or of the members of a sweep."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from foldwise.report.spread import mean_and_std
+from foldwise.report.study import Entry, Item
+
+
+@dataclass
+class _Setting:
+    params: Item
+    scores: list[float | None] = field(default_factory=list)
+    train: list[float | None] = field(default_factory=list)
+    selected: int = 0
+
+    def point(self, parameter: str) -> Item:
+        y, std = mean_and_std(self.scores)
+        train = mean_and_std(self.train)[0]
+        return {"x": self.params[parameter], "y": y, "std": std, "train": train, "selected": self.selected}
+
+
+def tuning_curves(entry: Entry) -> list[Item]:
+    """Inner scores, averaged over the outer folds."""
+    tuned, metric, settings = entry.job.setup.tune, entry.study.metric, dict[str, _Setting]()
+    for candidate in entry.read("candidates") if tuned else ():
+        params = {name: candidate["params"][name] for name in tuned}
+        setting = settings.setdefault(json.dumps(params), _Setting(params))
+        setting.scores.append((candidate["validation"] or {}).get(metric))
+        setting.train.append((candidate["train"] or {}).get(metric))
+        setting.selected += candidate["selected"]
+    return _curves(list(settings.values()), metric)
+
+
+def sweep_curves(members: Sequence[Entry]) -> list[Item]:
+    """Test scores. Nothing is chosen in a sweep, so no point is `selected`."""
+    metric, settings = members[0].study.metric, []
+    for member in members:
+        params = {name: member.job.setup.settings[name] for name in (member.sweep or {})["sweep"]}
+        train = member.summary["train"]
+        settings.append(_Setting(params, [member.score["value"]], [train and train[metric]["value"]]))
+    return _curves(settings, metric)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _by_variety(settings: Sequence[_Setting]) -> list[str]:
+    """The parameter with the most values first; of equals, one that is numeric."""
+
+    def variety(name: str) -> tuple[int, int]:
+        values = {json.dumps(it.params[name]): it.params[name] for it in settings}
+        return len(values), sum(map(is_number, values.values()))
+
+    return sorted(settings[0].params, key=variety, reverse=True)
+
+
+def _curves(settings: Sequence[_Setting], metric: str) -> list[Item]:
+    """One along the first parameter for each combination of the others."""
+    if not settings:
+        return []
+    parameter, *others = _by_variety(settings)
+    curves: dict[str, Item] = {}
+    for setting in _ascending(settings, parameter):
+        held = {name: setting.params[name] for name in others}
+        empty = {"kind": "validation", "label": parameter, "metric": metric, "params": held, "points": []}
+        curves.setdefault(json.dumps(held), empty)["points"].append(setting.point(parameter))
+    return list(curves.values())
+
+
+def _ascending(settings: Iterable[_Setting], parameter: str) -> list[_Setting]:
+    """Values that are not numbers come last, in the spec's order."""
+    return sorted(settings, key=lambda it: (0, x) if is_number(x := it.params[parameter]) else (1, 0))

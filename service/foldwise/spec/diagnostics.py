@@ -1,0 +1,26 @@
+"""The spec's `diagnostics`. A new one is an entry here, and its function in foldwise_worker.diagnostics."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+LEARNING_SHARES = (0.1, 0.325, 0.55, 0.775, 1.0)
+# One row can be neither shuffled nor drawn, so under leave_one_out diagnostics use this many folds instead.
+STAND_IN_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """Runs for each model under each `split`, for each `model` under the first, or for each `dataset`."""
+
+    each: Literal["split", "model", "dataset"]
+    most_steps: int = 1  # A step is one fold.
+    fits_per_step: int = 1
+    uses_metric: bool = False
+
+
+DIAGNOSTICS = {
+    "importance": Diagnostic("split", most_steps=10, uses_metric=True),
+    "learning_curve": Diagnostic("split", most_steps=5, fits_per_step=len(LEARNING_SHARES), uses_metric=True),
+    "decision_boundary": Diagnostic("model"),
+    "projection": Diagnostic("dataset"),
+}

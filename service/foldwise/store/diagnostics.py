@@ -1,0 +1,60 @@
+"""Reads diagnostics. Each is a cell, whose steps leave rows in `pieces`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, exists, select
+
+from foldwise.store.database import AnyRow
+from foldwise.store.status import ACTIVE
+from foldwise.store.tables import candidates, cells, diagnostics, experiments, folds, links
+
+_SUBJECTS = cells.alias()
+_ALL = (
+    select(
+        *diagnostics.c["position", "cell", "kind", "link", "reused"],
+        *links.c["dataset", "split", "model"],
+        *cells.c["status", "error", "folds"],
+        links.c.cell.label("subject"),
+        _SUBJECTS.c.status.label("subject_status"),
+        experiments.c.metric,
+    )
+    .select_from(diagnostics)
+    .join(cells, cells.c.number == diagnostics.c.cell)
+    .join(experiments, experiments.c.number == diagnostics.c.experiment)
+    .join(links, (links.c.experiment == diagnostics.c.experiment) & (links.c.position == diagnostics.c.link))
+    .join(_SUBJECTS, _SUBJECTS.c.number == links.c.cell)
+    .where(diagnostics.c.experiment == bindparam("experiment"))
+    .order_by(diagnostics.c.position)
+)
+
+
+def of_experiment(connection: Connection, experiment: int) -> Sequence[AnyRow]:
+    """`link` is the position, and `subject` the cell, of the model that each looks into."""
+    return connection.execute(_ALL, {"experiment": experiment}).all()
+
+
+def of_cell(connection: Connection, experiment: int, cell: int) -> AnyRow:
+    return connection.execute(_ALL.where(diagnostics.c.cell == cell), {"experiment": experiment}).one()
+
+
+def any_active(connection: Connection, experiment: int) -> bool:
+    active = exists().where(
+        diagnostics.c.experiment == experiment,
+        diagnostics.c.cell == cells.c.number,
+        cells.c.status.in_(ACTIVE),
+    )
+    return bool(connection.scalar(select(active)))
+
+
+def chosen_candidates(connection: Connection, cell: int) -> dict[int, int]:
+    """Of a tuned cell, by the position of the fold."""
+    query = select(candidates.c.position, candidates.c.candidate).where(
+        candidates.c.cell == cell, candidates.c.item["selected"].as_boolean()
+    )
+    return dict(connection.execute(query.order_by(candidates.c.position)).all())
+
+
+def fitted_params(connection: Connection, cell: int, position: int) -> dict[str, Any]:
+    query = select(folds.c.params).where(folds.c.cell == cell, folds.c.position == position)
+    return connection.execute(query).scalar_one()

@@ -1,0 +1,37 @@
+"""Work that looks into a fitted model or a dataset. It runs after the scores, and cannot change one."""
+
+import warnings
+from collections.abc import Callable
+
+from foldwise.spec.diagnostics import DIAGNOSTICS
+from foldwise.store import diagnostics
+from foldwise.store.work import Results, Step
+from foldwise_worker.cell import Cell
+from foldwise_worker.diagnostics.boundary import decision_boundary
+from foldwise_worker.diagnostics.importance import importance
+from foldwise_worker.diagnostics.learning import learning_curve
+from foldwise_worker.diagnostics.projection import projection
+from foldwise_worker.diagnostics.subject import Piece, Subject
+from foldwise_worker.workspace import Workspace
+
+_WORK: dict[str, Callable[[Subject], Piece]] = {
+    "importance": importance,
+    "learning_curve": learning_curve,
+    "decision_boundary": decision_boundary,
+    "projection": projection,
+}
+
+
+def diagnose(
+    workspace: Workspace, experiment: int, step: Step, cell: Cell, on_new_fit: Callable[[], None]
+) -> Results:
+    with workspace.database.read() as connection:
+        asked = diagnostics.of_cell(connection, experiment, step.cell)
+    subject = Subject(workspace, cell, asked.subject, asked.metric, step.fold, asked.folds, on_new_fit)
+    # The model's own folds have told of a learner that does not converge.
+    with warnings.catch_warnings(action="ignore"):
+        piece = _WORK[asked.kind](subject)
+    results = Results()
+    results.add("pieces", step, item=piece.item | {"notes": subject.notes}, packed=piece.packed)
+    results.fits[step.cell] += DIAGNOSTICS[asked.kind].fits_per_step
+    return results

@@ -1,0 +1,125 @@
+"""What one step of a diagnostic works on: a model as it was fitted in one of its folds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import mode
+from typing import Any
+
+from foldwise.planning.folds import Fold, make_folds
+from foldwise.planning.recipes import Preparation, Recipe
+from foldwise.planning.rows import Rows
+from foldwise.spec.diagnostics import STAND_IN_FOLDS
+from foldwise.spec.metrics import Codes, Floats
+from foldwise.spec.splits import KFold, LeaveOneOut, TimeSeries
+from foldwise.store import diagnostics
+from foldwise_worker.cell import Cell
+from foldwise_worker.diagnostics import subsets
+from foldwise_worker.engine.parts import Part, build
+from foldwise_worker.engine.plain import Prediction, by_decision, by_probability
+from foldwise_worker.engine.scoring import Scorer
+from foldwise_worker.workspace import Workspace
+
+_MOST_TRAINED = 50_000
+_MOST_TESTED = 2_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One step's result."""
+
+    item: dict[str, Any]
+    packed: bytes | None = None
+
+
+@dataclass
+class Subject:
+    workspace: Workspace
+    cell: Cell
+    number: int  # Of the model's own cell.
+    metric: str
+    step: int
+    steps: int
+    on_new_fit: Callable[[], None]  # Starts the fit's timeout anew.
+    notes: list[str] = field(default_factory=list)  # What its picture must say.
+
+    @property
+    def rows(self) -> Rows:
+        return self.workspace.table(self.cell).rows
+
+    @property
+    def seed(self) -> int:
+        return self.cell.job.setup.seed
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.cell.recipes[self._choice[0]]
+
+    @cached_property
+    def _choice(self) -> tuple[int, float | None]:
+        """The candidate and the threshold. A stand-in fold takes those that were chosen most often."""
+        if not self.cell.job.tuning:
+            return 0, self.cell.fixed_threshold
+        with self.workspace.database.read() as connection:
+            chosen, position = diagnostics.chosen_candidates(connection, self.number), self._position
+            if self._has_stand_in:
+                commonest = mode(chosen.values())
+                position = next(at for at, candidate in chosen.items() if candidate == commonest)
+                self.notes.append("A tuned model has the parameters that it chose most often.")
+            return chosen[position], diagnostics.fitted_params(connection, self.number, position).get(
+                "threshold"
+            )
+
+    @cached_property
+    def fold(self) -> Fold:
+        """Sampled, if it is large."""
+        whole = self._whole_fold()
+        train = self.training_subset(whole.train, _MOST_TRAINED)
+        test = subsets.stratified(self.rows, whole.test, _MOST_TESTED, self.seed)
+        if len(train) < len(whole.train):
+            self.notes.append(f"Fitted on a sample of about {_MOST_TRAINED:,} rows (seed {self.seed}).")
+        if len(test) < len(whole.test):
+            self.notes.append(f"Tested on a sample of {_MOST_TESTED:,} held-out rows (seed {self.seed}).")
+        return replace(whole, train=train, test=test)
+
+    def training_subset(self, train: Codes, count: int) -> Codes:
+        job = self.cell.job
+        in_time = isinstance(job.split, TimeSeries) or job.data.order_by is not None
+        return subsets.for_training(self.rows, train, count, self.seed, in_time)
+
+    def prepare(self, preparation: Preparation, fold: Fold) -> Part:
+        return self.workspace.prepare(self.cell, fold, preparation)
+
+    def fit(self, x: Floats, y: Codes) -> Callable[[Floats], Prediction]:
+        """On prepared rows, by the plain path, since the shortcuts answer only for a fold's own rows."""
+        self.on_new_fit()
+        model = build(self.recipe.estimator).fit(x, y)
+        ask = by_probability if self.cell.job.scoring.scores == "probability" else by_decision
+        return lambda asked: self.cell.decide(ask(model, asked, len(self.rows.classes)), self._choice[1])
+
+    def score(self, actual: Codes, predicted: Codes, scores: Floats) -> float | None:
+        return self._scorer.score(actual, predicted, scores).values.get(self.metric)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.cell.job.scoring.model_copy(update={"metrics": [self.metric]}))
+
+    @property
+    def _has_stand_in(self) -> bool:
+        return isinstance(self.cell.job.split, LeaveOneOut)
+
+    @property
+    def _position(self) -> int:
+        return self._spread_over(len(self.workspace.folds(self.cell)))
+
+    def _spread_over(self, folds: int) -> int:
+        """Steps end at the last fold, which in time is the one that knows the most."""
+        return (self.step + 1) * folds // self.steps - 1
+
+    def _whole_fold(self) -> Fold:
+        own = self.workspace.folds(self.cell)
+        if not self._has_stand_in:
+            return own[self._position]
+        count = min(len(own), STAND_IN_FOLDS)
+        self.notes.append(f"Leave-one-out is replaced here by {count}-fold cross-validation.")
+        return make_folds(KFold(folds=count, seed=self.seed), self.rows)[self._spread_over(count)]
