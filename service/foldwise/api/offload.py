@@ -70,7 +70,9 @@ def read_rows(sha256: str, start: int, count: int) -> list[dict[str, Any]]:
     return page_of_rows(_database(), sha256, start, count)
 
 
-def export(experiment_id: str, name: str, filters: dict[str, Any], base_url: str, file: Path, most_cells: float) -> bool:
+def export(
+    experiment_id: str, name: str, filters: dict[str, Any], base_url: str, file: Path, most_cells: float
+) -> bool:
     from foldwise.api.exports import write_table
 
     with _database().read() as connection:

@@ -57,7 +57,9 @@ def _add_pages(name: str, table: ResultTable) -> None:
 def _add_file(name: str, suffix: str) -> None:
     query: Any = TABLES[name].filters
 
-    async def download(request: Request, id: Id, filters: Annotated[query, Query()], services: Use) -> Response:
+    async def download(
+        request: Request, id: Id, filters: Annotated[query, Query()], services: Use
+    ) -> Response:
         headers = {"Foldwise-Complete": str(await run_in_threadpool(_has_ended, services, id)).lower()}
         with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
             file = Path(folder, name + suffix)
