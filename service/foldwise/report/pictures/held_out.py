@@ -64,7 +64,9 @@ def calibration(sheet: Sheet) -> None:
                 linewidths=0,
                 clip_on=False,
             )
-    sheet.notes.append(f"A dot is a bin, and grows with its rows. Lines join those with {_FEWEST_IN_A_BIN} or more.")
+    sheet.notes.append(
+        f"A dot is a bin, and grows with its rows. Lines join those with {_FEWEST_IN_A_BIN} or more."
+    )
 
 
 def threshold(sheet: Sheet) -> None:
@@ -77,7 +79,9 @@ def threshold(sheet: Sheet) -> None:
         if (own := [it for it in panel.curves if it[0].job.scoring.scores == scale])
     ]
     metric = panels[0].curves[0][1]["metric"] if panels else ""
-    for axes, panel in _overlay(sheet, panels, "", metric, reference="best constant answer", shared=False, drawstyle="steps-pre"):
+    for axes, panel in _overlay(
+        sheet, panels, "", metric, reference="best constant answer", shared=False, drawstyle="steps-pre"
+    ):
         entry, curve = panel.curves[0]
         axes.axhline(curve["chance"], **REFERENCE)
         axes.set_xlabel("probability" if entry.job.scoring.scores == "probability" else "decision value")
