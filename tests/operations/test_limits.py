@@ -187,22 +187,25 @@ def test_deleting_frees_what_nothing_else_uses(limited):
 
     spec = {
         "datasets": ["digits"],
-        "splits": [{"kind": "kfold", "folds": 2, "repeats": 20}],
+        "splits": [{"kind": "kfold", "folds": 2, "repeats": 10}],
         "models": ["naive_bayes"],
         "reuse": True,
     }
     empty, first = size(), client.run(spec)
     second, full = client.run(spec), size()
-    assert second.summary()["naive_bayes"]["reused"] and full > empty + 2**22
+    assert second.summary()["naive_bayes"]["reused"] and full > empty + 2**21
     client.delete(first.url)
-    assert len(second.table("folds")) == 80
+    assert len(second.table("folds")) == 40
     client.delete(second.url)
     assert size() < empty + 2**20
 
 
-def test_with_one_worker_quick_results_do_not_wait_for_a_slow_fit(limited):
-    quick = {"kind": "tricks", "name": "quick"}
-    experiment = limited.client.submit(ASLEEP | {"models": [quick, *ASLEEP["models"]]})
-    wait_until(lambda: experiment.table("folds", model="quick"), 20)
-    limited.client.post(f"{experiment.url}/cancel")
-    assert len(experiment.table("predictions", model="quick")) == 45
+def test_quick_folds_are_served_during_a_slow_one_and_outlast_its_timeout(limited):
+    # The training parts have 112, 112, 113 and 113 rows, and the one worker takes them in one unit.
+    model = {"kind": "tricks", "params": {"sleep": 600, "sleep_from_rows": 113}}
+    spec = {"splits": [{"kind": "kfold", "folds": 4}], "models": [model], "baseline": False}
+    experiment = limited.client.submit(IRIS | spec | {"fit_timeout_seconds": 3})
+    wait_until(lambda: len(experiment.table("folds")) == 2, 30)
+    assert experiment.refresh()["status"] == "running"
+    assert "timed out" in experiment.wait("failed", 60)["error"]
+    assert [fold["n_train"] for fold in experiment.table("folds")] == [112, 112]

@@ -10,6 +10,7 @@ LEARNERS["tricks"] = Learner(
             one_of("fit", "fail", "crash", "exhaust_memory", "hold_interpreter", "give_nan"), "fit"
         ),
         "sleep": Parameter(NOT_NEGATIVE, 0.0),
+        "sleep_from_rows": Parameter(NOT_NEGATIVE, 0.0),
     },
     seeded=False,
 )

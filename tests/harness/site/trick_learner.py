@@ -10,15 +10,16 @@ from sklearn.naive_bayes import GaussianNB
 
 
 class TrickClassifier:
-    def __init__(self, does, sleep):
+    def __init__(self, does, sleep, sleep_from_rows):
         self.does = does
         self.sleep = sleep
+        self.sleep_from_rows = sleep_from_rows
 
     def fit(self, x, y):
         if self.does == "hold_interpreter":
             # PyDLL keeps the interpreter's lock, as some native code does.
             ctypes.PyDLL(None).sleep(int(self.sleep))
-        else:
+        elif len(x) >= self.sleep_from_rows:
             time.sleep(self.sleep)
         if self.does == "fail":
             raise ValueError("asked to fail")
