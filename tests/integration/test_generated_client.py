@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -23,7 +24,9 @@ def openapi(api):
 @pytest.fixture
 def generated(embedded, tmp_path, monkeypatch):
     """Imports a module of the generated package."""
-    (tmp_path / "config.yml").write_text("post_hooks: []")
+    # The generator knows no image type.
+    pictures = dict.fromkeys(["image/png", "image/svg+xml"], "application/octet-stream")
+    (tmp_path / "config.yml").write_text(json.dumps({"post_hooks": [], "content_type_overrides": pictures}))
     command = [Path(sys.executable).with_name("openapi-python-client"), "generate", "--fail-on-warning"]
     command += ["--url", f"{embedded.url}/openapi.json", "--config", "config.yml"]
     command += ["--meta", "none", "--output-path", "made"]

@@ -40,7 +40,7 @@ def _customers():
 
 def _spec(upload):
     """It leaves no result table empty."""
-    churn = {"id": upload, "target": "churn", "id_column": "customer"}
+    churn = {"id": upload, "target": "churn", "id_column": "customer", "segments": ["plan"]}
     return {
         "name": "churn",
         "tags": {"team": "growth"},
@@ -48,7 +48,8 @@ def _spec(upload):
         "splits": [{"kind": "kfold", "folds": 3}],
         "models": [{"kind": "knn", "tune": {"n_neighbors": [3, 9]}}, "logistic_regression"],
         "metrics": ["f1_macro", "roc_auc"],
-        "diagnostics": ["importance"],
+        "require": [{"model": "knn", "metric": "f1_macro", "min": 0.6}],
+        "diagnostics": ["importance", "learning_curve", "final_model"],
     }
 
 

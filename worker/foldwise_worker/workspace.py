@@ -190,7 +190,8 @@ class Workspace:
         part = self.prepare(cell, fold, recipe.preparation)
         return part, fitting.is_tame(part)
 
-    def prepare(self, cell: Cell, fold: Fold, preparation: Preparation) -> Part:
+    def reserve(self, cell: Cell) -> None:
+        """Makes room for one prepared fold."""
         self._fitter.clear()
         self._part.clear()
         table = self.table(cell)
@@ -200,6 +201,10 @@ class Workspace:
             f"a fold of {rows:,} rows and {columns:,} encoded columns",
             "Use `sample` or fewer `features`",
         )
+
+    def prepare(self, cell: Cell, fold: Fold, preparation: Preparation) -> Part:
+        self.reserve(cell)
+        table = self.table(cell)
         y, classes = table.rows.y, len(table.rows.classes)
         return prepare(preparation, table.features, fold.train, y[fold.train], fold.test, classes)
 

@@ -263,3 +263,11 @@ class DiagnosticRow(OfScope):
 
 class PlotRow(OfScope):
     url: str = Field(description="Of the SVG. With `.png` in place of `.svg`, of the PNG.")
+
+
+class ModelRow(OfCell):
+    """`split` is the one whose `inner` tuned it."""
+
+    params: dict[str, Any] = Field(description="As fitted, with what tuning chose on all rows.")
+    rows: int = Field(description="Those that it was fitted on.")
+    url: str = Field(description="Of the skops file.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi import Path as InPath
 from pydantic import create_model
 from starlette.concurrency import run_in_threadpool
 
@@ -18,10 +19,13 @@ from foldwise.api.paging import Id, Paging, page
 from foldwise.api.problems import documented
 from foldwise.api.services import Services, Use
 from foldwise.api.tables import TABLES, Reading, ResultTable
-from foldwise.store import experiments
+from foldwise.refusal import Refusal
+from foldwise.store import diagnostics, experiments
 from foldwise.store.status import ACTIVE
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=documented(404))
+
+ModelNumber = Annotated[int, InPath(ge=0, lt=2**31, description="From the table `models`.")]
 
 _SMALL_EXPORT_CELLS = 300_000
 _EXPORT = (
@@ -35,6 +39,16 @@ async def download_script(id: Id, services: Use) -> Response:
     """A script in plain scikit-learn that prints each model's `metric`."""
     script = await services.pool.run(offload.print_script, id)
     return Download(io.BytesIO(script.encode()), "reproduce.py")
+
+
+@router.get("/models/{number}.skops", **of_file(".skops"))
+def download_model(id: Id, number: ModelNumber, services: Use) -> Response:
+    """It loads with `skops.io.load`, and predicts labels from the dataset's columns."""
+    with services.database.read() as connection:
+        file = diagnostics.final_model(connection, experiments.get(connection, id).number, number)
+    if file is None:
+        raise Refusal(f"The experiment has no final model {number}. Its table `models` lists them.", 404)
+    return Download(io.BytesIO(file), f"{number}.skops")
 
 
 def _add_pages(name: str, table: ResultTable) -> None:

@@ -69,3 +69,13 @@ def plot_rows(study: Study, filters: Filters, since: Key) -> Keyed:
         row = {"dataset": it.dataset, "split": it.split, "model": it.model, "kind": it.kind}
         if _matches(row, filters):
             yield (position,), row | {"url": f"{study.url}/plots/{it.name}.svg"}
+
+
+def model_rows(study: Study, filters: Filters, since: Key) -> Keyed:
+    for entry in study.entries[since[0] :]:
+        for piece in entry.pieces("final_model") if _matches(entry.place, filters) else ():
+            url = f"{study.url}/models/{entry.link.position}.skops"
+            yield (
+                (entry.link.position,),
+                entry.place | {"params": piece["params"], "rows": piece["rows"], "url": url},
+            )

@@ -279,6 +279,11 @@ TABLES = {
         "How far each diagnostic has come, or why it failed.",
         KindFilters,
     ),
+    "models": ResultTable(
+        answers.ModelRow,
+        partial(_of_study, study_tables.model_rows),
+        "Each model, tuned and fitted on all rows. It needs the diagnostic `final_model`.",
+    ),
     "plots": ResultTable(
         answers.PlotRow,
         partial(_of_study, study_tables.plot_rows),

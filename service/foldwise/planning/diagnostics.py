@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from foldwise.planning.columns import columns_with
+from foldwise.planning.datasets import DatasetPlan
 from foldwise.planning.job import Job, Role
 from foldwise.planning.result import Cell, Diagnosis
 from foldwise.refusal import Refusal, quote
@@ -63,3 +65,15 @@ def _check_width(cell: Cell, job: Job, pointer: str, limits: Limits) -> None:
             f"importance shuffles each feature in turn, and {quote(cell.dataset)} has {columns:,}; the limit is "
             f"{limits.max_permuted_columns:,} (max_permuted_columns). Name fewer `features`, or leave it out.",
         )
+
+
+def check_final_model(datasets: Sequence[DatasetPlan], spec: Spec) -> None:
+    """No step of scikit-learn turns a date into a number, so the file could not either."""
+    for dataset in datasets if "final_model" in spec.diagnostics else ():
+        features = columns_with(dataset.rows.data.roles, dataset.rows.source, Role.NUMBER, Role.CATEGORY)
+        if dates := [column.name for column in features if column.type == "date"]:
+            raise Refusal.at(
+                f"/diagnostics/{spec.diagnostics.index('final_model')}",
+                f"A final model cannot take a date, and {quote(dates[0])} is a feature of {quote(dataset.name)}. "
+                "Upload it as a number, or leave it out of `features`.",
+            )

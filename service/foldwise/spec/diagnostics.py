@@ -23,4 +23,5 @@ DIAGNOSTICS = {
     "learning_curve": Diagnostic("split", most_steps=5, fits_per_step=len(LEARNING_SHARES), uses_metric=True),
     "decision_boundary": Diagnostic("model"),
     "projection": Diagnostic("dataset"),
+    "final_model": Diagnostic("model"),
 }

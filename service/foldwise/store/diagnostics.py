@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, exists, select
 
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
-from foldwise.store.tables import candidates, cells, diagnostics, experiments, folds, links
+from foldwise.store.tables import candidates, cells, diagnostics, experiments, folds, links, pieces
 
 _SUBJECTS = cells.alias()
 _ALL = (
@@ -58,3 +58,13 @@ def chosen_candidates(connection: Connection, cell: int) -> dict[int, int]:
 def fitted_params(connection: Connection, cell: int, position: int) -> dict[str, Any]:
     query = select(folds.c.params).where(folds.c.cell == cell, folds.c.position == position)
     return connection.execute(query).scalar_one()
+
+
+def final_model(connection: Connection, experiment: int, link: int) -> bytes | None:
+    query = select(pieces.c.packed).where(
+        pieces.c.cell == diagnostics.c.cell,
+        diagnostics.c.experiment == experiment,
+        diagnostics.c.link == link,
+        diagnostics.c.kind == "final_model",
+    )
+    return connection.scalar(query)

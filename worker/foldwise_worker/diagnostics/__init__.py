@@ -8,6 +8,7 @@ from foldwise.store import diagnostics
 from foldwise.store.work import Results, Step
 from foldwise_worker.cell import Cell
 from foldwise_worker.diagnostics.boundary import decision_boundary
+from foldwise_worker.diagnostics.final_model import final_model
 from foldwise_worker.diagnostics.importance import importance
 from foldwise_worker.diagnostics.learning import learning_curve
 from foldwise_worker.diagnostics.projection import projection
@@ -19,6 +20,7 @@ _WORK: dict[str, Callable[[Subject], Piece]] = {
     "learning_curve": learning_curve,
     "decision_boundary": decision_boundary,
     "projection": projection,
+    "final_model": final_model,
 }
 
 

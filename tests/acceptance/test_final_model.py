@@ -1,0 +1,119 @@
+"""The skops file predicts labels from raw columns, without Foldwise."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from foldwise.spec.learners import LEARNERS
+from tests.acceptance.test_reproduce import customers
+from tests.harness.bare import BarePython
+
+FEATURES = ["age", "flag", "bill", "plan", "zone"]
+FINAL = {"splits": ["holdout"], "diagnostics": ["final_model"]}
+PREDICT = """
+import json, sys, pandas, skops.io
+model = skops.io.load("model.skops", trusted=skops.io.get_untrusted_types(file="model.skops"))
+rows = pandas.read_csv("new.csv", keep_default_na=False, na_values=[""])
+print(json.dumps([model.predict(rows).tolist(), model.predict_proba(rows).tolist()]))
+"""
+
+
+def as_read(frame):
+    return frame.assign(plan=frame["plan"].replace("", np.nan))
+
+
+def loaded(api, item):
+    file = api.get(item["url"]).raise_for_status().content
+    untrusted = skops.io.get_untrusted_types(data=file)
+    assert {name.partition(".")[0] for name in untrusted} <= {"numpy", "sklearn"}
+    return skops.io.loads(file, trusted=untrusted)
+
+
+@pytest.fixture(scope="module")
+def dataset(api):
+    return {"id": api.upload(customers())["id"], "features": FEATURES, "categorical": ["zone"]}
+
+
+def test_it_is_the_pipeline_tuned_and_fitted_on_all_rows(api, dataset, tmp_path):
+    grid = [0.001, 0.3, 100.0]
+    spec = FINAL | {"datasets": [dataset], "models": [{"kind": "logistic_regression", "tune": {"C": grid}}]}
+    (item,) = api.run(spec).table("models")
+
+    number = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    encoder = OneHotEncoder(handle_unknown="ignore")
+    columns = make_column_transformer(
+        (number, ["age", "bill"]), ("passthrough", ["flag"]), (encoder, ["plan", "zone"]), sparse_threshold=0
+    )
+    plain = GridSearchCV(
+        make_pipeline(columns, LogisticRegression(max_iter=1000)),
+        {"logisticregression__C": grid},
+        scoring="f1_macro",
+        cv=StratifiedKFold(5, shuffle=True, random_state=42),
+    ).fit(as_read(customers()), customers()["y"])
+    assert (item["params"]["C"], item["rows"]) == (plain.best_params_["logisticregression__C"], 150)
+
+    new = as_read(customers(40, seed=5))
+    new.loc[0, ["plan", "zone"]] = "unseen", 99
+    python = BarePython(tmp_path, "skops", "pandas")
+    new[FEATURES[::-1]].to_csv(tmp_path / "new.csv", index=False)
+    (tmp_path / "model.skops").write_bytes(api.get(item["url"]).content)
+    predicted, probabilities = json.loads(python.run("-c", PREDICT))
+    assert predicted == plain.predict(new).tolist()
+    np.testing.assert_allclose(probabilities, plain.predict_proba(new), atol=1e-9)
+
+
+def test_every_kind_gives_the_labels_of_its_test_on_a_test_file(api, dataset):
+    """Under test_set, the final model is the one that was scored."""
+    test = customers(60, seed=1)
+    small = {"mlp": {"max_iter": 20}, "gradient_boosting": {"max_iter": 5}}
+    small |= {kind: {"n_estimators": 5} for kind in ("random_forest", "extra_trees", "adaboost")}
+    models = [{"kind": kind, "params": small.get(kind, {})} for kind in LEARNERS if kind != "dummy"]
+    models += [
+        {"kind": "svm", "name": "cut", "threshold": "tune", "preprocess": {"select": 6, "pca": 3}},
+        {"kind": "lda", "name": "fixed", "threshold": 0.2},
+    ]
+    tested = dataset | {"test": {"id": api.upload(test)["id"]}}
+    experiment = api.run(FINAL | {"datasets": [tested], "splits": ["test_set"], "models": models})
+    items = experiment.table("models")
+    assert len(items) == len(models)
+    for item in items:
+        served = [row["predicted"] for row in experiment.table("predictions", model=item["model"])]
+        assert loaded(api, item).predict(as_read(test)).tolist() == served, item["model"]
+
+
+def test_new_rows_may_come_in_the_types_that_pandas_guesses(api):
+    """Each row has a class of its own, which takes both columns to tell."""
+    lines = [
+        f"{member},{children},{member}-{children}-"
+        for member in ("True", "False", "")
+        for children in ("0", "3+", "")
+    ]
+    header = "member,children,y\n"
+    spec = FINAL | {
+        "datasets": [api.upload(header + "\n".join(lines * 4))["id"]],
+        "models": ["decision_tree"],
+    }
+    model = loaded(api, api.run(spec).table("models")[0])
+    for row in (pd.read_csv(io.StringIO(header + line)) for line in lines):
+        assert model.predict(row).tolist() == row["y"].tolist()
+    assert model.predict(pd.DataFrame({"member": [None], "children": [0]})).tolist() == ["-0-"]
+
+
+def test_a_date_among_the_features_is_refused_and_a_failed_model_has_no_file(api, dataset):
+    faults = api.refusal(FINAL | {"datasets": [dataset | {"features": ["age", "day"], "categorical": []}]})
+    assert '"day"' in faults["/diagnostics/0"]
+    experiment = api.run(
+        FINAL | {"datasets": ["iris"], "models": [{"kind": "tricks", "params": {"does": "fail"}}, "lda"]}
+    )
+    assert [item["model"] for item in experiment.table("models")] == ["lda"]
+    assert api.get(f"{experiment.url}/models/0.skops").status_code == 404

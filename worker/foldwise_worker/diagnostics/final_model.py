@@ -1,0 +1,129 @@
+"""A model tuned and fitted on all rows, as a skops file that takes the dataset's columns by name.
+
+It is made of scikit-learn's and NumPy's own parts alone, so it loads without Foldwise.
+"""
+
+import zipfile
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
+
+from foldwise.datasets.description import Column
+from foldwise.planning.columns import columns_with, matrix_roles
+from foldwise.planning.folds import Fold
+from foldwise.planning.job import Role
+from foldwise.planning.recipes import Recipe
+from foldwise.planning.rows import Rows
+from foldwise.refusal import Refusal
+from foldwise.reproduce.plain.pipelines import pipeline
+from foldwise.spec.metrics import Codes
+from foldwise_worker.diagnostics.subject import Piece, Subject
+from foldwise_worker.engine.parts import build
+from foldwise_worker.tuning import choose, try_bundle
+from foldwise_worker.workspace import Place
+
+# It passes through the database and the API's memory in one piece.
+_LARGEST_FILE_BYTES = 2**28
+# Stands for a missing category, and sorts last.
+_MISSING = "\U0010ffff"
+
+
+def final_model(subject: Subject) -> Piece:
+    # Its import lists every estimator of scikit-learn, which no other work should pay for.
+    import skops.io
+
+    rows, cell = subject.rows, subject.cell
+    # A test file stays a test file.
+    train = np.flatnonzero(~rows.is_of_test_file)
+    candidate, threshold = _choice(subject, train)
+    model = _estimator(cell.recipes[candidate], rows)
+    if threshold is not None and cell.job.scoring.positive is not None:
+        model = FixedThresholdClassifier(
+            model, threshold=threshold, pos_label=rows.classes[cell.job.scoring.positive]
+        )
+    subject.workspace.reserve(cell)
+    subject.on_new_fit()
+    model.fit(_features(rows, train), np.array(rows.classes, dtype=object)[rows.y[train]])
+    file = skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+    if len(file) > _LARGEST_FILE_BYTES:
+        raise Refusal(
+            f"The model's file has {len(file) / 2**20:,.0f} MiB; the limit is {_LARGEST_FILE_BYTES >> 20} MiB. "
+            "Use `sample`, or fewer or shallower trees."
+        )
+    return Piece({"params": cell.params(candidate, threshold), "rows": len(train)}, file)
+
+
+def _choice(subject: Subject, train: Codes) -> tuple[int, float | None]:
+    """As in an outer fold whose training part is all rows."""
+    workspace, cell = subject.workspace, subject.cell
+    if not cell.job.tuning:
+        return 0, cell.fixed_threshold
+    whole = Place((cell.data_key, "all rows"), Fold(0, 0, train, train[:0]))
+    steps = range(len(workspace.inner(cell, whole)[0]) * len(cell.bundles))
+    return choose(cell, [try_bundle(workspace, cell, whole, it, subject.on_new_fit) for it in steps]).winner()
+
+
+def _features(rows: Rows, train: Codes) -> pa.Table:
+    columns = columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY)
+    table = rows.source.read([column.name for column in columns]).take(rows.positions[train])
+    # Straight from a dictionary to NumPy, Arrow would fill the gaps with a value.
+    return table.cast(pa.schema((it.name, getattr(it.type, "value_type", it.type)) for it in table.schema))
+
+
+def _estimator(recipe: Recipe, rows: Rows) -> Pipeline:
+    steps = recipe.preparation
+    evaluated = pipeline(
+        matrix_roles(rows.data.roles),
+        build(recipe.estimator),
+        impute=build(steps.impute),
+        scale=steps.scale and build(steps.scale),
+        encode=build(steps.encode),
+        reduce=list(map(build, steps.reduce)),
+    )
+    return Pipeline([("read", _reader(rows)), *evaluated.steps])
+
+
+def _reader(rows: Rows) -> Any:
+    """From named columns to the matrix that a script's pipeline takes: numbers, then the codes of categories."""
+    columns = columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE)
+    columns += columns_with(rows.data.roles, rows.source, Role.CATEGORY)
+    blocks = ((read(), [it.name for it in run]) for read, run in groupby(columns, key=_reader_for))
+    return make_column_transformer(*blocks, verbose_feature_names_out=False)
+
+
+def _reader_for(column: Column) -> Callable[[], Any]:
+    if column.type != "category":
+        return _numbers
+    values = {it.value.lower() for it in column.commonest or []}
+    return _answers if column.distinct <= 2 and values <= {"true", "false", "yes", "no"} else _texts
+
+
+def _numbers() -> FunctionTransformer:
+    return _cast("float64")
+
+
+def _answers() -> Pipeline:
+    """An upload reads them in any letter case, and a boolean's text is "True"."""
+    return _texts(FunctionTransformer(np.strings.lower, feature_names_out="one-to-one"))
+
+
+def _texts(*respelling: Any) -> Pipeline:
+    """New rows may have a gap as NaN or None, and a category such as "2" as a number."""
+    gaps = (
+        SimpleImputer(missing_values=gap, strategy="constant", fill_value=_MISSING, keep_empty_features=True)
+        for gap in (np.nan, None)
+    )
+    codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    return make_pipeline(_cast("object"), *gaps, _cast("str"), *respelling, codes)
+
+
+def _cast(dtype: str) -> FunctionTransformer:
+    return FunctionTransformer(np.asarray, kw_args={"dtype": dtype}, feature_names_out="one-to-one")
