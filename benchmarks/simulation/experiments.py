@@ -56,7 +56,7 @@ def simulate(scenario, seed):
     random = np.random.default_rng(seed)
     x, y, groups = scenario.draw(random)
     scoring = scoring_of(scenario)
-    scorer, members = Scorer(scoring, has_probabilities=True), np.eye(len(scoring.classes))[y]
+    scorer, members = Scorer(scoring), np.eye(len(scoring.classes))[y]
     rule, folds, basis = _divide(scenario, y, groups, scoring, random)
     trained = np.zeros((len(folds), len(y)))
     for line, fold in zip(trained, folds, strict=True):

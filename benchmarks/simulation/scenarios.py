@@ -86,6 +86,8 @@ SCENARIOS = [
     Scenario("5-fold × 5", 60, "two", "none", "linear"),
     Scenario("5-fold × 5", 200, "four, 5% rare", "fair", "neighbours"),
     Scenario("10-fold × 3", 100, "four, 5% rare", "fair", "linear"),
+    Scenario("10-fold × 3", 100, "four, 5% rare", "weak", "one column"),
+    Scenario("10-fold", 60, "two, 10% rare", "fair", "one column"),
     Scenario("time series", 300, "two", "weak", "linear"),
     Scenario("leave one out", 30, "two", "none", "linear"),
     Scenario("leave one out", 60, "two", "none", "one column"),

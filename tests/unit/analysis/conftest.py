@@ -24,7 +24,7 @@ def _entry(name, y, given, scoring, folds, basis, metric):
     records["row"], records["actual"] = np.arange(len(y)), y
     records["scores"] = given if np.ndim(given) == 2 else np.eye(size)[given]
     records["predicted"] = records["scores"].argmax(axis=1)
-    scorer = Scorer(scoring, has_probabilities=True)
+    scorer = Scorer(scoring)
     by_fold = [pool(scorer, records[fold::folds]) for fold in range(folds)] if basis == "mean" else []
     test = {it: combine(it, by_fold, [pool(scorer, records)], basis) for it in scoring.metrics}
     confusion = np.bincount(y * size + records["predicted"], minlength=size**2).reshape(size, size)
@@ -52,6 +52,7 @@ def board_of():
             positive=1 if size == 2 else None,
             metrics=[name for name, it in METRICS.items() if size == 2 or not it.two_classes_only],
             train_scores=False,
+            costs=[(1, 0, 5.0)],
         )
         folds = len(y) if pooled else folds
         entries = [_entry(name, y, given, scoring, folds, basis, metric) for name, given in models.items()]

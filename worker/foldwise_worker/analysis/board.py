@@ -28,6 +28,11 @@ class Design:
     def kind(self) -> Literal["holdout", "folds", "pooled"]:
         return "holdout" if self.folds == 1 else "folds" if self.basis == "mean" else "pooled"
 
+    @property
+    def leaves_one_row_out(self) -> bool:
+        """Or nearly so: folds of two rows behave alike."""
+        return self.ratio * self.rows < 3
+
     @cached_property
     def rows(self) -> float:
         return float(self.tested.sum())

@@ -179,8 +179,10 @@ def _doubts(board: Board, pairs: Pairs, leads: NDArray[np.bool_]) -> Codes:
     learns = np.array([entry.learns for entry in board.entries])[leaders]
     doubts = np.full(len(pairs), Doubt.NONE)
     if design.kind != "holdout":
+        # Repeats are no new rows, and leaving one row out can flip an unstable model against that very row.
+        by_design = design.retests if design.kind == "folds" else design.leaves_one_row_out
         # A model fitted on noise tends to fall below a dummy: its test rows lean the other way.
-        overstated = ~learns | (design.retests or (design.kind == "pooled" and design.groups is None))
+        overstated = by_design | ~learns
         doubts[overstated & ~_holds(pairs["p_value"], _DISCOUNT[design.kind])] = Doubt.NARROW
     if design.kind == "folds":
         doubts[~_rests_on_enough_rows(board, pairs)] = Doubt.FEW_ROWS
@@ -198,5 +200,5 @@ def _holds(p_values: Floats, discount: float) -> NDArray[np.bool_]:
 
 def _rests_on_enough_rows(board: Board, pairs: Pairs) -> NDArray[np.bool_]:
     """A few folds can agree by luck. Scores, unlike labels, can differ a little in every row."""
-    enough = np.abs(pairs["difference"]) * board.design.rows >= _FEWEST_ROWS
+    enough = np.abs(pairs["difference"]) * board.design.rows >= _FEWEST_ROWS * min(board.scale, 1.0)
     return enough if board.measure.needs == "counts" else enough | np.isfinite(pairs["statistic"])
