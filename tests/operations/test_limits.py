@@ -88,6 +88,20 @@ def test_the_catalog_lists_every_limit_as_it_is_set(limited):
     assert checked(limited.client.get("/v1/catalog"))["limits"] == expected
 
 
+def test_requests_that_wait_to_be_planned_are_bounded(limited):
+    frozen = planners(limited)
+    with ThreadPoolExecutor(6) as threads:
+        for process in frozen:
+            process.suspend()
+        try:
+            asked = [threads.submit(limited.client.post, "/v1/plans", json=IRIS) for _ in range(6)]
+            wait_until(lambda: sum(it.done() for it in asked) == 2, 10)
+        finally:
+            for process in frozen:
+                process.resume()
+    assert sorted(it.result().status_code for it in asked) == [200] * 4 + [429] * 2
+
+
 @pytest.mark.parametrize("case", PAST_A_LIMIT)
 def test_a_spec_past_a_limit_is_refused_before_it_is_expanded(capped, case):
     limit = getattr(Limits(), case.split()[0])
@@ -163,20 +177,6 @@ def test_waiting_requests_are_bounded_and_one_that_leaves_frees_its_place(limite
         assert len(client.all_items("/v1/experiments")) == 1
         client.post(f"{experiment.url}/cancel")
         assert [checked(it.result())["status"] for it in waiting] == ["cancelled"] * 4
-
-
-def test_requests_that_wait_to_be_planned_are_bounded(limited):
-    frozen = planners(limited)
-    with ThreadPoolExecutor(6) as threads:
-        for process in frozen:
-            process.suspend()
-        try:
-            asked = [threads.submit(limited.client.post, "/v1/plans", json=IRIS) for _ in range(6)]
-            wait_until(lambda: sum(it.done() for it in asked) == 2, 10)
-        finally:
-            for process in frozen:
-                process.resume()
-    assert sorted(it.result().status_code for it in asked) == [200] * 4 + [429] * 2
 
 
 def test_deleting_frees_what_nothing_else_uses(limited):
