@@ -100,6 +100,21 @@ def test_groups_and_every_kind_of_split(check, dataset):
     )
 
 
+def test_tied_neighbours_come_out_the_same(check, dataset):
+    """They feel the last bit of a scaled column, and so the layout of the matrix."""
+    datasets = [
+        dataset | {"name": str(it), "features": it, "categorical": []}
+        for it in (["age", "zone"], ["age", "flag", "bill", "zone"])
+    ]
+    check(
+        {
+            "datasets": datasets,
+            "models": [{"kind": "knn", "sweep": {"n_neighbors": [1, 3]}}],
+            "baseline": False,
+        }
+    )
+
+
 def test_costs_thresholds_and_external_models(check, dataset):
     models = [
         {"kind": "logistic_regression", "threshold": "tune", "tune": {"C": [0.01, 1]}},

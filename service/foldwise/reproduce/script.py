@@ -22,6 +22,7 @@ _HEADER = '''"""Prints each model's {metric}, as experiment {id} of Foldwise gav
 
     python reproduce.py{arguments}
 {downloads}
+The study itself is at the end of this file, after the functions that it uses.
 The scores were made with scikit-learn {scikit-learn} and NumPy {numpy}. Other versions may give others.{svm}
 """'''
 _DOWNLOADS = "\nEach file is at /v1/datasets/ of the service, under that name. Reading them needs pyarrow.\n"
