@@ -154,6 +154,7 @@ def test_every_kind_of_fault_changes_no_number(stack):
     outcome = run_chaos(stack, experiments=10, faults=len(faults.faults_of(stack)), seed=1, at_once=5)
     assert outcome.wrong == []
     assert outcome.longest_stall < 60
+    stack.wait_ready()
 
 
 def test_while_redis_is_down_submissions_wait_and_readyz_names_the_broker(own_team):
@@ -178,6 +179,10 @@ def test_while_postgresql_is_down_the_api_answers_503_and_work_goes_on_after(own
         assert answer.status_code == 503 and answer.headers["retry-after"]
     assert checked(stack.client.get("/readyz"), 503)["detail"] == "The database cannot be reached."
     checked(stack.client.get("/healthz"))
+    early = stack.processes[-1]
+    early.kill()
+    early.start()
+    wait_until(lambda: "(trying again)" in early.log.read_text())
     stack.postgres.start()
     assert scores(experiment.wait(seconds=60)) == scores(stack.client.run(slow_spec(folds=10, sleep=0)))
 
@@ -221,6 +226,7 @@ def test_while_no_file_can_grow_writes_get_503_reads_work_and_nothing_is_lost(st
 
 
 def test_readyz_says_when_no_worker_runs(own_team):
+    wait_until(lambda: len(own_team.fitters()) == 2)
     workers = [process for process in own_team.processes if process is not own_team.api]
     for process in workers:
         process.stop()

@@ -1,7 +1,7 @@
 """The FastAPI application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -22,6 +22,7 @@ from foldwise.api import (
 from foldwise.api.services import Services
 from foldwise.api.tracing import Tracing
 from foldwise.settings import Settings
+from foldwise.store.database import UNAVAILABLE
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -29,7 +30,9 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         services = app.state.services = Services(settings)
         try:
-            await services.keyring.refresh()
+            # If the database is away now, the first request reads the keys.
+            with suppress(*UNAVAILABLE, TimeoutError):
+                await services.keyring.refresh()
             await services.pool.warm_up()
             yield
         finally:

@@ -128,10 +128,10 @@ def run(
 def api(host: str, port: int, data_dir: Path | None) -> None:
     """Run the API alone."""
     from foldwise.cli.http import listen, serve_http, stopping_quietly
-    from foldwise.cli.schema import require_schema
+    from foldwise.cli.schema import await_schema
 
     settings = load_settings(data_dir)
-    require_schema(settings)
+    await_schema(settings)
     with stopping_quietly():
         serve_http(settings, listen(settings, host, port))
 
@@ -141,10 +141,10 @@ def api(host: str, port: int, data_dir: Path | None) -> None:
 @workers_option
 def worker(data_dir: Path | None, workers: int | None) -> None:
     """Run workers alone."""
-    from foldwise.cli.schema import require_schema
+    from foldwise.cli.schema import await_schema
     from foldwise.cli.workers import one_thread, worker_command
 
-    require_schema(load_settings(data_dir))
+    await_schema(load_settings(data_dir))
     command = worker_command(workers)
     os.execve(command[0], command, one_thread())
 

@@ -1,6 +1,7 @@
 """Prepares the database, or checks that it was prepared."""
 
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,12 @@ from foldwise.datasets import builtin
 from foldwise.settings import Settings
 from foldwise.store import datasets, keys, schema
 from foldwise.store.database import UNAVAILABLE, Database
+
+_PATIENCE_SECONDS = 60
+
+
+class DatabaseDown(click.ClickException):
+    """It may be back in a moment."""
 
 
 @contextmanager
@@ -26,7 +33,8 @@ def opened(settings: Settings) -> Iterator[Database]:
         ) from None
     except (DatabaseError, *UNAVAILABLE) as error:
         cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
-        raise click.ClickException(f"The database cannot be used: {cause}") from None
+        kind = DatabaseDown if isinstance(error, UNAVAILABLE) else click.ClickException
+        raise kind(f"The database cannot be used: {cause}") from None
 
 
 def is_prepared(settings: Settings) -> bool:
@@ -41,6 +49,18 @@ def require_schema(settings: Settings) -> None:
         raise click.ClickException(
             "The database is not at this release's schema. Run `foldwise migrate` first."
         )
+
+
+def await_schema(settings: Settings) -> None:
+    """After a power cut the parts start in any order."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            return require_schema(settings)
+        except DatabaseDown as down:
+            click.echo(f"{down.message} (trying again)", err=True)
+            time.sleep(2)
+    return require_schema(settings)
 
 
 def has_keys(settings: Settings) -> bool:

@@ -58,6 +58,7 @@ class Transport(virtual.Transport):
     # This gives each pool process a pipe of its own. With a blocking transport Celery has them share one under
     # a lock, and an idle process that is killed takes the lock with it: no task would ever start again.
     implements = virtual.Transport.implements.extend(asynchronous=True)
+    cycle: Any
     _timer: Any = None
 
     def register_with_event_loop(self, _connection: Any, loop: Any) -> None:
@@ -71,4 +72,4 @@ class Transport(virtual.Transport):
     def close_connection(self, connection: Any) -> None:
         if self._timer:
             self._timer.cancel()
-        super().close_connection(connection)
+        virtual.Transport.close_connection(self, connection)
