@@ -13,6 +13,7 @@ import pandas as pd
 from benchmarks import jobs
 from benchmarks.uploads import sampling, seconds
 from tests.harness.bare import BarePython, scores_of_script
+from tests.harness.processes import still_running
 from tests.harness.stacks import Embedded
 
 _ROWS = 100_000
@@ -25,9 +26,9 @@ def _download(client, url, file):
 
 
 def _measure(stack, url, file):
-    """The seconds, and the peak size of the API with its pool."""
+    """The seconds, and the peak size of the largest of the API's processes."""
     family = [it for it in stack.family() if it not in (*stack.workers(), *stack.fitters())]
-    with sampling(lambda: sum(process.memory_info().rss for process in family)) as sizes:
+    with sampling(lambda: max(process.memory_info().rss for process in still_running(family))) as sizes:
         return seconds(lambda: _download(stack.client, url, file)), max(sizes)
 
 
@@ -36,7 +37,9 @@ def _report_size(stack, dataset, repeats):
     spec = {"datasets": [dataset], "splits": [split], "models": ["naive_bayes"], "baseline": False}
     url = f"{stack.client.run(spec | {'metrics': ['accuracy'], 'metric': 'accuracy'}).url}/predictions"
     exact = stack.folder / "table.parquet"
-    _download(stack.client, f"{url}.parquet", exact)
+    # Twice, so that both of the pool's processes have loaded their libraries.
+    for _ in range(2):
+        _download(stack.client, f"{url}.parquet", exact)
     frame = pd.read_parquet(exact)
     assert len(frame) == _ROWS * repeats
     peers = {
@@ -47,7 +50,7 @@ def _report_size(stack, dataset, repeats):
         (ours, peak), theirs = _measure(stack, f"{url}.{suffix}", stack.folder / "table"), seconds(peer)
         print(
             f"{len(frame):,} predictions as {suffix}: {ours:.2f} s, pandas from memory {theirs:.2f} s, "
-            f"ratio {ours / theirs:.1f}; the API and its pool peak at {peak / 1e6:.0f} MB"
+            f"ratio {ours / theirs:.1f}; the largest process peaks at {peak / 1e6:.0f} MB"
         )
 
 

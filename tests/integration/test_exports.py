@@ -12,12 +12,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from foldwise.api.exports import write_table
+from foldwise.api import flat
+from foldwise.api.exports import batches_of, write_table
 from foldwise.api.tables import TABLES
 
 SPEC = {
     "datasets": ["iris", "wine", "breast_cancer"],
     "splits": ["holdout"],
+    "require": [{"model": "svm", "min": 0.5}],
+    "diagnostics": ["importance", "final_model"],
     "models": [
         {"kind": "svm", "tune": {"gamma": ["scale", 0.5]}},
         {"kind": "decision_tree", "sweep": {"max_features": [1, 1.0]}},
@@ -66,6 +69,18 @@ def test_a_table_is_the_same_as_json_parquet_and_csv(embedded, experiment, name)
     texts = {it.name: "str" for it in exact.schema if it.type == "string"}
     of_csv = pd.read_csv(f"{url}.csv", dtype=texts)
     pd.testing.assert_frame_equal(of_csv.astype(frame.dtypes), frame, check_exact=True)
+
+
+@pytest.mark.parametrize("wrong", [False, True])
+def test_predictions_keep_their_ids_and_gaps(api, wrong):
+    table = pd.DataFrame(
+        {"who": [None, *"bcdefghijkl"], "rule": [*"aab"] * 4, "x": [0.5, 2] * 6, "y": [*"ab"] * 6}
+    )
+    dataset = {"id": api.upload(table)["id"], "id_column": "who"}
+    models = ["naive_bayes", {"kind": "external", "prediction_column": "rule"}]
+    experiment = api.run({"datasets": [dataset], "splits": ["leave_one_out"], "models": models})
+    file = api.get(f"{experiment.url}/predictions.parquet", params={"wrong": wrong}).content
+    assert_same(pq.read_table(io.BytesIO(file)).to_pylist(), experiment.table("predictions", wrong=wrong))
 
 
 def test_values_of_mixed_types_stay_apart(embedded, experiment):
@@ -141,5 +156,6 @@ ITEMS = st.fixed_dictionaries({"params": st.dictionaries(st.sampled_from("abc"),
 def test_a_column_that_comes_late_or_changes_type_loses_nothing(tmp_path_factory, distinct):
     items = [item for item in distinct for _ in range(70)]
     file = tmp_path_factory.mktemp("export") / "table.parquet"
-    assert write_table(items, Item, file, float("inf"))
+    shape = flat.shape_of(Item)
+    assert write_table(batches_of(flat.rows_of(items, Item), shape), shape, file, float("inf"))
     assert_same(pq.read_table(file).to_pylist(), items)

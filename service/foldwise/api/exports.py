@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
-from pydantic import BaseModel
 
-from foldwise.api import flat
+from foldwise.api import flat, prediction_columns
+from foldwise.api.tables import TABLES, Reading
 
 _FIRST_BATCH = 100
 _CELLS_IN_BATCH = 100_000
@@ -22,14 +22,40 @@ _FORMULA = r"^([\t\r]|\s*[=+\-@])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
-def write_table(
-    items: Iterable[dict[str, Any]], model: type[BaseModel], file: Path, most_cells: float
-) -> bool:
-    """Gives up past `most_cells`. The last item may bring a new column, so the batches wait on disk."""
+Batches = Iterator[tuple[int, flat.Batch]]
+
+
+def export_table(name: str, reading: Reading, file: Path, most_cells: float) -> bool:
+    model = TABLES[name].item
     shape = flat.shape_of(model)
+    if name == "predictions" and not reading.filters.get("wrong"):
+        batches = _batches_of_blocks(prediction_columns.blocks_of(reading), shape)
+    else:
+        batches = batches_of(flat.rows_of((item for _, item in TABLES[name].read(reading)), model), shape)
+    return write_table(batches, shape, file, most_cells)
+
+
+def batches_of(rows: Iterable[dict[str, Any]], shape: flat.Group) -> Batches:
+    length, rest = _FIRST_BATCH, iter(rows)
+    while taken := list(islice(rest, length)):
+        batch: flat.Batch = {}
+        shape.take(taken, batch)
+        yield len(taken), batch
+        length = max(_FIRST_BATCH, _CELLS_IN_BATCH // len(batch))
+
+
+def _batches_of_blocks(blocks: Iterable[tuple[int, dict[str, Any]]], shape: flat.Group) -> Batches:
+    for length, block in blocks:
+        batch: flat.Batch = {}
+        shape.take_block(block, batch)
+        yield length, batch
+
+
+def write_table(batches: Batches, shape: flat.Group, file: Path, most_cells: float) -> bool:
+    """Gives up past `most_cells`. The last item may bring a new column, so the batches wait on disk."""
     with tempfile.TemporaryFile(dir=file.parent) as spool:
         lengths = []
-        for length, batch in _batches(iter(flat.rows_of(items, model)), shape):
+        for length, batch in batches:
             if (most_cells := most_cells - length * len(batch)) < 0:
                 return False
             lengths.append(length)
@@ -37,15 +63,6 @@ def write_table(
         spool.seek(0)
         _write(spool, lengths, list(shape.columns()), file)
     return True
-
-
-def _batches(rows: Iterator[dict[str, Any]], shape: flat.Group) -> Iterator[tuple[int, flat.Batch]]:
-    length = _FIRST_BATCH
-    while taken := list(islice(rows, length)):
-        batch: flat.Batch = {}
-        shape.take(taken, batch)
-        yield len(taken), batch
-        length = max(_FIRST_BATCH, _CELLS_IN_BATCH // len(batch))
 
 
 def _write(spool: IO[bytes], lengths: list[int], columns: list[flat.Column], file: Path) -> None:

@@ -32,6 +32,9 @@ class Column:
             self.seen |= set(map(type, values)) - {NoneType}
             batch[self.name] = values
 
+    def take_block(self, values: Any, batch: Batch) -> None:
+        batch[self.name] = pa.array(values, self.declared)
+
     def columns(self) -> Iterator["Column"]:
         yield self
 
@@ -62,9 +65,17 @@ class Group:
         objects = [value or {} for value in values]
         keys = dict.fromkeys(chain.from_iterable(objects)) if self.of_any_key else self.members
         for key in keys:
-            if key not in self.members:
-                self.members[key] = _shape(self.prefix + key, self.of_any_key)
-            self.members[key].take([it.get(key) for it in objects], batch)
+            self._member(key).take([it.get(key) for it in objects], batch)
+
+    def take_block(self, block: dict[str, Any], batch: Batch) -> None:
+        """Many items as one, with an array for each value."""
+        for key, values in block.items():
+            self._member(key).take_block(values, batch)
+
+    def _member(self, key: str) -> "Column | Group":
+        if key not in self.members:
+            self.members[key] = _shape(self.prefix + key, self.of_any_key)
+        return self.members[key]
 
     def columns(self) -> Iterator[Column]:
         return chain.from_iterable(member.columns() for member in self.members.values())

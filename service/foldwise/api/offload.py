@@ -12,7 +12,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from foldwise.api.tables import TABLES, Reading, study_of
+from foldwise.api.tables import Reading, study_of
 from foldwise.datasets.description import ReadOptions
 from foldwise.settings import Settings
 from foldwise.spec.experiment import Spec
@@ -73,12 +73,12 @@ def read_rows(sha256: str, start: int, count: int) -> list[dict[str, Any]]:
 def export(
     experiment_id: str, name: str, filters: dict[str, Any], base_url: str, file: Path, most_cells: float
 ) -> bool:
-    from foldwise.api.exports import write_table
+    from foldwise.api.exports import export_table
 
     with _database().read() as connection:
         experiment = experiments.get(connection, experiment_id)
-        keyed = TABLES[name].read(Reading(connection, experiment, filters, base_url=base_url))
-        is_written = write_table((item for _, item in keyed), TABLES[name].item, file, most_cells)
+        reading = Reading(connection, experiment, filters, base_url=base_url)
+        is_written = export_table(name, reading, file, most_cells)
         # Deleted meanwhile, it would have left a table that only looks whole.
         experiments.get(connection, experiment_id)
     return is_written

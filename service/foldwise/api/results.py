@@ -78,11 +78,10 @@ def _add_file(name: str, suffix: str) -> None:
         with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
             file = Path(folder, name + suffix)
             wanted = filters.model_dump(exclude_none=True)
-            export = partial(services.pool.run, offload.export, id, name, wanted, str(request.base_url), file)
+            export = partial(offload.export, id, name, wanted, str(request.base_url), file)
             # A table's size is not known ahead, and a small one should not wait behind long jobs.
-            if not await export(_SMALL_EXPORT_CELLS):
-                async with services.pool.long_job:
-                    await export(math.inf)
+            if not await services.pool.run(export, _SMALL_EXPORT_CELLS):
+                await services.pool.run_long(export, math.inf)
             # Once open it outlives its folder, and nothing is left behind however the download ends.
             return Download(file.open("rb"), file.name, headers)
 
