@@ -37,9 +37,9 @@ def pictures_of(study: Study) -> Iterator[Picture]:
         if (len(boards) > 1 and scored) or any(_has_spread(entry) for entry in scored):
             yield Picture("splits", boards[0], scored, dataset)
         for board in boards:
-            yield from _of_board(board)
-            yield from _of_sweeps(study, board)
             yield from _of_models(board)
+            yield from _of_sweeps(study, board)
+            yield from _of_board(board)
         if boards[0].entries[0].has("projection"):
             yield Picture("projection", boards[0], boards[0].entries[:1], dataset)
         yield Picture("features", boards[0], boards[0].entries[:1], dataset)

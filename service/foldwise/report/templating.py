@@ -1,10 +1,26 @@
 """Fills the templates of the report and of the front page. Every value is escaped."""
 
+import re
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from foldwise.report import numbers
+
+# Quoted text is the user's, and stays as it is.
+_CODE = re.compile(r'"(?:\\.|[^"\\])*"|`([\w.]+)`')
+
+
+def _prose(message: str) -> Markup:
+    """Sets a message's `names` as code."""
+    parts, start = [], 0
+    for found in _CODE.finditer(message):
+        if found[1]:
+            parts.append(Markup("{}<code>{}</code>").format(message[start : found.start()], found[1]))
+            start = found.end()
+    return Markup().join([*parts, message[start:]])
+
 
 _environment = Environment(
     loader=PackageLoader("foldwise.report"),
@@ -14,7 +30,12 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.filters |= {"score": numbers.score, "p_value": numbers.p_value, "grouped": "{:,}".format}
+_environment.filters |= {
+    "score": numbers.score,
+    "p_value": numbers.p_value,
+    "prose": _prose,
+    "grouped": "{:,}".format,
+}
 _environment.globals["interval"] = numbers.interval
 
 

@@ -49,13 +49,13 @@ def is_number(value: Any) -> bool:
 
 
 def _by_variety(settings: Sequence[_Setting]) -> list[str]:
-    """The parameter with the most values first; of equals, one that is numeric."""
-
-    def variety(name: str) -> tuple[int, int]:
-        values = {json.dumps(it.params[name]): it.params[name] for it in settings}
-        return len(values), sum(map(is_number, values.values()))
-
-    return sorted(settings[0].params, key=variety, reverse=True)
+    """Those with the most values first. Of equals, numbers suit the axis, and words the lines."""
+    values = {
+        name: {json.dumps(it.params[name]): it.params[name] for it in settings} for name in settings[0].params
+    }
+    numbers = {name: sum(map(is_number, own.values())) for name, own in values.items()}
+    first = max(values, key=lambda name: (len(values[name]), numbers[name]))
+    return sorted(values, key=lambda name: (name != first, -len(values[name]), numbers[name]))
 
 
 def _curves(settings: Sequence[_Setting], metric: str) -> list[Item]:

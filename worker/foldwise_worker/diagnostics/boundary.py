@@ -19,7 +19,7 @@ from foldwise_worker.diagnostics import subsets
 from foldwise_worker.diagnostics.subject import Piece, Subject
 from foldwise_worker.engine.parts import prepare
 
-_PIXELS = 160
+_PIXELS = 200
 _MOST_DRAWN = 600
 _MOST_FOR_A_GUIDE = 5_000
 
@@ -37,7 +37,10 @@ def decision_boundary(subject: Subject) -> Piece:
     features = subject.workspace.table(subject.cell).features
     is_flat = len(features.numbers) == 2 and not len(features.categories)
     plane = _of_features(subject) if is_flat else _of_components(subject)
-    extent = _extent(np.vstack((plane.train, plane.test)))
+    points = np.vstack((plane.train, plane.test))
+    extent = _extent(points)
+    if ((points < np.transpose(extent)[0]) | (points > np.transpose(extent)[1])).any():
+        subject.notes.append("A few outlying rows are beyond the edges.")
     pixels = np.stack(np.meshgrid(*(np.linspace(a, b, _PIXELS) for a, b in extent)), axis=-1).reshape(-1, 2)
     regions, predicted = np.split(_predict(subject, plane, np.vstack((pixels, plane.test))), [len(pixels)])
     y, fold = subject.rows.y, plane.fold
@@ -79,7 +82,10 @@ def _of_components(subject: Subject) -> Plane:
 
 
 def _extent(points: Floats) -> list[list[float]]:
-    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    """Far outliers are left outside, or they would squeeze the boundary into a corner."""
+    least, lower, upper, most = np.nanquantile(points, (0, 0.05, 0.95, 1), axis=0)
+    reach = np.where(upper > lower, 0.25 * (upper - lower), np.inf)
+    low, high = np.maximum(least, lower - reach), np.minimum(most, upper + reach)
     margin = np.where(high > low, 0.04 * (high - low), 0.5)
     return np.column_stack((low - margin, high + margin)).tolist()
 
@@ -93,7 +99,8 @@ def _predict(subject: Subject, plane: Plane, asked: Floats) -> Codes:
         part = prepare(subject.recipe.preparation, features, train, y, test, len(subject.rows.classes))
         x, asked = part.x_fit, part.x["test"]
     elif LEARNERS[subject.recipe.kind].needs_non_negative:
-        x, asked = x - asked.min(axis=0), asked - asked.min(axis=0)
+        least = np.vstack((x, asked)).min(axis=0)
+        x, asked = x - least, asked - least
     return subject.fit(x, y)(asked).predicted
 
 

@@ -1,11 +1,12 @@
 """The confusion matrix of one model."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
-from foldwise.report.pictures.sheet import Sheet, name_columns, name_rows
+from foldwise.report.pictures.sheet import Sheet, name_columns, name_rows, write
 from foldwise.report.pictures.style import INK, short
 from foldwise.spec.findings import percent
-from foldwise.spec.metrics import ratio
+from foldwise.spec.metrics import Floats, ratio
 
 _MOST_CLASSES = 30
 _MOST_WITH_SHARES = 10
@@ -23,28 +24,37 @@ def confusion(sheet: Sheet) -> None:
 
     (axes,) = sheet.panels(1, min(1.2 + 0.42 * size, 6.4))
     edges = np.arange(size + 1) - 0.5
-    mesh = axes.pcolormesh(
-        edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5
-    )
-    digits = len(f"{counts.max():,.0f}")
-    points = min(8.5, 560 / size / max(digits, 3))
-    for actual, predicted in zip(*np.nonzero(counts + (size <= _MOST_WITH_SHARES)), strict=True):
-        share, text = shares[actual, predicted], f"{counts[actual, predicted]:,.0f}"
-        if size <= _MOST_WITH_SHARES and share:
-            text += "\n" + percent(share).replace("under ", "<").replace("over ", ">")
-        ink = "white" if share > 0.6 else INK
-        axes.text(
-            predicted, actual, text, ha="center", va="center", fontsize=points, color=ink, in_layout=False
-        )
+    axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
+    _write_cells(axes, counts, shares)
     labels = [rows[code]["label"] for code in shown]
     name_rows(axes, labels, 20)
-    name_columns(axes, labels, room=90)
+    name_columns(axes, labels, room=min(90, 18 * size))
     axes.set(xlabel="predicted", ylabel="actual", ylim=(size - 0.5, -0.5))
     axes.grid(False)
     axes.spines["bottom"].set_visible(False)
     axes.tick_params(length=0)
-    bar = sheet.figure.colorbar(
-        mesh, format="{x:.0%}", label="share of the actual class", aspect=10 + size, pad=0.02
+    if size <= _MOST_WITH_SHARES:
+        axes.set_aspect(0.55 if size < 6 else "auto")
+    else:
+        right = axes.secondary_yaxis("right", ylabel="recall")
+        right.set_yticks(range(size), [_share(it) for it in shares.diagonal()])
+        right.tick_params(length=0)
+        right.spines["right"].set_visible(False)
+    sheet.notes.append(
+        "Counts of held-out predictions, over all repeats. Shades are shares of the actual class."
     )
-    bar.outline.set_visible(False)
-    sheet.notes.append("Counts of held-out predictions. A row counts once in each repeat that tests it.")
+
+
+def _share(share: float) -> str:
+    return percent(share).replace("under ", "<").replace("over ", ">")
+
+
+def _write_cells(axes: Axes, counts: Floats, shares: Floats) -> None:
+    """Among many classes, only the counts that are not zero."""
+    has_room = len(counts) <= _MOST_WITH_SHARES
+    points = min(8.5, 560 / len(counts) / max(len(f"{counts.max():,.0f}"), 3))
+    for actual, predicted in np.argwhere(counts + has_room):
+        share, text = shares[actual, predicted], f"{counts[actual, predicted]:,.0f}"
+        text += f"\n{_share(share)}" if has_room and share else ""
+        ink = "white" if share > 0.6 else INK if share else "#9aa5b1"
+        write(axes, predicted, actual, text, fontsize=points, color=ink)

@@ -28,8 +28,8 @@ def learning(sheet: Sheet) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.xaxis.set_major_formatter("{x:,.0f}")
     sheet.label(panels, "training rows", sheet.study.metric)
-    sheet.legend(
-        {"held out": {"color": MUTED, "marker": "o"}, "training": {"color": MUTED, "linestyle": "--"}}
+    sheet.legend_below(
+        [("held out", {"color": MUTED, "marker": "o"}), ("training", {"color": MUTED, "linestyle": "--"})]
     )
 
 

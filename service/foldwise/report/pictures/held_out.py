@@ -162,5 +162,9 @@ def _overlay(
             figure = f"{score(curve['area'])}  " if area and len(panels) == 1 else ""
             legend[entry] = figure + short(entry.name, 30 if len(panels) == 1 else 24), sheet.look(entry.name)
     sheet.label(drawn, x, y)
-    sheet.legend([*legend.values(), (reference, REFERENCE)], area if len(panels) == 1 else None)
+    looks = [*legend.values(), (reference, REFERENCE)]
+    if len(panels) == 1:
+        sheet.legend(looks, area)
+    else:
+        sheet.legend_below(looks)
     return list(zip(drawn, panels, strict=True))

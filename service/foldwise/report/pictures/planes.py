@@ -1,12 +1,13 @@
 """Rows on a plane: a model's regions, and the projections of a dataset."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
-from foldwise.report.pictures.sheet import Look, Sheet
+from foldwise.report.pictures.sheet import Look, Sheet, write
 from foldwise.report.pictures.style import INK, colour_of, marker_of, short
 from foldwise.report.study import Item
 from foldwise.spec.metrics import Codes, Floats
@@ -14,14 +15,14 @@ from foldwise.spec.metrics import Codes, Floats
 _MOST_PANELS = 12
 _MOST_IN_LEGEND = 9
 _MOST_NAMED = 40
-_ERROR: Look = {"marker": "o", "fillstyle": "none", "color": INK, "linestyle": "", "markeredgewidth": 0.8}
+_ERROR: Look = {"marker": "o", "fillstyle": "none", "color": INK, "linestyle": ""}
 
 
 def decision_boundary(sheet: Sheet) -> None:
     sheet.title("Decision boundaries")
     entries = sheet.leading(sheet.picture.entries, _MOST_PANELS, "first models")
     classes = entries[0].job.scoring.classes
-    panels = sheet.panels(len(entries), {1: 3.8, 2: 2.9, 4: 2.7}.get(len(entries), 2.3))
+    panels = sheet.panels(len(entries), {1: 3.8, 2: 2.9, 4: 2.8}.get(len(entries), 2.5))
     for axes, entry in zip(panels, entries, strict=True):
         (piece,) = sheet.pieces(entry, "decision_boundary")
         _regions(axes, piece, classes)
@@ -43,17 +44,11 @@ def _regions(axes: Axes, piece: Item, classes: Sequence[str]) -> None:
         tints[np.array(piece["regions"])], origin="lower", extent=(left, right, bottom, top), aspect="auto"
     )
     train, test = (np.array(piece[side]["at"], dtype=np.float64) for side in ("train", "test"))
-    _points(axes, train, np.array(piece["train"]["actual"]), markersize=1.8, alpha=0.7, markeredgewidth=0)
-    _points(
-        axes,
-        test,
-        np.array(piece["test"]["actual"]),
-        markersize=3.6,
-        markeredgecolor="white",
-        markeredgewidth=0.3,
-    )
+    size = _size_for(len(train) + len(test))
+    _points(axes, train, np.array(piece["train"]["actual"]), 0.55 * size, alpha=0.7, markeredgewidth=0)
+    _points(axes, test, np.array(piece["test"]["actual"]), size, markeredgecolor="white", markeredgewidth=0.3)
     _name_clusters(axes, train, np.array(piece["train"]["actual"]), classes)
-    _ring(axes, test[piece["is_wrong"]])
+    _ring(axes, test[piece["is_wrong"]], size)
     axes.set(
         xlabel=short(piece["axes"][0]), ylabel=short(piece["axes"][1]), xlim=(left, right), ylim=(bottom, top)
     )
@@ -70,8 +65,8 @@ def projection(sheet: Sheet) -> None:
     titles = {"pca": f"PCA, {sum(piece['explained']):.0%} of the variance", "tsne": "t-SNE"}
     for axes, (method, title) in zip(sheet.panels(2, 3.1), titles.items(), strict=True):
         at = np.array(piece[method], dtype=np.float64)
-        _points(axes, at, actual, markersize=3, alpha=0.8, markeredgewidth=0)
-        _ring(axes, at[is_wrong])
+        _points(axes, at, actual, _size_for(len(at)), alpha=0.8, markeredgewidth=0)
+        _ring(axes, at[is_wrong], _size_for(len(at)))
         _name_clusters(axes, at, actual, classes)
         axes.set(title=title, xticks=[], yticks=[])
     sheet.notes.append(
@@ -95,51 +90,39 @@ def _errors(sheet: Sheet, piece: Item) -> list[bool]:
     return np.isin(piece["rows"], records["row"][records["actual"] != records["predicted"]]).tolist()
 
 
-def _points(axes: Axes, at: Floats, actual: Codes, **look: object) -> None:
+def _size_for(points: int) -> float:
+    return float(np.interp(points, (30, 200, 1000), (6, 4.4, 3)))
+
+
+def _points(axes: Axes, at: Floats, actual: Codes, size: float, **look: Any) -> None:
     """The commonest class first, so that it hides no other."""
     codes, counts = np.unique(actual, return_counts=True)
     for code in codes[np.argsort(-counts, kind="stable")]:
-        axes.plot(*at[actual == code].T, marker_of(code), color=colour_of(code), rasterized=True, **look)  # type: ignore[arg-type]
+        axes.plot(*at[actual == code].T, **_look_of(code) | look, markersize=size, rasterized=True)
 
 
-def _ring(axes: Axes, at: Floats) -> None:
+def _look_of(code: int) -> Look:
+    return {"marker": marker_of(code), "color": colour_of(code), "linestyle": ""}
+
+
+def _ring(axes: Axes, at: Floats, size: float) -> None:
     """Lighter where they are many."""
-    axes.plot(
-        *at.T, **_ERROR | ({"markersize": 7} if len(at) < 60 else {"markersize": 5, "markeredgewidth": 0.35})
-    )
+    width = float(np.interp(len(at), (10, 150), (0.7, 0.25)))
+    axes.plot(*at.T, **_ERROR, markersize=size + 2, markeredgewidth=width)
 
 
 def _name_clusters(axes: Axes, at: Floats, actual: Codes, classes: Sequence[str]) -> None:
-    """In place of a legend that would run out of colours."""
-    if _MOST_IN_LEGEND < len(classes) <= _MOST_NAMED:
-        for code in np.unique(actual):
-            own = at[actual == code]
-            x, y = own[np.argmin(np.median(np.abs(own[:, None] - own).sum(axis=2), axis=1))]
-            box = {
-                "boxstyle": "round,pad=0.15",
-                "facecolor": "white",
-                "edgecolor": colour_of(code),
-                "alpha": 0.85,
-            }
-            axes.text(
-                x,
-                y,
-                short(classes[code], 10),
-                ha="center",
-                va="center",
-                fontsize=6.5,
-                bbox=box,
-                in_layout=False,
-            )
+    """In place of a legend that would run out of colours. A name stands where its class is densest."""
+    if not _MOST_IN_LEGEND < len(classes) <= _MOST_NAMED:
+        return
+    for code in np.unique(actual):
+        own = at[actual == code]
+        x, y = own[np.argmin(np.median(np.abs(own[:, None] - own).sum(axis=2), axis=1))]
+        box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": colour_of(code), "alpha": 0.85}
+        write(axes, x, y, short(classes[code], 10), fontsize=6.5, bbox=box, clip_on=True)
 
 
 def _legend(sheet: Sheet, classes: Sequence[str], error: str) -> None:
     named = classes if len(classes) <= _MOST_IN_LEGEND else []
-    looks = [
-        (
-            short(label, 16),
-            {"marker": marker_of(code), "color": colour_of(code), "linestyle": "", "markersize": 5},
-        )
-        for code, label in enumerate(named)
-    ]
-    sheet.legend([*looks, (error, _ERROR | {"markersize": 7})])
+    looks = [(short(label, 16), _look_of(code) | {"markersize": 5}) for code, label in enumerate(named)]
+    sheet.legend_below([*looks, (error, _ERROR | {"markersize": 7, "markeredgewidth": 0.7})])

@@ -1,7 +1,7 @@
 """What every picture has: a title, panels, a legend, and notes on how to read it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from foldwise.report.gallery import Picture
-from foldwise.report.pictures.style import DASHES, INK, MODEL_COLOURS, MUTED, short, width_of, wrapped
+from foldwise.report.pictures.style import DASHES, MODEL_COLOURS, MUTED, short, width_of, wrapped
 from foldwise.report.study import Entry, Item, Study
 from foldwise.spec.metrics import METRICS
 from foldwise.store.database import Database
@@ -30,6 +30,8 @@ class Sheet:
         self.study = study
         self.picture = picture
         self.figure = Figure(figsize=(_WIDTH_INCHES, 0.5), layout="constrained")
+        # Between the title and the notes.
+        self.body = self.figure.add_subfigure(self.figure.add_gridspec()[0])
         self.notes: list[str] = []
 
     @property
@@ -47,7 +49,7 @@ class Sheet:
         columns = 2 if count == 4 and columns == 3 else min(count, columns)
         rows = math.ceil(count / columns)
         self._grow(rows * inches)
-        grid = list(self.figure.subplots(rows, columns, squeeze=False, **options).flat)
+        grid = list(self.body.subplots(rows, columns, squeeze=False, **options).flat)
         for unused in grid[count:]:
             unused.remove()
         for last_of_column in grid[max(0, count - columns) : count]:
@@ -62,13 +64,19 @@ class Sheet:
         for axes in panels[::columns]:
             axes.set_ylabel(y)
 
-    def legend(
-        self, looks: Mapping[str, Look] | Sequence[tuple[str, Look]], title: str | None = None
-    ) -> None:
-        pairs = list(looks.items()) if isinstance(looks, Mapping) else looks
-        handles = [Line2D([], [], **look) for _, look in pairs]
-        self.figure.legend(
-            handles, [name for name, _ in pairs], loc="outside right center", title=title, alignment="left"
+    def legend(self, looks: Sequence[tuple[str, Look]], title: str | None = None) -> None:
+        self._add_legend(looks, loc="outside right center", title=title, alignment="left", borderaxespad=0.6)
+
+    def legend_below(self, looks: Sequence[tuple[str, Look]]) -> None:
+        """Where the panels need the whole width."""
+        fit = 105 // (max(width_of(name) for name, _ in looks) + 7)
+        rows = math.ceil(len(looks) / fit)
+        self._grow(0.1 + _LINE_INCHES * rows)
+        self._add_legend(looks, loc="outside lower center", ncols=math.ceil(len(looks) / rows))
+
+    def _add_legend(self, looks: Sequence[tuple[str, Look]], **options: Any) -> None:
+        self.body.legend(
+            [Line2D([], [], **look) for _, look in looks], [name for name, _ in looks], **options
         )
 
     def leading(self, things: Sequence[T], most: int, which: str = "best models") -> Sequence[T]:
@@ -96,7 +104,7 @@ class Sheet:
         return {it.name: at for at, it in enumerate(self.picture.board.entries) if not it.link.is_baseline}
 
     def write_notes(self) -> None:
-        if text := wrapped(" ".join(dict.fromkeys(self.notes)), 122):
+        if text := wrapped(" ".join(dict.fromkeys(self.notes)), 130):
             self._grow(_LINE_INCHES * (text.count("\n") + 1))
             self.figure.supxlabel(
                 text, x=_MARGIN, ha="left", multialignment="left", fontsize=7.5, color=MUTED
@@ -122,6 +130,10 @@ def name_columns(axes: Axes, names: Sequence[str], room: int) -> None:
     axes.set_xticks(range(len(names)), names, **slant)
 
 
+def write(axes: Axes, x: float, y: float, text: str, **look: Any) -> None:
+    axes.text(x, y, text, ha="center", va="center", in_layout=False, **look)
+
+
 def say(axes: Axes, text: str) -> None:
     """In place of what cannot be drawn."""
-    axes.text(0.5, 0.5, wrapped(text, 30), ha="center", va="center", color=INK, transform=axes.transAxes)
+    write(axes, 0.5, 0.5, wrapped(text, 30), transform=axes.transAxes)

@@ -1,7 +1,7 @@
 """Training and validation scores against a parameter."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from foldwise.report.validation import is_number, sweep_curves, tuning_curves
 from foldwise.spec.metrics import METRICS
 
 _MOST_LINES = 8
-_MOST_TICKS = 10
+_MOST_PANELS = 3
 _TRAINING: Look = {"linestyle": "--", "linewidth": 1}
 _CHOICE: Look = {"marker": "o", "markersize": 11, "fillstyle": "none", "color": INK, "linestyle": ""}
 
@@ -25,28 +25,46 @@ _CHOICE: Look = {"marker": "o", "markersize": 11, "fillstyle": "none", "color": 
 def validation(sheet: Sheet) -> None:
     picture = sheet.picture
     every = sweep_curves(picture.entries) if picture.is_of_sweep else tuning_curves(picture.entries[0])
-    parameter, held_out = every[0]["label"], "test" if picture.is_of_sweep else "validation"
-    sheet.title(f"{short(picture.model or '')} against {parameter}")
-    curves, (axes,) = _lines(sheet, every), sheet.panels(1, 2.8)
-    place_of = _x_axis(axes, [point["x"] for curve in curves for point in curve["points"]])
-    legend: list[tuple[str, Look]] = []
-    for at, curve in enumerate(curves):
-        colour = colour_of(at) if len(curves) > 1 else sheet.colour(picture.model or "")
-        x = [place_of[json.dumps(point["x"])] for point in curve["points"]]
-        y, std, train, selected = columns(curve, "y", "std", "train", "selected")
-        axes.fill_between(x, y - std, y + std, color=colour, alpha=0.12, linewidth=0)
-        axes.plot(x, train, color=colour, marker="." if len(x) == 1 else "", **_TRAINING)
-        axes.plot(x, y, color=colour, marker="o", markersize=3.5 if len(x) < 30 else 2)
-        axes.plot(np.compress(selected > 0, x), y[selected > 0], **_CHOICE)
-        if len(curves) > 1:
-            legend.append((short(settings(curve["params"], _varying(curves)), 34), {"color": colour}))
-    legend.append((held_out, {"color": MUTED, "marker": "o"}))
-    points = [point for curve in curves for point in curve["points"]]
-    if any(point["train"] is not None for point in points):
-        legend.append(("training", {"color": MUTED, **_TRAINING}))
-    sheet.legend(legend if picture.is_of_sweep else [*legend, ("chosen", _CHOICE)])
-    axes.set(xlabel=parameter, ylabel=sheet.metric_label)
-    sheet.notes.insert(0, _how_to_read(sheet, every))
+    sheet.title(f"{'Sweep' if picture.is_of_sweep else 'Tuning'} of {short(picture.model or '')}")
+    sheet.notes.append(_how_to_read(sheet, every))
+    groups = _panels(sheet, every)
+    panels = sheet.panels(len(groups), 2.7, sharey=True)
+    shown = [curve for curves in groups.values() for curve in curves]
+    by_line = list(dict.fromkeys(name for curves in groups.values() for name in _varying(curves)))
+    colours: dict[str, str] = {}
+    for axes, (title, curves) in zip(panels, groups.items(), strict=True):
+        place_of = _x_axis(
+            axes, [point["x"] for curve in shown for point in curve["points"]], 70 // len(groups)
+        )
+        axes.set_title(short(title, 30))
+        for curve in curves:
+            name = settings(curve["params"], by_line)
+            own = (
+                colour_of(len(colours))
+                if name or picture.is_of_sweep
+                else sheet.colour(picture.entries[0].name)
+            )
+            _line(axes, curve, place_of, colours.setdefault(name, own))
+    sheet.label(panels, every[0]["label"], sheet.metric_label)
+    lines = [(short(name, 44), {"color": colour}) for name, colour in colours.items() if name]
+    sheet.legend_below([*lines, *_key(shown, picture.is_of_sweep)])
+
+
+def _line(axes: Axes, curve: Item, place_of: dict[str, float], colour: str) -> None:
+    x = [place_of[json.dumps(point["x"])] for point in curve["points"]]
+    y, std, train, selected = columns(curve, "y", "std", "train", "selected")
+    axes.fill_between(x, y - std, y + std, color=colour, alpha=0.12, linewidth=0)
+    axes.plot(x, train, color=colour, marker="." if len(x) == 1 else "", **_TRAINING)
+    axes.plot(x, y, color=colour, marker="o", markersize=3.5 if len(x) < 30 else 1.5)
+    axes.plot(np.compress(selected > 0, x), y[selected > 0], zorder=3, **_CHOICE)
+
+
+def _key(curves: Sequence[Item], is_of_sweep: bool) -> Iterator[tuple[str, Look]]:
+    yield "test" if is_of_sweep else "validation", {"color": MUTED, "marker": "o"}
+    if any(point["train"] is not None for curve in curves for point in curve["points"]):
+        yield "training", {"color": MUTED, **_TRAINING}
+    if not is_of_sweep:
+        yield "chosen", _CHOICE
 
 
 def _how_to_read(sheet: Sheet, curves: Sequence[Item]) -> str:
@@ -63,13 +81,15 @@ def _how_to_read(sheet: Sheet, curves: Sequence[Item]) -> str:
     )
 
 
+def _merit(curve: Item, point: Item | None = None) -> tuple[int, float]:
+    """How often a point was chosen, and then its score. A curve has that of its best point."""
+    sign = METRICS[curve["metric"]].sign
+    points = [point] if point else curve["points"]
+    return max((it["selected"], -np.inf if it["y"] is None else sign * it["y"]) for it in points)
+
+
 def _favourite(curves: Sequence[Item]) -> tuple[Item, Item]:
-    """The point that was chosen most often; of equals, the best."""
-    sign = METRICS[curves[0]["metric"]].sign
-    pairs = ((curve, point) for curve in curves for point in curve["points"])
-    return max(
-        pairs, key=lambda it: (it[1]["selected"], -np.inf if it[1]["y"] is None else sign * it[1]["y"])
-    )
+    return max(((curve, point) for curve in curves for point in curve["points"]), key=lambda it: _merit(*it))
 
 
 def _varying(curves: Sequence[Item]) -> list[str]:
@@ -78,35 +98,43 @@ def _varying(curves: Sequence[Item]) -> list[str]:
     ]
 
 
-def _lines(sheet: Sheet, curves: Sequence[Item]) -> Sequence[Item]:
-    """One for each value of the second parameter, with any further ones held where they did best."""
+def _panels(sheet: Sheet, curves: Sequence[Item]) -> dict[str, Sequence[Item]]:
+    """The second parameter gets lines, and a third with few values gets panels. Others stay where they did best."""
     favourite = _favourite(curves)[0]
-    further = _varying(curves)[1:]
-    if further and not sheet.picture.entries[0].job.setup.draws:
-        curves = [
-            it for it in curves if all(it["params"][name] == favourite["params"][name] for name in further)
-        ]
-        sheet.notes.append(f"Drawn at {settings(favourite['params'], further)}.")
-    if len(curves) > _MOST_LINES:
-        curves = sorted(curves, key=lambda it: it is not favourite)
-    return sheet.leading(curves, _MOST_LINES, "first lines")
+    # Random draws seldom share their other values, so each stands alone.
+    further = [] if sheet.picture.entries[0].job.setup.draws else _varying(curves)[1:]
+    few = [it for it in further if len({settings(own["params"], [it]) for own in curves}) <= _MOST_PANELS][:1]
+    if held := [name for name in further if name not in few]:
+        curves = [it for it in curves if settings(it["params"], held) == settings(favourite["params"], held)]
+        sheet.notes.append(f"Drawn at {settings(favourite['params'], held)}.")
+    panels: dict[str, list[Item]] = {}
+    for curve in curves:
+        panels.setdefault(settings(curve["params"], few), []).append(curve)
+    return {title: _best(sheet, own) for title, own in panels.items()}
 
 
-def _x_axis(axes: Axes, values: Sequence[Any]) -> dict[str, float]:
+def _best(sheet: Sheet, curves: Sequence[Item]) -> Sequence[Item]:
+    kept = sheet.leading(sorted(curves, key=_merit, reverse=True), _MOST_LINES, "best lines")
+    return [it for it in curves if it in kept]
+
+
+def _x_axis(axes: Axes, values: Sequence[Any], room: int) -> dict[str, float]:
     """Where each value stands, by its JSON."""
     distinct = {json.dumps(value): value for value in values}
     if not all(map(is_number, values)):
         ordered = sorted(distinct, key=lambda key: (0, it) if is_number(it := distinct[key]) else (1, 0))
-        name_columns(axes, [setting(distinct[key]) for key in ordered], room=70)
+        name_columns(axes, [setting(distinct[key]) for key in ordered], room)
         return {key: at for at, key in enumerate(ordered)}
     numbers = np.array(sorted(distinct.values()), dtype=np.float64)
     is_geometric = numbers[0] > 0 and len(numbers) > 2 and np.diff(numbers).max() > 5 * np.diff(numbers).min()
     if is_geometric:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
-    if is_geometric or len(numbers) <= _MOST_TICKS:
-        ticks = numbers[:: -(-len(numbers) // _MOST_TICKS)]
+    if is_geometric or len(numbers) <= room // 7:
+        ticks = numbers[:: -(-len(numbers) // (room // 7))]
         axes.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=all(isinstance(it, int) for it in values)))
+        axes.xaxis.set_major_locator(
+            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=all(isinstance(it, int) for it in values))
+        )
     return distinct

@@ -1,0 +1,49 @@
+"""The first study's report: the first time, again, and what other requests feel meanwhile."""
+
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from benchmarks import jobs
+from tests.harness.stacks import Embedded
+
+_PAUSE_SECONDS = 0.05
+
+
+def _seconds(request):
+    started = time.perf_counter()
+    request().raise_for_status()
+    return time.perf_counter() - started
+
+
+def _slowest(requests, goes_on):
+    slowest = dict.fromkeys(requests, 0.0)
+    while goes_on():
+        for name, request in requests.items():
+            slowest[name] = max(slowest[name], _seconds(request))
+        time.sleep(_PAUSE_SECONDS)
+    return slowest
+
+
+def report():
+    with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder), workers=2) as stack:
+        client, spec = stack.client, jobs.example("splits") | {"reuse": True}
+        first, twin = client.run(spec), client.run(spec)
+        loaded = sum(any("matplotlib" in it.path for it in own.memory_maps()) for own in stack.family())
+        print(f"Processes that hold matplotlib after a run that asked for no picture: {loaded} (0)")
+        cold, again = (_seconds(partial(client.get, f"{first.url}/report.html")) for _ in range(2))
+        print(f"The first study's report: {cold:.2f} s (under 5), then {again * 1000:.0f} ms")
+
+        requests = {
+            "reading a summary": partial(client.get, f"{first.url}/summary"),
+            "planning": partial(client.post, "/v1/plans", json={"datasets": ["iris"]}),
+        }
+        with ThreadPoolExecutor(1) as thread:
+            drawing = thread.submit(_seconds, partial(client.get, f"{twin.url}/report.html"))
+            busy = _slowest(requests, lambda: not drawing.done())
+        end = time.monotonic() + drawing.result()
+        idle = _slowest(requests, lambda: time.monotonic() < end)
+        for name in requests:
+            print(f"The slowest {name}: {busy[name] * 1000:.0f} ms while drawing, {idle[name] * 1000:.0f} ms when idle")
