@@ -2,9 +2,9 @@
 
 import sys
 
-from benchmarks import exports, growth, jobs, scale, service, speed
+from benchmarks import exports, growth, jobs, report, scale, service, speed
 
-PARTS = {"service": service.report, "growth": growth.report, "scale": scale.report, "exports": exports.report}
+PARTS = {"service": service.report, "growth": growth.report, "scale": scale.report, "exports": exports.report, "report": report.report}
 
 
 def main(asked):
