@@ -4,7 +4,13 @@ import sys
 
 from benchmarks import exports, growth, jobs, report, scale, service, speed
 
-PARTS = {"service": service.report, "growth": growth.report, "scale": scale.report, "exports": exports.report, "report": report.report}
+PARTS = {
+    "service": service.report,
+    "growth": growth.report,
+    "scale": scale.report,
+    "exports": exports.report,
+    "report": report.report,
+}
 
 
 def main(asked):

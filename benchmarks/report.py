@@ -46,4 +46,6 @@ def report():
         end = time.monotonic() + drawing.result()
         idle = _slowest(requests, lambda: time.monotonic() < end)
         for name in requests:
-            print(f"The slowest {name}: {busy[name] * 1000:.0f} ms while drawing, {idle[name] * 1000:.0f} ms when idle")
+            print(
+                f"The slowest {name}: {busy[name] * 1000:.0f} ms while drawing, {idle[name] * 1000:.0f} ms when idle"
+            )

@@ -147,6 +147,22 @@ def test_a_learning_curve_ends_at_the_score_and_skips_sizes_that_are_too_small(a
     assert last["y"] == close(experiment.summary()["knn"]["test"]["f1_macro"]["value"])
 
 
+def test_with_a_rare_class_diagnostics_pool_their_folds_as_the_leaderboard_does(api):
+    frame = tables.mixed(rows=60).assign(constant=1.5)
+    frame.loc[:1, "target"] = "rare"
+    spec = {"datasets": [api.upload(frame)["id"]], "splits": [{"kind": "kfold", "folds": 6, "repeats": 2}]}
+    experiment = api.run(
+        spec | {"models": ["logistic_regression"], "diagnostics": ["learning_curve", "importance"]}
+    )
+    score = experiment.summary()["logistic_regression"]["test"]["f1_macro"]
+    assert score["mean"] - score["pooled"] > 0.1
+    (curve,) = experiment.table("curves", kind="learning")
+    assert curve["points"][-1]["y"] == close(score["pooled"])
+    losses = {row["feature"]: row["mean"] for row in experiment.table("importances")}
+    assert max(losses.values()) > 0.02
+    assert losses.get("constant", 0) == 0
+
+
 class Stub:
     def __init__(self, **fields):
         self.__dict__ = fields

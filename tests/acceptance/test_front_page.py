@@ -1,6 +1,7 @@
 """The pages, in a real browser."""
 
 import shutil
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pytest
@@ -96,10 +97,11 @@ def closed(tmp_path_factory):
         yield stack
 
 
+@contextmanager
 def signed_in(stack, key):
-    client = Client(stack.url)
-    assert client.post("/sign-in", data={"key": key}).status_code == 303
-    return client
+    with Client(stack.url) as client:
+        assert client.post("/sign-in", data={"key": key}).status_code == 303
+        yield client
 
 
 def test_with_keys_a_browser_signs_in_and_out(browser, closed):

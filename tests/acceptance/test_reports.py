@@ -169,17 +169,24 @@ def test_the_report_tells_the_stored_results_in_order(api):
     assert experiment["conclusion"] in unescape(page)
     *ranked, failed = rows_under(page, "Leaderboard")
     cost = {name: row["test"]["cost"]["value"] for name, row in summary.items() if row["test"]}
-    assert [row[1:3] for row in ranked] == [[name, f"{cost[name]:.3f}"] for name in sorted(cost, key=cost.get)]
+    assert [row[1:3] for row in ranked] == [
+        [name, f"{cost[name]:.3f}"] for name in sorted(cost, key=cost.get)
+    ]
     assert "asked to fail" in failed[-1]
     against = {row[0]: float(row[1].replace("−", "-")) for row in rows_under(page, "Comparisons")}
     assert against == pytest.approx({it: cost["lda"] - cost[it] for it in ("old", "baseline")}, abs=6e-4)
     worst = experiment.table("predictions", model="lda", wrong=True)[:10]
-    assert [row[:2] for row in rows_under(page, "Worst errors")] == [[str(it["row"]), it["id"]] for it in worst]
+    assert [row[:2] for row in rows_under(page, "Worst errors")] == [
+        [str(it["row"]), it["id"]] for it in worst
+    ]
     missed = experiment.table("classes", model="lda")[1]["predicted_as"]["ant"]
     assert rows_under(page, "Costs")[0][:4] == ["bee", "ant", "5", str(missed)]
     assert "LinearDiscriminantAnalysis(), with a tuned threshold" in page
     assert checked(api.get(f"/v1/datasets/{dataset['id']}"))["sha256"] in page
-    assert json.loads(unescape(re.sub("<.*?>", "", re.search("<pre>(.*)</pre>", page, re.S)[1]))) == experiment["spec"]
+    assert (
+        json.loads(unescape(re.sub("<.*?>", "", re.search("<pre>(.*)</pre>", page, re.S)[1])))
+        == experiment["spec"]
+    )
     embedded = [base64.b64decode(it) for it in re.findall('base64,(.*?)"', page)]
     assert picture(experiment, "roc") in embedded
 

@@ -33,7 +33,9 @@ class Browser(webdriver.Chrome):
 
     def value(self, selector, field="textContent"):
         """In one step, since the page may replace the element at any time."""
-        return self.execute_script("return document.querySelector(arguments[0])?.[arguments[1]]", selector, field)
+        return self.execute_script(
+            "return document.querySelector(arguments[0])?.[arguments[1]]", selector, field
+        )
 
     def press(self, selector):
         script = "const it = document.querySelector(arguments[0]); it?.click(); return !!it"
@@ -49,5 +51,7 @@ class Browser(webdriver.Chrome):
     def requested(self):
         """Since the last call."""
         events = (json.loads(entry["message"])["message"] for entry in self.get_log("performance"))
-        urls = (it["params"]["request"]["url"] for it in events if it["method"] == "Network.requestWillBeSent")
+        urls = (
+            it["params"]["request"]["url"] for it in events if it["method"] == "Network.requestWillBeSent"
+        )
         return [url for url in urls if not url.startswith(("data:", "chrome:"))]

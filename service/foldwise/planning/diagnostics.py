@@ -26,6 +26,21 @@ def plan_diagnostics(cells: Sequence[Cell], spec: Spec, limits: Limits) -> list[
     return planned
 
 
+def steps_of(kind: str, job: Job, folds: int) -> list[range]:
+    """The folds of each step: one or, where scores are pooled, those of a repeat.
+
+    They are spread over the split and end at its last fold, which in time is the one that knows the most.
+    """
+    diagnostic = DIAGNOSTICS[kind]
+    if isinstance(job.split, LeaveOneOut):
+        folds = min(folds, STAND_IN_FOLDS)
+    is_pooled = diagnostic.uses_metric and job.basis == "pooled"
+    width = folds // getattr(job.split, "repeats", 1) if is_pooled else 1
+    count = min(folds // width, diagnostic.most_steps)
+    ends = ((step + 1) * (folds // width) // count * width for step in range(count))
+    return [range(end - width, end) for end in ends]
+
+
 def _subjects(kind: str, cells: Sequence[Cell]) -> Iterator[tuple[int, Job]]:
     each, seen = DIAGNOSTICS[kind].each, set()
     for link, cell in enumerate(cells):
@@ -45,13 +60,12 @@ def _cell(kind: str, subject: Cell, job: Job, metric: str) -> Cell:
         else subject.key
     )
     key = f"{kind} {metric if diagnostic.uses_metric else ''} {depends_on}"
-    folds = min(subject.folds, STAND_IN_FOLDS) if isinstance(job.split, LeaveOneOut) else subject.folds
-    steps = min(folds, diagnostic.most_steps)
+    steps = steps_of(kind, job, subject.folds)
     return replace(
         subject,
         key=hashlib.sha256(key.encode()).hexdigest(),
-        folds=steps,
-        fits=steps * diagnostic.fits_per_step,
+        folds=len(steps),
+        fits=sum(map(len, steps)) * diagnostic.fits_per_fold,
         searches_per_fold=0,
     )
 

@@ -42,10 +42,16 @@ class Findings:
 
 
 def findings(study: Study) -> list[Findings]:
-    main = {dataset: study.main_board(dataset).split for dataset in study.by_dataset}
+    mains = {dataset: study.main_board(dataset) for dataset in study.by_dataset}
 
-    def order(it: Item) -> tuple[int, bool]:
-        return -get_args(Severity).index(it["severity"]), it["split"] not in (None, main[it["dataset"]])
+    def order(it: Item) -> tuple[int, bool, bool]:
+        main = mains[it["dataset"]]
+        is_of_best = it["model"] in (None, *(entry.name for entry in main.models[:1]))
+        return (
+            -get_args(Severity).index(it["severity"]),
+            it["split"] not in (None, main.split),
+            not is_of_best,
+        )
 
     by_code: dict[str, list[Item]] = {}
     for finding in sorted(study.read("findings"), key=order):

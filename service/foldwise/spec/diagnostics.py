@@ -13,14 +13,14 @@ class Diagnostic:
     """Runs for each model under each `split`, for each `model` under the first, or for each `dataset`."""
 
     each: Literal["split", "model", "dataset"]
-    most_steps: int = 1  # A step is one fold.
-    fits_per_step: int = 1
+    most_steps: int = 1
+    fits_per_fold: int = 1
     uses_metric: bool = False
 
 
 DIAGNOSTICS = {
     "importance": Diagnostic("split", most_steps=10, uses_metric=True),
-    "learning_curve": Diagnostic("split", most_steps=5, fits_per_step=len(LEARNING_SHARES), uses_metric=True),
+    "learning_curve": Diagnostic("split", most_steps=5, fits_per_fold=len(LEARNING_SHARES), uses_metric=True),
     "decision_boundary": Diagnostic("model"),
     "projection": Diagnostic("dataset"),
     "final_model": Diagnostic("model"),

@@ -17,6 +17,7 @@ _ALL = (
         *cells.c["status", "error", "folds"],
         links.c.cell.label("subject"),
         _SUBJECTS.c.status.label("subject_status"),
+        _SUBJECTS.c.folds.label("subject_folds"),
         experiments.c.metric,
     )
     .select_from(diagnostics)
@@ -47,10 +48,12 @@ def any_active(connection: Connection, experiment: int) -> bool:
     return bool(connection.scalar(select(active)))
 
 
-def chosen_candidates(connection: Connection, cell: int) -> dict[int, int]:
+def chosen_candidates(connection: Connection, cell: int, among: range) -> dict[int, int]:
     """Of a tuned cell, by the position of the fold."""
     query = select(candidates.c.position, candidates.c.candidate).where(
-        candidates.c.cell == cell, candidates.c.item["selected"].as_boolean()
+        candidates.c.cell == cell,
+        candidates.c.position.between(among[0], among[-1]),
+        candidates.c.item["selected"].as_boolean(),
     )
     return dict(connection.execute(query.order_by(candidates.c.position)).all())
 

@@ -20,7 +20,7 @@ class Kind(StrEnum):
     SEARCH = "search"  # A step is a bundle of candidates on one inner fold.
     FIT = "fit"  # A step is one cell on one fold; the cells of a fold follow each other.
     ANALYSE = "analyse"  # The one step that follows when every cell has ended.
-    DIAGNOSE = "diagnose"  # A step is one fold of a diagnostic. These follow the analysis.
+    DIAGNOSE = "diagnose"  # A step is a fold of a diagnostic, or a pooled repeat. These follow the analysis.
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 
+from foldwise.planning.diagnostics import steps_of
 from foldwise.spec.diagnostics import DIAGNOSTICS
 from foldwise.store import diagnostics
 from foldwise.store.work import Results, Step
@@ -29,11 +30,14 @@ def diagnose(
 ) -> Results:
     with workspace.database.read() as connection:
         asked = diagnostics.of_cell(connection, experiment, step.cell)
-    subject = Subject(workspace, cell, asked.subject, asked.metric, step.fold, asked.folds, on_new_fit)
+    positions = steps_of(asked.kind, cell.job, asked.subject_folds)[step.fold]
+    subject = Subject(workspace, cell, asked.subject, asked.metric, positions, on_new_fit)
     # The model's own folds have told of a learner that does not converge.
     with warnings.catch_warnings(action="ignore"):
         piece = _WORK[asked.kind](subject)
     results = Results()
-    results.add("pieces", step, item=piece.item | {"notes": subject.notes}, packed=piece.packed)
-    results.fits[step.cell] += DIAGNOSTICS[asked.kind].fits_per_step
+    results.add(
+        "pieces", step, item=piece.item | {"notes": list(dict.fromkeys(subject.notes))}, packed=piece.packed
+    )
+    results.fits[step.cell] += len(positions) * DIAGNOSTICS[asked.kind].fits_per_fold
     return results

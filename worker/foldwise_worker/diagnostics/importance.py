@@ -4,7 +4,7 @@ Imputing, scaling and encoding treat each column alone, so a fold is encoded onc
 shuffled. The shuffles are those of sklearn.inspection.permutation_importance.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,27 +21,42 @@ _REPEATS = 5
 
 
 def importance(subject: Subject) -> Piece:
-    fold, y = subject.fold, subject.rows.y
-    encoded = subject.prepare(replace(subject.recipe.preparation, reduce=()), fold)
-    predict, x, actual = _fit(subject, encoded.x_fit, y[fold.train]), encoded.x["test"], y[fold.test]
-
-    def scores_of(copies: Floats) -> list[float | None]:
-        subject.on_new_fit()
-        made, count = predict(copies), len(copies) // len(x)
-        each = zip(np.split(made.predicted, count), np.split(made.scores, count), strict=True)
-        return [subject.score(actual, *it) for it in each]
-
-    (whole,) = scores_of(x)
+    folds, rows, sign = subject.each_fold(), subject.rows, METRICS[subject.metric].sign
+    columns = columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE)
+    columns += columns_with(rows.data.roles, rows.source, Role.CATEGORY)
+    actual = [rows.y[it.fold.test] for it in folds]
+    answers: list[Iterable[list[Prediction]]] = [_answers(it) for it in folds]
+    if len(folds) > 1:
+        # Keeping the answers of every fold takes less than keeping their models.
+        size = 8 * (1 + len(rows.classes)) * sum(map(len, actual)) * _REPEATS * len(columns)
+        subject.workspace.machine.reserve(
+            size, "pooling the shuffled predictions", "Use `sample` or fewer `features`"
+        )
+        answers = [list(it) for it in answers]
+    scores = (
+        [subject.score(actual, of_shuffle) for of_shuffle in zip(*of_column, strict=True)]
+        for of_column in zip(*answers, strict=True)
+    )
+    (whole,) = next(scores)
     if whole is None:
         subject.notes.append(f"Folds in which {subject.metric} is undefined are left out.")
         return Piece({"losses": {}})
+    losses = ([sign * (whole - it) for it in own if it is not None] for own in scores)
+    return Piece({"losses": {column.name: own for column, own in zip(columns, losses, strict=True)}})
+
+
+def _answers(subject: Subject) -> Iterator[list[Prediction]]:
+    """On a fold's test rows as they are, and then on each column's shuffles."""
+    encoded = subject.prepare(replace(subject.recipe.preparation, reduce=()), subject.fold)
+    predict, x = _fit(subject, encoded.x_fit, encoded.y_fit), encoded.x["test"]
+    yield [predict(x)]
     copies, shuffled = np.tile(x, (_REPEATS, 1)), _shuffles(len(x), subject.seed)
-    losses, sign = {}, METRICS[subject.metric].sign
-    for name, block in _blocks(subject):
+    for block in _blocks(subject):
+        subject.on_new_fit()
         copies[:, block] = x[shuffled, block]
-        losses[name] = [sign * (whole - score) for score in scores_of(copies) if score is not None]
+        made = predict(copies)
+        yield list(map(Prediction, np.split(made.predicted, _REPEATS), np.split(made.scores, _REPEATS)))
         copies[:, block] = np.tile(x[:, block], (_REPEATS, 1))
-    return Piece({"losses": losses})
 
 
 def _fit(subject: Subject, x: Floats, y: Codes) -> Callable[[Floats], Prediction]:
@@ -68,13 +83,9 @@ def _shuffles(rows: int, seed: int) -> Codes:
     return np.concatenate(orders[1:])
 
 
-def _blocks(subject: Subject) -> Iterator[tuple[str, slice]]:
-    """Each source column, and its place among the encoded ones. One with no training value has none."""
-    rows, train = subject.rows, subject.fold.train
-    features = subject.workspace.table(subject.cell).features
+def _blocks(subject: Subject) -> list[slice]:
+    """Each source column's place among the encoded ones. One with no training value has none."""
+    features, train = subject.workspace.table(subject.cell).features, subject.fold.train
     widths = [int(not np.isnan(line[train]).all()) for line in features.numbers]
     widths += [min(len(np.unique(line[train])), MOST_CATEGORIES) for line in features.categories]
-    columns = columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE)
-    columns += columns_with(rows.data.roles, rows.source, Role.CATEGORY)
-    for column, width, end in zip(columns, widths, np.cumsum(widths), strict=True):
-        yield column.name, slice(end - width, end)
+    return [slice(end - width, end) for width, end in zip(widths, np.cumsum(widths), strict=True)]

@@ -1,10 +1,12 @@
 """What one step of a diagnostic works on: a model as it was fitted in one of its folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import mode
 from typing import Any
+
+import numpy as np
 
 from foldwise.planning.folds import Fold, make_folds
 from foldwise.planning.recipes import Preparation, Recipe
@@ -38,8 +40,7 @@ class Subject:
     cell: Cell
     number: int  # Of the model's own cell.
     metric: str
-    step: int
-    steps: int
+    positions: range  # Of the step's folds. Where it has several, `fold` is the last.
     on_new_fit: Callable[[], None]  # Starts the fit's timeout anew.
     notes: list[str] = field(default_factory=list)  # What its picture must say.
 
@@ -51,6 +52,9 @@ class Subject:
     def seed(self) -> int:
         return self.cell.job.setup.seed
 
+    def each_fold(self) -> list["Subject"]:
+        return [replace(self, positions=range(at, at + 1)) for at in self.positions]
+
     @property
     def recipe(self) -> Recipe:
         return self.cell.recipes[self._choice[0]]
@@ -60,15 +64,14 @@ class Subject:
         """The candidate and the threshold. A stand-in fold takes those that were chosen most often."""
         if not self.cell.job.tuning:
             return 0, self.cell.fixed_threshold
+        among = range(len(self.workspace.folds(self.cell))) if self._has_stand_in else self.positions[-1:]
+        if self._has_stand_in:
+            self.notes.append("A tuned model has the parameters that it chose most often.")
         with self.workspace.database.read() as connection:
-            chosen, position = diagnostics.chosen_candidates(connection, self.number), self._position
-            if self._has_stand_in:
-                commonest = mode(chosen.values())
-                position = next(at for at, candidate in chosen.items() if candidate == commonest)
-                self.notes.append("A tuned model has the parameters that it chose most often.")
-            return chosen[position], diagnostics.fitted_params(connection, self.number, position).get(
-                "threshold"
-            )
+            chosen = diagnostics.chosen_candidates(connection, self.number, among)
+            commonest = mode(chosen.values())
+            position = next(at for at, candidate in chosen.items() if candidate == commonest)
+            return commonest, diagnostics.fitted_params(connection, self.number, position).get("threshold")
 
     @cached_property
     def fold(self) -> Fold:
@@ -97,8 +100,10 @@ class Subject:
         ask = by_probability if self.cell.job.scoring.scores == "probability" else by_decision
         return lambda asked: self.cell.decide(ask(model, asked, len(self.rows.classes)), self._choice[1])
 
-    def score(self, actual: Codes, predicted: Codes, scores: Floats) -> float | None:
-        return self._scorer.score(actual, predicted, scores).values.get(self.metric)
+    def score(self, actual: Sequence[Codes], made: Sequence[Prediction]) -> float | None:
+        """Of one fold's rows, or of several folds' together."""
+        parts: tuple[Any, ...] = (actual, [it.predicted for it in made], [it.scores for it in made])
+        return self._scorer.score(*map(np.concatenate, parts)).values.get(self.metric)
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -108,18 +113,10 @@ class Subject:
     def _has_stand_in(self) -> bool:
         return isinstance(self.cell.job.split, LeaveOneOut)
 
-    @property
-    def _position(self) -> int:
-        return self._spread_over(len(self.workspace.folds(self.cell)))
-
-    def _spread_over(self, folds: int) -> int:
-        """Steps end at the last fold, which in time is the one that knows the most."""
-        return (self.step + 1) * folds // self.steps - 1
-
     def _whole_fold(self) -> Fold:
         own = self.workspace.folds(self.cell)
         if not self._has_stand_in:
-            return own[self._position]
+            return own[self.positions[-1]]
         count = min(len(own), STAND_IN_FOLDS)
         self.notes.append(f"Leave-one-out is replaced here by {count}-fold cross-validation.")
-        return make_folds(KFold(folds=count, seed=self.seed), self.rows)[self._spread_over(count)]
+        return make_folds(KFold(folds=count, seed=self.seed), self.rows)[self.positions[-1]]

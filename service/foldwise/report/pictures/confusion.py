@@ -56,5 +56,5 @@ def _write_cells(axes: Axes, counts: Floats, shares: Floats) -> None:
     for actual, predicted in np.argwhere(counts + has_room):
         share, text = shares[actual, predicted], f"{counts[actual, predicted]:,.0f}"
         text += f"\n{_share(share)}" if has_room and share else ""
-        ink = "white" if share > 0.6 else INK if share else "#9aa5b1"
+        ink = "white" if share > 0.55 else INK if share else "#9aa5b1"
         write(axes, predicted, actual, text, fontsize=points, color=ink)

@@ -19,7 +19,12 @@ def learning(sheet: Sheet) -> None:
     for axes, entry in zip(panels, entries, strict=True):
         (curve,), colour = learning_curves(entry), sheet.colour(entry.name)
         if (folds := len(sheet.pieces(entry, "learning_curve"))) > 1:
-            sheet.notes.append(f"Bands are one standard deviation over {folds} folds.")
+            over = "repeats" if entry.job.basis == "pooled" else "folds"
+            sheet.notes.append(f"Bands are one standard deviation over {folds} {over}.")
+        elif entry.job.basis == "pooled":
+            sheet.notes.append(
+                "Held-out predictions are scored together, as on the leaderboard, so there is no band."
+            )
         for mean, spread, style in (("y", "std", "o-"), ("train", "train_std", "--")):
             x, y, std = columns(curve, "x", mean, spread)
             axes.fill_between(x, y - std, y + std, color=colour, alpha=0.13, linewidth=0)

@@ -14,13 +14,14 @@ from foldwise.planning.job import Role
 from foldwise.planning.rows import Rows, select_rows
 from foldwise.planning.source import MISSING, Coded
 from foldwise.report.pictures.sheet import Sheet, name_rows
-from foldwise.report.pictures.style import FAINT, INK, colour_of, short
+from foldwise.report.pictures.style import FAINT, INK, colour_of, short, width_of
 from foldwise.spec.metrics import Codes, Floats
 from foldwise.store.sources import source_for
 
 _MOST_ROWS = 5_000
 _MOST_COLUMNS = 5
 _MOST_CLASSES = 26
+_MOST_COLOURS = 9
 _MOST_VALUES = 4
 _BINS = 8
 _CELLS_READ_AT_ONCE = 2**23
@@ -47,16 +48,19 @@ def features(sheet: Sheet) -> None:
     leading = nlargest(_MOST_COLUMNS, _features(rows, taken), key=lambda it: _association(it, y))
     by_size = np.argsort(-rows.class_counts, kind="stable").tolist()
     codes = sorted(sheet.leading(by_size, _MOST_CLASSES, "largest classes"))
+    # Rows are named, so colours that came round again would only mislead.
+    colours = [colour_of(code if len(rows.classes) <= _MOST_COLOURS else 0) for code in codes]
     has_legend = not all(it.is_numeric for it in leading)
-    counts, *panels = sheet.panels(1 + len(leading), 0.8 + 0.45 * has_legend + 0.14 * len(codes), sharey=True)
-    bars = counts.barh(
-        range(len(codes)), rows.class_counts[codes], 0.7, color=[colour_of(it) for it in codes]
-    )
+    counts, *panels = sheet.panels(1 + len(leading), 0.8 + 0.55 * has_legend + 0.14 * len(codes), sharey=True)
+    bars = counts.barh(range(len(codes)), rows.class_counts[codes], 0.7, color=colours)
     counts.bar_label(bars, fmt="{:,.0f}", padding=2, fontsize=7)
     counts.set(title="rows", xlim=(0, 1.3 * rows.class_counts.max()), xticks=[])
     counts.spines["bottom"].set_visible(False)
     for axes, feature in zip(panels, leading, strict=True):
-        (_boxes if feature.is_numeric else _shares)(axes, feature, y, codes)
+        if feature.is_numeric:
+            _boxes(axes, feature, y, codes, colours)
+        else:
+            _shares(axes, feature, y, codes)
         axes.set_title(short(feature.name, 28))
     for axes in (counts, *panels):
         name_rows(axes, [rows.classes[code] for code in codes], 18)
@@ -98,14 +102,14 @@ def _association(feature: Feature, y: Codes) -> float:
     return float(((table - expected) ** 2 / expected).sum()) - (table.shape[0] - 1) * (table.shape[1] - 1)
 
 
-def _boxes(axes: Axes, feature: Feature, y: Codes, codes: Sequence[int]) -> None:
+def _boxes(axes: Axes, feature: Feature, y: Codes, codes: Sequence[int], colours: Sequence[str]) -> None:
     values: Floats = feature.coded.values.to_numpy().astype(np.float64)
     for row, code in enumerate(codes):
         own = feature.coded.codes[(y == code) & (feature.coded.codes != MISSING)]
         if len(own):
             least, low, middle, high, most = np.quantile(values[own], (0.05, 0.25, 0.5, 0.75, 0.95))
-            axes.plot([least, most], [row, row], color=colour_of(code), linewidth=1)
-            axes.plot([low, high], [row, row], color=colour_of(code), linewidth=7, solid_capstyle="butt")
+            axes.plot([least, most], [row, row], color=colours[row], linewidth=1)
+            axes.plot([low, high], [row, row], color=colours[row], linewidth=7, solid_capstyle="butt")
             axes.plot(middle, row, "|", color=INK, markersize=7)
     axes.xaxis.set_major_locator(MaxNLocator(4))
 
@@ -117,7 +121,7 @@ def _shares(axes: Axes, feature: Feature, y: Codes, codes: Sequence[int]) -> Non
     )
     shares = table / table.sum(axis=1, keepdims=True).clip(1)
     commonest = sorted(np.argsort(-table.sum(axis=0), kind="stable")[:_MOST_VALUES])
-    parts = [(short(names[at], 15), shares[:, at]) for at in commonest if table[:, at].any()]
+    parts = [(short(names[at], 24), shares[:, at]) for at in commonest if table[:, at].any()]
     if table[:, commonest].sum() < table.sum():
         parts.append(("(others)", shares.sum(axis=1) - shares[:, commonest].sum(axis=1)))
     left, bars = np.zeros(len(codes)), []
@@ -129,7 +133,13 @@ def _shares(axes: Axes, feature: Feature, y: Codes, codes: Sequence[int]) -> Non
         left = left + share
     axes.set(xlim=(0, 1), xticks=[])
     axes.spines["bottom"].set_visible(False)
+    across = max(1, 40 // (5 + max(width_of(name) for name, _ in parts)))
     compact = {"fontsize": 7, "handlelength": 0.9, "handletextpad": 0.4, "columnspacing": 0.8, "borderpad": 0}
     axes.legend(
-        bars, [name for name, _ in parts], loc="upper left", bbox_to_anchor=(-0.02, 0), ncols=2, **compact
+        bars,
+        [name for name, _ in parts],
+        loc="upper left",
+        bbox_to_anchor=(-0.02, 0),
+        ncols=across,
+        **compact,
     )

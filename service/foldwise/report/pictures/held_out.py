@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from statistics import median
 from typing import Any
 
@@ -52,7 +53,7 @@ def calibration(sheet: Sheet) -> None:
     for axes, panel in drawn:
         axes.plot([0, 1], [0, 1], **REFERENCE)
         axes.set(xlim=_UNIT, ylim=_UNIT)
-        for entry, curve in panel.curves:
+        for entry, curve in reversed(panel.curves):
             x, y, rows = columns(curve, "x", "y", "rows")
             is_sound = rows >= _FEWEST_IN_A_BIN
             axes.plot(x[is_sound], y[is_sound], linewidth=1.2, **sheet.look(entry.name))
@@ -123,13 +124,17 @@ def _by_class(sheet: Sheet, most: int = _MOST_PANELS) -> list[Panel]:
     else:
         codes = [scoring.positive]
     curves = [(entry, it) for entry in entries for it in held_out_curves(entry, sheet.picture.kind, codes)]
-    rest = "" if scoring.positive is None else "positive: "
+    is_binary = scoring.positive is not None
     panels = [
-        Panel(rest + short(label, 20), [it for it in curves if it[1]["label"] == label])
+        Panel(
+            f"{'positive:' if is_binary else 'class'} {short(label, 18)}",
+            [it for it in curves if it[1]["label"] == label],
+        )
         for label in (scoring.classes[code] for code in codes)
     ]
     sheet.notes.append(
-        "From all held-out predictions together" + ("." if rest else ", for each class against the rest.")
+        "From all held-out predictions together"
+        + ("." if is_binary else ", for each class against the rest.")
     )
     return [panel for panel in panels if panel.curves]
 
@@ -147,11 +152,13 @@ def _overlay(
     if not panels:
         say(sheet.panels(1, 2)[0], "There is no curve: the held-out rows are all of one class.")
         return []
-    inches, across = (2.8, 2) if len(panels) <= 2 else (1.9, 3)
+    inches, across = (2.8, 2) if len(panels) <= 2 else (1.9, 4 if len(panels) in (7, 8) else 3)
     drawn = sheet.panels(len(panels), inches, across, sharex=shared, sharey=True)
     legend = {}
     for axes, panel in zip(drawn, panels, strict=True):
         axes.set_title(panel.title)
+        if any(a["points"] == b["points"] for (_, a), (_, b) in combinations(panel.curves, 2)):
+            sheet.notes.append("Some curves are the same, and one hides the other.")
         # The best is drawn last, and so on top.
         for entry, curve in reversed(panel.curves):
             across_, up = columns(curve, "x", "y")

@@ -22,7 +22,9 @@ def decision_boundary(sheet: Sheet) -> None:
     sheet.title("Decision boundaries")
     entries = sheet.leading(sheet.picture.entries, _MOST_PANELS, "first models")
     classes = entries[0].job.scoring.classes
-    panels = sheet.panels(len(entries), {1: 3.8, 2: 2.9, 4: 2.8}.get(len(entries), 2.5))
+    # Many classes are named in the picture, which takes room.
+    across = min(len(entries), 2 if len(entries) == 4 or len(classes) > _MOST_IN_LEGEND else 3)
+    panels = sheet.panels(len(entries), {1: 3.8, 2: 3.0, 3: 2.5}[across], across)
     for axes, entry in zip(panels, entries, strict=True):
         (piece,) = sheet.pieces(entry, "decision_boundary")
         _regions(axes, piece, classes)
@@ -41,7 +43,11 @@ def _regions(axes: Axes, piece: Item, classes: Sequence[str]) -> None:
     tints = to_rgba_array([colour_of(code) for code in range(len(classes))], alpha=0.22)
     (left, right), (bottom, top) = piece["extent"]
     axes.imshow(
-        tints[np.array(piece["regions"])], origin="lower", extent=(left, right, bottom, top), aspect="auto"
+        tints[np.array(piece["regions"])],
+        origin="lower",
+        extent=(left, right, bottom, top),
+        aspect="auto",
+        interpolation="none",
     )
     train, test = (np.array(piece[side]["at"], dtype=np.float64) for side in ("train", "test"))
     size = _size_for(len(train) + len(test))
@@ -98,7 +104,7 @@ def _points(axes: Axes, at: Floats, actual: Codes, size: float, **look: Any) -> 
     """The commonest class first, so that it hides no other."""
     codes, counts = np.unique(actual, return_counts=True)
     for code in codes[np.argsort(-counts, kind="stable")]:
-        axes.plot(*at[actual == code].T, **_look_of(code) | look, markersize=size, rasterized=True)
+        axes.plot(*at[actual == code].T, **_look_of(code) | look, markersize=size)
 
 
 def _look_of(code: int) -> Look:
@@ -107,7 +113,7 @@ def _look_of(code: int) -> Look:
 
 def _ring(axes: Axes, at: Floats, size: float) -> None:
     """Lighter where they are many."""
-    width = float(np.interp(len(at), (10, 150), (0.7, 0.25)))
+    width = float(np.interp(len(at), (10, 100, 300), (0.7, 0.35, 0.12)))
     axes.plot(*at.T, **_ERROR, markersize=size + 2, markeredgewidth=width)
 
 

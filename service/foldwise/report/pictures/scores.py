@@ -33,7 +33,7 @@ def leaderboard(sheet: Sheet) -> None:
     if baseline:
         of_baseline.axvline(baseline.score["value"], **REFERENCE)
         sheet.notes.append(f"The dotted line is the baseline, {score(baseline.score['value'])}.")
-    sheet.notes.append("Whether two models differ is for the paired comparison to say, not for the overlap.")
+    sheet.notes.append("Overlap is no test: see the comparisons.")
 
 
 def _axes_for(sheet: Sheet, entries: Sequence[Entry], baseline: Entry | None) -> tuple[Axes, Axes]:
@@ -57,9 +57,9 @@ def _axes_for(sheet: Sheet, entries: Sequence[Entry], baseline: Entry | None) ->
 
 
 def splits(sheet: Sheet) -> None:
-    sheet.title("Each model under each split")
     study, dataset = sheet.study, sheet.picture.board.dataset
     boards = sheet.leading(study.by_dataset[dataset], 6, "first splits")
+    sheet.title("Each model under each split" if len(boards) > 1 else "The score of each fold")
     every = [*study.main_board(dataset).models, *sheet.picture.entries]
     names = list(sheet.leading(list(dict.fromkeys(it.name for it in every)), _MOST_ROWS))
     panels = sheet.panels(len(boards), 0.7 + _ROW_INCHES * len(names), sharex=True, sharey=True)
@@ -104,7 +104,8 @@ def critical_difference(sheet: Sheet) -> None:
     name_rows(axes, [it["model"] for it in rows])
     for at, (start, stop) in enumerate(groups):
         ties.plot([at, at], [start - 0.15, stop + 0.15], color=INK, linewidth=3)
-    ties.set(xlim=(-1, len(groups)), title="tied" if groups else "")
+    ties.set(xlim=(-1, len(groups)), xticks=[])
+    ties.set_title("tied" if groups else "", loc="center")
     ties.set_axis_off()
     sheet.notes.append(
         f"The band reaches Nemenyi's critical difference, {first['critical_difference']:.2f}, from the leader. A bar "

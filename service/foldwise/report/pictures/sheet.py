@@ -59,7 +59,7 @@ class Sheet:
     def label(self, panels: Sequence[Axes], x: str, y: str) -> None:
         """Only at the outer edges."""
         columns = panels[0].get_gridspec().ncols  # type: ignore[union-attr]
-        for axes in panels[-columns:]:
+        for axes in panels[(len(panels) - 1) // columns * columns :]:
             axes.set_xlabel(x)
         for axes in panels[::columns]:
             axes.set_ylabel(y)

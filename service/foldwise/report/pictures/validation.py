@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from foldwise.refusal import quote
 from foldwise.report.numbers import setting, settings
 from foldwise.report.pictures.held_out import columns
 from foldwise.report.pictures.sheet import Look, Sheet, name_columns
@@ -25,7 +26,7 @@ _CHOICE: Look = {"marker": "o", "markersize": 11, "fillstyle": "none", "color": 
 def validation(sheet: Sheet) -> None:
     picture = sheet.picture
     every = sweep_curves(picture.entries) if picture.is_of_sweep else tuning_curves(picture.entries[0])
-    sheet.title(f"{'Sweep' if picture.is_of_sweep else 'Tuning'} of {short(picture.model or '')}")
+    sheet.title(f"{'Sweep' if picture.is_of_sweep else 'Tuning'} of {quote(short(picture.model or ''))}")
     sheet.notes.append(_how_to_read(sheet, every))
     groups = _panels(sheet, every)
     panels = sheet.panels(len(groups), 2.7, sharey=True)
