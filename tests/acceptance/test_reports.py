@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 from sqlalchemy import func, select
 
-from foldwise.report.pictures.style import MODEL_COLOURS, short, width_of
+from foldwise.report.pictures.style import MODEL_COLOURS, folded, short, width_of
 from foldwise.store import tables as schema
 from foldwise.store.database import Database
 from tests.harness.client import checked
@@ -148,6 +148,11 @@ def test_any_label_becomes_one_short_line_that_xml_can_hold(label, width):
     element = ElementTree.Element("text")
     element.text = line
     assert (ElementTree.fromstring(ElementTree.tostring(element)).text or "") == line
+
+
+def test_a_long_swept_name_loses_no_value():
+    name = folded("decision_tree(max_depth=12, min_samples_leaf=5)", 26)
+    assert name.split("\n") == ["decision_tree(", "max_depth=12,", "min_samples_leaf=5)"]
 
 
 def test_the_report_tells_the_stored_results_in_order(api):

@@ -40,8 +40,9 @@ def front_page(request: Request, services: Use, before: Before = None) -> Respon
     if services.keyring.is_closed and request.state.key is None:
         return _page("sign_in.html", problem=None)
     with services.database.read() as connection:
-        uploads = datasets.newest_first(connection, None, _LISTED)
-        return _page("front.html", datasets=uploads, **_listing(request, connection, before))
+        uploads = [it for it in datasets.newest_first(connection, None, _LISTED) if not it.builtin]
+        choices = [*uploads, *datasets.builtins(connection)]
+        return _page("front.html", datasets=choices, **_listing(request, connection, before))
 
 
 @router.get("/experiments.html")

@@ -61,6 +61,10 @@ def ids_named(connection: Connection, name: str) -> Sequence[str]:
     return connection.scalars(newest.limit(3)).all()
 
 
+def builtins(connection: Connection) -> Sequence[AnyRow]:
+    return connection.execute(select(datasets).where(datasets.c.builtin).order_by(datasets.c.id)).all()
+
+
 def newest_first(connection: Connection, before: int | None, limit: int) -> Sequence[AnyRow]:
     query = select(datasets).order_by(datasets.c.number.desc()).limit(limit)
     return connection.execute(query if before is None else query.where(datasets.c.number < before)).all()

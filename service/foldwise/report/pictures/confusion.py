@@ -14,7 +14,7 @@ _MOST_WITH_SHARES = 10
 
 def confusion(sheet: Sheet) -> None:
     (entry,) = sheet.picture.entries
-    sheet.title(f"Confusion matrix of {short(entry.name)}")
+    sheet.title(f"Confusion matrix of {short(entry.name, 70)}")
     rows = list(entry.read("classes"))
     counts = np.array([list(row["predicted_as"].values()) for row in rows], dtype=np.float64)
     shares = ratio(counts, counts.sum(axis=1, keepdims=True))

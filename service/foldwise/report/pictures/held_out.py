@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from foldwise.report.curves import held_out_curves
 from foldwise.report.numbers import score
 from foldwise.report.pictures.sheet import REFERENCE, Sheet, say
-from foldwise.report.pictures.style import short
+from foldwise.report.pictures.style import folded, short
 from foldwise.report.study import Entry, Item
 from foldwise.spec.metrics import Floats
 
@@ -167,7 +167,7 @@ def _overlay(
             axes.plot(across_[real], up[real], **sheet.look(entry.name) | line)
         for entry, curve in panel.curves:
             figure = f"{score(curve['area'])}  " if area and len(panels) == 1 else ""
-            legend[entry] = figure + short(entry.name, 30 if len(panels) == 1 else 24), sheet.look(entry.name)
+            legend[entry] = figure + folded(entry.name, 32 if len(panels) == 1 else 45), sheet.look(entry.name)
     sheet.label(drawn, x, y)
     looks = [*legend.values(), (reference, REFERENCE)]
     if len(panels) == 1:

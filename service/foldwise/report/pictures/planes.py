@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from foldwise.report.pictures.sheet import Look, Sheet, write
-from foldwise.report.pictures.style import INK, colour_of, marker_of, short
+from foldwise.report.pictures.style import INK, colour_of, folded, marker_of, short
 from foldwise.report.study import Item
 from foldwise.spec.metrics import Codes, Floats
 
@@ -28,7 +28,7 @@ def decision_boundary(sheet: Sheet) -> None:
     for axes, entry in zip(panels, entries, strict=True):
         (piece,) = sheet.pieces(entry, "decision_boundary")
         _regions(axes, piece, classes)
-        axes.set_title(f"{short(entry.name, 28)}\n{piece['errors']:,} of {piece['tested']:,} wrong")
+        axes.set_title(f"{folded(entry.name, 32)}\n{piece['errors']:,} of {piece['tested']:,} wrong")
         if piece["is_guide"]:
             sheet.notes.insert(
                 0,

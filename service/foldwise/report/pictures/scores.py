@@ -69,7 +69,7 @@ def splits(sheet: Sheet) -> None:
                 _with_folds(axes, entry, names.index(entry.name), sheet.colour(entry.name))
         floor = f"\nbaseline {score(board.baseline.score['value'])}" if board.baseline else ""
         axes.set_title(short(board.split, 22) + floor)
-        name_rows(axes, names, 30)
+        name_rows(axes, names, 36)
     sheet.label(panels, sheet.metric_label, "")
     sheet.notes.append(
         "A large dot is the score, and the small ones are its folds. A single test part and a pooled score have none."

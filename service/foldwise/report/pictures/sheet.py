@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from foldwise.report.gallery import Picture
-from foldwise.report.pictures.style import DASHES, MODEL_COLOURS, MUTED, short, width_of, wrapped
+from foldwise.report.pictures.style import DASHES, MODEL_COLOURS, MUTED, folded, short, width_of, wrapped
 from foldwise.report.study import Entry, Item, Study
 from foldwise.spec.metrics import METRICS
 from foldwise.store.database import Database
@@ -69,7 +69,7 @@ class Sheet:
 
     def legend_below(self, looks: Sequence[tuple[str, Look]]) -> None:
         """Where the panels need the whole width."""
-        fit = 105 // (max(width_of(name) for name, _ in looks) + 7)
+        fit = max(1, 105 // (max(width_of(name) for name, _ in looks) + 7))
         rows = math.ceil(len(looks) / fit)
         self._grow(0.1 + _LINE_INCHES * rows)
         self._add_legend(looks, loc="outside lower center", ncols=math.ceil(len(looks) / rows))
@@ -114,9 +114,9 @@ class Sheet:
         self.figure.set_figheight(self.figure.get_figheight() + inches)
 
 
-def name_rows(axes: Axes, names: Sequence[str], width: int = 36) -> None:
+def name_rows(axes: Axes, names: Sequence[str], width: int = 44) -> None:
     """From the top down."""
-    axes.set_yticks(range(len(names)), [short(name, width) for name in names])
+    axes.set_yticks(range(len(names)), [folded(name, width) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

@@ -100,6 +100,13 @@ def short(text: str, width: int = 30) -> str:
     return cut
 
 
+def folded(model: str, width: int) -> str:
+    """A swept model's name is broken into lines, since a cut could hide the value that sets it apart."""
+    if width_of(model) <= width or "=" not in model:
+        return short(model, width)
+    return wrapped(short(model, 4 * width).replace("(", "( ", 1), width).replace("( ", "(", 1)
+
+
 def wrapped(text: str, width: int) -> str:
     lines = [""]
     for word in text.split():

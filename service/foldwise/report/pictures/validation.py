@@ -47,7 +47,7 @@ def validation(sheet: Sheet) -> None:
             )
             _line(axes, curve, place_of, colours.setdefault(name, own))
     sheet.label(panels, every[0]["label"], sheet.metric_label)
-    lines = [(short(name, 44), {"color": colour}) for name, colour in colours.items() if name]
+    lines = [(short(name, 95), {"color": colour}) for name, colour in colours.items() if name]
     sheet.legend_below([*lines, *_key(shown, picture.is_of_sweep)])
 
 
