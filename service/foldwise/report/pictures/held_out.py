@@ -167,7 +167,10 @@ def _overlay(
             axes.plot(across_[real], up[real], **sheet.look(entry.name) | line)
         for entry, curve in panel.curves:
             figure = f"{score(curve['area'])}  " if area and len(panels) == 1 else ""
-            legend[entry] = figure + folded(entry.name, 32 if len(panels) == 1 else 45), sheet.look(entry.name)
+            legend[entry] = (
+                figure + folded(entry.name, 32 if len(panels) == 1 else 45),
+                sheet.look(entry.name),
+            )
     sheet.label(drawn, x, y)
     looks = [*legend.values(), (reference, REFERENCE)]
     if len(panels) == 1:
