@@ -33,6 +33,7 @@ def report():
         first, twin = client.run(spec), client.run(spec)
         loaded = sum(any("matplotlib" in it.path for it in own.memory_maps()) for own in stack.family())
         print(f"Processes that hold matplotlib after a run that asked for no picture: {loaded} (0)")
+        # Nothing is warm: the process that draws is started by this request.
         cold, again = (_seconds(partial(client.get, f"{first.url}/report.html")) for _ in range(2))
         print(f"The first study's report: {cold:.2f} s (under 5), then {again * 1000:.0f} ms")
 

@@ -20,7 +20,7 @@ from sqlalchemy import func, select
 from foldwise.report.pictures.style import MODEL_COLOURS, folded, short, width_of
 from foldwise.store import tables as schema
 from foldwise.store.database import Database
-from tests.harness.client import checked
+from tests.harness.client import checked, wait_until
 from tests.oracle import tables
 
 AWKWARD = ["$a^b$ <i>&", "_好瓜\x01"]
@@ -215,7 +215,10 @@ def test_drawings_are_made_on_request_kept_and_deleted_with_their_experiment(sta
     with ThreadPoolExecutor() as threads:
         assert len(set(threads.map(fetch, [api] * 3, [url] * 3))) == 1
     assert kept() == before + 1
-    assert "matplotlib" not in "".join(it.path for it in stack.api.family()[0].memory_maps())
+    (drawer,) = [it for it in stack.family() if any("matplotlib" in part.path for part in it.memory_maps())]
+    assert drawer.ppid() in {it.pid for it in stack.api.family()}
+    drawer.kill()
+    wait_until(lambda: api.get(url.replace(".svg", ".png")).status_code == 200)
     assert "plots" in checked(api.get(f"{experiment.url}/plots/roc-99.svg"), 404)["detail"]
     api.delete(experiment.url)
     assert kept() == before

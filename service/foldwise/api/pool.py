@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 import multiprocessing
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
@@ -33,6 +33,9 @@ class Pool:
         self._fresh_bytes = 0
         self._shrinking: asyncio.Task[None] | None = None
         self._successor: ProcessPoolExecutor | None = None
+        self._apart: ProcessPoolExecutor | None = None
+        self._running_apart = 0
+        self._dismissal: asyncio.TimerHandle | None = None
 
     async def warm_up(self) -> None:
         await self._run(offload.warm_up)
@@ -69,10 +72,35 @@ class Pool:
             _stop(retired)
 
     async def run_long(self, function: Callable[..., T], *args: Any) -> T:
+        async with self._long_turn():
+            return await self.run(function, *args)
+
+    async def run_apart(self, function: Callable[..., T], *args: Any) -> T:
+        """A long job in a process that is started for it, so that planning keeps the one that is warm."""
+        async with self._long_turn():
+            if self._dismissal:
+                self._dismissal.cancel()
+            if self._apart is None or self._apart._broken:
+                self._apart = self._start()
+            self._running_apart += 1
+            try:
+                return await _outcome(self._apart.submit(function, *args))
+            finally:
+                self._running_apart -= 1
+                if not self._running_apart:
+                    self._dismissal = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._dismiss)
+
+    def _dismiss(self) -> None:
+        if self._apart:
+            _stop(self._apart)
+        self._apart = None
+
+    @contextlib.asynccontextmanager
+    async def _long_turn(self) -> AsyncIterator[None]:
         with self._seats.take():
             await self.long_job.acquire()
         try:
-            return await self.run(function, *args)
+            yield
         finally:
             self.long_job.release()
 
@@ -82,19 +110,23 @@ class Pool:
         except BrokenProcessPool:
             self._executor = self._start()
             future = self._executor.submit(function, *args)
-        try:
-            return await asyncio.wrap_future(future)
-        except (BrokenProcessPool, MemoryError):
-            raise Refusal(
-                "The process that served this request died or ran out of memory. Try again.", 503
-            ) from None
+        return await _outcome(future)
 
     def close(self) -> None:
         """Whatever still runs has no client left, and its transaction rolls back."""
-        for executor in filter(None, (self._executor, self._successor)):
+        for executor in filter(None, (self._executor, self._successor, self._apart)):
             _stop(executor)
         # Python's own helper process would outlive us by a moment.
         resource_tracker._resource_tracker._stop()  # type: ignore[attr-defined]
+
+
+async def _outcome(future: Future[T]) -> T:
+    try:
+        return await asyncio.wrap_future(future)
+    except (BrokenProcessPool, MemoryError):
+        raise Refusal(
+            "The process that served this request died or ran out of memory. Try again.", 503
+        ) from None
 
 
 def _stop(executor: ProcessPoolExecutor) -> None:
