@@ -10,8 +10,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 run: $(VENV)/.service
 	$(BIN)/foldwise serve $(ARGS)
 
+# Many tests wait for a service, so three files run at a time. Each process starts services of its own.
 test: $(VENV)/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -20,6 +21,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.dev
+	$(INSTALL) --group bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 chaos load: $(VENV)/.dev
@@ -27,7 +29,7 @@ chaos load: $(VENV)/.dev
 
 # After a change to the dependencies. It keeps the versions that still fit; ARGS=--upgrade moves them all.
 pins:
-	$(UV) pip compile pyproject.toml --group dev --universal --python-version 3.11 \
+	$(UV) pip compile pyproject.toml --group dev --group bench --universal --python-version 3.11 \
 		--quiet --no-header --no-annotate --output-file constraints.txt $(ARGS)
 
 $(BIN)/pip:

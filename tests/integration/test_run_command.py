@@ -92,7 +92,7 @@ def test_a_requirement_that_is_not_met_is_status_3_and_the_report_is_still_saved
     lines = [{"model": "naive_bayes", "min": 0.5}, {"model": "naive_bayes", "on": "low", "min": 0.99}]
     done = run(saved(QUICK | {"require": lines}), "--report", tmp_path / "report.html")
     assert done.returncode == 3
-    met, not_met = done.stdout.partition("Requirements\n")[2].splitlines()
+    met, not_met = done.stdout.partition("Requirements\n")[2].replace("\n  ", " ").splitlines()
     assert met.startswith("- met: naive_bayes on iris, holdout: f1_macro (value) is 0.")
     assert not_met.startswith("- NOT MET") and not_met.endswith("must be at least 0.99.")
     assert "naive_bayes" in (tmp_path / "report.html").read_text()

@@ -21,7 +21,8 @@ def random_answers(random):
 
 
 def test_the_oracle_knows_every_metric():
-    assert set(metrics_for(positive=1)) == set(METRICS)
+    """But for `cost`, which scikit-learn lacks and test_decisions.py covers."""
+    assert {*metrics_for(positive=1), "cost"} == set(METRICS)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -33,10 +34,14 @@ def test_every_metric_equals_scikit_learn(seed):
             classes = [str(code) for code in range(answers.scores.shape[1])]
             positive = int(random.integers(2)) if len(classes) == 2 else None
             names = metrics_for(positive)
-            scoring = Scoring(classes=classes, positive=positive, metrics=names, train_scores=False)
-            found = Scorer(scoring, answers.are_probabilities).score(
-                answers.actual, answers.predicted, answers.scores
+            scoring = Scoring(
+                classes=classes,
+                positive=positive,
+                metrics=names,
+                train_scores=False,
+                scores="probability" if answers.are_probabilities else "decision",
             )
+            found = Scorer(scoring).score(answers.actual, answers.predicted, answers.scores)
             expected = {name: score(name, answers, positive) for name in names}
             assert {name: found.values.get(name) for name in names} == close(expected), answers
             assert all(found.undefined.values())

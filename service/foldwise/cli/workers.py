@@ -21,7 +21,8 @@ _log = logging.getLogger(__name__)
 
 def one_thread() -> dict[str, str]:
     """The environment for processes that fit: on one thread, numbers do not depend on the machine's size."""
-    return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, "1")}
+    # A last fit may borrow cores. If they turn out to be busy, threads that spin would slow it tenfold.
+    return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, "1"), "OMP_WAIT_POLICY": "PASSIVE"}
 
 
 def worker_command(slots: int | None) -> list[str]:
