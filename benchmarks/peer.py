@@ -25,7 +25,8 @@ from foldwise.spec.learners import LEARNERS
 
 CORES = 2
 _FORESTS = {"random_forest", "extra_trees"}
-_ACCELERATED = {"svm", "knn", "logistic_regression", *_FORESTS}
+# Its logistic regression is left out: on Adult it takes minutes where stock takes seconds.
+_ACCELERATED = {"svm", "knn", *_FORESTS}
 _THREADED = {"knn", "gradient_boosting", "mlp", "logistic_regression", "lda", "qda", "dummy", *_FORESTS}
 _SCALERS = {
     "standard": preprocessing.StandardScaler,

@@ -68,9 +68,9 @@ def _runs(links: Sequence[AnyRow], field: str) -> Iterator[list[AnyRow]]:
 def _of_features(workspace: Workspace, of_dataset: Sequence[AnyRow]) -> Iterator[Finding]:
     cells = {link.split: workspace.cell(link.cell, link.key) for link, *_ in _runs(of_dataset, "split")}
     # The rows of a test file follow the others, so where there are any, every split's folds index these.
-    rows = max((workspace.table(cell).rows for cell in cells.values()), key=len)
+    table = max((workspace.table(cell) for cell in cells.values()), key=lambda it: len(it.rows))
     folds = ((split, workspace.folds(cell)) for split, cell in cells.items())
-    return feature_findings(of_dataset[0].dataset, rows, folds)
+    return feature_findings(of_dataset[0].dataset, table.rows, folds, table.loaded_numbers())
 
 
 def _add_rows(analysis: Analysis, judged: Judged, links: Sequence[AnyRow]) -> None:

@@ -16,6 +16,7 @@ from foldwise.planning.job import Basis, Data, Job, Role, library_versions
 from foldwise.planning.recipes import MOST_CATEGORIES, Preparation, Recipe
 from foldwise.planning.rows import Rows, select_rows
 from foldwise.refusal import Refusal
+from foldwise.spec.metrics import Floats
 from foldwise.store import results
 from foldwise.store.database import Database
 from foldwise.store.sources import source_for
@@ -67,6 +68,17 @@ class Table:
     @cached_property
     def features(self) -> Features:
         return load_features(self.rows)
+
+    def loaded_numbers(self) -> dict[str, Floats]:
+        """By column, if a fit has had them loaded."""
+        if "features" not in vars(self):
+            return {}
+        columns = columns_with(self.rows.data.roles, self.rows.source, Role.NUMBER, Role.ZERO_ONE)
+        return {
+            it.name: line
+            for it, line in zip(columns, self.features.numbers, strict=True)
+            if it.type == "number"
+        }
 
     @cached_property
     def encoded_columns(self) -> int:

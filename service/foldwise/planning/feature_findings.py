@@ -4,7 +4,7 @@ A dry run makes them at once. An experiment makes them with its analysis, so tha
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from foldwise.planning.rows import Rows
 from foldwise.planning.survey import Survey, survey_of
 from foldwise.refusal import quote
 from foldwise.spec.findings import Finding, percent
-from foldwise.spec.metrics import Codes
+from foldwise.spec.metrics import Codes, Floats
 
 # A threshold that is right for 96% of rows has about this skill.
 _ALL_BUT_GIVES = 0.85
@@ -23,9 +23,11 @@ _NOTABLE_SHARE = 0.02
 _GRAVE_SHARE = 0.05
 
 
-def feature_findings(dataset: str, rows: Rows, splits: Iterable[tuple[str, Folds]]) -> Iterator[Finding]:
+def feature_findings(
+    dataset: str, rows: Rows, splits: Iterable[tuple[str, Folds]], loaded: Mapping[str, Floats] | None = None
+) -> Iterator[Finding]:
     """`splits` gives each split's name and folds, and is read only if some rows are equal."""
-    survey = survey_of(rows)
+    survey = survey_of(rows, loaded or {})
     yield from target_leak(dataset, rows, survey)
     distinct, twins = np.unique(survey.fingerprints, return_inverse=True)
     if len(distinct) < len(rows):

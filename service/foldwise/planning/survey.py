@@ -1,6 +1,6 @@
 """One pass over a dataset's features, a few columns at a time, for the findings that must read them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,24 +29,28 @@ class Survey:
     fingerprints: NDArray[np.uint64]  # Equal for rows that have the same features and class.
 
 
-def survey_of(rows: Rows) -> Survey:
+def survey_of(rows: Rows, loaded: Mapping[str, Floats]) -> Survey:
+    """`loaded` has the numeric columns that need not be read again."""
     columns = columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY)
     random = np.random.default_rng(0)
     sample = _sample(rows, random)
     fingerprints, skills = rows.y.astype(np.uint64) * _ODD, []
-    for block in _blocks(rows, columns):
+    for block in _blocks(rows, columns, loaded):
         if sample is not None:
             skills.append(_skills(block[:, sample], rows.y[sample]))
         fingerprints += _fingerprints(block, random)
     return Survey(columns, np.concatenate(skills) if skills else None, fingerprints)
 
 
-def _blocks(rows: Rows, columns: Sequence[Column]) -> Iterator[Floats]:
+def _blocks(rows: Rows, columns: Sequence[Column], loaded: Mapping[str, Floats]) -> Iterator[Floats]:
     """One line for each column."""
     at_once = max(1, _CELLS_AT_ONCE // rows.source.description.rows)
     for start in range(0, len(columns), at_once):
-        table = rows.source.read([column.name for column in columns[start : start + at_once]])
-        yield np.array([_numbers(column)[rows.positions] for column in table.columns], dtype=np.float64)
+        names = [column.name for column in columns[start : start + at_once]]
+        unread = [name for name in names if name not in loaded]
+        read = dict(zip(unread, rows.source.read(unread).columns if unread else [], strict=True))
+        lines = [loaded[name] if name in loaded else _numbers(read[name])[rows.positions] for name in names]
+        yield np.array(lines, dtype=np.float64)
 
 
 def _numbers(column: pa.ChunkedArray) -> Floats | Codes:

@@ -60,7 +60,10 @@ class KernelFitter(Fitter):
     def _fit_on_matrix(self, recipe: Recipe) -> Predictor:
         gamma = self._gamma(recipe)
         matrix = self.shared("matrix", lambda: self._matrix(gamma, recipe.kernel_rows))
-        model = build(recipe.estimator).set_params(kernel="precomputed").fit(matrix, self.part.y_fit)
+        model = build(recipe.estimator).set_params(kernel="precomputed")
+        # A miss is now only a copy, and filling libsvm's whole cache with fresh memory costs more.
+        model.cache_size = min(model.cache_size, matrix.nbytes / 12 / 2**20)
+        model.fit(matrix, self.part.y_fit)
         support, weights = _columns(self._x[model.support_], gamma), _pair_weights(model)
 
         def decide(x: Floats) -> Floats:
