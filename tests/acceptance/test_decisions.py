@@ -79,6 +79,14 @@ def test_cost_ranks_and_tunes_with_lower_better_and_the_baseline_is_the_cheapest
     assert [row["rank"] for row in by_cost] == [1, 2]
 
 
+def test_stratified_folds_that_all_agree_do_not_make_a_cost_certain(api, loans, dataset):
+    experiment = api.run({"datasets": [dataset | {"costs": COSTS}], "models": ["lda"]})
+    score, share = experiment.summary()["baseline"]["test"]["cost"], (loans["target"] == "good").mean()
+    # Always answering "bad" costs 1 for each "good" row, so its cost is a share of 400 rows.
+    margin = 1.96 * np.sqrt(share * (1 - share) / 400)
+    assert score["low"] < share - margin < share + margin < score["high"]
+
+
 @pytest.mark.parametrize("unit", [0.001, 1000])
 def test_the_unit_of_costs_changes_no_winner_and_scales_the_interval(api, dataset, unit):
     def run(unit):

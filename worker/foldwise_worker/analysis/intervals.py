@@ -32,7 +32,7 @@ def intervals_of(board: Board, bootstrap: Bootstrap | None) -> list[Intervals]:
             low, high = _bootstrapped(board, metrics, values, bootstrap)
         else:
             low, high = inference.wilson(values, _worth(board, metrics, _WILSON_SHARE[board.design.kind]))
-        least, most = _ranges(metrics)
+        least, most = _ranges(board, metrics)
         low, high = np.clip(low, least, np.maximum(values, least)), np.clip(high, values, most)
         for own, lows, highs in zip(found, low.tolist(), high.tolist(), strict=True):
             own |= {name: (a, b, method) for name, a, b in zip(metrics, lows, highs, strict=True) if a <= b}
@@ -57,9 +57,11 @@ def _field(board: Board, metrics: Sequence[str], field: str) -> Floats:
     return np.array([[entry.test[name][field] for name in metrics] for entry in board.entries], np.float64)
 
 
-def _ranges(metrics: Sequence[str]) -> Bounds:
-    measures = [METRICS[name] for name in metrics]
-    return np.array([it.low for it in measures]), np.array([it.high or np.inf for it in measures])
+def _ranges(board: Board, metrics: Sequence[str]) -> Bounds:
+    highs = [
+        board.most_of_a_row(it) if METRICS[it].needs_costs else METRICS[it].high or np.inf for it in metrics
+    ]
+    return np.array([METRICS[it].low for it in metrics]), np.array(highs)
 
 
 def _corrected_t(board: Board, metrics: Sequence[str], values: Floats) -> Bounds:
@@ -103,11 +105,11 @@ def _least_bounds(board: Board, metrics: Sequence[str], values: Floats, share: f
         flagged = [it.counts.predicted[0, board.scoring.positive] / it.counts.rows[0] for it in board.entries]
         rows[:, metrics.index("precision")] = np.array(flagged) * design.rows
     rows = np.minimum(_worth(board, metrics, share), rows / design.clustering)
-    least, most = _ranges(metrics)
+    least, most = _ranges(board, metrics)
     bounded = np.isfinite(most)
-    span = np.where(bounded, most - least, [board.most_of_a_row(name) for name in metrics])
+    span = np.where(bounded, most - least, 1.0)
     low, high = inference.wilson(np.where(bounded, (values - least) / span, 0), rows)
-    # A loss with no upper end may at least rise as if the rows that Wilson allows for had each been wrong.
+    # A loss with no upper end may at least rise as if the rows that Wilson allows for had each lost 1.
     start = np.where(bounded, least, values)
     return start + low * span, start + high * span
 
