@@ -41,9 +41,15 @@ def main(slots: int, parent: int | None = None) -> None:
     sweep = Sweep(database, worker, slots, settings.lease_seconds, partial(wake, app))
     watchdog = Watchdog(database, worker, partial(wake, app))
 
+    controller = app.WorkController(
+        concurrency=slots, hostname=worker.name, without_mingle=True, without_gossip=True
+    )
+
     def leave(status: int) -> NoReturn:
         """Celery's own shutdown would wait for fits that may take hours."""
         try:
+            # An open pool would replace the processes that are killed here.
+            controller.pool.close()
             sweep.retire(partial(_kill_children, tracker))
             _kill_children(tracker)
             for folder in (worker.beacons, get_temp_dir()):
@@ -65,9 +71,7 @@ def main(slots: int, parent: int | None = None) -> None:
     ):
         threading.Thread(target=target, daemon=True).start()
     try:
-        app.WorkController(
-            concurrency=slots, hostname=worker.name, without_mingle=True, without_gossip=True
-        ).start()
+        controller.start()
     except Exception:
         _log.exception("The worker failed.")
     leave(1)
