@@ -90,7 +90,7 @@ def _divide(scenario, y, groups, scoring, random):
     coded = None if groups is None else SimpleNamespace(codes=groups)
     rows = _Rows(y=y, groups=coded, classes=scoring.classes, time=np.arange(len(y)))
     folds = make_folds(rule, rows)
-    return rule, list(each(folds)), basis_of(folds, rows)
+    return rule, list(each(folds)), basis_of(folds.class_counts(rows)[1])
 
 
 def _records(rows, actual, scores):

@@ -171,7 +171,7 @@ class Workspace:
 
         def make() -> tuple[Folds, Basis]:
             folds = make_folds(rule, rows, outer.fold.train)
-            return folds, basis_of(folds, rows)
+            return folds, basis_of(folds.class_counts(rows)[1])
 
         return self._inner_folds.get((outer.key, repr(rule)), make)
 

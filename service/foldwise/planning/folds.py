@@ -79,9 +79,9 @@ def make_folds(rule: Rule, rows: Rows, among: Codes | None = None) -> Folds:
         return _MAKERS[rule.kind](rule, rows, among)
 
 
-def basis_of(folds: Folds, rows: Rows) -> Basis:
+def basis_of(test_counts: Codes) -> Basis:
     """A mean over folds misleads when a test part lacks a class."""
-    return "mean" if folds.class_counts(rows)[1].all() else "pooled"
+    return "mean" if test_counts.all() else "pooled"
 
 
 def count_folds(rule: Rule, rows: Rows, among: Codes) -> int:

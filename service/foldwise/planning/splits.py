@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.planning.datasets import DatasetPlan
-from foldwise.planning.folds import Folds, count_folds, make_folds
+from foldwise.planning.folds import Folds, basis_of, count_folds, make_folds
 from foldwise.planning.job import Basis
 from foldwise.planning.rows import Rows
 from foldwise.refusal import Refusal, quote, refusing_at
@@ -53,7 +53,7 @@ class SplitPlan:
 
     @cached_property
     def basis(self) -> Basis:
-        return "mean" if self.test_counts.all() else "pooled"
+        return basis_of(self.test_counts)
 
     @cached_property
     def tested(self) -> Codes:
