@@ -13,8 +13,9 @@ import pyarrow as pa
 from foldwise.planning.columns import columns_with
 from foldwise.planning.folds import Fold, Folds, basis_of, make_folds
 from foldwise.planning.job import Basis, Data, Job, Role, library_versions
-from foldwise.planning.recipes import MOST_CATEGORIES, Preparation, Recipe
+from foldwise.planning.recipes import Preparation, Recipe
 from foldwise.planning.rows import Rows, select_rows
+from foldwise.planning.widths import encoded_widths
 from foldwise.refusal import Refusal
 from foldwise.spec.metrics import Floats
 from foldwise.store import results
@@ -83,12 +84,7 @@ class Table:
     @cached_property
     def encoded_columns(self) -> int:
         """At most, and from the profile alone, so that it is known before anything is loaded."""
-        roles, source = self.rows.data.roles, self.rows.source
-        categories = columns_with(roles, source, Role.CATEGORY)
-        numbers = len(columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE))
-        return numbers + sum(
-            min(column.distinct + bool(column.missing), MOST_CATEGORIES) for column in categories
-        )
+        return sum(encoded_widths(self.rows))
 
 
 @dataclass(frozen=True)

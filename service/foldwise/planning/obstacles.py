@@ -10,10 +10,9 @@ import numpy as np
 from foldwise.planning.columns import columns_with
 from foldwise.planning.job import Role, Scoring
 from foldwise.planning.models import ModelPlan
-from foldwise.planning.recipes import MOST_CATEGORIES
 from foldwise.planning.rows import Rows
-from foldwise.planning.source import MISSING
 from foldwise.planning.splits import SplitPlan
+from foldwise.planning.widths import encoded_widths
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.learners import LEARNERS
 from foldwise.spec.metrics import METRICS, Codes
@@ -35,25 +34,11 @@ class Room:
 
     @cached_property
     def fewest_columns(self) -> int:
-        return min(encoded_width(self.rows, part) for part in self.parts)
+        return min(sum(encoded_widths(self.rows, part)) for part in self.parts)
 
     @cached_property
     def all_columns(self) -> int:
-        return encoded_width(self.rows, np.arange(len(self.rows)))
-
-
-def encoded_width(rows: Rows, part: Codes) -> int:
-    """The columns that a training part has once its empty ones are dropped and its categories encoded."""
-    numbers = columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE)
-    # Only a column with as many gaps as the part has rows can be empty in it.
-    empty = [
-        it
-        for it in numbers
-        if it.missing >= len(part) and (rows.column(it.name).codes[part] == MISSING).all()
-    ]
-    categories = columns_with(rows.data.roles, rows.source, Role.CATEGORY)
-    encoded = (min(MOST_CATEGORIES, len(np.unique(rows.column(it.name).codes[part]))) for it in categories)
-    return len(numbers) - len(empty) + sum(encoded)
+        return sum(encoded_widths(self.rows, np.arange(len(self.rows))))
 
 
 def rooms_of(split: SplitPlan) -> Callable[[ModelPlan], Room]:

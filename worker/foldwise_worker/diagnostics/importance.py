@@ -11,7 +11,7 @@ import numpy as np
 
 from foldwise.planning.columns import columns_with
 from foldwise.planning.job import Role
-from foldwise.planning.recipes import MOST_CATEGORIES
+from foldwise.planning.widths import encoded_widths
 from foldwise.spec.metrics import METRICS, Codes, Floats
 from foldwise_worker.diagnostics.subject import Piece, Subject
 from foldwise_worker.engine.parts import build
@@ -85,7 +85,5 @@ def _shuffles(rows: int, seed: int) -> Codes:
 
 def _blocks(subject: Subject) -> list[slice]:
     """Each source column's place among the encoded ones. One with no training value has none."""
-    features, train = subject.workspace.table(subject.cell).features, subject.fold.train
-    widths = [int(not np.isnan(line[train]).all()) for line in features.numbers]
-    widths += [min(len(np.unique(line[train])), MOST_CATEGORIES) for line in features.categories]
+    widths = encoded_widths(subject.rows, subject.fold.train)
     return [slice(end - width, end) for width, end in zip(widths, np.cumsum(widths), strict=True)]
