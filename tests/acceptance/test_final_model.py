@@ -47,7 +47,10 @@ def dataset(api):
 def test_it_is_the_pipeline_tuned_and_fitted_on_all_rows(api, dataset, tmp_path):
     grid = [0.001, 0.3, 100.0]
     spec = FINAL | {"datasets": [dataset], "models": [{"kind": "logistic_regression", "tune": {"C": grid}}]}
-    (item,) = api.run(spec).table("models")
+    experiment = api.run(spec)
+    (item,) = experiment.table("models")
+    fits = api.plan(spec | {"diagnostics": []})["fits"] + 5 * len(grid) + 1
+    assert (api.plan(spec)["fits"], experiment["progress"]) == (fits, {"done": fits, "total": fits})
 
     number = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     encoder = OneHotEncoder(handle_unknown="ignore")

@@ -10,7 +10,7 @@ import pytest
 from sklearn import metrics
 
 from foldwise.planning.job import Scoring
-from foldwise.reproduce.plain.scoring import one_against_rest
+from foldwise.reproduce.plain.scoring import of_probabilities, one_against_rest
 from foldwise.spec.metrics import METRICS
 from foldwise.spec.splits import RULES
 from foldwise_worker.engine.scoring import Scorer
@@ -158,6 +158,7 @@ def test_a_metric_as_printed_is_the_metric(name):
     scoring = Scoring(classes=["a", "b"], positive=0, metrics=[name], train_scores=False, costs=[(0, 1, 5.0)])
     data = SimpleNamespace(positive=0, costs=scoring.cost_matrix())
     names = {"np": np, "metrics": metrics, "one_against_rest": one_against_rest, "data": data}
+    names["of_probabilities"] = of_probabilities
     printed = eval(
         METRICS[name].in_sklearn, names | {"actual": actual, "predicted": predicted, "scores": scores}
     )

@@ -51,6 +51,7 @@ def scores_of_script(experiment, python):
     ]
     served = []
     for row in experiment.table("summary"):
-        score = f"{row['test'][experiment['spec']['metric']]['value']:.4f}" if row["test"] else "failed"
+        value = row["test"] and row["test"][experiment["spec"]["metric"]]["value"]
+        score = "failed" if not row["test"] else "undefined" if value is None else f"{value:z.4f}"
         served += "\t".join((row["dataset"], row["split"], row["model"], score)).splitlines()
     return printed, served

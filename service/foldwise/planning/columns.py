@@ -138,8 +138,15 @@ def columns_with(roles: str, source: Source, *wanted: Role) -> list[Column]:
     return [column for column, role in zip(source.description.columns, roles, strict=True) if role in wanted]
 
 
+def matrix_columns(roles: str, source: Source) -> list[Column]:
+    """The features, in the order that a pipeline takes them: numbers, then categories."""
+    return columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE) + columns_with(
+        roles, source, Role.CATEGORY
+    )
+
+
 def matrix_roles(roles: str) -> str:
-    """Of the features alone, in the order that a pipeline takes them: numbers, then categories."""
+    """Of `matrix_columns`."""
     return roles.replace(Role.UNUSED, "").replace(Role.CATEGORY, "") + Role.CATEGORY * roles.count(
         Role.CATEGORY
     )

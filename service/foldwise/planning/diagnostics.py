@@ -4,25 +4,37 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from foldwise.planning.columns import columns_with
+import numpy as np
+
+from foldwise.planning.columns import matrix_columns, matrix_roles
 from foldwise.planning.datasets import DatasetPlan
-from foldwise.planning.job import Job, Role
+from foldwise.planning.folds import count_folds
+from foldwise.planning.grids import candidates_of
+from foldwise.planning.job import Job
 from foldwise.planning.result import Cell, Diagnosis
-from foldwise.refusal import Refusal, quote
+from foldwise.planning.rows import Rows
+from foldwise.refusal import Refusal, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.diagnostics import DIAGNOSTICS, STAND_IN_FOLDS
 from foldwise.spec.experiment import Spec
 from foldwise.spec.splits import LeaveOneOut
 
 
-def plan_diagnostics(cells: Sequence[Cell], spec: Spec, limits: Limits) -> list[Diagnosis]:
+def plan_diagnostics(
+    cells: Sequence[Cell], datasets: Sequence[DatasetPlan], spec: Spec, limits: Limits
+) -> list[Diagnosis]:
     """`spec` is the resolved one."""
-    planned = []
+    planned, rows_of = [], {it.name: it.rows for it in datasets}
     for kind in dict.fromkeys(spec.diagnostics):
         for link, job in _subjects(kind, cells):
-            if kind == "importance":
-                _check_width(cells[link], job, f"/diagnostics/{spec.diagnostics.index(kind)}", limits)
-            planned.append(Diagnosis(kind, link, _cell(kind, cells[link], job, str(spec.metric))))
+            cell = _cell(kind, cells[link], job, str(spec.metric))
+            with refusing_at(f"/diagnostics/{spec.diagnostics.index(kind)}", f"On {quote(cell.dataset)}: "):
+                if kind == "importance":
+                    _check_width(job, limits)
+                if kind == "final_model":
+                    _check_dates(rows_of[cell.dataset])
+                    cell = replace(cell, fits=cell.fits + _tuning_fits(job, rows_of[cell.dataset]))
+            planned.append(Diagnosis(kind, link, cell))
     return planned
 
 
@@ -70,24 +82,33 @@ def _cell(kind: str, subject: Cell, job: Job, metric: str) -> Cell:
     )
 
 
-def _check_width(cell: Cell, job: Job, pointer: str, limits: Limits) -> None:
+def _tuning_fits(job: Job, rows: Rows) -> int:
+    """On all rows."""
+    if job.tuning is None:
+        return 0
+    try:
+        return count_folds(job.tuning.split, rows, np.arange(len(rows))) * len(candidates_of(job.setup))
+    except Refusal as refusal:
+        # It points into the inner split.
+        raise Refusal.at("", f"A final model is tuned on all rows. {refusal.faults[0].detail}") from None
+
+
+def _check_width(job: Job, limits: Limits) -> None:
     """Each column costs a prediction on all columns, so the time grows with their square."""
-    columns = len(job.data.roles) - job.data.roles.count(Role.UNUSED)
+    columns = len(matrix_roles(job.data.roles))
     if columns > limits.max_permuted_columns:
         raise Refusal.at(
-            pointer,
-            f"importance shuffles each feature in turn, and {quote(cell.dataset)} has {columns:,}; the limit is "
+            "",
+            f"importance shuffles each feature in turn, and there are {columns:,}; the limit is "
             f"{limits.max_permuted_columns:,} (max_permuted_columns). Name fewer `features`, or leave it out.",
         )
 
 
-def check_final_model(datasets: Sequence[DatasetPlan], spec: Spec) -> None:
+def _check_dates(rows: Rows) -> None:
     """No step of scikit-learn turns a date into a number, so the file could not either."""
-    for dataset in datasets if "final_model" in spec.diagnostics else ():
-        features = columns_with(dataset.rows.data.roles, dataset.rows.source, Role.NUMBER, Role.CATEGORY)
-        if dates := [column.name for column in features if column.type == "date"]:
-            raise Refusal.at(
-                f"/diagnostics/{spec.diagnostics.index('final_model')}",
-                f"A final model cannot take a date, and {quote(dates[0])} is a feature of {quote(dataset.name)}. "
-                "Upload it as a number, or leave it out of `features`.",
-            )
+    if dates := [it.name for it in matrix_columns(rows.data.roles, rows.source) if it.type == "date"]:
+        raise Refusal.at(
+            "",
+            f"A final model cannot take a date, and {quote(dates[0])} is a feature. "
+            "Upload it as a number, or leave it out of `features`.",
+        )

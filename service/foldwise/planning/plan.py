@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.planning.cells import count_fits, plan_cells, settled_setup
 from foldwise.planning.datasets import DatasetPlan, Finder, plan_dataset
-from foldwise.planning.diagnostics import check_final_model, plan_diagnostics
+from foldwise.planning.diagnostics import plan_diagnostics
 from foldwise.planning.feature_findings import feature_findings
 from foldwise.planning.findings import findings_before_fitting
 from foldwise.planning.metrics import resolve_metric, resolve_metrics, resolve_requirements
@@ -48,8 +48,7 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     check_limit("", fits, "fits", limits.max_fits)
     by_split = collect(partial(plan_cells, split, models, resolved) for split in splits)
     cells = [cell for of_split in by_split for cell in of_split]
-    check_final_model(datasets, resolved)
-    diagnoses = plan_diagnostics(cells, resolved, limits)
+    diagnoses = plan_diagnostics(cells, datasets, resolved, limits)
     fits += sum(it.cell.fits for it in diagnoses)
     check_limit("/diagnostics", fits, "fits", limits.max_fits)
     findings: list[Finding] = []

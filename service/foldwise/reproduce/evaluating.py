@@ -68,19 +68,18 @@ def _candidate(job: Job, rows: Rows, recipe: Recipe, estimator: Step | Bracketed
     elif recipe.kind == "dummy":
         model = call("learner", estimator, on_all_rows=job.fit_on_all_rows or None)
     else:
-        model = call("learner", _pipeline(recipe, estimator, rows))
+        model = _learner(recipe, estimator, rows)
     if job.setup.threshold not in (None, "tune"):
         return call("at_threshold", model, job.setup.threshold)
     return call("cheapest", model) if job.answers_cheapest else model
 
 
-def _pipeline(recipe: Recipe, estimator: Step | Bracketed, rows: Rows) -> Bracketed:
+def _learner(recipe: Recipe, estimator: Step | Bracketed, rows: Rows) -> Bracketed:
     """Without the steps that no column needs."""
     steps, roles = recipe.preparation, rows.data.roles
     has_gaps = any(it.missing for it in columns_with(roles, rows.source, Role.NUMBER, Role.ZERO_ONE))
     return call(
-        "pipeline",
-        Raw("roles"),
+        "learner",
         estimator,
         impute=steps.impute if has_gaps else None,
         scale=steps.scale if Role.NUMBER in roles else None,

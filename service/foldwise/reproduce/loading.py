@@ -24,11 +24,11 @@ def loading_lines(job: Job, rows: Rows, files: list[File], uploads: list[str]) -
     for variable, roles in (("numbers", (Role.NUMBER, Role.ZERO_ONE)), ("categories", (Role.CATEGORY,))):
         names = [column.name for column in columns_with(job.data.roles, rows.source, *roles)]
         yield statement(f"{variable} = ", _columns(names, rows.source))
-    yield f"roles = {matrix_roles(job.data.roles)!r}"
     yield from _selecting(rows)
     yield from _costs(job)
     arguments = {
         "x": Raw("matrix(table, rows, numbers, categories)"),
+        "roles": matrix_roles(job.data.roles),
         "y": call("codes", column_of(job.data.target)),
         "metric": Raw("metric"),
         "positive": job.scoring.positive,

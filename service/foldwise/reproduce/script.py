@@ -59,7 +59,9 @@ def script_of(database: Database, experiment_id: str) -> str:
         ]
     ids = _dataset_ids(experiment.spec, cells)
     uploads = list(dict.fromkeys(it for own in ids.values() for it in own if it not in builtin.NAMES))
-    sections = [_SETUP.format(expression=METRICS[experiment.metric].in_sklearn, words=len(uploads) + 1)]
+    metric = METRICS[experiment.metric]
+    expression = metric.in_sklearn + ("" if metric.per_row else " if len(actual) > 1 else np.nan")
+    sections = [_SETUP.format(expression=expression, words=len(uploads) + 1)]
     for (name, data), of_data in groupby(cells, lambda cell: (cell.dataset, cell.job.data)):
         rows, own = select_rows(source_for(database, data), data), list(of_data)
         files = [_file(database, it) for it in ids[name][: 1 + rows.is_of_test_file.any()]]

@@ -238,7 +238,7 @@ METRICS: dict[str, Metric] = {
     "log_loss": Metric(
         "probabilities",
         _log_loss,
-        "metrics.log_loss(actual, scores, labels=range(scores.shape[1]))",
+        "of_probabilities(metrics.log_loss, actual, scores)",
         "lower",
         high=None,
         per_row=True,
@@ -246,7 +246,7 @@ METRICS: dict[str, Metric] = {
     "brier": Metric(
         "probabilities",
         _brier,
-        "metrics.brier_score_loss(actual, scores, labels=range(scores.shape[1]))",
+        "of_probabilities(metrics.brier_score_loss, actual, scores)",
         "lower",
         high=2.0,
         per_row=True,

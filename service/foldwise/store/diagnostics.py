@@ -14,7 +14,7 @@ _ALL = (
     select(
         *diagnostics.c["position", "cell", "kind", "link", "reused"],
         *links.c["dataset", "split", "model"],
-        *cells.c["status", "error", "folds"],
+        *cells.c["status", "error", "folds", "fits"],
         links.c.cell.label("subject"),
         _SUBJECTS.c.status.label("subject_status"),
         _SUBJECTS.c.folds.label("subject_folds"),

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable
 
 from foldwise.planning.diagnostics import steps_of
-from foldwise.spec.diagnostics import DIAGNOSTICS
 from foldwise.store import diagnostics
 from foldwise.store.work import Results, Step
 from foldwise_worker.cell import Cell
@@ -39,5 +38,5 @@ def diagnose(
     results.add(
         "pieces", step, item=piece.item | {"notes": list(dict.fromkeys(subject.notes))}, packed=piece.packed
     )
-    results.fits[step.cell] += len(positions) * DIAGNOSTICS[asked.kind].fits_per_fold
+    results.fits[step.cell] += asked.fits // asked.folds
     return results

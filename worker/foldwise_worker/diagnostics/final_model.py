@@ -5,7 +5,7 @@ It is made of scikit-learn's and NumPy's own parts alone, so it loads without Fo
 
 import zipfile
 from collections.abc import Callable
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
 from foldwise.datasets.description import Column
-from foldwise.planning.columns import columns_with, matrix_roles
+from foldwise.planning.columns import matrix_columns, matrix_roles
 from foldwise.planning.folds import Fold
-from foldwise.planning.job import Role
 from foldwise.planning.recipes import Recipe
 from foldwise.planning.rows import Rows
+from foldwise.planning.widths import encoded_widths
 from foldwise.refusal import Refusal
 from foldwise.reproduce.plain.pipelines import pipeline
 from foldwise.spec.metrics import Codes
@@ -44,14 +44,18 @@ def final_model(subject: Subject) -> Piece:
     # A test file stays a test file.
     train = np.flatnonzero(~rows.is_of_test_file)
     candidate, threshold = _choice(subject, train)
-    model = _estimator(cell.recipes[candidate], rows)
+    # As in a fold, a column with no value to learn from is left out.
+    widths = encoded_widths(rows, train)
+    columns = list(compress(matrix_columns(rows.data.roles, rows.source), widths))
+    roles = "".join(compress(matrix_roles(rows.data.roles), widths))
+    model = _estimator(cell.recipes[candidate], columns, roles)
     if threshold is not None and cell.job.scoring.positive is not None:
         model = FixedThresholdClassifier(
             model, threshold=threshold, pos_label=rows.classes[cell.job.scoring.positive]
         )
     subject.workspace.reserve(cell)
     subject.on_new_fit()
-    model.fit(_features(rows, train), np.array(rows.classes, dtype=object)[rows.y[train]])
+    model.fit(_features(rows, columns, train), np.array(rows.classes, dtype=object)[rows.y[train]])
     file = skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
     if len(file) > _LARGEST_FILE_BYTES:
         raise Refusal(
@@ -71,30 +75,27 @@ def _choice(subject: Subject, train: Codes) -> tuple[int, float | None]:
     return choose(cell, [try_bundle(workspace, cell, whole, it, subject.on_new_fit) for it in steps]).winner()
 
 
-def _features(rows: Rows, train: Codes) -> pa.Table:
-    columns = columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY)
+def _features(rows: Rows, columns: list[Column], train: Codes) -> pa.Table:
     table = rows.source.read([column.name for column in columns]).take(rows.positions[train])
     # Straight from a dictionary to NumPy, Arrow would fill the gaps with a value.
     return table.cast(pa.schema((it.name, getattr(it.type, "value_type", it.type)) for it in table.schema))
 
 
-def _estimator(recipe: Recipe, rows: Rows) -> Pipeline:
+def _estimator(recipe: Recipe, columns: list[Column], roles: str) -> Pipeline:
     steps = recipe.preparation
     evaluated = pipeline(
-        matrix_roles(rows.data.roles),
+        roles,
         build(recipe.estimator),
         impute=build(steps.impute),
         scale=steps.scale and build(steps.scale),
         encode=build(steps.encode),
         reduce=list(map(build, steps.reduce)),
     )
-    return Pipeline([("read", _reader(rows)), *evaluated.steps])
+    return Pipeline([("read", _reader(columns)), *evaluated.steps])
 
 
-def _reader(rows: Rows) -> Any:
+def _reader(columns: list[Column]) -> Any:
     """From named columns to the matrix that a script's pipeline takes: numbers, then the codes of categories."""
-    columns = columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE)
-    columns += columns_with(rows.data.roles, rows.source, Role.CATEGORY)
     blocks = ((read(), [it.name for it in run]) for read, run in groupby(columns, key=_reader_for))
     return make_column_transformer(*blocks, verbose_feature_names_out=False)
 

@@ -9,8 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.planning.columns import columns_with
-from foldwise.planning.job import Role
+from foldwise.planning.columns import matrix_columns
 from foldwise.planning.widths import encoded_widths
 from foldwise.spec.metrics import METRICS, Codes, Floats
 from foldwise_worker.diagnostics.subject import Piece, Subject
@@ -22,8 +21,7 @@ _REPEATS = 5
 
 def importance(subject: Subject) -> Piece:
     folds, rows, sign = subject.each_fold(), subject.rows, METRICS[subject.metric].sign
-    columns = columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE)
-    columns += columns_with(rows.data.roles, rows.source, Role.CATEGORY)
+    columns = matrix_columns(rows.data.roles, rows.source)
     actual = [rows.y[it.fold.test] for it in folds]
     answers: list[Iterable[list[Prediction]]] = [_answers(it) for it in folds]
     if len(folds) > 1:

@@ -1,21 +1,25 @@
 """Each makes a function from (data, train, test) to the predicted classes and the scores of the test rows."""
 
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
+from foldwise.reproduce.plain.pipelines import pipeline
 from foldwise.reproduce.plain.scoring import Answers, held_out, mean_score
 from foldwise.reproduce.plain.tables import Array, Data
 
 
-def learner(estimator: Any, on_all_rows: bool = False) -> Any:
+def learner(estimator: Any, on_all_rows: bool = False, **steps: Any) -> Any:
     """A baseline under pooled scores counts all rows: a prior that moved with each fold would be no floor."""
 
     def answer(data: Data, train: Array, test: Array) -> Any:
         rows = slice(None) if on_all_rows else train
-        fitted, x = clone(estimator).fit(data.x[rows], data.y[rows]), data.x[test]
+        known = ~np.isnan(data.x[rows]).all(axis=0)  # A column with no value to learn from is left out.
+        model = pipeline("".join(compress(data.roles, known)), estimator, **steps)
+        fitted, x = clone(model).fit(data.x[rows][:, known], data.y[rows]), data.x[test][:, known]
         has_probabilities = hasattr(fitted, "predict_proba")
         given = fitted.predict_proba(x) if has_probabilities else fitted.decision_function(x)
         # A class that the training part lacks gets the lowest score.
@@ -58,6 +62,8 @@ def at_threshold(model: Any, threshold: float) -> Any:
 def best_threshold(data: Data, model: Any, parts: list[Answers], sign: int) -> tuple[Any, list[Answers]]:
     """Tries every cut of the inner folds' scores. Of equally good ones, it takes the lowest."""
     seen = np.unique(np.concatenate([scores[:, data.positive] for _, _, scores in parts]))
+    if not np.isfinite(seen).all():
+        raise ValueError("The scores are not finite.")
     tried = np.concatenate([seen[:1], seen[:-1] / 2 + seen[1:] / 2, [np.nextafter(seen[-1], np.inf)]])
     by_part = []
     for actual, _, scores in parts:
@@ -75,7 +81,7 @@ def tuned(candidates: list[Any], inner: Any, sign: int, refine: Any = None) -> A
     def answer(data: Data, train: Array, test: Array) -> Any:
         best, best_gain = None, -np.inf
         for model in candidates:
-            with suppress(ValueError):  # Such as more neighbours than rows.
+            with suppress(Exception):  # Such as more neighbours than rows.
                 parts = held_out(data, model, inner(data, train))
                 if refine:
                     model, parts = refine(data, model, parts, sign)

@@ -18,6 +18,12 @@ def one_against_rest(score: Any, data: Data, actual: Array, scores: Array) -> An
     return np.mean([score(actual == code, scores[:, code]) for code in ranked])
 
 
+def of_probabilities(loss: Any, actual: Array, scores: Array) -> Any:
+    """Decision values have none."""
+    are_probabilities = scores.min() >= 0 and scores.any()
+    return loss(actual, scores, labels=range(scores.shape[1])) if are_probabilities else np.nan
+
+
 def held_out(data: Data, answer: Any, folds: Iterable[tuple[int, Array, Array]]) -> list[Answers]:
     """Actual classes, predicted classes and scores: of each fold or, if a fold lacks a class, pooled by repeat."""
     repeats: dict[int, list[Any]] = {}
@@ -37,7 +43,8 @@ def mean_score(data: Data, parts: list[Answers]) -> Any:
 def report(dataset: str, split_name: str, data: Data, split: Any, models: dict[str, Any]) -> None:
     for name, answer in models.items():
         try:
-            shown = f"{mean_score(data, held_out(data, answer, split(data, np.arange(len(data.y))))):.4f}"
-        except ValueError as error:
+            score = mean_score(data, held_out(data, answer, split(data, np.arange(len(data.y)))))
+            shown = "undefined" if np.isnan(score) else f"{score:z.4f}"
+        except Exception as error:
             shown = f"failed: {' '.join(str(error).split())}"
         print(dataset, split_name, name, shown, sep="\t", flush=True)

@@ -16,6 +16,7 @@ class Data:
     """Classes are numbered from 0."""
 
     x: Array
+    roles: str
     y: Array
     metric: Any
     positive: int | None = None

@@ -1,0 +1,70 @@
+"""Whatever a spec combines, its script prints the served scores and its final model is the plain pipeline."""
+
+import json
+import os
+import sys
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.model_selection import FixedThresholdClassifier
+from threadpoolctl import threadpool_limits
+
+from tests.acceptance.random_studies import random_study
+from tests.acceptance.test_final_model import loaded
+from tests.harness.bare import scores_of_script
+from tests.oracle.pipeline import pipeline_of
+from tests.oracle.problem import problem_of
+
+# The few have an empty column, a test part of one row, decision values under log_loss, and no column at all.
+SEEDS = range(300) if os.environ.get("FOLDWISE_TEST_THOROUGH") else (0, 1, 2, 3, 39)
+
+
+class ThisPython:
+    """Spares a script the start of an interpreter."""
+
+    def __init__(self, folder, monkeypatch, capsys):
+        self.folder, self._monkeypatch, self._capsys = folder, monkeypatch, capsys
+
+    def run(self, *arguments):
+        self._monkeypatch.chdir(self.folder)
+        self._monkeypatch.setattr(sys, "argv", list(arguments))
+        exec((self.folder / arguments[0]).read_text(), {"__name__": "__main__"})
+        return self._capsys.readouterr().out
+
+
+def plain_predictions(study, model, params):
+    """Of the new rows, by a pipeline that shares no code with Foldwise."""
+    dataset = study.spec["datasets"][0]
+    frame = study.frame.astype({"target": str}) if "labels" in dataset else study.frame
+    problem = problem_of(frame, dataset)
+    # scikit-learn's scalers fail where the imputer has left them no column.
+    empty = problem.x.select_dtypes("number").isna().all()
+    problem = replace(problem, features=[it for it in problem.features if not empty.get(it)])
+    fixed = {f"preprocess.{name}": value for name, value in model.get("preprocess", {}).items()}
+    chosen = {name: params[name] for name in model.get("tune", {})}
+    plain = pipeline_of(model["kind"], model["params"] | fixed | chosen, problem, study.spec["seed"])
+    labels = np.array(problem.classes, dtype=object)
+    if "threshold" in model:
+        plain = FixedThresholdClassifier(
+            plain, threshold=params["threshold"], pos_label=labels[problem.positive]
+        )
+    new = study.new[problem.features].astype(problem.x.dtypes)
+    return plain.fit(problem.x, labels[problem.y]).predict(new).tolist()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_study_is_reproduced(api, seed, tmp_path, monkeypatch, capsys):
+    study = random_study(api, seed, ["final_model"])
+    experiment, models = api.submit(study.spec, wait=60), {it["name"]: it for it in study.spec["models"]}
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        printed, served = scores_of_script(experiment, ThisPython(tmp_path, monkeypatch, capsys))
+        assert printed == served, json.dumps(study.spec)
+        for item in experiment.table("models"):
+            model = models[item["model"]]
+            expected = plain_predictions(study, model, item["params"])
+            assert loaded(api, item).predict(study.new).tolist() == expected, json.dumps(
+                [model, study.spec["datasets"]]
+            )
+    assert {it["error"][:16] for it in experiment.table("diagnostics") if it["error"]} <= {"Its model failed"}
