@@ -285,6 +285,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("cell", "position", "step"),
     )
     op.create_table(
+        "turns",
+        sa.Column("experiment", _SERIAL, nullable=False),
+        sa.Column("turn", sa.Double(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["experiment"], ["experiments.number"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("experiment"),
+    )
+    op.create_index("ix_turns_turn_turns_experiment", "turns", ["turn", "experiment"])
+    op.create_table(
         "units",
         sa.Column("number", _SERIAL, nullable=False),
         sa.Column("experiment", _SERIAL, nullable=False),
@@ -293,7 +302,6 @@ def upgrade() -> None:
         sa.Column("width", sa.Integer(), nullable=False),
         sa.Column("start", sa.BigInteger(), nullable=False),
         sa.Column("stop", sa.BigInteger(), nullable=False),
-        sa.Column("turn", sa.Double(), nullable=False),
         sa.Column("priority", sa.Integer(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("crashes", sa.Integer(), nullable=False),
@@ -304,12 +312,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("number"),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_units_experiment", "units", ["experiment"])
     op.create_index(
-        "ix_units_worker_units_turn_units_priority_units_number",
-        "units",
-        ["worker", "turn", "priority", "number"],
+        "ix_units_experiment_units_priority_units_number", "units", ["experiment", "priority", "number"]
     )
+    op.create_index("ix_units_worker", "units", ["worker"])
     op.create_table(
         "uses",
         sa.Column("experiment", _SERIAL, nullable=False),

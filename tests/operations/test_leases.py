@@ -1,5 +1,6 @@
 """The store's side of faults, in orders that are hard to bring about in a running service."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -40,7 +41,7 @@ def test_a_newcomer_goes_next_and_then_takes_turns(database, submit):
         old = submit(connection)
         assert work_for(connection, 3000) == old
         new = submit(connection)
-        assert [work_for(connection, 1) for _ in range(4)] == [new, old, new, old]
+        assert [work_for(connection, 10) for _ in range(4)] == [new, old, new, old]
 
 
 def test_a_lease_that_was_lost_stores_nothing(database, submit):
@@ -84,3 +85,34 @@ def test_a_unit_that_an_idle_process_seems_to_hold_is_freed_without_blame(databa
     with database.read() as connection:
         units = tables.units.c
         assert connection.execute(select(func.count(units.worker), func.max(units.crashes))).one() == (0, 0)
+
+
+def test_a_flood_of_small_experiments_leaves_a_large_one_its_share_and_each_stays_quick(database, submit):
+    clients, small_seconds, large_seconds = 30, 0.06, 0.5
+    with database.write() as connection:
+        large, now, had, waits = submit(connection), 0.0, 0.0, []
+        small = {submit(connection): (now, 2) for _ in range(clients)}  # Since when, and the units left.
+        while len(waits) < 3 * clients:
+            lease = leases.claim(connection, "worker", 1)
+            served = lease.experiment_id
+            seconds = large_seconds if served == large else small_seconds / 2
+            leases.settle(connection, lease.unit, lease.unit.start, seconds, Results())
+            now += seconds
+            if served == large:
+                had += seconds
+                continue
+            since, left = small.pop(served)
+            if left > 1:
+                small[served] = (since, left - 1)
+            else:
+                experiments.cancel(connection, served)
+                waits.append(now - since)
+                small[submit(connection)] = (now, 2)
+    assert 0.3 < had / now < 0.45
+    assert max(waits) < 2.5 * clients * small_seconds
+
+
+def test_large_experiments_have_equal_time(database, submit):
+    with database.write() as connection:
+        every = [submit(connection) for _ in range(5)]
+        assert Counter(work_for(connection, 10) for _ in range(20)) == dict.fromkeys(every, 4)

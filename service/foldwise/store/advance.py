@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
 from foldwise.spec.diagnostics import DIAGNOSTICS
-from foldwise.store import diagnostics, verdicts
+from foldwise.store import diagnostics, turns, verdicts
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import candidates, cells, experiments, links, metadata, trials, units
@@ -36,19 +36,6 @@ _PROGRESS = (
 _STATES = select(
     cells.c.number, cells.c.status, cells.c.folds, cells.c.folds_done, cells.c.fits, cells.c.fits_done
 ).where(cells.c.number.in_(bindparam("cells", expanding=True)))
-# A newcomer enters a hair before the next in line of those that run: served next, it cannot then starve them.
-# Held units do not count, since their time is added only when they end.
-_ENTRY_TURN = select(
-    func.coalesce(
-        select(units.c.turn - 1e-6)
-        .join(experiments)
-        .where(units.c.worker.is_(None), experiments.c.status == "running")
-        .order_by(units.c.turn)
-        .limit(1)
-        .scalar_subquery(),
-        select(func.max(units.c.turn)).scalar_subquery(),
-    )
-)
 
 
 def start(connection: Connection, experiment: int) -> None:
@@ -63,30 +50,28 @@ def start(connection: Connection, experiment: int) -> None:
         .where(links.c.experiment == experiment, cells.c.status == "queued")
         .order_by(links.c.position)
     ).all()
-    new = _summarise([cell.number for cell in queued if cell.folds_done == cell.folds])
-    unfinished = [cell for cell in queued if cell.folds_done < cell.folds]
-    for _, of_split in groupby(unfinished, key=lambda cell: (cell.dataset, cell.split)):
-        new += _first_units(sorted(of_split, key=lambda cell: cell.family))
-    for cell in unfinished:
-        if cell.searches_per_fold and cell.fits_done:
-            new += _refits(connection, cell.number, cell.searches_per_fold, range(cell.folds))
-    if not queued:
-        if verdicts.copy_from_twin(connection, experiment):
-            _diagnose_or_finish(connection, experiment, connection.scalar(_ENTRY_TURN) or 0.0)
-            return
-        new = [_analyse()]
-    _add_units(connection, experiment, connection.scalar(_ENTRY_TURN) or 0.0, new)
+    turns.enter(connection, experiment)
+    if queued:
+        splits = groupby(queued, key=lambda cell: (cell.dataset, cell.split))
+        new = [unit for _, of_split in splits for unit in _first_units(connection, list(of_split))]
+        _add_units(connection, experiment, new)
+    elif verdicts.copy_from_twin(connection, experiment):
+        _diagnose_or_finish(connection, experiment)
+    else:
+        _add_units(connection, experiment, [_analyse()])
 
 
-def _first_units(of_split: Sequence[AnyRow]) -> list[NewUnit]:
-    folds = of_split[0].folds
-    plain = [cell.number for cell in of_split if not cell.searches_per_fold]
-    searches = [
-        _unit(Kind.SEARCH, [cell.number], cell.searches_per_fold, 0, folds)
-        for cell in of_split
-        if cell.searches_per_fold
-    ]
-    return searches + ([_unit(Kind.FIT, plain, len(plain), 0, folds)] if plain else [])
+def _first_units(connection: Connection, of_split: Sequence[AnyRow]) -> list[NewUnit]:
+    folds, plain = of_split[0].folds, []
+    new = _summarise([cell.number for cell in of_split if cell.folds_done == folds])
+    for cell in sorted((it for it in of_split if it.folds_done < folds), key=lambda it: it.family):
+        if not cell.searches_per_fold:
+            plain.append(cell.number)
+            continue
+        new.append(_unit(Kind.SEARCH, [cell.number], cell.searches_per_fold, 0, folds))
+        if cell.fits_done:
+            new += _refits(connection, cell.number, cell.searches_per_fold, range(folds))
+    return new + ([_unit(Kind.FIT, plain, len(plain), 0, folds)] if plain else [])
 
 
 def _summarise(ready: list[int]) -> list[NewUnit]:
@@ -100,6 +85,7 @@ def _analyse() -> NewUnit:
 def _unit(kind: Kind, members: list[int], width: int, first_fold: int, stop_fold: int) -> NewUnit:
     return {
         "kind": kind,
+        "priority": list(Kind).index(kind),
         "cells": members,
         "width": width,
         "start": first_fold * width,
@@ -107,18 +93,16 @@ def _unit(kind: Kind, members: list[int], width: int, first_fold: int, stop_fold
     }
 
 
-def _add_units(connection: Connection, experiment: int, turn: float, new: list[NewUnit]) -> None:
-    fresh = {"experiment": experiment, "turn": turn, "attempt": 0, "crashes": 0, "careful_until": 0}
+def _add_units(connection: Connection, experiment: int, new: list[NewUnit]) -> None:
+    fresh = {"experiment": experiment, "attempt": 0, "crashes": 0, "careful_until": 0}
     if new:
-        connection.execute(
-            insert(units), [fresh | it | {"priority": list(Kind).index(it["kind"])} for it in new]
-        )
+        connection.execute(insert(units), [fresh | it for it in new])
 
 
-def record(connection: Connection, unit: Unit, turn: float, results: Results) -> None:
+def record(connection: Connection, unit: Unit, results: Results) -> None:
     """Takes the results of a unit whose lease has been checked and given up."""
     if unit.kind == Kind.ANALYSE:
-        _record_analysis(connection, unit.experiment, turn, results)
+        _record_analysis(connection, unit.experiment, results)
         return
     states = {row.number: row for row in connection.execute(_STATES, {"cells": unit.cells})}
     wanted = {number for number, cell in states.items() if cell.status in ACTIVE}
@@ -142,15 +126,15 @@ def record(connection: Connection, unit: Unit, turn: float, results: Results) ->
     ]
     if unit.kind == Kind.DIAGNOSE:
         _end_cells(connection, {cell: {} for cell in ready}, {})
-        if ready or failures:
-            _finish_if_diagnosed(connection, unit.experiment)
+        if (ready or failures) and not diagnostics.any_active(connection, unit.experiment):
+            _finish(connection, unit.experiment)
         return
     new = _summarise(ready)
     if tried := [row["position"] for row in rows.get("trials", [])]:
         new += _refits(connection, unit.cells[0], unit.width, set(tried))
-    _add_units(connection, unit.experiment, turn, new)
+    _add_units(connection, unit.experiment, new)
     if results.summaries or failures:
-        _analyse_if_done(connection, unit.experiment, turn)
+        _analyse_if_done(connection, unit.experiment)
 
 
 def _clear_searches(connection: Connection, chosen: Sequence[Mapping[str, Any]]) -> None:
@@ -209,27 +193,27 @@ def _runs(ascending: Iterable[int]) -> list[list[int]]:
     return [[number for _, number in run] for _, run in by_offset]
 
 
-def _analyse_if_done(connection: Connection, experiment: int, turn: float) -> None:
+def _analyse_if_done(connection: Connection, experiment: int) -> None:
     active = exists().where(
         links.c.experiment == experiment, links.c.cell == cells.c.number, cells.c.status.in_(ACTIVE)
     )
     if not connection.scalar(select(active)):
         connection.execute(delete(units).where(units.c.experiment == experiment))
-        _add_units(connection, experiment, turn, [_analyse()])
+        _add_units(connection, experiment, [_analyse()])
 
 
-def _record_analysis(connection: Connection, experiment: int, turn: float, results: Results) -> None:
+def _record_analysis(connection: Connection, experiment: int, results: Results) -> None:
     """With neither an analysis nor a failure, the unit was handed back and is queued again."""
     if results.analysis:
         verdicts.keep(connection, experiment, results.analysis)
-        _diagnose_or_finish(connection, experiment, turn)
+        _diagnose_or_finish(connection, experiment)
     elif results.failures:
         waiting = [it.cell for it in diagnostics.of_experiment(connection, experiment) if it.status in ACTIVE]
         _end_cells(connection, {}, dict.fromkeys(waiting, "The analysis before it failed."))
         _finish(connection, experiment, results.failures.get(NO_CELL))
 
 
-def _diagnose_or_finish(connection: Connection, experiment: int, turn: float) -> None:
+def _diagnose_or_finish(connection: Connection, experiment: int) -> None:
     """Diagnostics come last, so that stopping a slow one loses neither a score nor the conclusion."""
     new, failures = [], {}
     for it in diagnostics.of_experiment(connection, experiment):
@@ -240,14 +224,8 @@ def _diagnose_or_finish(connection: Connection, experiment: int, turn: float) ->
         else:
             failures[it.cell] = "Its model failed."
     _end_cells(connection, {}, failures)
-    _add_units(connection, experiment, turn, new)
+    _add_units(connection, experiment, new)
     if not new:
-        _finish(connection, experiment)
-
-
-def _finish_if_diagnosed(connection: Connection, experiment: int) -> None:
-    if not diagnostics.any_active(connection, experiment):
-        connection.execute(delete(units).where(units.c.experiment == experiment))
         _finish(connection, experiment)
 
 
@@ -267,6 +245,7 @@ def _finish(connection: Connection, experiment: int, analysis_error: str | None 
             analysis_error
             and f"The scores stand, but their analysis failed. Resume to try it again. {analysis_error}"
         )
+    turns.leave(connection, experiment)
     now = datetime.now(UTC)
     connection.execute(
         update(experiments)

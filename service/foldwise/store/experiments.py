@@ -14,11 +14,11 @@ from foldwise.planning.result import Cell, Diagnosis, Planned
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.experiment import Spec
 from foldwise.spec.learners import BASELINE
-from foldwise.store import advance, results, verdicts
+from foldwise.store import advance, results, turns, verdicts
 from foldwise.store.admission import Idempotency, require_room
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
-from foldwise.store.tables import cells, datasets, diagnostics, experiments, links, tags, units, uses
+from foldwise.store.tables import cells, datasets, diagnostics, experiments, links, tags, uses
 
 _LINKING = (links, diagnostics)
 
@@ -184,11 +184,10 @@ def still_active(connection: Connection, ids: Collection[str]) -> set[str]:
 
 
 def cancel(connection: Connection, experiment_id: str) -> None:
-    """Workers stop when they find their leases gone."""
     experiment = get(connection, experiment_id)
     if experiment.status not in ACTIVE:
         return
-    connection.execute(delete(units).where(units.c.experiment == experiment.number))
+    turns.leave(connection, experiment.number)
     connection.execute(
         update(cells).where(_linked_to(experiment), cells.c.status.in_(ACTIVE)).values(status="cancelled")
     )

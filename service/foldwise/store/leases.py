@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from foldwise.store import activity, advance
+from foldwise.store import activity, advance, turns
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import cells, experiments, folds, pieces, trials, units, workers
@@ -42,9 +42,7 @@ _NEXT = (
         .label("steps_queued"),
     )
     .select_from(units.join(experiments))
-    .where(units.c.worker.is_(None))
-    .order_by(units.c.turn, units.c.priority, units.c.number)
-    .limit(1)
+    .where(units.c.number == turns.NEXT_UNIT)
 )
 _WANTED = select(cells.c.number, cells.c.key, cells.c.status).where(
     cells.c.number.in_(bindparam("cells", expanding=True))
@@ -57,12 +55,11 @@ _THE_UNIT = units.c.number == bindparam("unit")
 _HELD = select(units).where(_THE_UNIT, units.c.attempt == bindparam("attempt"), units.c.worker.is_not(None))
 _CHANGE = update(units).where(_THE_UNIT)
 _DROP = delete(units).where(_THE_UNIT)
-_PASS_TURN = update(units).where(units.c.experiment == bindparam("of"))
 _FREE = {"worker": None, "pid": None}
 
 
 def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
-    """Takes the head of the next unit of the experiment that has had the least time."""
+    """Takes the head of the next unit of the experiment whose turn it is."""
     while row := connection.execute(_NEXT, {"claimant": worker}).first():
         wanted = [cell for cell in connection.execute(_WANTED, {"cells": row.cells}) if cell.status in ACTIVE]
         if not wanted and row.kind != Kind.ANALYSE:
@@ -100,7 +97,7 @@ def _cut(connection: Connection, row: AnyRow, stop: int, **changes: Any) -> None
     """Ends a unit at `stop`, and queues what lay beyond."""
     connection.execute(_CHANGE, {"unit": row.number, "stop": stop, **changes})
     if stop < row.stop:
-        same = ("experiment", "kind", "cells", "width", "stop", "turn", "priority", "careful_until")
+        same = ("experiment", "kind", "cells", "width", "stop", "priority", "careful_until")
         rest = {name: getattr(row, name) for name in same} | {"start": stop, "attempt": 0, "crashes": 0}
         connection.execute(insert(units), rest)
 
@@ -161,7 +158,7 @@ def store_before(connection: Connection, unit: Unit, step: int, results: Results
     """Stores the results of the steps before a slow one, and keeps the lease."""
     if row := _covering(connection, unit, step):
         connection.execute(_CHANGE, {"unit": row.number, "start": step})
-        advance.record(connection, unit, row.turn, results)
+        advance.record(connection, unit, results)
         activity.count(connection, fits=results.fits.total())
 
 
@@ -174,8 +171,8 @@ def settle(connection: Connection, unit: Unit, reached: int, seconds: float, res
         connection.execute(_CHANGE, {"unit": row.number, "start": reached, "crashes": 0, **_FREE})
     else:
         connection.execute(_DROP, {"unit": row.number})
-    connection.execute(_PASS_TURN, {"of": row.experiment, "turn": row.turn + seconds})
-    advance.record(connection, unit, row.turn + seconds, results)
+    turns.charge(connection, row.experiment, seconds)
+    advance.record(connection, unit, results)
     activity.count(connection, units=1, fits=results.fits.total())
     return True
 

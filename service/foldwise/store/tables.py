@@ -216,26 +216,24 @@ classes = _of_cell("classes", _required("item", _Json))
 # Steps `start` to `stop` of some work, leased while `worker` is set.
 units = _numbered(
     "units",
-    Column(
-        "experiment",
-        _Serial,
-        ForeignKey("experiments.number", ondelete="CASCADE"),
-        nullable=False,
-        index=True,
-    ),
+    Column("experiment", _Serial, ForeignKey("experiments.number", ondelete="CASCADE"), nullable=False),
     _required("kind", Text),
     _required("cells", _Json),
     _required("width", Integer),
     _required("start", BigInteger),
     _required("stop", BigInteger),
-    _required("turn", Double),
     _required("priority", Integer),
     _required("attempt", Integer),
     _required("crashes", Integer),
     _required("careful_until", BigInteger),
-    Column("worker", Text),
+    Column("worker", Text, index=True),
     Column("pid", Integer),
-    Index(None, "worker", "turn", "priority", "number"),
+    Index(None, "experiment", "priority", "number"),
+)
+
+# Of the experiments that have not ended.
+turns = _of_experiment(
+    "turns", _required("turn", Double), _required("seconds", Double), Index(None, "turn", "experiment")
 )
 
 workers = Table(

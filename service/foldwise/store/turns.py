@@ -1,0 +1,90 @@
+"""Whose turn it is. An experiment's `turn` grows by the seconds that it has, and the lowest is served next.
+
+That alone would let a flood of small experiments crowd out a large one. So an experiment's first seconds also bring
+the oldest nearer the front, by half as much, which leaves it a third of the time.
+"""
+
+from sqlalchemy import Connection, bindparam, case, delete, insert, select, update
+
+from foldwise.store.tables import experiments, turns, units
+
+_FIRST_SECONDS = 5
+_CREDIT = 0.5
+_HAIR = 1e-6
+
+_ITS_NEXT_UNIT = (
+    select(units.c.number)
+    .where(units.c.experiment == turns.c.experiment, units.c.worker.is_(None))
+    .order_by(units.c.priority, units.c.number)
+    .limit(1)
+    .correlate(turns)
+    .scalar_subquery()
+)
+_WAITS = _ITS_NEXT_UNIT.is_not(None)
+
+NEXT_UNIT = (
+    select(_ITS_NEXT_UNIT)
+    .select_from(turns)
+    .where(_WAITS)
+    .order_by(turns.c.turn, turns.c.experiment)
+    .limit(1)
+    .scalar_subquery()
+)
+
+_STATUS = select(experiments.c.status).where(experiments.c.number == turns.c.experiment).scalar_subquery()
+_FIRST = select(turns.c.turn).order_by(turns.c.turn).limit(1)
+_LAST = select(turns.c.turn).order_by(turns.c.turn.desc()).limit(1)
+_PLACES = select(
+    _FIRST.where(_STATUS == "running", _WAITS).scalar_subquery(),
+    _LAST.where(_STATUS == "queued").scalar_subquery(),
+    _LAST.scalar_subquery(),
+)
+
+_CHARGE = (
+    update(turns)
+    .where(turns.c.experiment == bindparam("served"))
+    .values(turn=turns.c.turn + bindparam("more"), seconds=turns.c.seconds + bindparam("more"))
+    .returning(turns.c.turn, turns.c.seconds)
+)
+_OLDEST_OTHER = (
+    select(turns.c.experiment)
+    .where(turns.c.experiment != bindparam("served"), _WAITS)
+    .order_by(turns.c.experiment)
+    .limit(1)
+    .correlate(None)
+    .scalar_subquery()
+)
+_FRONT = bindparam("front", type_=turns.c.turn.type)
+_NEARER = turns.c.turn - bindparam("credit")
+_BRING_NEARER = (
+    update(turns)
+    .where(turns.c.experiment == _OLDEST_OTHER, turns.c.turn > _FRONT)
+    .values(turn=case((_NEARER > _FRONT, _NEARER), else_=_FRONT))
+)
+
+
+def enter(connection: Connection, experiment: int) -> None:
+    """A newcomer goes a hair before the next in line of those that run, but never before an earlier newcomer.
+
+    So it is served next, and cannot then starve them. Those whose units are all held do not count, since their
+    time is added only when the units end.
+    """
+    next_running, last_queued, last = connection.execute(_PLACES).one()
+    turn = (last or 0.0) if next_running is None else next_running - _HAIR
+    if last_queued is not None:
+        turn = max(turn, last_queued)
+    connection.execute(insert(turns), {"experiment": experiment, "turn": turn, "seconds": 0.0})
+
+
+def charge(connection: Connection, experiment: int, seconds: float) -> None:
+    turn, had = connection.execute(_CHARGE, {"served": experiment, "more": seconds}).one()
+    if had < _FIRST_SECONDS:
+        connection.execute(
+            _BRING_NEARER, {"served": experiment, "credit": _CREDIT * seconds, "front": turn - seconds}
+        )
+
+
+def leave(connection: Connection, experiment: int) -> None:
+    """Drops its units too. Workers stop when they find their leases gone."""
+    for table in (units, turns):
+        connection.execute(delete(table).where(table.c.experiment == experiment))
