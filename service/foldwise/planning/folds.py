@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 
+from foldwise.planning.group_folds import stratified_group_folds
 from foldwise.planning.job import Basis
 from foldwise.planning.labels import find_label
 from foldwise.planning.rows import Rows, set_singles_apart
@@ -20,6 +21,7 @@ from foldwise.spec.metrics import Codes
 from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, TestSet, TimeSeries
 
 _NEVER_TESTED = -1
+_MOST_FOLDS_SEARCHED = 100
 
 
 @dataclass(frozen=True)
@@ -135,33 +137,41 @@ def _kfold(rule: KFold, rows: Rows, among: Codes) -> Folds:
     most, things = (len(y), "rows") if groups is None else (len(np.unique(groups)), "groups")
     if rule.folds <= most and (assigned := _assign_folds(rule, rule.folds, y, groups)) is not None:
         return Partitions(among, assigned, rule.folds)
+    raise Refusal.at(
+        "/folds",
+        f"{rule.folds:,} folds of {most:,} {things} leave a fold empty. {_fewer_folds(rule, most, y, groups)}",
+    )
+
+
+def _fewer_folds(rule: KFold, most: int, y: Codes, groups: Codes | None) -> str:
     fewer = range(min(rule.folds - 1, most), 1, -1)
+    if groups is not None and len(fewer) > _MOST_FOLDS_SEARCHED:
+        return 'Use far fewer, or "leave_one_out", which tests one group at a time.'
     # Only groups can leave a fold empty while there is one for each.
-    working = next(
-        (n for n in fewer if groups is None or _assign_folds(rule, n, y, groups) is not None), None
-    )
-    remedy = (
-        f'Use {{"kind": "kfold", "folds": {working}}}, the most that works.'
-        if working
-        else "Not even 2 folds can be made; add data."
-    )
-    raise Refusal.at("/folds", f"{rule.folds:,} folds of {most:,} {things} leave a fold empty. {remedy}")
+    for folds in fewer:
+        if groups is None or _assign_folds(rule, folds, y, groups) is not None:
+            return f'Use {{"kind": "kfold", "folds": {folds}}}, the most that works.'
+    return "Not even 2 folds can be made; add data."
 
 
 def _assign_folds(rule: KFold, folds: int, y: Codes, groups: Codes | None) -> Codes | None:
+    """None if a fold is empty."""
     stratified = rule.stratify and np.bincount(y).max() >= folds
-    if groups is None:
-        splitter = model_selection.StratifiedKFold if stratified else model_selection.KFold
-    else:
-        splitter = model_selection.StratifiedGroupKFold if stratified else model_selection.GroupKFold
     # One generator runs through all repeats, as in RepeatedStratifiedKFold.
-    shuffled = splitter(folds, shuffle=True, random_state=np.random.RandomState(rule.seed))
+    random = np.random.RandomState(rule.seed)
+    ungrouped = model_selection.StratifiedKFold if stratified else model_selection.KFold
+    splitter = ungrouped if groups is None else model_selection.GroupKFold
     assigned = np.empty((rule.repeats, len(y)), dtype=np.int32)
     for line in assigned:
-        for fold, (_, test) in enumerate(shuffled.split(y, y, groups)):
-            if not len(test):
-                return None
-            line[test] = fold
+        if stratified and groups is not None:
+            line[:] = stratified_group_folds(y, groups, folds, random)
+        else:
+            for fold, (_, test) in enumerate(
+                splitter(folds, shuffle=True, random_state=random).split(y, y, groups)
+            ):
+                line[test] = fold
+        if not np.bincount(line, minlength=folds).all():
+            return None
     return assigned
 
 
@@ -230,7 +240,8 @@ def _with_whole_groups(folds: Folds, rows: Rows) -> Folds:
     if rows.groups is None:
         return folds
     for fold in each(folds):
-        both = np.intersect1d(rows.groups.codes[fold.train], rows.groups.codes[fold.test])
+        tested = rows.groups.codes[fold.test]
+        both = np.unique(tested[np.isin(tested, rows.groups.codes[fold.train], kind="table")])
         if len(both):
             raise Refusal.at(
                 "",

@@ -30,6 +30,8 @@ from foldwise.spec.splits import (
 
 # Inner folds are made in this many outer ones, the smallest first. A fault in another fails the model.
 _MOST_OUTER_FOLDS_TRIED = 25
+# With this many rows or groups in each, training parts are too alike for a second to be worth trying.
+_PLENTY = 20_000
 
 
 @dataclass(frozen=True)
@@ -164,7 +166,9 @@ def _check_size(rule: Rule, rows: Rows, limits: Limits, times: int = 1) -> None:
 
 
 def _plan_inner(rule: Rule, rows: Rows, outer: Folds, train_counts: Codes) -> Inner:
-    tried = [make_folds(rule, rows, outer[position].train) for position in _smallest_first(train_counts)]
+    units = train_counts.sum(axis=1).min() if rows.groups is None else len(np.unique(rows.groups.codes))
+    positions = _smallest_first(train_counts)[: 1 if units > _PLENTY and isinstance(rule, Shuffled) else None]
+    tried = [make_folds(rule, rows, outer[position].train) for position in positions]
     smallest = [folds[_smallest_first(folds.class_counts(rows)[0])[0]].train for folds in tried]
     if isinstance(rule, LeaveOneOut | Predefined):
         counts = [count_folds(rule, rows, outer[position].train) for position in range(len(outer))]
