@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
@@ -13,8 +15,9 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from foldwise.api import flat
-from foldwise.api.exports import batches_of, write_table
+from foldwise.api.exports import batches_of, spooled, write_table
 from foldwise.api.tables import TABLES
+from tests.harness.client import wait_until
 
 SPEC = {
     "datasets": ["iris", "wine", "breast_cancer"],
@@ -108,6 +111,42 @@ def test_a_large_table_comes_whole_and_keeps_arrow_out_of_the_api(stack):
     assert "libarrow" not in Path(f"/proc/{stack.api.popen.pid}/maps").read_text()
 
 
+@pytest.fixture
+def long_download(api):
+    """The URL of a file that takes long enough to write for a test to act meanwhile."""
+    spec = {"datasets": ["digits"], "splits": [{"kind": "kfold", "folds": 2, "repeats": 150}]}
+    experiment = api.run(spec | {"models": ["naive_bayes"], "metrics": [], "train_scores": False})
+    yield f"{experiment.url}/predictions.csv"
+    api.delete(experiment.url)
+
+
+def test_a_large_table_streams_and_a_broken_one_cannot_pass_for_whole(embedded, api, long_download):
+    with api.stream("GET", long_download) as response:
+        pieces = response.iter_raw()
+        assert next(pieces).startswith(b'"dataset","split","model"')
+        assert response.headers["transfer-encoding"] == "chunked"
+        (writer,) = [
+            it
+            for it in embedded.family()
+            if holds(it, "predictions.csv") and it.pid != embedded.api.popen.pid
+        ]
+        writer.kill()
+        with pytest.raises(httpx.RemoteProtocolError):
+            list(pieces)
+    assert api.plan({"datasets": ["iris"]})["fits"] == 60
+
+
+def test_a_download_that_is_left_leaves_no_file_open(embedded, api, long_download):
+    with api.stream("GET", long_download) as response:
+        next(response.iter_raw())
+    wait_until(lambda: not any(holds(it, "predictions.csv") for it in embedded.family()))
+
+
+def holds(process, name):
+    with suppress(OSError):
+        return any(name in str(it.readlink()) for it in Path(f"/proc/{process.pid}/fd").iterdir())
+
+
 def test_csv_guards_formulas_but_no_number(api):
     labels = ["=1+1", "-1", "+cmd|x", "@SUM(A1)", "-2.5e3", 'a,"b"\nc']
     dataset = api.upload(pd.DataFrame({"x": [0.5, 1.5, 2.5] * 20, "y": labels * 10}), name="=name")
@@ -157,5 +196,5 @@ def test_a_column_that_comes_late_or_changes_type_loses_nothing(tmp_path_factory
     items = [item for item in distinct for _ in range(70)]
     file = tmp_path_factory.mktemp("export") / "table.parquet"
     shape = flat.shape_of(Item)
-    assert write_table(batches_of(flat.rows_of(items, Item), shape), shape, file, float("inf"))
+    write_table(spooled(batches_of(flat.rows_of(items, Item), shape)), shape, file)
     assert_same(pq.read_table(file).to_pylist(), items)

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
-from foldwise.spec.metrics import Counts, Floats
+from foldwise.spec.metrics import Counts, Floats, Records
 from foldwise.store import results, tables
 from foldwise.store.database import AnyRow
-from foldwise.store.packing import Records
 from foldwise_worker.analysis.board import Board, Entry, design_of
 from foldwise_worker.analysis.summary import pool
 from foldwise_worker.cell import Cell

@@ -8,7 +8,8 @@ import numpy as np
 from foldwise.planning.folds import Fold
 from foldwise.planning.rows import Rows
 from foldwise.planning.source import MISSING
-from foldwise.store.packing import CHUNK_ROWS, Records, record_type
+from foldwise.spec.metrics import Records
+from foldwise.store.packing import CHUNK_ROWS, record_type
 from foldwise_worker.analysis.summary import FoldScores
 from foldwise_worker.engine.fitting import Outcome
 from foldwise_worker.engine.plain import Prediction

@@ -1,6 +1,5 @@
 """Routes for datasets."""
 
-import contextlib
 import shutil
 import tempfile
 from pathlib import Path, PureWindowsPath
@@ -64,11 +63,9 @@ async def upload_dataset(
     with tempfile.TemporaryDirectory(prefix="foldwise-upload-") as folder:
         upload = Path(folder, "upload")
         file_name = await _receive(request, upload, services.settings.max_upload_bytes)
-        is_small = upload.stat().st_size < _SMALL_UPLOAD_BYTES
-        async with contextlib.nullcontext() if is_small else services.pool.long_job:
-            name = options.name or file_name or "dataset"
-            reading = ReadOptions(**options.model_dump(exclude={"name"}))
-            dataset_id = await services.pool.run(offload.store_upload, upload, name, reading)
+        run = services.pool.run if upload.stat().st_size < _SMALL_UPLOAD_BYTES else services.pool.run_long
+        reading = ReadOptions(**options.model_dump(exclude={"name"}))
+        dataset_id = await run(offload.store_upload, upload, options.name or file_name or "dataset", reading)
     dataset = await run_in_threadpool(_find, services, dataset_id)
     return Json(_answer(dataset), 201, {"Location": f"{router.prefix}/{dataset_id}"})
 
@@ -105,7 +102,7 @@ def list_datasets(request: Request, paging: Annotated[Paging, Query()], services
     """Newest first, the built-in ones last."""
     with services.database.read() as connection:
         found = datasets.newest_first(connection, paging.before, paging.limit + 1)
-    return page(request, paging, (((dataset.number,), _answer(dataset)) for dataset in found))
+    return page(request.url, paging, (((dataset.number,), _answer(dataset)) for dataset in found))
 
 
 @router.get("/{id}.parquet", responses=documented(404, 409), **of_file(".parquet"))
@@ -130,7 +127,7 @@ async def list_dataset_rows(
     paging = paging.model_copy(update={"limit": min(paging.limit, max(1, _MOST_CELLS_IN_PAGE // width))})
     start = paging.since[0]
     rows = await services.pool.run(offload.read_rows, dataset.sha256, start, paging.limit + 1)
-    return page(request, paging, (((position,), row) for position, row in enumerate(rows, start)))
+    return page(request.url, paging, (((position,), row) for position, row in enumerate(rows, start)))
 
 
 @router.delete("/{id}", status_code=204, responses=documented(404, 409))

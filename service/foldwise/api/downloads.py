@@ -1,16 +1,21 @@
 """Answers that are files."""
 
-from collections.abc import Iterator, Mapping
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
 from io import SEEK_END, BufferedIOBase, RawIOBase
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
 
 _TEXTS = {".csv": "text/csv", ".py": "text/x-python"}
 # Parquet has a type of its own, but generators of clients drop an answer whose type they do not know.
 _BINARY = "application/octet-stream"
 _PIECE_BYTES = 2**18
+_LOOK_SECONDS = 0.02
 
 File = RawIOBase | BufferedIOBase
 
@@ -19,12 +24,54 @@ class Download(StreamingResponse):
     """States its length, so that a client knows when it did not get all."""
 
     def __init__(self, file: File, name: str, headers: Mapping[str, str] | None = None) -> None:
-        own = {
-            "Content-Length": str(file.seek(0, SEEK_END)),
-            "Content-Disposition": f'attachment; filename="{name}"',
-        }
-        media_type = _TEXTS.get(PurePath(name).suffix, _BINARY)
-        super().__init__(_pieces(file), headers={**own, **(headers or {})}, media_type=media_type)
+        length = {"Content-Length": str(file.seek(0, SEEK_END))}
+        super().__init__(_pieces(file), **_described(name, {**length, **(headers or {})}))
+
+
+class GrowingDownload(StreamingResponse):
+    """Sends a file while another process writes it, so that a slow client holds up no process.
+
+    If the writing fails, the answer lacks its last chunk, and a client knows that it did not get all.
+    """
+
+    def __init__(
+        self, write: Callable[[Path], Coroutine[Any, Any, Any]], name: str, headers: Mapping[str, str]
+    ) -> None:
+        super().__init__((), **_described(name, headers))
+        self._write = write
+        self._name = name
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The writer stops when its file is gone.
+        with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
+            path = Path(folder, self._name)
+            with path.open("w+b", buffering=0) as file:
+                writing = asyncio.create_task(self._write(path))
+                # Once the client has left, how the writing ends is of no interest.
+                writing.add_done_callback(lambda task: task.cancelled() or task.exception())
+                while not (writing.done() or path.stat().st_size):
+                    await asyncio.wait([writing], timeout=_LOOK_SECONDS)
+                # Until the first byte, a failure can still be answered as one.
+                if writing.done():
+                    writing.result()
+                self.body_iterator = _following(file, writing)
+                await super().__call__(scope, receive, send)
+
+
+async def _following(file: File, writing: asyncio.Task[Any]) -> AsyncIterator[bytes]:
+    is_written = False
+    while not is_written:
+        is_written = bool((await asyncio.wait([writing], timeout=_LOOK_SECONDS))[0])
+        while piece := await run_in_threadpool(file.read, _PIECE_BYTES):
+            yield piece
+    writing.result()
+
+
+def _described(name: str, headers: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "headers": {"Content-Disposition": f'attachment; filename="{name}"', **headers},
+        "media_type": _TEXTS.get(PurePath(name).suffix, _BINARY),
+    }
 
 
 def _pieces(file: File) -> Iterator[bytes]:

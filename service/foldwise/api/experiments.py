@@ -94,7 +94,7 @@ def list_experiments(request: Request, search: Annotated[Search, Query()], servi
         found = experiments.newest_first(
             connection, search.before, search.limit + 1, search.status, search.dataset, search.tag
         )
-    return page(request, search, (((it.number,), _answer(request, it)) for it in found))
+    return page(request.url, search, (((it.number,), _answer(request, it)) for it in found))
 
 
 @router.get("/experiments/{id}", response_model=Experiment, responses=documented(404))

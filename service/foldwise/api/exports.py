@@ -3,17 +3,18 @@
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from foldwise.api import flat, prediction_columns
-from foldwise.api.tables import TABLES, Reading
+from foldwise.api import flat
+from foldwise.api.predictions import all_blocks, error_blocks
+from foldwise.api.tables import TABLES, Reading, head_of
 
 _FIRST_BATCH = 100
 _CELLS_IN_BATCH = 100_000
@@ -25,14 +26,30 @@ _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 Batches = Iterator[tuple[int, flat.Batch]]
 
 
+class _TooLarge(Exception):
+    pass
+
+
 def export_table(name: str, reading: Reading, file: Path, most_cells: float) -> bool:
+    """Gives up past `most_cells`."""
     model = TABLES[name].item
     shape = flat.shape_of(model)
-    if name == "predictions" and not reading.filters.get("wrong"):
-        batches = _batches_of_blocks(prediction_columns.blocks_of(reading), shape)
-    else:
-        batches = batches_of(flat.rows_of((item for _, item in TABLES[name].read(reading)), model), shape)
-    return write_table(batches, shape, file, most_cells)
+    try:
+        if name == "predictions":
+            write_table(_up_to(most_cells, _predictions(reading, shape)), shape, file)
+        else:
+            rows = flat.rows_of((item for _, item in TABLES[name].read(reading)), model)
+            write_table(spooled(_up_to(most_cells, batches_of(rows, shape))), shape, file)
+    except _TooLarge:
+        return False
+    return True
+
+
+def _up_to(cells: float, batches: Batches) -> Batches:
+    for length, batch in batches:
+        if (cells := cells - length * len(batch)) < 0:
+            raise _TooLarge
+        yield length, batch
 
 
 def batches_of(rows: Iterable[dict[str, Any]], shape: flat.Group) -> Batches:
@@ -44,36 +61,53 @@ def batches_of(rows: Iterable[dict[str, Any]], shape: flat.Group) -> Batches:
         length = max(_FIRST_BATCH, _CELLS_IN_BATCH // len(batch))
 
 
-def _batches_of_blocks(blocks: Iterable[tuple[int, dict[str, Any]]], shape: flat.Group) -> Batches:
-    for length, block in blocks:
-        batch: flat.Batch = {}
-        shape.take_block(block, batch)
-        yield length, batch
-
-
-def write_table(batches: Batches, shape: flat.Group, file: Path, most_cells: float) -> bool:
-    """Gives up past `most_cells`. The last item may bring a new column, so the batches wait on disk."""
-    with tempfile.TemporaryFile(dir=file.parent) as spool:
-        lengths = []
-        for length, batch in batches:
-            if (most_cells := most_cells - length * len(batch)) < 0:
-                return False
-            lengths.append(length)
+def spooled(batches: Batches) -> Batches:
+    """The last item may bring a new column, so the batches wait on disk until all are seen."""
+    with tempfile.TemporaryFile() as spool:
+        count = 0
+        for batch in batches:
             pickle.dump(batch, spool)
+            count += 1
         spool.seek(0)
-        _write(spool, lengths, list(shape.columns()), file)
-    return True
+        for _ in range(count):
+            yield pickle.load(spool)
 
 
-def _write(spool: IO[bytes], lengths: list[int], columns: list[flat.Column], file: Path) -> None:
+def _predictions(reading: Reading, shape: flat.Group) -> Batches:
+    """Its columns are known from the classes, so nothing has to wait."""
+    links = [(link, reading.scoring(link)["classes"]) for link, _ in reading.links()]
+    shape.take_block({"scores": {label: [] for _, labels in links for label in labels}}, {})
+    blocks_of = error_blocks if reading.filters.get("wrong") else all_blocks
+    for link, labels in links:
+        texts = pa.array(labels)
+        for block in blocks_of(reading.connection, link.cell, len(labels)):
+            records, batch = block.records, dict[str, Any]()
+            columns = {name: pa.repeat(it, len(block)) for name, it in head_of(link).items()} | {
+                "repeat": block.repeats,
+                "fold": block.folds,
+                "row": records["row"],
+                **({"id": block.ids} if len(block.ids) else {}),
+                "actual": texts.take(records["actual"]),
+                "predicted": texts.take(records["predicted"]),
+                "scores": dict(zip(labels, records["scores"].T, strict=True)),
+            }
+            shape.take_block(columns, batch)
+            yield len(block), batch
+
+
+def write_table(batches: Batches, shape: flat.Group, file: Path) -> None:
+    """`shape` must be whole once the first batch is made."""
+    first = list(islice(batches, 1))
+    columns = list(shape.columns())
     schema, is_csv = pa.schema((it.name, it.type) for it in columns), file.suffix == ".csv"
     with (
         pyarrow.csv.CSVWriter(file, schema)
         if is_csv
         else pyarrow.parquet.ParquetWriter(file, schema, compression="zstd", write_statistics=False)
     ) as writer:
-        for length in lengths:
-            batch = pickle.load(spool)
+        for length, batch in chain(first, batches):
+            if not file.exists():
+                raise FileNotFoundError("The client has left.")
             arrays = [_finite(column.array(batch, length)) for column in columns]
             writer.write_table(pa.table(list(map(_inert, arrays)) if is_csv else arrays, schema=schema))
 

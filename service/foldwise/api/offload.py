@@ -12,7 +12,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from foldwise.api.tables import Reading, study_of
+import psutil
+
+from foldwise.api.answers import Json
+from foldwise.api.tables import Reading, page_of, study_of
 from foldwise.datasets.description import ReadOptions
 from foldwise.settings import Settings
 from foldwise.spec.experiment import Spec
@@ -45,9 +48,12 @@ def _database() -> Database:
     return Database(_settings)
 
 
-def warm_up() -> None:
+def warm_up() -> int:
+    """Gives the size of the process, in bytes."""
     import foldwise.planning.plan
     import foldwise.store.sources  # noqa: F401
+
+    return psutil.Process().memory_info().rss
 
 
 def store_upload(upload: Path, name: str, options: ReadOptions) -> str:
@@ -68,6 +74,10 @@ def read_rows(sha256: str, start: int, count: int) -> list[dict[str, Any]]:
     from foldwise.store.sources import page_of_rows
 
     return page_of_rows(_database(), sha256, start, count)
+
+
+def read_page(*what: Any) -> Json:
+    return page_of(_database(), *what)
 
 
 def export(

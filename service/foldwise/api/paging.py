@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Annotated, Any
 
-from fastapi import Path, Request
+from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.datastructures import URL
 
 from foldwise.api.answers import Json
 from foldwise.spec.base import NO_NUL
@@ -39,12 +40,12 @@ class Paging(BaseModel):
         return self.since[0] + 1 if self.cursor else None
 
 
-def page(request: Request, paging: Paging, keyed: Keyed, complete: bool = True) -> Json:
+def page(url: URL, paging: Paging, keyed: Keyed, complete: bool = True) -> Json:
     taken = list(islice(keyed, paging.limit + 1))
     # Folds finish in any order, so a walk that began during the run may have passed a gap.
     complete = complete and not (paging.cursor or "").startswith(_BEGUN_EARLY)
     following = None
     if len(taken) > paging.limit:
         cursor = ("" if complete else _BEGUN_EARLY) + ".".join(map(str, taken.pop()[0]))
-        following = str(request.url.include_query_params(cursor=cursor))
+        following = str(url.include_query_params(cursor=cursor))
     return Json({"items": [item for _, item in taken], "next": following, "complete": complete})

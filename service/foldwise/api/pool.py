@@ -1,15 +1,12 @@
-"""The bounded pool of processes in which the API does all that needs a core for more than a moment."""
+"""The few processes in which the API does all that needs a core for more than a moment."""
 
 import asyncio
-import contextlib
 import multiprocessing
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
-
-import psutil
 
 from foldwise.api import offload
 from foldwise.api.seats import Seats
@@ -23,119 +20,90 @@ _SPARE_BYTES = 50_000_000
 
 
 class Pool:
+    """The first process is kept warm for planning. The others start when they are needed, and end when idle.
+
+    Each has an executor of its own, so that one that dies takes no other job with it.
+    """
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._executor = self._start()
-        self._seats = Seats(settings.max_waiting_requests, "a process to read or plan in")
+        self._executors = [self._executor() for _ in range(settings.api_processes)]
+        self._free = set(range(settings.api_processes))
+        self._turns = asyncio.Semaphore(settings.api_processes)
         # Long jobs leave one process free, so that planning never waits behind them.
-        self.long_job = asyncio.Semaphore(settings.api_processes - 1)
-        self._running = 0
+        self._long_turns = asyncio.Semaphore(settings.api_processes - 1)
+        self._seats = Seats(settings.max_waiting_requests, "a process to read or plan in")
         self._fresh_bytes = 0
-        self._shrinking: asyncio.Task[None] | None = None
-        self._successor: ProcessPoolExecutor | None = None
-        self._apart: ProcessPoolExecutor | None = None
-        self._running_apart = 0
-        self._dismissal: asyncio.TimerHandle | None = None
+        self._idle: asyncio.TimerHandle | None = None
+        self._renewal: asyncio.Task[None] | None = None
+
+    def _executor(self) -> ProcessPoolExecutor:
+        """Its process starts with its first job."""
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), offload.enter, (self._settings,))
 
     async def warm_up(self) -> None:
-        await self._run(offload.warm_up)
-        self._fresh_bytes = _resident_bytes(self._executor)
-
-    def _start(self) -> ProcessPoolExecutor:
-        context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(self._settings.api_processes, context, offload.enter, (self._settings,))
+        self._fresh_bytes = await self._call(0, offload.warm_up)
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
         with self._seats.take():
-            self._running += 1
-            if self._shrinking and self._successor is None:
-                self._shrinking.cancel()
-            try:
-                return await self._run(function, *args)
-            finally:
-                self._running -= 1
-                if not self._running and self._successor is None:
-                    self._shrinking = asyncio.create_task(self._shrink_when_idle())
+            return await self._in_turn(min, function, *args)
 
-    async def _shrink_when_idle(self) -> None:
-        """A process keeps the libraries and the memory of its largest job, so a grown pool is replaced."""
-        await asyncio.sleep(_IDLE_SECONDS)
-        if _resident_bytes(self._executor) < self._fresh_bytes + _SPARE_BYTES:
-            return
-        retired = self._successor = self._start()
-        try:
-            await asyncio.wrap_future(self._successor.submit(offload.warm_up))
-            if not self._running:
-                self._executor, retired = self._successor, self._executor
-        finally:
-            self._successor = None
-            _stop(retired)
-
-    async def run_long(self, function: Callable[..., T], *args: Any) -> T:
-        async with self._long_turn():
-            return await self.run(function, *args)
-
-    async def run_apart(self, function: Callable[..., T], *args: Any) -> T:
-        """A long job in a process that is started for it, so that planning keeps the one that is warm."""
-        async with self._long_turn():
-            if self._dismissal:
-                self._dismissal.cancel()
-            if self._apart is None or self._apart._broken:
-                self._apart = self._start()
-            self._running_apart += 1
-            try:
-                return await _outcome(self._apart.submit(function, *args))
-            finally:
-                self._running_apart -= 1
-                if not self._running_apart:
-                    self._dismissal = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._dismiss)
-
-    def _dismiss(self) -> None:
-        if self._apart:
-            _stop(self._apart)
-        self._apart = None
-
-    @contextlib.asynccontextmanager
-    async def _long_turn(self) -> AsyncIterator[None]:
+    async def run_long(self, function: Callable[..., T], *args: Any, apart: bool = False) -> T:
+        """With `apart` the job spares the warm process, and waits for another to start."""
         with self._seats.take():
-            await self.long_job.acquire()
-        try:
-            yield
-        finally:
-            self.long_job.release()
+            async with self._long_turns:
+                return await self._in_turn(max if apart else min, function, *args)
 
-    async def _run(self, function: Callable[..., T], *args: Any) -> T:
+    async def _in_turn(self, choose: Callable[[set[int]], int], function: Callable[..., T], *args: Any) -> T:
+        async with self._turns:
+            self._free.remove(place := choose(self._free))
+            try:
+                return await self._call(place, function, *args)
+            finally:
+                self._free.add(place)
+                if self._idle:
+                    self._idle.cancel()
+                self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._shrink)
+
+    async def _call(self, place: int, function: Callable[..., T], *args: Any) -> T:
         try:
-            future = self._executor.submit(function, *args)
+            future = self._executors[place].submit(function, *args)
         except BrokenProcessPool:
-            self._executor = self._start()
-            future = self._executor.submit(function, *args)
-        return await _outcome(future)
+            self._replace(place, self._executor())
+            future = self._executors[place].submit(function, *args)
+        try:
+            return await asyncio.wrap_future(future)
+        except (BrokenProcessPool, MemoryError):
+            raise Refusal(
+                "The process that served this request died or ran out of memory. Try again.", 503
+            ) from None
+
+    def _shrink(self) -> None:
+        """A process keeps the libraries and the memory of its largest job."""
+        for place in self._free - {0}:
+            self._replace(place, self._executor())
+        if 0 in self._free and (self._renewal is None or self._renewal.done()):
+            self._renewal = asyncio.create_task(self._renew_first())
+
+    async def _renew_first(self) -> None:
+        if await self._call(0, offload.warm_up) > self._fresh_bytes + _SPARE_BYTES:
+            successor = self._executor()
+            await asyncio.wrap_future(successor.submit(offload.warm_up))
+            self._replace(0, successor)
+
+    def _replace(self, place: int, executor: ProcessPoolExecutor) -> None:
+        """A job that the old one is running goes on to its end."""
+        self._executors[place].shutdown(wait=False)
+        self._executors[place] = executor
 
     def close(self) -> None:
         """Whatever still runs has no client left, and its transaction rolls back."""
-        for executor in filter(None, (self._executor, self._successor, self._apart)):
-            _stop(executor)
+        for pending in (self._idle, self._renewal):
+            if pending:
+                pending.cancel()
+        for process in multiprocessing.active_children():
+            process.kill()
+        for executor in self._executors:
+            executor.shutdown(cancel_futures=True)
         # Python's own helper process would outlive us by a moment.
         resource_tracker._resource_tracker._stop()  # type: ignore[attr-defined]
-
-
-async def _outcome(future: Future[T]) -> T:
-    try:
-        return await asyncio.wrap_future(future)
-    except (BrokenProcessPool, MemoryError):
-        raise Refusal(
-            "The process that served this request died or ran out of memory. Try again.", 503
-        ) from None
-
-
-def _stop(executor: ProcessPoolExecutor) -> None:
-    for process in list((executor._processes or {}).values()):
-        process.kill()
-    executor.shutdown(cancel_futures=True)
-
-
-def _resident_bytes(executor: ProcessPoolExecutor) -> int:
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return sum(psutil.Process(pid).memory_info().rss for pid in list(executor._processes or {}))
-    return 0

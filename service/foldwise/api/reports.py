@@ -51,7 +51,7 @@ async def get_plot_as_png(id: Id, name: Name, services: Use) -> Response:
 async def _serve(services: Services, experiment_id: str, name: str) -> Response:
     content = await run_in_threadpool(_kept, services, experiment_id, name)
     if content is None:
-        content = await services.pool.run_apart(offload.render, experiment_id, name)
+        content = await services.pool.run_long(offload.render, experiment_id, name, apart=True)
     return Response(content, headers=_HEADERS, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
 
 

@@ -11,14 +11,15 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi import Path as InPath
 from pydantic import create_model
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import URL
 
 from foldwise.api import offload
 from foldwise.api.answers import Page
-from foldwise.api.downloads import Download, of_file
-from foldwise.api.paging import Id, Paging, page
+from foldwise.api.downloads import Download, GrowingDownload, of_file
+from foldwise.api.paging import Id, Paging
 from foldwise.api.problems import documented
 from foldwise.api.services import Services, Use
-from foldwise.api.tables import TABLES, Reading, ResultTable
+from foldwise.api.tables import TABLES, ResultTable, page_of
 from foldwise.refusal import Refusal
 from foldwise.store import diagnostics, experiments
 from foldwise.store.status import ACTIVE
@@ -54,15 +55,12 @@ def download_model(id: Id, number: ModelNumber, services: Use) -> Response:
 def _add_pages(name: str, table: ResultTable) -> None:
     query: Any = create_model("Selection", __base__=(Paging, table.filters))
 
-    def read(request: Request, id: Id, selection: Annotated[query, Query()], services: Use) -> Response:
-        filters = selection.model_dump(exclude=set(Paging.model_fields), exclude_none=True)
-        with services.database.read() as connection:
-            # The status is read first, so `complete` is never true of rows that were still to come.
-            experiment = experiments.get(connection, id)
-            items = table.read(
-                Reading(connection, experiment, filters, selection.since, str(request.base_url))
-            )
-            return page(request, selection, items, complete=experiment.status not in ACTIVE)
+    async def read(request: Request, id: Id, selection: Annotated[query, Query()], services: Use) -> Response:
+        selected = selection.model_dump(exclude_none=True)
+        what = (id, name, selected, URL(str(request.url)), str(request.base_url))
+        if table.is_heavy(selected):
+            return await services.pool.run(offload.read_page, *what)
+        return await run_in_threadpool(page_of, services.database, *what)
 
     model = Page[table.item]  # type: ignore[name-defined]
     router.get(f"/{name}", name=f"list_{name}", response_model=model, description=table.description)(read)
@@ -75,15 +73,17 @@ def _add_file(name: str, suffix: str) -> None:
         request: Request, id: Id, filters: Annotated[query, Query()], services: Use
     ) -> Response:
         headers = {"Foldwise-Complete": str(await run_in_threadpool(_has_ended, services, id)).lower()}
+        wanted = filters.model_dump(exclude_none=True)
+        export = partial(offload.export, id, name, wanted, str(request.base_url))
+
         with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
             file = Path(folder, name + suffix)
-            wanted = filters.model_dump(exclude_none=True)
-            export = partial(offload.export, id, name, wanted, str(request.base_url), file)
             # A table's size is not known ahead, and a small one should not wait behind long jobs.
-            if not await services.pool.run(export, _SMALL_EXPORT_CELLS):
-                await services.pool.run_long(export, math.inf)
-            # Once open it outlives its folder, and nothing is left behind however the download ends.
-            return Download(file.open("rb"), file.name, headers)
+            if await services.pool.run(export, file, _SMALL_EXPORT_CELLS):
+                # Once open it outlives its folder, and nothing is left behind however the download ends.
+                return Download(file.open("rb"), file.name, headers)
+        write = partial(services.pool.run_long, export)
+        return GrowingDownload(lambda file: write(file, math.inf), name + suffix, headers)
 
     route = f"download_{name}_{suffix[1:]}"
     router.get(f"/{name}{suffix}", name=route, description=_EXPORT, **of_file(suffix))(download)

@@ -1,25 +1,30 @@
 """The result tables: each is one entry in TABLES, and yields its items in a fixed order with their keys."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, Table
+from starlette.datastructures import URL
 
 from foldwise.api import answers, study_tables
-from foldwise.api.paging import Key, Keyed, Paging, Text
+from foldwise.api.answers import Json
+from foldwise.api.paging import Key, Keyed, Paging, Text, page
+from foldwise.api.predictions import Block, error_blocks
 from foldwise.report.study import Study
 from foldwise.spec.comparisons import NUMBERS, PAIR, REASONS, VERDICTS
 from foldwise.spec.findings import Finding
 from foldwise.spec.metrics import METRICS, ONE_ROW
-from foldwise.store import results, tables, verdicts
-from foldwise.store.database import AnyRow
-from foldwise.store.packing import unpack
+from foldwise.store import experiments, results, tables, verdicts
+from foldwise.store.database import AnyRow, Database
+from foldwise.store.status import ACTIVE
 
 _NO_SUMMARY = dict.fromkeys(("test", "train", "fit_seconds", "predict_seconds"))
 _NO_INTERVAL = (None, None, None)
@@ -70,27 +75,36 @@ class ResultTable:
     read: Callable[[Reading], Keyed]
     description: str
     filters: type[Filters] = Filters
+    # Whether a page with these filters reads all of a model's predictions, and so belongs in the pool.
+    is_heavy: Callable[[Mapping[str, Any]], bool] = lambda filters: False
 
 
-def _head(link: AnyRow) -> dict[str, Any]:
+def head_of(link: AnyRow) -> dict[str, Any]:
     return {"dataset": link.dataset, "split": link.split, "model": link.model}
 
 
 def _summary(reading: Reading) -> Keyed:
     cells = results.summaries_of(reading.connection, reading.experiment.number)
-    metric = reading.experiment.metric
-    sign = METRICS[metric].sign
-    boards: dict[tuple[str, str], dict[int, float]] = {}
-    for cell in cells:
-        if cell.summary and (value := cell.summary["test"][metric]["value"]) is not None:
-            # Rounded, so that the order of a sum cannot break a tie.
-            boards.setdefault((cell.dataset, cell.split), {})[cell.position] = round(sign * value, 12)
+    ranks = _ranks(cells, reading.experiment.metric)
     for cell in filter(reading.wants, cells):
-        board = boards.get((cell.dataset, cell.split), {})
-        own = board.get(cell.position)
-        rank = None if own is None else 1 + sum(other > own for other in board.values())
-        state = {"status": cell.status, "error": cell.error, "rank": rank, "reused": cell.reused}
-        yield (cell.position,), _head(cell) | state | _with_intervals(cell)
+        state = {
+            "status": cell.status,
+            "error": cell.error,
+            "rank": ranks.get(cell.position),
+            "reused": cell.reused,
+        }
+        yield (cell.position,), head_of(cell) | state | _with_intervals(cell)
+
+
+def _ranks(cells: Sequence[AnyRow], metric: str) -> dict[int, int]:
+    """By position, within each dataset and split. Equal scores share a rank."""
+    ranks: dict[int, int] = {}
+    for _, board in groupby(cells, attrgetter("dataset", "split")):
+        scores = {it.position: it.summary["test"][metric]["value"] for it in board if it.summary}
+        scores = {position: score for position, score in scores.items() if score is not None}
+        faults = -METRICS[metric].merit(np.array(list(scores.values())))
+        ranks |= zip(scores, (1 + np.sort(faults).searchsorted(faults)).tolist(), strict=True)
+    return ranks
 
 
 def _with_intervals(cell: AnyRow) -> dict[str, Any]:
@@ -104,7 +118,7 @@ def _with_intervals(cell: AnyRow) -> dict[str, Any]:
 
 def _folds(reading: Reading) -> Keyed:
     for link, since in reading.links():
-        head, nulls = _head(link), dict.fromkeys(reading.scoring(link)["metrics"])
+        head, nulls = head_of(link), dict.fromkeys(reading.scoring(link)["metrics"])
         for row in results.rows_of(reading.connection, tables.folds, link.cell, since):
             fold = row._mapping
             test, train = fold["test"], fold["train"]
@@ -123,67 +137,33 @@ def _folds(reading: Reading) -> Keyed:
 
 
 def _predictions(reading: Reading) -> Keyed:
+    read = _errors if reading.filters.get("wrong") else _held_out
     for link, since in reading.links():
-        labels = reading.scoring(link)["classes"]
-        if reading.filters.get("wrong"):
-            yield from _errors(reading, link, labels, since[0] if since else 0)
-            continue
-        for chunk in results.rows_of(reading.connection, tables.predictions, link.cell, since, batch=2):
-            first = since[2] if since[:2] == (chunk.position, chunk.chunk) else 0
-            for offset, item in enumerate(_unpacked(link, chunk, labels, first), first):
-                yield (link.position, chunk.position, chunk.chunk, offset), item
+        head = head_of(link)
+        for key, item in read(reading.connection, link.cell, reading.scoring(link)["classes"], since):
+            yield (link.position, *key), head | item
 
 
-def _unpacked(link: AnyRow, chunk: AnyRow, labels: list[str], first: int) -> Iterator[dict[str, Any]]:
-    head, ids = _head(link) | {"repeat": chunk.repeat, "fold": chunk.fold}, chunk.ids
-    records = unpack(chunk.packed, len(labels))[first:]
-    columns = (records[name].tolist() for name in ("row", "actual", "predicted", "scores"))
-    for offset, record in enumerate(zip(*columns, strict=True), first):
-        yield _prediction(head, labels, ids and [ids[offset]], *record)
+def _held_out(connection: Connection, cell: int, labels: list[str], since: Key) -> Keyed:
+    for chunk in results.rows_of(connection, tables.predictions, cell, since, batch=2):
+        first = since[2] if since[:2] == (chunk.position, chunk.chunk) else 0
+        for offset, item in enumerate(Block.of([chunk], len(labels))[first:].items(labels), first):
+            yield (chunk.position, chunk.chunk, offset), item
 
 
-def _prediction(
-    head: dict[str, Any],
-    labels: list[str],
-    own_id: list[Any] | None,
-    row: int,
-    actual: int,
-    predicted: int,
-    scores: list[float],
-) -> dict[str, Any]:
-    return {
-        **head,
-        "row": row,
-        **({"id": own_id[0]} if own_id else {}),
-        "actual": labels[actual],
-        "predicted": labels[predicted],
-        "scores": dict(zip(labels, scores, strict=True)),
-    }
-
-
-def _errors(reading: Reading, link: AnyRow, labels: list[str], first: int) -> Keyed:
-    """By the score of the predicted label, highest first; equal ones as they stand in the table."""
-    kept, origins = [], []
-    for chunk in results.rows_of(reading.connection, tables.predictions, link.cell):
-        records, ids = unpack(chunk.packed, len(labels)), chunk.ids
-        wrong = np.flatnonzero(records["actual"] != records["predicted"])
-        head = _head(link) | {"repeat": chunk.repeat, "fold": chunk.fold}
-        kept.append(records[wrong])
-        origins += [(head, ids and [ids[offset]]) for offset in wrong.tolist()]
-    if not origins:
-        return
-    errors = np.concatenate(kept)
-    order = np.argsort(-errors["scores"][np.arange(len(errors)), errors["predicted"]], kind="stable")
-    for rank in range(first, len(order)):
-        (head, own_id), (*codes, scores) = origins[order[rank]], errors[order[rank]].tolist()
-        yield (link.position, rank), _prediction(head, labels, own_id, *codes, scores.tolist())  # type: ignore[call-arg]
+def _errors(connection: Connection, cell: int, labels: list[str], since: Key) -> Keyed:
+    first = since[0] if since else 0
+    items = (
+        item for block in error_blocks(connection, cell, len(labels), first) for item in block.items(labels)
+    )
+    return (((rank,), item) for rank, item in enumerate(items, first))
 
 
 def _stored_items(table: Table, reading: Reading) -> Keyed:
     key = [column.name for column in table.primary_key if column.name != "cell"]
     for link, since in reading.links():
         for row in results.rows_of(reading.connection, table, link.cell, since):
-            yield (link.position, *(getattr(row, name) for name in key)), _head(link) | row.item
+            yield (link.position, *(getattr(row, name) for name in key)), head_of(link) | row.item
 
 
 def _comparisons(reading: Reading) -> Keyed:
@@ -197,7 +177,7 @@ def _comparisons(reading: Reading) -> Keyed:
         for _, other, *numbers, verdict, doubt in pairs[pairs["other"] >= (since or (0,))[0]].tolist():
             yield (
                 (link.position, other),
-                _head(link)
+                head_of(link)
                 | {"other": names[other], "metric": experiment.metric, "method": row.method}
                 | {name: it if math.isfinite(it) else None for name, it in zip(NUMBERS, numbers, strict=True)}
                 | {"verdict": VERDICTS[verdict], "reason": REASONS[doubt]},
@@ -208,7 +188,7 @@ def _analysed_items(table: Table, reading: Reading) -> Keyed:
     for link, since in reading.links():
         items = verdicts.items_of(reading.connection, table, reading.experiment.number, link.position)
         for position in range(since[0] if since else 0, len(items)):
-            yield (link.position, position), _head(link) | items[position]
+            yield (link.position, position), head_of(link) | items[position]
 
 
 def _rankings(reading: Reading) -> Keyed:
@@ -222,6 +202,19 @@ def _findings(reading: Reading) -> Keyed:
         reading.connection, reading.experiment.number, reading.filters, reading.since[0]
     ):
         yield (row.position,), row.item
+
+
+def page_of(
+    database: Database, experiment_id: str, name: str, selection: Mapping[str, Any], url: URL, base_url: str
+) -> Json:
+    """`selection` has the fields of Paging and of the table's filters."""
+    paging = Paging.model_validate(selection, extra="ignore")
+    filters = {key: value for key, value in selection.items() if key not in Paging.model_fields}
+    with database.read() as connection:
+        # The status is read first, so `complete` is never true of rows that were still to come.
+        experiment = experiments.get(connection, experiment_id)
+        items = TABLES[name].read(Reading(connection, experiment, filters, paging.since, base_url))
+        return page(url, paging, items, complete=experiment.status not in ACTIVE)
 
 
 def study_of(connection: Connection, experiment: AnyRow, base_url: str = "/") -> Study:
@@ -240,7 +233,11 @@ TABLES = {
     "summary": ResultTable(answers.SummaryRow, _summary, "Each model under each split: the leaderboard."),
     "folds": ResultTable(answers.FoldRow, _folds, "Each fit, with its scores."),
     "predictions": ResultTable(
-        answers.PredictionRow, _predictions, "Each held-out row, in the order of its fold.", PredictionFilters
+        answers.PredictionRow,
+        _predictions,
+        "Each held-out row, in the order of its fold.",
+        PredictionFilters,
+        lambda filters: filters["wrong"],
     ),
     "classes": ResultTable(
         answers.ClassRow, partial(_stored_items, tables.classes), "Each class, over all held-out predictions."
@@ -266,7 +263,11 @@ TABLES = {
     ),
     "findings": ResultTable(Finding, _findings, "What to know before trusting the scores."),
     "curves": ResultTable(
-        answers.CurveRow, partial(_of_study, study_tables.curve_rows), "Each curve, as points.", KindFilters
+        answers.CurveRow,
+        partial(_of_study, study_tables.curve_rows),
+        "Each curve, as points.",
+        KindFilters,
+        lambda filters: True,
     ),
     "importances": ResultTable(
         answers.ImportanceRow,

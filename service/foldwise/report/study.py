@@ -12,9 +12,9 @@ from sqlalchemy import Connection
 
 from foldwise.planning.job import Job
 from foldwise.refusal import Refusal, quote
+from foldwise.spec.metrics import Records
 from foldwise.store import diagnostics, results, tables
 from foldwise.store.database import AnyRow
-from foldwise.store.packing import Records
 
 Item = dict[str, Any]
 # Gives a result table's items, by its name and filters: the report says what the API says.

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.integer[Any]]
+Records = NDArray[Any]  # Held-out rows, with the fields row, actual, predicted and scores.
 
 ONE_ROW = "A test part of one row defines only the per-row metrics."
 
@@ -68,6 +69,10 @@ class Metric:
     @property
     def sign(self) -> int:
         return 1 if self.direction == "higher" else -1
+
+    def merit(self, scores: Any) -> Any:
+        """What scores are ranked by: higher is better, and the order of a sum cannot break a tie."""
+        return np.round(self.sign * scores, 12)
 
 
 def ratio(part: Floats, whole: Floats, otherwise: float = 0.0) -> Floats:

@@ -4,11 +4,10 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from foldwise.spec.metrics import Records
 
 CHUNK_ROWS = 2048
-
-Records = NDArray[Any]
 
 
 @cache

@@ -7,8 +7,9 @@ from itertools import groupby
 from sqlalchemy import Connection, Executable, Table, bindparam, func, insert, select, tuple_
 
 from foldwise.spec.findings import Finding
+from foldwise.spec.metrics import Records
 from foldwise.store.database import AnyRow
-from foldwise.store.packing import Records, unpack
+from foldwise.store.packing import unpack
 from foldwise.store.tables import cells, experiments, findings, folds, intervals, links, predictions, trials
 
 Filters = Mapping[str, str]

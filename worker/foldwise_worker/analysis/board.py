@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from foldwise.planning.job import Basis, Scoring, Setup
-from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Metric
+from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Metric, Records
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Entry:
     train: dict[str, dict[str, Any]] | None
     counts: Counts  # One line, over all held-out predictions.
     # Gives each repeat's held-out records. A call, so that only one model's are in memory at a time.
-    held_out: Callable[[], Sequence[Any]]
+    held_out: Callable[[], Sequence[Records]]
     by_fold: Floats | None = None  # The board's metric, where the design is "folds".
     by_repeat: Sequence[float] = ()  # The board's metric, where the split repeats.
     chosen: Sequence[dict[str, Any]] = ()  # Each fold's parameters, if it was tuned.
@@ -134,8 +134,16 @@ class Board:
     def ranked(self) -> list[int]:
         """The places of the scored models but the baseline, best first."""
         models = (place for place in self.scores if place != self.baseline)
-        # Rounded, so that the order of a sum cannot break a tie.
-        return sorted(models, key=lambda place: -round(self.sign * self.scores[place], 12))
+        return sorted(models, key=lambda place: -self.merits[place])
+
+    @cached_property
+    def merits(self) -> dict[int, float]:
+        return {place: self.measure.merit(score) for place, score in self.scores.items()}
+
+    @cached_property
+    def leaders(self) -> list[int]:
+        """The places that share the first rank."""
+        return [place for place in self.ranked if self.merits[place] == self.merits[self.ranked[0]]]
 
     @cached_property
     def sweeps(self) -> dict[str, list[int]]:

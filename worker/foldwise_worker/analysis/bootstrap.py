@@ -8,13 +8,12 @@ their sums and bounds the work.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.planning.job import Scoring
-from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Metric, Ranking, ratio
+from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Metric, Ranking, Records, ratio
 from foldwise_worker.analysis.board import Board, Entry, is_share_of_rows
 
 DRAWS = 1000
@@ -24,8 +23,6 @@ _STEPS_OF_A_RANKING = 32
 # The share of the rows that a draw takes, for an interval and for a comparison. Rows were predicted by models
 # that another training part would change, so they are worth fewer than they number.
 SHARES = {"holdout": (2 / 3, 2 / 3), "pooled": (1 / 3, 1 / 2)}
-
-Records = NDArray[Any]
 
 
 @dataclass(frozen=True)

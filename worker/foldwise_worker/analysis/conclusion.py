@@ -46,7 +46,7 @@ def _best(judged: Judged) -> str:
     board = judged.board
     place, *others = board.ranked
     entry, score = board.entries[place], board.scores[place]
-    level = any(round(board.scores[other] - score, 12) == 0 for other in others)
+    level = len(board.leaders) > 1
     end = "highest" if board.sign > 0 else "lowest"
     claim = f"{'shares' if level else 'has'} the {end} {board.metric}," if others else f"has {board.metric}"
     interval = judged.intervals[place].get(board.metric)

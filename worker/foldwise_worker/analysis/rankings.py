@@ -24,16 +24,13 @@ class Friedman:
 
 def rank_models(boards: Sequence[Board]) -> list[dict[str, Any]]:
     """The boards of one split. Only a model with a score on every dataset can be ranked."""
-    by_dataset = [
-        {it.entries[place].name: it.sign * score for place, score in it.scores.items()} for it in boards
-    ]
+    by_dataset = [{it.entries[place].name: merit for place, merit in it.merits.items()} for it in boards]
     if (
         len(boards) < 2
         or len(names := [it for it in by_dataset[0] if all(it in own for own in by_dataset)]) < 2
     ):
         return []
-    # Rounded, so that the order of a sum cannot break a tie.
-    scores = np.array([[own[name] for name in names] for own in by_dataset]).round(12)
+    scores = np.array([[own[name] for name in names] for own in by_dataset])
     test = friedman(stats.rankdata(-scores, axis=1))
     tied = _tied(scores) if test.p < inference.ALPHA else ~np.eye(len(names), dtype=bool)
     return [

@@ -5,19 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from foldwise.refusal import quote
 from foldwise.spec.findings import Finding
-from foldwise.spec.metrics import ONE_ROW, Codes
+from foldwise.spec.metrics import ONE_ROW, Codes, Records
 from foldwise_worker.analysis.board import Board, Entry
 from foldwise_worker.analysis.combining import mean_of
 from foldwise_worker.analysis.summary import pool
 from foldwise_worker.analysis.wording import figure
 from foldwise_worker.engine.scoring import Scorer
-
-Records = NDArray[Any]
 
 _LARGE_GAP = 0.05
 _FEWEST_ROWS = 30

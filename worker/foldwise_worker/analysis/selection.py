@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foldwise.planning.job import Basis, Scoring
-from foldwise.spec.metrics import METRICS, ratio
+from foldwise.spec.metrics import METRICS, Records, ratio
 from foldwise_worker.analysis.combining import mean_of
 from foldwise_worker.analysis.summary import pool
 from foldwise_worker.engine.deciding import by_threshold, counts_at, thresholds_between
 from foldwise_worker.engine.scoring import NOT_FINITE, Scorer, Scores
-
-Records = NDArray[Any]
 
 
 @dataclass

@@ -26,7 +26,7 @@ class Winners:
 
 def winners_of(boards: Sequence[Judged]) -> Winners:
     """Of one dataset. A model that ties for first place leads too, so that a tie is no change."""
-    leaders = [_leaders(it) for it in boards]
+    leaders = [[it.board.entries[place].name for place in it.board.leaders] for it in boards]
     splits_by_model: dict[str, list[str]] = {}
     for judged, names in zip(boards, leaders, strict=True):
         winner = max(names, key=lambda name: sum(name in others for others in leaders))
@@ -42,12 +42,6 @@ def winners_of(boards: Sequence[Judged]) -> Winners:
         max((abs(it.board.scores[it.board.ranked[0]] - it.board.scores[place]) for it, place in rivals)),
         any(it.verdict(it.board.ranked[0], place) == "better" for it, place in rivals),
     )
-
-
-def _leaders(judged: Judged) -> list[str]:
-    board = judged.board
-    best = board.scores[board.ranked[0]]
-    return [board.entries[it].name for it in board.ranked if round(board.scores[it] - best, 12) == 0]
 
 
 def split_findings(of_dataset: Sequence[Judged]) -> Iterator[Finding]:
@@ -122,7 +116,7 @@ def _score_moves(boards: Sequence[Judged]) -> Iterator[Finding]:
 def _repeats_disagree(judged: Judged) -> Iterator[Finding]:
     board = judged.board
     entries = [board.entries[place] for place in board.ranked]
-    scores = board.sign * np.array([entry.by_repeat for entry in entries], dtype=np.float64).round(12)
+    scores = board.measure.merit(np.array([entry.by_repeat for entry in entries], dtype=np.float64))
     scores = scores[:, ~np.isnan(scores).any(axis=0)]
     repeats = scores.shape[1]
     if repeats < 2:

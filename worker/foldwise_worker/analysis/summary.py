@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foldwise.planning.job import Job
-from foldwise.spec.metrics import Counts, f_score, precision, recall
+from foldwise.spec.metrics import Counts, Records, f_score, precision, recall
 from foldwise_worker.analysis.combining import combine
 from foldwise_worker.engine.scoring import Scorer, Scores
 
@@ -22,7 +21,7 @@ class FoldScores:
 
 
 def summarise(
-    job: Job, scorer: Scorer, folds: Sequence[FoldScores], repeats: Sequence[NDArray[Any]]
+    job: Job, scorer: Scorer, folds: Sequence[FoldScores], repeats: Sequence[Records]
 ) -> dict[str, Any]:
     """`repeats` holds each repeat's held-out records."""
     tests = [fold.test for fold in folds]
@@ -38,11 +37,11 @@ def summarise(
     }
 
 
-def pool(scorer: Scorer, records: NDArray[Any]) -> Scores:
+def pool(scorer: Scorer, records: Records) -> Scores:
     return scorer.score(records["actual"], records["predicted"], records["scores"])
 
 
-def class_table(labels: Sequence[str], repeats: Sequence[NDArray[Any]]) -> list[dict[str, Any]]:
+def class_table(labels: Sequence[str], repeats: Sequence[Records]) -> list[dict[str, Any]]:
     """Over all held-out predictions, so a row counts once in each repeat that tests it."""
     size = len(labels)
     pairs = (np.bincount(it["actual"] * size + it["predicted"], minlength=size**2) for it in repeats)

@@ -56,10 +56,7 @@ class ForestFitter(PrefixFitter):
         return forest.set_params(n_jobs=None)
 
     def _predict(self, model: Any, x: Floats) -> Prediction:
-        shares = self.machine.by_rows(model.predict_proba, x)
-        return Prediction(
-            model.classes_[shares.argmax(axis=1)], aligned(shares, model.classes_, self.part.classes, 0)
-        )
+        return _by_shares(model, self.machine.by_rows(model.predict_proba, x), self.part.classes)
 
 
 class AdaBoostFitter(PrefixFitter):
@@ -83,14 +80,7 @@ class TreeFitter(Fitter):
         if not self._serves(recipe):
             self.forget()
         tree = self._deepest = self.shared("tree", lambda: self.fit_plainly(recipe))
-
-        def predict(x: Floats) -> Prediction:
-            shares = tree.predict_proba(x)
-            return Prediction(
-                tree.classes_[shares.argmax(axis=1)], aligned(shares, tree.classes_, self.part.classes, 0)
-            )
-
-        return lambda side: predict(self.part.x[side])
+        return lambda side: _by_shares(tree, tree.predict_proba(self.part.x[side]), self.part.classes)
 
     def _serves(self, recipe: Recipe) -> bool:
         """Neither limit was reached. A pruned tree no longer shows how deep it grew."""
@@ -100,3 +90,8 @@ class TreeFitter(Fitter):
             and not tree.ccp_alpha
             and tree.get_depth() < min(recipe.size, tree.max_depth or recipe.size)
         )
+
+
+def _by_shares(model: Any, shares: Floats, classes: int) -> Prediction:
+    """Trees and forests predict the first of the likeliest classes, so a tie needs no second pass."""
+    return Prediction(model.classes_[shares.argmax(axis=1)], aligned(shares, model.classes_, classes, 0))
