@@ -82,6 +82,25 @@ def test_a_refusal_is_shown_and_nothing_can_be_run(browser, embedded):
     assert browser.value("#run", "disabled")
 
 
+def test_a_file_in_doubt_is_settled_by_options(browser, embedded, tmp_path):
+    rows = (f"0{row % 9 + 1}/02/2024,{row}.5,{'ab'[row % 2]}\n" for row in range(30))
+    (tmp_path / "days.csv").write_text("day,x,target\n01/02/2024,0.1,a\n" + "".join(rows))
+    browser.get(embedded.url)
+    browser.element("#file").send_keys(str(tmp_path / "days.csv"))
+    browser.wait_for_text("#problem", "day_first=true")
+    browser.element("#options").send_keys("day_first=true header=true\n")
+    browser.wait_for_text("#status", "31 rows and 3 columns")
+    Select(browser.element("#target:enabled")).select_by_value("target")
+    run = browser.element("#run:enabled")
+
+    browser.set_network_conditions(offline=True, latency=0, throughput=0)
+    try:
+        run.click()
+        browser.wait_for_text("#problem", "does not answer")
+    finally:
+        browser.delete_network_conditions()
+
+
 def test_the_api_docs_need_no_other_host(browser, embedded):
     browser.get(f"{embedded.url}/docs")
     browser.wait_for_text("#swagger-ui", "report.html")

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import log_loss, roc_auc_score
 
-from tests.oracle.comparison import run_and_compare
+from tests.oracle.comparison import close, run_and_compare
 from tests.oracle.tables import mixed
 
 THREE_FOLDS = {"kind": "kfold", "folds": 3}
@@ -50,6 +51,20 @@ def test_a_holdout_with_no_rare_row_has_no_auc_and_says_why(api):
     assert "rare_class" in codes(experiment)
 
 
+def test_a_test_part_that_lacks_a_class_has_a_log_loss_and_an_auc_over_the_classes_present(api):
+    """The absent class sorts first, so scores that were matched by position would shift."""
+    frame = mixed(90, classes=3)
+    frame["part"] = np.where((frame.index >= 50) & (frame["target"] != "ant"), "test", "train")
+    split = {"kind": "predefined", "column": "part", "test": ["test"]}
+    experiment = api.run({"datasets": [api.upload(frame)["id"]], "splits": [split], "models": ["lda"]})
+    rows = experiment.table("predictions", model="lda")
+    actual, scores = np.array([it["actual"] for it in rows]), pd.DataFrame([it["scores"] for it in rows])
+    areas = [roc_auc_score(actual == label, scores[label]) for label in ("bee", "cat")]
+    served = experiment.summary()["lda"]["test"]
+    assert served["roc_auc"]["value"] == close(np.mean(areas))
+    assert served["log_loss"]["value"] == close(log_loss(actual, scores, labels=["ant", "bee", "cat"]))
+
+
 def test_a_model_that_cannot_fit_one_class_fails_alone_with_the_cause(api):
     dataset = api.upload(labelled(["a"] * 12 + ["a", "b"] * 9))["id"]
     spec = {"datasets": [dataset], "splits": [{"kind": "time_series", "folds": 2}]}
@@ -75,6 +90,19 @@ def test_leave_one_out_pools_so_a_perfect_model_scores_1_and_the_baseline_is_a_f
     assert {name for name, it in fold["test"].items() if it is not None} == {"accuracy", "log_loss", "brier"}
 
 
+@pytest.mark.parametrize("metric", ["f1", "mcc", "roc_auc"])
+def test_tuning_by_leave_one_out_pools_so_a_perfect_candidate_scores_1_and_wins(api, metric):
+    """With as many neighbours as rows, the row left out is always outvoted."""
+    frame = pd.DataFrame({"x": [0.1, 5.1, 0.2, 5.2, 0.3, 5.3, 0.4, 5.4], "target": list("abababab")})
+    split = {"kind": "holdout", "test_size": 2, "inner": "leave_one_out"}
+    model = {"kind": "knn", "tune": {"n_neighbors": [5, 1]}}
+    spec = {"datasets": [api.upload(frame)["id"]], "splits": [split], "models": [model], "metric": metric}
+    assert [(it["validation"][metric], it["selected"]) for it in api.run(spec).table("candidates")] == [
+        (-1 if metric == "mcc" else 0, False),
+        (1, True),
+    ]
+
+
 def test_no_candidate_is_called_best_when_none_has_a_score(api):
     """The inner test part holds one class, so it has no AUC."""
     split = {"kind": "holdout", "inner": {"kind": "holdout", "test_size": 0.1}}
@@ -95,6 +123,25 @@ def test_a_candidate_whose_k_exceeds_the_inner_training_part_is_skipped(api):
     assert (too_large["selected"], too_large["validation"]) == (False, None)
     assert "100" in too_large["error"] and "84" in too_large["error"]
     assert (small["selected"], small["error"], largest["error"]) == (True, None, None)
+
+
+def test_a_fixed_k_is_refused_with_both_numbers_if_only_an_inner_training_part_is_too_small(api):
+    model = {"kind": "knn", "params": {"n_neighbors": 100}}
+    spec = {"datasets": ["iris"], "splits": ["holdout"]}
+    assert api.plan(spec | {"models": [model]})["fits"] == 2
+    refusal = api.refusal(spec | {"models": [model | {"tune": {"p": [1, 2]}}]})
+    assert all(number in refusal["/models/0/params/n_neighbors"] for number in ("100", "84"))
+
+
+def test_a_model_that_times_out_keeps_its_finished_folds_and_stops_no_other(api):
+    """Training parts grow from 15 rows to 45, and only the last is slow."""
+    slow = {"kind": "tricks", "params": {"sleep": 600, "sleep_from_rows": 40}}
+    spec = {"datasets": [api.upload(labelled(["a", "b"] * 30))["id"]], "fit_timeout_seconds": 2}
+    experiment = api.run(spec | {"splits": [{"kind": "time_series", "folds": 3}], "models": [slow, "lda"]})
+    summary = experiment.summary()
+    assert "fit_timeout_seconds" in summary["tricks"]["error"]
+    assert summary["lda"]["status"] == "succeeded"
+    assert [it["n_train"] for it in experiment.table("folds", model="tricks")] == [15, 30]
 
 
 def test_a_metric_that_a_model_cannot_give_is_null_and_the_others_stand(api):
@@ -152,6 +199,16 @@ def test_a_row_number_that_gives_the_label_away_is_left_out_unless_named(api):
     assert [(it["code"], it["evidence"]["column"]) for it in plan["findings"]] == [("identifier_column", "n")]
     named = api.plan({"datasets": [{"id": dataset, "features": ["x", "n"]}]})
     assert named["spec"]["datasets"][0]["features"] == ["n", "x"]
+
+
+def test_subjects_hidden_in_a_name_are_found_and_the_whole_name_is_no_group(api):
+    frame = labelled(np.repeat(["a", "b"] * 10, 4)).assign(
+        name=[f"S{row // 4}_{row % 4}" for row in range(80)]
+    )
+    dataset = api.upload(frame)["id"]
+    [hint] = [it for it in api.plan({"datasets": [dataset]})["findings"] if it["code"] == "possible_groups"]
+    assert hint["evidence"]["group"] == {"column": "name", "before_last": "_"}
+    assert "before_last" in api.refusal({"datasets": [{"id": dataset, "group": "name"}]})["/datasets/0/group"]
 
 
 @pytest.mark.parametrize("split", ["holdout", "kfold", "leave_one_out"])

@@ -4,12 +4,14 @@ import json
 import signal
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
 
 from tests.harness.client import checked, wait_until
-from tests.harness.processes import still_running
+from tests.harness.processes import command_of, free_port, still_running
 from tests.harness.stacks import FOLDWISE, environment
 
 TABLE = "x,kind\n" + "".join(f"{row % 7}.5,{'ab'[row % 7 > 2]}\n" for row in range(60))
@@ -69,6 +71,7 @@ def test_json_is_all_that_goes_to_standard_output(api, run, saved, table):
         "summary": api.all_items(f"{url}/summary"),
         "findings": api.all_items(f"{url}/findings"),
     }
+    assert done.stderr.endswith(f"{url}\n")
     assert {row["dataset"] for row in printed["summary"]} == {"mine", "iris"}
 
 
@@ -78,6 +81,7 @@ def test_json_is_all_that_goes_to_standard_output(api, run, saved, table):
         (QUICK | {"models": ["svn"], "seed": -1}, ['/models/0/kind: "svn" is not a known kind', "\n/seed: "]),
         ('{"datasets": ["iris"],}', ["is not JSON", "line 1"]),
         ([{"x": 1}], ["give --target"]),
+        ({"datasets": ["mine.csv"]}, ['no dataset with the id "mine.csv"', "--data ID=FILE"]),
         (QUICK | {"models": [{"kind": "tricks", "params": {"does": "fail"}}]}, ["status is failed"]),
     ],
 )
@@ -103,10 +107,67 @@ def test_a_slip_in_the_command_is_named_before_anything_runs(run, saved, table):
         'Did you mean "iris"?': ["--data", f"irs={table}"],
         "NAME=FILE": ["--data", table],
         "does not exist": ["--report", table.with_name("nowhere") / "report.html"],
+        "would overwrite": ["--data", f"iris={table}", "--report", table],
+        "--read goes with a file": ["--read", "sheet=2"],
     }
     for words, options in slips.items():
         done = run(saved(QUICK), *options)
         assert (done.returncode, words in done.stderr) == (2, True), done.stderr
+
+
+def test_a_file_in_doubt_is_settled_by_an_option_and_its_notes_are_shown(run, saved, table):
+    table.write_text("".join(f"0{row % 9 + 1}/02/2024,{row % 7}.5,{'ab'[row % 2]}\n" for row in range(30)))
+    spec = saved(QUICK | {"datasets": [{"id": "mine", "target": "column_3"}]})
+    refused = run(spec, "--data", f"mine={table}")
+    assert refused.returncode == 1
+    assert all(it in refused.stderr for it in (str(table), "day_first=true", "--read OPTION=VALUE"))
+    done = run(spec, "--data", f"mine={table}", "--read", "day_first=true")
+    assert done.returncode == 0
+    assert f"{table}: Found no header" in done.stderr
+
+
+def test_a_table_may_come_through_a_pipe_and_a_missing_target_names_the_option(embedded):
+    command = [FOLDWISE, "run", "/dev/stdin", "--url", f"{embedded.url}/v1/"]
+    done = subprocess.run(command, input=TABLE, env=embedded.env, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert 'Likely ones: "kind"' in done.stderr and "--target COLUMN" in done.stderr
+
+
+class AnotherSite(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b"<h1>Welcome</h1>")
+
+
+def test_a_wrong_url_says_what_to_do(embedded, saved):
+    with HTTPServer(("127.0.0.1", 0), AnotherSite) as site:
+        threading.Thread(target=site.handle_request, daemon=True).start()
+        remedies = {
+            f"http://127.0.0.1:{site.server_port}": "not as Foldwise does",
+            f"http://127.0.0.1:{free_port()}": "leave out --url",
+            f"{embedded.url}/docs": "the address of the service itself",
+            embedded.url.removeprefix("http://"): "start with http://",
+        }
+        for url, remedy in remedies.items():
+            assert remedy in embedded.command("run", saved(QUICK), "--url", url).stderr
+
+
+def test_findings_name_their_split_gravest_first_and_a_requirement_says_why_it_has_no_value(run, saved):
+    spec = {
+        "datasets": ["iris"],
+        "splits": ["holdout", {"kind": "holdout", "name": "again", "seed": 1}],
+        "models": ["dummy"],
+        "require": [{"model": "broken", "min": 0.5}],
+    }
+    spec["models"].append({"kind": "tricks", "name": "broken", "params": {"does": "fail"}})
+    printed = run(saved(spec)).stdout.replace("\n  ", " ")
+    findings = printed.partition("Findings\n")[2].splitlines()
+    assert [it.partition(":")[0] for it in findings[:2]] == [
+        f"- critical (no_better_than_baseline) on {split}" for split in ("holdout", "again")
+    ]
+    assert "has no value, and must be at least 0.5. The model" in printed
 
 
 def test_a_name_cannot_command_the_terminal(run, saved):
@@ -123,6 +184,23 @@ def test_ctrl_c_cancels(embedded, saved):
         command.send_signal(signal.SIGINT)
         assert command.wait() == 130
     assert checked(embedded.client.get(url))["status"] == "cancelled"
+
+
+def test_ctrl_c_while_its_own_service_starts_is_quiet_and_leaves_no_process(table):
+    with start(table, "--target", "kind") as command:
+
+        def api_pool():
+            services = psutil.Process(command.pid).children()
+            return [
+                it for one in services for it in one.children() if "spawn_main" in " ".join(command_of(it))
+            ]
+
+        wait_until(api_pool)
+        family = psutil.Process(command.pid).children(recursive=True)
+        command.send_signal(signal.SIGINT)
+        errors = command.communicate()[1]
+    assert (command.returncode, "Traceback" in errors) == (130, False), errors
+    assert not still_running(family)
 
 
 def test_help_imports_nothing_heavy():

@@ -1,6 +1,8 @@
 """The HTTP API as `foldwise run` calls it. Whatever goes wrong becomes a few plain lines."""
 
 import time
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +13,31 @@ from foldwise.cli.results import printable
 
 _CONNECT_SECONDS = 10
 _OUTAGE_SECONDS = 60
+_CHUNK_BYTES = 2**20
+_REMEDIES = {
+    401: "\n`foldwise run` takes it from FOLDWISE_API_KEY.",
+    404: "\n--url takes the address of the service itself, as `foldwise serve` prints it.",
+}
 
 
 class Unavailable(click.ClickException):
     """It may pass."""
 
 
+class Refused(click.ClickException):
+    """The service has read a file or a spec, and found faults in it."""
+
+    def __init__(self, faults: list[dict[str, str]]) -> None:
+        lines = (f"{it['pointer']}: {it['detail']}".removeprefix(": ") for it in faults)
+        super().__init__("\n".join(map(printable, lines)))
+        self.pointers = [it["pointer"] for it in faults]
+
+
 class Client:
     def __init__(self, url: str, key: str | None = None, use_proxies: bool = True) -> None:
         try:
             self._http = httpx.Client(
-                base_url=url,
+                base_url=url.rstrip("/").removesuffix("/v1"),
                 headers={"Authorization": f"Bearer {key.strip()}"} if key else {},
                 timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
                 trust_env=use_proxies,
@@ -29,9 +45,11 @@ class Client:
         except (httpx.InvalidURL, UnicodeError):
             raise click.UsageError("--url or FOLDWISE_API_KEY is malformed.") from None
 
-    def upload(self, file: Path, name: str) -> str:
-        with file.open("rb") as content:
-            return self._send("POST", "/v1/datasets", content=content, params={"name": name}).json()["id"]
+    def upload(self, file: Path, query: Mapping[str, str]) -> dict[str, Any]:
+        with file.open("rb") as opened:
+            # httpx would announce a pipe's size as 0.
+            content = opened if file.is_file() else iter(partial(opened.read, _CHUNK_BYTES), b"")
+            return self._send("POST", "/v1/datasets", content=content, params=query).json()
 
     def submit(self, spec: bytes, idempotency_key: str) -> dict[str, Any]:
         headers = {"Content-Type": "application/json", "Idempotency-Key": idempotency_key}
@@ -73,18 +91,26 @@ class Client:
             # Its message would quote the header.
             raise click.UsageError("FOLDWISE_API_KEY is malformed.") from None
         except httpx.TransportError as error:
-            raise Unavailable(f"Foldwise does not answer at {self._http.base_url}: {error}") from None
-        if response.is_success:
+            raise Unavailable(
+                f"Foldwise does not answer at {self._http.base_url}: {error}\n"
+                "Check that `foldwise serve` runs there, or leave out --url."
+            ) from None
+        if response.is_success and (method == "GET" or _kind(response) == "application/json"):
             return response
-        passes = response.status_code in (429, 502, 503, 504)
-        raise (Unavailable if passes else click.ClickException)("\n".join(map(printable, _faults(response))))
+        raise _error_in(response)
 
 
-def _faults(response: httpx.Response) -> list[str]:
-    if response.headers.get("content-type") != "application/problem+json":
-        return [f"{response.url} answers {response.status_code} {response.reason_phrase}. Check --url."]
-    problem = response.json()
-    if response.status_code == 401:
-        return [problem["detail"], "`foldwise run` takes it from FOLDWISE_API_KEY."]
-    faults = problem.get("errors", [{"pointer": "", "detail": problem["detail"]}])
-    return [f"{it['pointer']}: {it['detail']}".removeprefix(": ") for it in faults]
+def _kind(response: httpx.Response) -> str:
+    return response.headers.get("content-type", "").partition(";")[0]
+
+
+def _error_in(response: httpx.Response) -> click.ClickException:
+    error = Unavailable if response.status_code in (429, 502, 503, 504) else click.ClickException
+    problem = response.json() if _kind(response) == "application/problem+json" else {}
+    if "errors" in problem:
+        return Refused(problem["errors"])
+    if "detail" not in problem:
+        answer = f"{response.status_code} {printable(response.reason_phrase)}"
+        return error(f"{response.url} answers {answer}, and not as Foldwise does. Check --url.")
+    remedy = _REMEDIES.get(response.status_code, "") if response.request.method == "POST" else ""
+    return error(printable(problem["detail"]) + remedy)

@@ -77,11 +77,22 @@ def serve(host: str, port: int, data_dir: Path | None, workers: int | None) -> N
     serve_everything(load_settings(data_dir), host, port, workers)
 
 
+def _pairs(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = dict(pair.split("=", 1) for pair in given if "=" in pair)
+    if len(pairs) < len(given):
+        raise click.BadParameter(f"Each should be {option.metavar}, with a name of its own.")
+    return pairs
+
+
 def _named_files(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Path]:
-    files = dict(pair.split("=", 1) for pair in given if "=" in pair)
-    if len(files) < len(given):
-        raise click.BadParameter("Each should be NAME=FILE, with a name of its own.")
+    files = _pairs(context, option, given)
     return {name: existing_file(Path(file).expanduser(), option, context) for name, file in files.items()}
+
+
+def _with_scheme(_context: click.Context, _option: click.Parameter, url: str | None) -> str | None:
+    if url is not None and not url.lower().startswith(("http://", "https://")):
+        raise click.BadParameter("It should start with http:// or https://, as in http://127.0.0.1:8000.")
+    return url
 
 
 def _in_a_folder(_context: click.Context, _option: click.Parameter, file: Path | None) -> Path | None:
@@ -100,7 +111,19 @@ def _in_a_folder(_context: click.Context, _option: click.Parameter, file: Path |
     callback=_named_files,
     help="Upload FILE as the spec's dataset NAME. May be repeated.",
 )
-@click.option("--url", metavar="URL", help="A running service.  [default: its own, in a temporary folder]")
+@click.option(
+    "--read",
+    metavar="OPTION=VALUE",
+    multiple=True,
+    callback=_pairs,
+    help="How to read the files, such as sheet=2 or header=false. May be repeated.",
+)
+@click.option(
+    "--url",
+    metavar="URL",
+    callback=_with_scheme,
+    help="A running service.  [default: its own, in a temporary folder]",
+)
 @click.option(
     "--report",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
@@ -109,16 +132,25 @@ def _in_a_folder(_context: click.Context, _option: click.Parameter, file: Path |
 )
 @click.option("--json", "as_json", is_flag=True, help="Print {experiment, summary, findings} as JSON.")
 def run(
-    file: Path, target: str | None, data: dict[str, Path], url: str | None, report: Path | None, as_json: bool
+    file: Path,
+    target: str | None,
+    data: dict[str, Path],
+    read: dict[str, str],
+    url: str | None,
+    report: Path | None,
+    as_json: bool,
 ) -> None:
     """Run a spec (.json), or the default one on a data file, and print the leaderboard.
 
     The exit status is 3 if a requirement is not met, and 1 if the spec is refused or the experiment fails.
     A key for --url goes in FOLDWISE_API_KEY.
     """
-    from foldwise.cli.run import run_study, study_of
+    from foldwise.cli.run import run_study
+    from foldwise.cli.study import study_of
 
-    sys.exit(run_study(study_of(file, target, data), url, report, as_json))
+    if report and report.exists() and any(map(report.samefile, [file, *data.values()])):
+        raise click.UsageError(f"--report would overwrite {report}, which is an input. Name another file.")
+    sys.exit(run_study(study_of(file, target, data, read), url, report, as_json))
 
 
 @main.command()

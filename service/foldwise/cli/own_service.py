@@ -12,6 +12,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
@@ -40,13 +41,20 @@ def own_service() -> Iterator[str]:
 
 def _stop_when_input_closes() -> None:
     os.read(sys.stdin.fileno(), 1)
+    # Nobody reads any more, and a service that is still starting has yet to print its address.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     os.kill(os.getpid(), signal.SIGTERM)
 
 
 if __name__ == "__main__":
-    from foldwise.cli.main import serve
+    # Imported before the signal can come: a library that is loading may garble or swallow its exception.
+    from foldwise.cli.main import load_settings
+    from foldwise.cli.serve import serve_everything
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
         threading.Thread(target=_stop_when_input_closes, daemon=True).start()
-        serve(["--port", "0", "--data-dir", folder])
+        try:
+            serve_everything(load_settings(Path(folder)), "127.0.0.1", port=0, workers=None)
+        except click.ClickException as error:
+            error.show()

@@ -5,9 +5,11 @@ import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, get_args
 
 from prettytable import PrettyTable
+
+from foldwise.spec.findings import Severity
 
 Item = dict[str, Any]
 
@@ -27,7 +29,7 @@ def describe(
     sections = [
         *("\n".join(_board(*where, list(rows), experiment["spec"]["metric"])) for where, rows in boards),
         _wrapped(experiment["conclusion"] or "", indent=""),
-        _listed("Findings", [f"{it['severity']} ({it['code']}): {it['message']}" for it in findings]),
+        _listed("Findings", list(_findings(findings, summary))),
         _listed("Requirements", list(map(_requirement, required))),
     ]
     return "\n\n".join(filter(None, sections))
@@ -58,12 +60,21 @@ def _board(dataset: str, split: str, rows: list[Item], metric: str) -> Iterator[
             yield _wrapped(f"{row['model']}: {cause}")
 
 
+def _findings(findings: Sequence[Item], summary: Sequence[Item]) -> Iterator[str]:
+    """The gravest first. Where there are several datasets or splits, each says which it is about."""
+    varying = [key for key in ("dataset", "split") if len({row[key] for row in summary}) > 1]
+    for finding in sorted(findings, key=lambda it: -get_args(Severity).index(it["severity"])):
+        where = ", ".join(finding[key] for key in varying if finding[key])
+        yield f"{finding['severity']} ({finding['code']}){where and f' on {where}'}: {finding['message']}"
+
+
 def _requirement(row: Item) -> str:
     bounds = " and ".join(f"{words} {row[it]:g}" for it, words in _BOUNDS.items() if row.get(it) is not None)
+    observed = "has no value" if row["observed"] is None else f"is {_number(row['observed'])}"
     return (
         f"{'met' if row['passed'] else 'NOT MET'}: {row['model']} on {row['dataset']}, {row['split']}: "
-        f"{row['metric']} ({row['on']}) is {_number(row['observed'])}, and must be {bounds}."
-    )
+        f"{row['metric']} ({row['on']}) {observed}, and must be {bounds}. {row['reason'] or ''}"
+    ).rstrip()
 
 
 def _number(value: float | None) -> str:

@@ -6,67 +6,19 @@ import os
 import secrets
 import signal
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from foldwise.cli import results
-from foldwise.cli.client import Client
+from foldwise.cli.client import Client, Refused
 from foldwise.cli.own_service import own_service
-from foldwise.refusal import quote, suggest
+from foldwise.cli.study import Study
 from foldwise.store.status import ACTIVE
 
 FAILED, NOT_MET, INTERRUPTED = 1, 3, 130
-
-
-@dataclass(frozen=True)
-class Study:
-    spec: bytes
-    files: Mapping[str, Path]  # By the ids that stand for them in the spec.
-
-
-def study_of(file: Path, target: str | None, data: Mapping[str, Path]) -> Study:
-    if file.suffix.lower() == ".json" and target is None:
-        study = Study(file.read_bytes(), data)
-        _check_names(study, file)
-        return study
-    if data:
-        raise click.UsageError(
-            "--data goes with a spec, and --target with a data file. Give one or the other."
-        )
-    name = click.format_filename(file.name)[:200]
-    return Study(json.dumps({"datasets": [{"id": name, "target": target}]}).encode(), {name: file})
-
-
-def _check_names(study: Study, file: Path) -> None:
-    try:
-        spec = json.loads(study.spec)
-    except (ValueError, RecursionError) as error:
-        raise click.ClickException(f"{file} is not JSON: {error}. If it is data, give --target.") from None
-    if not isinstance(spec, dict):
-        raise click.ClickException(
-            f"{file} is not a spec, which is a JSON object. If it is data, give --target."
-        )
-    named = [part["id"] for part in _parts_with_id(spec)]
-    for name in study.files:
-        if name not in named:
-            raise click.UsageError(f"No dataset of {file} has the id {quote(name)}. {suggest(name, named)}")
-
-
-def _parts_with_id(spec: dict[str, Any]) -> list[dict[str, Any]]:
-    """The datasets and test files, with their shorthand written out. Whatever is amiss is the service's to refuse."""
-    if not isinstance(spec.get("datasets"), list):
-        return []
-    spec["datasets"] = [{"id": it} if isinstance(it, str) else it for it in spec["datasets"]]
-    datasets = [it for it in spec["datasets"] if isinstance(it, dict)]
-    for dataset in datasets:
-        if isinstance(dataset.get("test"), str):
-            dataset["test"] = {"id": dataset["test"]}
-    parts = [*datasets, *(it.get("test") for it in datasets)]
-    return [it for it in parts if isinstance(it, dict) and isinstance(it.get("id"), str)]
 
 
 def run_study(study: Study, url: str | None, report: Path | None, as_json: bool) -> int:
@@ -75,16 +27,21 @@ def run_study(study: Study, url: str | None, report: Path | None, as_json: bool)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with _connected(url) as client:
-            experiment = _run(client, _with_uploads(client, study))
+            uploads = {name: _upload(client, study, name) for name in study.files}
+            experiment = _run(client, study.spec_with(uploads))
             _show(client, experiment, as_json)
             if report:
                 _save(client.report(experiment["id"]), report)
     except KeyboardInterrupt:
         return INTERRUPTED
+    except Refused as refused:
+        raise click.ClickException("\n".join([refused.message, *study.advice_on(refused.pointers)])) from None
     if experiment["status"] != "succeeded":
         cause = results.printable(experiment["error"] or "")
         click.echo(f"The experiment's status is {experiment['status']}. {cause}".strip(), err=True)
         return FAILED
+    if url is not None:
+        click.echo(f"The experiment is at {results.printable(experiment['links']['self'])}", err=True)
     return NOT_MET if experiment.get("passed") is False else 0
 
 
@@ -97,14 +54,19 @@ def _connected(url: str | None) -> Iterator[Client]:
             yield Client(own, use_proxies=False)
 
 
-def _with_uploads(client: Client, study: Study) -> bytes:
-    if not study.files:
-        return study.spec
-    spec = json.loads(study.spec)
-    ids = {name: client.upload(file, name) for name, file in study.files.items()}
-    for part in _parts_with_id(spec):
-        part["id"] = ids.get(part["id"], part["id"])
-    return json.dumps(spec).encode()
+def _upload(client: Client, study: Study, name: str) -> str:
+    """Gives the dataset's id. Its notes are shown, since they say what was guessed and what was dropped."""
+    file = study.files[name]
+    shown = results.printable(click.format_filename(file))
+    try:
+        dataset = client.upload(file, {"name": name, **study.read_options})
+    except Refused as refused:
+        raise click.ClickException(
+            f"{shown}: {refused.message}\nAn option for reading a file is given as --read OPTION=VALUE."
+        ) from None
+    for note in dataset["notes"]:
+        click.echo(f"{shown}: {results.printable(note)}", err=True)
+    return dataset["id"]
 
 
 def _run(client: Client, spec: bytes) -> dict[str, Any]:

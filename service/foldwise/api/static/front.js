@@ -10,10 +10,12 @@ let shownList = "";
 let timer;
 
 async function ask(path, options) {
-  const response = await fetch(path, options);
+  const response = await fetch(path, options).catch(() => {
+    throw new Error("Foldwise does not answer. Check that it is running, and try again.");
+  });
   if (response.status === 401) location.reload();
   if (response.ok) return response;
-  const problem = await response.json();
+  const problem = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
   throw new Error(problem.errors?.map((it) => it.detail).join("\n") ?? problem.detail);
 }
 
@@ -92,11 +94,17 @@ async function plan(isLatest) {
   byId("run").disabled = false;
 }
 
-function upload(file) {
+function upload() {
+  const [file] = byId("file").files;
+  byId("reading").hidden = !file;
+  if (!file) return null;
   showPlan("Reading the file…");
   const form = new FormData();
   form.append("file", file);
-  return post("v1/datasets", form);
+  // A space starts the next option only before its name, since a sheet's name may hold spaces too.
+  const pairs = byId("options").value.trim().split(/[\s&]+(?=\w+=)/).filter(Boolean);
+  const query = new URLSearchParams(pairs.map((it) => it.match(/([^=]*)=?(.*)/).slice(1)));
+  return post(`v1/datasets?${query}`, form);
 }
 
 async function act(path, body) {
@@ -128,9 +136,16 @@ async function refresh() {
 }
 
 if (byId("new")) {
-  onChoice("file", ({ files }, isLatest) => open(files[0] && upload(files[0]), isLatest));
+  onChoice("file", (_, isLatest) => {
+    byId("options").value = "";
+    return open(upload(), isLatest);
+  });
+  onChoice("options", (_, isLatest) => open(upload(), isLatest));
+  // Enter would press Run, on the file as it was read before.
+  byId("options").addEventListener("keydown", (event) => event.key === "Enter" && event.target.blur());
   onChoice("dataset", ({ value }, isLatest) => {
     byId("file").value = "";
+    byId("reading").hidden = true;
     return open(value && ask(`v1/datasets/${value}`).then((it) => it.json()), isLatest);
   });
   onChoice("target", (_, isLatest) => plan(isLatest));
