@@ -9,6 +9,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from foldwise.spec.metrics import Counts, Floats, Records
+from foldwise.spec.models import sweep_of
 from foldwise.store import results, tables
 from foldwise.store.database import AnyRow
 from foldwise_worker.analysis.board import Board, Entry, design_of
@@ -49,7 +50,7 @@ def _entry(
         by_fold=_floats([row.test.get(metric) for row in folds("test")]) if by_folds else None,
         chosen=[row.params for row in folds("params")] if cell.job.tuning else [],
         unconverged=totals.unconverged,
-        sweep=_sweep_of(link.model, spec),
+        sweep=sweep_of(link.model, (it["name"] for it in spec["models"] if it.get("sweep"))),
         is_baseline=link.is_baseline,
     )
     if totals.repeats == 1:
@@ -61,11 +62,6 @@ def _by_repeat(entry: Entry, cell: Cell, metric: str, repeats: int) -> list[floa
     if entry.by_fold is not None:
         return entry.by_fold.reshape(repeats, -1).mean(axis=1).tolist()
     return [pool(cell.scorer, records).values.get(metric, np.nan) for records in entry.held_out()]
-
-
-def _sweep_of(model: str, spec: Mapping[str, Any]) -> str | None:
-    sweeps = (it["name"] for it in spec["models"] if it.get("sweep"))
-    return next((name for name in sweeps if model.startswith(f"{name}(")), None)
 
 
 def _floats(numbers: Any) -> Floats:

@@ -1,11 +1,8 @@
 """From a stored table to the engine's arrays."""
 
-from collections.abc import Iterator, Sequence
-
 import numpy as np
 import pyarrow as pa
 
-from foldwise.datasets.description import Column
 from foldwise.planning.columns import columns_with
 from foldwise.planning.external import external_predictions, external_scores
 from foldwise.planning.job import Job, Role
@@ -15,18 +12,16 @@ from foldwise.spec.metrics import Floats
 from foldwise_worker.engine.parts import Features
 from foldwise_worker.engine.plain import Prediction
 
-_CELLS_READ_AT_ONCE = 2**23
-
 
 def load_features(rows: Rows) -> Features:
     roles, source = rows.data.roles, rows.source
     numeric = columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE)
     numbers = np.empty((len(numeric), len(rows)))
-    for line, column in zip(numbers, _read(rows, numeric), strict=True):
+    for line, column in zip(numbers, source.read_each(numeric), strict=True):
         line[:] = _as_floats(column.take(rows.positions))
     categorical = columns_with(roles, source, Role.CATEGORY)
     categories = np.empty((len(categorical), len(rows)), dtype=np.int32)
-    for codes, column in zip(categories, _read(rows, categorical), strict=True):
+    for codes, column in zip(categories, source.read_each(categorical), strict=True):
         coded = Coded.of(column.take(rows.positions))
         codes[:] = np.where(coded.codes == MISSING, len(coded.values), coded.codes)
     return Features(
@@ -49,12 +44,6 @@ def load_external(rows: Rows, job: Job) -> Prediction:
     given = scores[:, positive] = external_scores(external, rows)
     scores[:, 1 - positive] = 1 - given if job.scoring.scores == "probability" else -given
     return Prediction(scores.argmax(axis=1), scores)
-
-
-def _read(rows: Rows, columns: Sequence[Column]) -> Iterator[pa.ChunkedArray]:
-    at_once = max(1, _CELLS_READ_AT_ONCE // rows.source.description.rows)
-    for start in range(0, len(columns), at_once):
-        yield from rows.source.read([column.name for column in columns[start : start + at_once]]).columns
 
 
 def _as_floats(column: pa.ChunkedArray) -> Floats:

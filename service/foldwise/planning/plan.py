@@ -29,7 +29,7 @@ from foldwise.spec.experiment import Spec
 from foldwise.spec.findings import Finding
 from foldwise.spec.learners import BASELINE
 from foldwise.spec.metrics import Codes
-from foldwise.spec.models import ExternalModel, Model
+from foldwise.spec.models import ExternalModel, Model, sweep_of
 
 
 def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -> Planned:
@@ -90,6 +90,7 @@ def _plan_models(spec: Spec, limits: Limits) -> list[ModelPlan]:
     check_limit("/models", len(models), "models or more", limits.max_models)
     taken = [("/baseline", BASELINE)] if spec.baseline else []
     _check_distinct([*taken, *((f"/models/{model.position}/name", model.name) for model in models)])
+    _check_sweep_names(models)
     return models + plan_baseline(spec, limits) if spec.baseline else models
 
 
@@ -143,6 +144,17 @@ def _check_distinct(names: Iterable[tuple[str, str]]) -> None:
                 pointer, f"The name {quote(name)} is taken by {seen[name]}. Give this one its own `name`."
             )
         seen[name] = pointer
+
+
+def _check_sweep_names(models: Sequence[ModelPlan]) -> None:
+    sweeps = {it.position: it.written.name or it.written.kind for it in models if it.written.sweep}
+    for model in models:
+        others = (name for position, name in sweeps.items() if position != model.position)
+        if sweep := sweep_of(model.name, others):
+            raise Refusal.at(
+                f"/models/{model.position}/name",
+                f"{quote(model.name)} reads as a model of the sweep {quote(sweep)}. Give this one its own `name`.",
+            )
 
 
 def _sizes(split: SplitPlan) -> SplitSizes:

@@ -1,6 +1,6 @@
 """A stored dataset as planning and workers see it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from foldwise.planning.labels import label_of
 from foldwise.spec.metrics import Codes
 
 MISSING = -1
+_CELLS_READ_AT_ONCE = 2**23
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,12 @@ class Source:
     @cached_property
     def columns(self) -> dict[str, Column]:
         return {column.name: column for column in self.description.columns}
+
+    def read_each(self, columns: Sequence[Column]) -> Iterator[pa.ChunkedArray]:
+        """A few at a time, so that a wide table is never held whole."""
+        at_once = max(1, _CELLS_READ_AT_ONCE // self.description.rows)
+        for start in range(0, len(columns), at_once):
+            yield from self.read([column.name for column in columns[start : start + at_once]]).columns
 
     def coded(self, name: str) -> "Coded":
         return Coded.of(self.read([name]).column(0))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from foldwise.planning.job import Scoring
 from foldwise.report.study import Entry, Item
+from foldwise.spec.cuts import counts_at, ranking_of
 from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Ranking
 
 _POINTS_FOR_ALL_CLASSES = 2000
@@ -35,8 +36,7 @@ class OneAgainstRest:
 
     @cached_property
     def ranking(self) -> Ranking:
-        sides = (np.sort(self.scores[side]) for side in (self.is_member, ~self.is_member))
-        return Ranking(*((len(it) - it.searchsorted(self.thresholds)).astype(np.float64) for it in sides))
+        return ranking_of(self.is_member, self.scores)
 
     @cached_property
     def kept(self) -> Codes:
@@ -47,14 +47,11 @@ class OneAgainstRest:
             return np.arange(len(hits))
         return np.unique((hits / hits[-1] + alarms / alarms[-1]).searchsorted(np.linspace(0, 2, most)))
 
-    def counts(self, hits: Floats, alarms: Floats) -> Counts:
+    def counts(self, thresholds: Floats) -> Counts:
         """The rest first, then this class."""
-        members, others = self.ranking.hits[-1], self.ranking.false_alarms[-1]
-        confusions = np.stack((others - alarms, alarms, members - hits, hits), axis=1).reshape(-1, 2, 2)
         costs, order = self.scoring.cost_matrix(), [1 - self.code, self.code]
-        is_priced = costs is not None and len(costs) == 2
-        cost = (confusions * costs[np.ix_(order, order)]).sum(axis=(1, 2)) if is_priced else None  # type: ignore[index]
-        return Counts(confusions.diagonal(0, 1, 2), confusions.sum(axis=2), confusions.sum(axis=1), 1, cost)
+        priced = costs[np.ix_(order, order)] if costs is not None and len(costs) == 2 else None
+        return counts_at(thresholds, self.is_member.astype(np.int8), self.scores, 1, priced)
 
 
 def _points(**columns: NDArray[Any]) -> list[Item]:
@@ -93,15 +90,13 @@ def _calibration(it: OneAgainstRest) -> Item | None:
 def _threshold(it: OneAgainstRest) -> Item:
     """Of the experiment's metric, if a threshold can move it; else of F1."""
     name = it.metric if it.scoring.positive is not None and METRICS[it.metric].needs == "counts" else "f1"
-    hits, alarms, metric = it.ranking.hits, it.ranking.false_alarms, METRICS[name]
-    kept = it.kept[::-1]
-    counts = it.counts(hits[kept], alarms[kept])
-    constant = metric.compute(it.counts(np.array([0, hits[-1]]), np.array([0, alarms[-1]])))
+    metric, thresholds = METRICS[name], it.thresholds[it.kept[::-1]]
+    counts, constant = it.counts(thresholds), metric.compute(it.counts(np.array([-np.inf, np.inf])))
     sides = {side: METRICS[side].compute(counts) for side in ("precision", "recall")}
     return {
         "metric": name,
         "chance": metric.sign * float(np.nanmax(metric.sign * constant)),
-        "points": _points(x=it.thresholds[kept], y=metric.compute(counts), **sides),
+        "points": _points(x=thresholds, y=metric.compute(counts), **sides),
     }
 
 

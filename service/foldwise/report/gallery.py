@@ -67,7 +67,7 @@ def _of_board(board: Board) -> Iterator[Picture]:
 
 
 def _of_sweeps(study: Study, board: Board) -> Iterator[Picture]:
-    for sweep in study.sweeps:
+    for sweep in study.sweeps.values():
         members = board.members(sweep)
         first = next((it.link.position for it in board.entries if it.sweep is sweep), None)
         shown = {

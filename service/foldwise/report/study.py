@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from foldwise.planning.job import Job
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.metrics import Records
+from foldwise.spec.models import sweep_of
 from foldwise.store import diagnostics, results, tables
 from foldwise.store.database import AnyRow
 
@@ -58,16 +59,15 @@ class Entry:
     @cached_property
     def sweep(self) -> Item | None:
         """The spec's model of which this is one combination."""
-        return next((it for it in self.study.sweeps if self.name.startswith(f"{it['name']}(")), None)
+        return self.study.sweeps.get(sweep_of(self.name, self.study.sweeps) or "")
 
     def read(self, table: str, **options: Any) -> Iterator[Item]:
         return self.study.read(table, **self.place, **options)
 
     def held_out(self) -> Records:
         """Of all repeats together."""
-        return np.concatenate(
-            results.held_out(self.study.connection, self.link.cell, len(self.job.scoring.classes))
-        )
+        repeats = results.held_out(self.study.connection, self.link.cell, len(self.job.scoring.classes))
+        return repeats[0] if len(repeats) == 1 else np.concatenate(repeats)
 
     def has(self, diagnostic: str) -> bool:
         return (diagnostic, self.link.position) in self.study.diagnosed
@@ -124,8 +124,8 @@ class Study:
         return orjson.loads(self.experiment.spec)
 
     @cached_property
-    def sweeps(self) -> list[Item]:
-        return [model for model in self.spec["models"] if model.get("sweep")]
+    def sweeps(self) -> dict[str, Item]:
+        return {model["name"]: model for model in self.spec["models"] if model.get("sweep")}
 
     @cached_property
     def entries(self) -> list[Entry]:

@@ -1,7 +1,7 @@
 """The spec's `models` and `preprocess`, typed from the catalog of learners."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -95,6 +95,11 @@ class Model(Named):
     draws: int | None = Field(
         default=None, ge=1, le=LARGEST_INTEGER, description="Tries this many random candidates of `tune`."
     )
+
+
+def sweep_of(model: str, sweeps: Iterable[str]) -> str | None:
+    """By the names alone. Planning refuses a name that would mislead."""
+    return next((name for name in sweeps if model.startswith(f"{name}(")), None)
 
 
 def grid_parameters(learner: Learner) -> dict[str, Parameter]:

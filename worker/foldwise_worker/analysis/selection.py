@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foldwise.planning.job import Basis, Scoring
+from foldwise.spec.cuts import counts_at
 from foldwise.spec.metrics import METRICS, Records, ratio
 from foldwise_worker.analysis.combining import mean_of
 from foldwise_worker.analysis.summary import pool
-from foldwise_worker.engine.deciding import by_threshold, counts_at, thresholds_between
+from foldwise_worker.engine.deciding import by_threshold, thresholds_between
 from foldwise_worker.engine.scoring import NOT_FINITE, Scorer, Scores
 
 

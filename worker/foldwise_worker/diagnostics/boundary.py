@@ -69,10 +69,7 @@ def _of_features(subject: Subject) -> Plane:
 
 
 def _of_components(subject: Subject) -> Plane:
-    fold = replace(subject.fold, train=subject.training_subset(subject.fold.train, _MOST_FOR_A_GUIDE))
-    if len(fold.train) < len(subject.fold.train):
-        subject.notes[:] = [it for it in subject.notes if not it.startswith("Fitted")]
-        subject.notes.append(f"Fitted on a sample of about {_MOST_FOR_A_GUIDE:,} rows (seed {subject.seed}).")
+    fold = subject.sampled_fold(_MOST_FOR_A_GUIDE)
     part = subject.prepare(subject.recipe.preparation, fold)
     if min(part.x_fit.shape) < 2:
         raise Refusal("A plane needs two columns, and the model has one. The picture `features` shows it.")

@@ -75,12 +75,14 @@ class Subject:
 
     @cached_property
     def fold(self) -> Fold:
-        """Sampled, if it is large."""
+        return self.sampled_fold(_MOST_TRAINED)
+
+    def sampled_fold(self, most_trained: int) -> Fold:
         whole = self._whole_fold()
-        train = self.training_subset(whole.train, _MOST_TRAINED)
+        train = self.training_subset(whole.train, most_trained)
         test = subsets.stratified(self.rows, whole.test, _MOST_TESTED, self.seed)
         if len(train) < len(whole.train):
-            self.notes.append(f"Fitted on a sample of about {_MOST_TRAINED:,} rows (seed {self.seed}).")
+            self.notes.append(f"Fitted on a sample of about {most_trained:,} rows (seed {self.seed}).")
         if len(test) < len(whole.test):
             self.notes.append(f"Tested on a sample of {_MOST_TESTED:,} held-out rows (seed {self.seed}).")
         return replace(whole, train=train, test=test)

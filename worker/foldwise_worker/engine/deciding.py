@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.spec.metrics import Codes, Counts, Floats
+from foldwise.spec.metrics import Floats
 from foldwise_worker.engine.plain import Prediction
 
 
@@ -22,22 +22,4 @@ def thresholds_between(scores: Floats) -> Floats:
     distinct = np.unique(scores)
     return np.concatenate(
         (distinct[:1], distinct[:-1] / 2 + distinct[1:] / 2, [np.nextafter(distinct[-1], np.inf)])
-    )
-
-
-def counts_at(
-    thresholds: Floats, actual: Codes, scores: Floats, positive: int, costs: Floats | None
-) -> Counts:
-    """One line for each threshold, from one sort of each class's scores."""
-    confusions = np.empty((len(thresholds), 2, 2))
-    for code in (0, 1):
-        own = np.sort(scores[actual == code])
-        below = own.searchsorted(thresholds)
-        confusions[:, code, 1 - positive], confusions[:, code, positive] = below, len(own) - below
-    return Counts(
-        confusions.diagonal(axis1=1, axis2=2),
-        confusions.sum(axis=2),
-        confusions.sum(axis=1),
-        positive,
-        None if costs is None else (confusions * costs).sum(axis=(1, 2)),
     )

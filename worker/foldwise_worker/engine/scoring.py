@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foldwise.planning.job import Scoring
-from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Ranking
+from foldwise.spec.cuts import ranking_of
+from foldwise.spec.metrics import METRICS, Codes, Counts, Floats
 
 _NO_PROBABILITIES = "The model gives decision values, not probabilities."
 _NO_SCORES = "The model gives labels only."
@@ -101,11 +102,3 @@ class Scorer:
                 found.values[name] = float(METRICS[name].compute(actual, scores).sum()) / len(actual)
             else:
                 found.undefined[name] = _NO_PROBABILITIES
-
-
-def ranking_of(is_member: np.ndarray, scores: Floats) -> Ranking:
-    order = scores.argsort()[::-1]
-    descending = scores[order]
-    last_of_each = np.append(np.flatnonzero(descending[1:] != descending[:-1]), len(scores) - 1)
-    hits = is_member[order].cumsum(dtype=np.float64)[last_of_each]
-    return Ranking(hits, last_of_each + 1 - hits)

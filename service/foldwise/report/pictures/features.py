@@ -24,7 +24,6 @@ _MOST_CLASSES = 26
 _MOST_COLOURS = 9
 _MOST_VALUES = 4
 _BINS = 8
-_CELLS_READ_AT_ONCE = 2**23
 # Greys by lightness, since colour stands for the class.
 _VALUE_SHADES = ("#323f4b", "#7b8794", "#b0bac5", "#dde2e7", "#ffffff")
 
@@ -79,15 +78,12 @@ def _sample(rows: Rows, seed: int) -> Codes:
 
 
 def _features(rows: Rows, taken: Codes) -> Iterator[Feature]:
-    source, positions = rows.source, pa.array(rows.positions[taken])
-    at_once = max(1, _CELLS_READ_AT_ONCE // source.description.rows)
+    positions = pa.array(rows.positions[taken])
     for role in (Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY):
-        columns = columns_with(rows.data.roles, source, role)
-        for start in range(0, len(columns), at_once):
-            some = columns[start : start + at_once]
-            for column, values in zip(some, source.read([it.name for it in some]).columns, strict=True):
-                if column.type != "date" or role == Role.CATEGORY:
-                    yield Feature(column.name, Coded.of(values.take(positions)), role == Role.NUMBER)
+        columns = columns_with(rows.data.roles, rows.source, role)
+        for column, values in zip(columns, rows.source.read_each(columns), strict=True):
+            if column.type != "date" or role == Role.CATEGORY:
+                yield Feature(column.name, Coded.of(values.take(positions)), role == Role.NUMBER)
 
 
 def _association(feature: Feature, y: Codes) -> float:
