@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 from sqlalchemy import func, select
 
-from foldwise.report.pictures.style import MODEL_COLOURS, folded, short, width_of
+from foldwise.report.pictures.lettering import folded, short, told_apart, width_of
+from foldwise.report.pictures.style import MODEL_COLOURS
 from foldwise.store import tables as schema
 from foldwise.store.database import Database
 from tests.harness.client import checked, wait_until
@@ -150,8 +151,26 @@ def test_any_label_becomes_one_short_line_that_xml_can_hold(label, width):
     assert (ElementTree.fromstring(ElementTree.tostring(element)).text or "") == line
 
 
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["the same long words ", "a", "好", "\n", " "]), max_size=6).map("".join),
+        unique=True,
+    )
+)
+def test_labels_that_differ_still_differ_when_they_are_cut(labels):
+    lines = told_apart(labels, 18)
+    assert len(set(lines.values())) == len(labels)
+    assert all(width_of(line) <= 18 for line in lines.values())
+
+
+def test_cut_labels_show_the_words_in_which_they_differ():
+    labels = [f"Customers who left {it} the first ninety days" for it in ("within", "after")]
+    assert list(told_apart(labels, 18).values()) == ["…within the first…", "…after the first …"]
+
+
 def test_a_long_swept_name_loses_no_value():
-    name = folded("decision_tree(max_depth=12, min_samples_leaf=5)", 26)
+    (name,) = folded(["decision_tree(max_depth=12, min_samples_leaf=5)"], 26).values()
     assert name.split("\n") == ["decision_tree(", "max_depth=12,", "min_samples_leaf=5)"]
 
 
@@ -194,6 +213,41 @@ def test_the_report_tells_the_stored_results_in_order(api):
     )
     embedded = [base64.b64decode(it) for it in re.findall('base64,(.*?)"', page)]
     assert picture(experiment, "roc") in embedded
+
+
+def test_the_methods_say_what_was_done_to_each_dataset(api):
+    mixed = {"id": api.upload(tables.mixed(rows=12))["id"], "name": "few"}
+    spec = {"datasets": ["iris", mixed], "models": ["naive_bayes"]}
+    methods = unescape(report(api.run(spec)).split("<h2>Methods")[1])
+    assert 'On "iris", the split "kfold" is stratified 10-fold' in methods
+    assert 'On "few", the split "kfold" is 10-fold' in methods
+    assert 'On "few", "naive_bayes" is GaussianNB(var_smoothing=0.1).' in methods
+    assert ' "baseline" is always the commonest class.' in methods and ', "baseline" is' not in methods
+
+
+def test_the_dot_on_a_threshold_curve_is_the_served_score(api):
+    """Two neighbours often tie at 0.5, which the learner gives to the first class and a threshold would not."""
+    dataset = {"id": api.upload(tables.mixed())["id"], "positive_label": "bee"}
+    model = {"kind": "knn", "params": {"n_neighbors": 2}}
+    experiment = api.run(
+        {"datasets": [dataset], "splits": ["holdout"], "models": [model], "metric": "recall"}
+    )
+    (curve,) = experiment.table("curves", kind="threshold", model="knn")
+    assert [it["x"] for it in curve["points"]] == [0, 0.5, 1]
+    assert (
+        curve["points"][1]["y"]
+        > curve["points"][2]["y"]
+        == experiment.summary()["knn"]["test"]["recall"]["value"]
+    )
+    svg = picture(experiment, "threshold").decode()
+    line_ends_at = re.search(rf'(\S+) \s*" clip-path[^>]*stroke: {MODEL_COLOURS[0]}', svg)[1]
+    dot_is_at = re.search(rf'<use [^>]* y="(\S+)" style="fill: {MODEL_COLOURS[0]}', svg)[1]
+    assert dot_is_at == line_ends_at
+
+
+def test_a_name_that_reads_as_one_of_a_sweep_is_refused(api):
+    models = [{"kind": "knn", "sweep": {"n_neighbors": [1, 5]}}, {"kind": "lda", "name": "knn(mine)"}]
+    assert 'the sweep "knn"' in api.refusal({"datasets": ["iris"], "models": models})["/models/1/name"]
 
 
 def test_a_report_of_nothing_but_failures_says_why(api):

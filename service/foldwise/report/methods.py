@@ -1,7 +1,7 @@
 """The methods section, written from the jobs and recipes that were run."""
 
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from foldwise.planning.job import Job, Role, Setup
@@ -30,10 +30,21 @@ TESTS = {
 
 
 def paragraphs(study: Study) -> list[str]:
-    boards = next(iter(study.by_dataset.values()))
-    data = [_data(own[0]) for own in study.by_dataset.values()]
-    parts = (data, [_split(board) for board in boards], _models(boards[0]), _judging(study))
-    return [" ".join(sentences) for sentences in parts]
+    data = [_data(boards[0]) for boards in study.by_dataset.values()]
+    splits = _where_true(study, lambda boards: map(_split, boards))
+    models = _where_true(study, lambda boards: _models(boards[0]))
+    return [" ".join(sentences) for sentences in (data, splits, models, _judging(study))]
+
+
+def _where_true(study: Study, sentences_of: Callable[[list[Board]], Iterable[str]]) -> Iterator[str]:
+    """A sentence that holds for only some datasets names them."""
+    datasets: dict[str, list[str]] = {}
+    for dataset, boards in study.by_dataset.items():
+        for sentence in sentences_of(boards):
+            datasets.setdefault(sentence, []).append(quote(dataset))
+    for sentence, own in datasets.items():
+        is_general = len(own) >= len(study.by_dataset)
+        yield sentence if is_general else f"On {_joined(own)}, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _joined(parts: Sequence[str]) -> str:
@@ -92,12 +103,21 @@ def _rule(rule: Rule, job: Job) -> str:
     )
 
 
+def _as_run(board: Board) -> Rule:
+    """Folds are not stratified when every class has fewer rows than there are folds."""
+    rule = board.entries[0].job.split
+    if isinstance(rule, KFold) and board.ranked:
+        largest = max(row["support"] for row in board.ranked[0].read("classes")) / rule.repeats
+        return rule.model_copy(update={"stratify": rule.stratify and largest >= rule.folds})
+    return rule
+
+
 def _split(board: Board) -> str:
     job = board.entries[0].job
     pooled = ", scored on all its held-out predictions together" if job.basis == "pooled" else ""
     tuning = next((it.job.tuning for it in board.entries if it.job.tuning), None)
     inner = f"; tuning used {_rule(tuning.split, job)} inside each training part" if tuning else ""
-    return f"The split {quote(board.split)} is {_rule(job.split, job)}{pooled}{inner}."
+    return f"The split {quote(board.split)} is {_rule(_as_run(board), job)}{pooled}{inner}."
 
 
 def _models(board: Board) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Scores against a parameter: of a model's tuning candidates, or of the members of a sweep."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,13 +64,13 @@ def _curves(settings: Sequence[_Setting], metric: str) -> list[Item]:
         return []
     parameter, *others = _by_variety(settings)
     curves: dict[str, Item] = {}
-    for setting in _ascending(settings, parameter):
+    for setting in sorted(settings, key=lambda it: place_on_axis(it.params[parameter])):
         held = {name: setting.params[name] for name in others}
         empty = {"kind": "validation", "label": parameter, "metric": metric, "params": held, "points": []}
         curves.setdefault(json.dumps(held), empty)["points"].append(setting.point(parameter))
     return list(curves.values())
 
 
-def _ascending(settings: Iterable[_Setting], parameter: str) -> list[_Setting]:
+def place_on_axis(value: Any) -> tuple[int, float]:
     """Values that are not numbers come last, in the spec's order."""
-    return sorted(settings, key=lambda it: (0, x) if is_number(x := it.params[parameter]) else (1, 0))
+    return (0, value) if is_number(value) else (1, 0)

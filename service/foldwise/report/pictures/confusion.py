@@ -3,8 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from foldwise.report.pictures.sheet import Sheet, name_columns, name_rows, write
-from foldwise.report.pictures.style import INK, short
+from foldwise.report.pictures.lettering import short, width_of
+from foldwise.report.pictures.sheet import Sheet, name_columns, name_right, name_rows, write
+from foldwise.report.pictures.style import INK
 from foldwise.spec.findings import percent
 from foldwise.spec.metrics import Floats, ratio
 
@@ -22,11 +23,12 @@ def confusion(sheet: Sheet) -> None:
     shown = sorted(sheet.leading(by_errors, _MOST_CLASSES, "classes with the most errors,"))
     counts, shares, size = counts[np.ix_(shown, shown)], shares[np.ix_(shown, shown)], len(shown)
 
-    (axes,) = sheet.panels(1, min(1.2 + 0.42 * size, 6.4))
+    labels = [rows[code]["label"] for code in shown]
+    slanted_inches = 0.05 * min(20, max(map(width_of, labels))) * (size > 4)
+    (axes,) = sheet.panels(1, min(1.2 + 0.42 * size + slanted_inches, 6.4))
     edges = np.arange(size + 1) - 0.5
     axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
     _write_cells(axes, counts, shares)
-    labels = [rows[code]["label"] for code in shown]
     name_rows(axes, labels, 20)
     name_columns(axes, labels, room=min(90, 18 * size))
     axes.set(xlabel="predicted", ylabel="actual", ylim=(size - 0.5, -0.5))
@@ -36,10 +38,7 @@ def confusion(sheet: Sheet) -> None:
     if size <= _MOST_WITH_SHARES:
         axes.set_aspect(0.55 if size < 6 else "auto")
     else:
-        right = axes.secondary_yaxis("right", ylabel="recall")
-        right.set_yticks(range(size), [_share(it) for it in shares.diagonal()])
-        right.tick_params(length=0)
-        right.spines["right"].set_visible(False)
+        name_right(axes, [_share(it) for it in shares.diagonal()], "recall")
     sheet.notes.append(
         "Counts of held-out predictions, over all repeats. Shades are shares of the actual class."
     )

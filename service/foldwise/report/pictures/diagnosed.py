@@ -3,9 +3,8 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from foldwise.report.pictures.held_out import columns
-from foldwise.report.pictures.sheet import Sheet, name_rows, say
-from foldwise.report.pictures.style import MUTED, folded
+from foldwise.report.pictures.sheet import Sheet, columns, name_rows, say
+from foldwise.report.pictures.style import MUTED
 from foldwise.report.spread import importances, learning_curves
 
 _MOST_MODELS = 6
@@ -29,10 +28,10 @@ def learning(sheet: Sheet) -> None:
             x, y, std = columns(curve, "x", mean, spread)
             axes.fill_between(x, y - std, y + std, color=colour, alpha=0.13, linewidth=0)
             axes.plot(x, y, style, color=colour)
-        axes.set_title(folded(entry.name, 28))
+        axes.set_title(sheet.names(28)[entry.name])
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.xaxis.set_major_formatter("{x:,.0f}")
-    sheet.label(panels, "training rows", sheet.study.metric)
+    sheet.label(panels, "training rows", sheet.metric_label)
     sheet.legend_below(
         [("held out", {"color": MUTED, "marker": "o"}), ("training", {"color": MUTED, "linestyle": "--"})]
     )
@@ -48,7 +47,7 @@ def importance(sheet: Sheet) -> None:
     panels = sheet.panels(len(entries), 0.7 + 0.17 * max(len(names), 4), sharex=True, sharey=True)
     for axes, entry, table in zip(panels, entries, tables, strict=True):
         sheet.pieces(entry, "importance")
-        axes.set_title(folded(entry.name, 26))
+        axes.set_title(sheet.names(26)[entry.name])
         if not table:
             say(axes, f"{sheet.study.metric} is undefined in every fold.")
             continue

@@ -13,8 +13,9 @@ from foldwise.planning.columns import columns_with
 from foldwise.planning.job import Role
 from foldwise.planning.rows import Rows, select_rows
 from foldwise.planning.source import MISSING, Coded
+from foldwise.report.pictures.lettering import told_apart, width_of
 from foldwise.report.pictures.sheet import Sheet, name_rows
-from foldwise.report.pictures.style import FAINT, INK, colour_of, short, width_of
+from foldwise.report.pictures.style import FAINT, INK, colour_of
 from foldwise.spec.metrics import Codes, Floats
 from foldwise.store.sources import source_for
 
@@ -55,12 +56,13 @@ def features(sheet: Sheet) -> None:
     counts.bar_label(bars, fmt="{:,.0f}", padding=2, fontsize=7)
     counts.set(title="rows", xlim=(0, 1.3 * rows.class_counts.max()), xticks=[])
     counts.spines["bottom"].set_visible(False)
+    titles = told_apart([it.name for it in leading], 24)
     for axes, feature in zip(panels, leading, strict=True):
         if feature.is_numeric:
             _boxes(axes, feature, y, codes, colours)
         else:
             _shares(axes, feature, y, codes)
-        axes.set_title(short(feature.name, 28))
+        axes.set_title(titles[feature.name])
     for axes in (counts, *panels):
         name_rows(axes, [rows.classes[code] for code in codes], 18)
         axes.grid(False, axis="y")
@@ -117,7 +119,8 @@ def _shares(axes: Axes, feature: Feature, y: Codes, codes: Sequence[int]) -> Non
     )
     shares = table / table.sum(axis=1, keepdims=True).clip(1)
     commonest = sorted(np.argsort(-table.sum(axis=0), kind="stable")[:_MOST_VALUES])
-    parts = [(short(names[at], 24), shares[:, at]) for at in commonest if table[:, at].any()]
+    lines = told_apart([names[at] for at in commonest], 24)
+    parts = [(lines[names[at]], shares[:, at]) for at in commonest if table[:, at].any()]
     if table[:, commonest].sum() < table.sum():
         parts.append(("(others)", shares.sum(axis=1) - shares[:, commonest].sum(axis=1)))
     left, bars = np.zeros(len(codes)), []

@@ -11,10 +11,9 @@ from matplotlib.axes import Axes
 
 from foldwise.report.curves import held_out_curves
 from foldwise.report.numbers import score
-from foldwise.report.pictures.sheet import REFERENCE, Sheet, say
-from foldwise.report.pictures.style import folded, short
+from foldwise.report.pictures.lettering import told_apart
+from foldwise.report.pictures.sheet import REFERENCE, Sheet, columns, say
 from foldwise.report.study import Entry, Item
-from foldwise.spec.metrics import Floats
 
 _MOST_MODELS = 8
 _MOST_PANELS = 9
@@ -100,16 +99,10 @@ def _mark_thresholds(sheet: Sheet, axes: Axes, panel: Panel) -> None:
             used = median(fold["params"]["threshold"] for fold in entry.read("folds"))
         elif used is None:
             used = 0.5 if entry.job.scoring.scores == "probability" else 0.0
-        x, y = columns(curve, "x", "y")
-        axes.plot(
-            used, y[min(x.searchsorted(used), len(y) - 1)], "o", color=sheet.colour(entry.name), markersize=5
-        )
-    sheet.notes.append("A dot marks the threshold in use.")
-
-
-def columns(curve: Item, *names: str) -> list[Floats]:
-    """Null becomes NaN, which is not drawn."""
-    return [np.array([point[name] for point in curve["points"]], dtype=np.float64) for name in names]
+        # Not read off the curve: a learner breaks a tie its own way, and a tuned threshold varies by fold.
+        if scored := entry.summary["test"].get(curve["metric"]):
+            axes.plot([used], [scored["pooled"]], "o", color=sheet.colour(entry.name), markersize=5)
+    sheet.notes.append("A dot marks the threshold in use, and the score that it gave.")
 
 
 def _by_class(sheet: Sheet, most: int = _MOST_PANELS) -> list[Panel]:
@@ -125,9 +118,10 @@ def _by_class(sheet: Sheet, most: int = _MOST_PANELS) -> list[Panel]:
         codes = [scoring.positive]
     curves = [(entry, it) for entry in entries for it in held_out_curves(entry, sheet.picture.kind, codes)]
     is_binary = scoring.positive is not None
+    titles = told_apart(scoring.classes, 26 if is_binary else 18)
     panels = [
         Panel(
-            f"{'positive:' if is_binary else 'class'} {short(label, 18)}",
+            f"{'positive: ' if is_binary else 'class ' * (len(label) < 10)}{titles[label]}",
             [it for it in curves if it[1]["label"] == label],
         )
         for label in (scoring.classes[code] for code in codes)
@@ -154,7 +148,7 @@ def _overlay(
         return []
     inches, across = (2.8, 2) if len(panels) <= 2 else (1.9, 4 if len(panels) in (7, 8) else 3)
     drawn = sheet.panels(len(panels), inches, across, sharex=shared, sharey=True)
-    legend = {}
+    legend, names = {}, told_apart([it.name for it in sheet.picture.entries], 80)
     for axes, panel in zip(drawn, panels, strict=True):
         axes.set_title(panel.title)
         if any(a["points"] == b["points"] for (_, a), (_, b) in combinations(panel.curves, 2)):
@@ -167,10 +161,7 @@ def _overlay(
             axes.plot(across_[real], up[real], **sheet.look(entry.name) | line)
         for entry, curve in panel.curves:
             figure = f"{score(curve['area'])}  " if area and len(panels) == 1 else ""
-            legend[entry] = (
-                figure + folded(entry.name, 32 if len(panels) == 1 else 45),
-                sheet.look(entry.name),
-            )
+            legend[entry] = figure + names[entry.name], sheet.look(entry.name)
     sheet.label(drawn, x, y)
     looks = [*legend.values(), (reference, REFERENCE)]
     if len(panels) == 1:

@@ -7,28 +7,34 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
+from foldwise.report.pictures.lettering import short, told_apart
 from foldwise.report.pictures.sheet import Look, Sheet, write
-from foldwise.report.pictures.style import INK, colour_of, folded, marker_of, short
+from foldwise.report.pictures.style import INK, colour_of, marker_of
 from foldwise.report.study import Item
 from foldwise.spec.metrics import Codes, Floats
 
 _MOST_PANELS = 12
-_MOST_IN_LEGEND = 9
+_MOST_COLOURS = 9
 _MOST_NAMED = 40
 _ERROR: Look = {"marker": "o", "fillstyle": "none", "color": INK, "linestyle": ""}
 
 
 def decision_boundary(sheet: Sheet) -> None:
     sheet.title("Decision boundaries")
-    entries = sheet.leading(sheet.picture.entries, _MOST_PANELS, "first models")
+    best = sheet.leading(
+        sorted(sheet.picture.entries, key=lambda it: it.summary["rank"] or np.inf), _MOST_PANELS
+    )
+    entries = [it for it in sheet.picture.entries if it in best]
     classes = entries[0].job.scoring.classes
     # Many classes are named in the picture, which takes room.
-    across = min(len(entries), 2 if len(entries) == 4 or len(classes) > _MOST_IN_LEGEND else 3)
+    across = min(len(entries), 2 if len(entries) == 4 or len(classes) > _MOST_COLOURS else 3)
     panels = sheet.panels(len(entries), {1: 3.8, 2: 3.0, 3: 2.5}[across], across)
     for axes, entry in zip(panels, entries, strict=True):
         (piece,) = sheet.pieces(entry, "decision_boundary")
         _regions(axes, piece, classes)
-        axes.set_title(f"{folded(entry.name, 32)}\n{piece['errors']:,} of {piece['tested']:,} wrong")
+        axes.set_title(
+            f"{sheet.names(84 // across)[entry.name]}\n{piece['errors']:,} of {piece['tested']:,} wrong"
+        )
         if piece["is_guide"]:
             sheet.notes.insert(
                 0,
@@ -117,18 +123,31 @@ def _ring(axes: Axes, at: Floats, size: float) -> None:
     axes.plot(*at.T, **_ERROR, markersize=size + 2, markeredgewidth=width)
 
 
+def _tags(classes: Sequence[str]) -> Sequence[str]:
+    """What stands for each class among the points, once colours run out. Long names would hide the points."""
+    if not _MOST_COLOURS < len(classes) <= _MOST_NAMED:
+        return []
+    are_brief = all(short(it, 3) == it for it in classes)
+    return classes if are_brief else [str(code + 1) for code in range(len(classes))]
+
+
 def _name_clusters(axes: Axes, at: Floats, actual: Codes, classes: Sequence[str]) -> None:
-    """In place of a legend that would run out of colours. A name stands where its class is densest."""
-    if not _MOST_IN_LEGEND < len(classes) <= _MOST_NAMED:
-        return
-    for code in np.unique(actual):
-        own = at[actual == code]
-        x, y = own[np.argmin(np.median(np.abs(own[:, None] - own).sum(axis=2), axis=1))]
-        box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": colour_of(code), "alpha": 0.85}
-        write(axes, x, y, short(classes[code], 10), fontsize=6.5, bbox=box, clip_on=True)
+    """A tag stands where its class is densest."""
+    for code, tag in enumerate(_tags(classes)):
+        if len(own := at[(actual == code) & np.isfinite(at).all(axis=1)]):
+            x, y = own[np.argmin(np.median(np.abs(own[:, None] - own).sum(axis=2), axis=1))]
+            box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": colour_of(code), "alpha": 0.85}
+            write(axes, x, y, tag, fontsize=6.5, bbox=box, clip_on=True)
 
 
 def _legend(sheet: Sheet, classes: Sequence[str], error: str) -> None:
-    named = classes if len(classes) <= _MOST_IN_LEGEND else []
-    looks = [(short(label, 16), _look_of(code) | {"markersize": 5}) for code, label in enumerate(named)]
+    tags = _tags(classes)
+    names = told_apart(classes, 20 if tags else 26).values() if tags != classes else ()
+    if len(classes) > _MOST_NAMED:
+        names = ()
+        sheet.notes.append(f"The {len(classes):,} classes are too many to name, and some look alike.")
+    looks = [
+        (f"{tags[code]}: {name}" if tags else name, _look_of(code) | {"markersize": 5})
+        for code, name in enumerate(names)
+    ]
     sheet.legend_below([*looks, (error, _ERROR | {"markersize": 7, "markeredgewidth": 0.7})])

@@ -6,39 +6,40 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from foldwise.report.numbers import interval, score
-from foldwise.report.pictures.sheet import REFERENCE, Look, Sheet, name_rows
-from foldwise.report.pictures.style import INK, MUTED, short
+from foldwise.report.pictures.lettering import short
+from foldwise.report.pictures.sheet import REFERENCE, Sheet, inches_for, name_right, name_rows
+from foldwise.report.pictures.style import INK, MUTED
 from foldwise.report.study import Entry, Item
 
 _MOST_ROWS = 30
 _MOST_DOTS = 100
-_ROW_INCHES = 0.26
+_NAME_WIDTH = 44
 
 
 def leaderboard(sheet: Sheet) -> None:
-    sheet.title("Scores with their 95% intervals")
     entries, baseline = sheet.leading(sheet.picture.entries, _MOST_ROWS), sheet.picture.board.baseline
+    has_intervals = any(it.score["low"] is not None for it in entries)
+    sheet.title("Scores" + " with their 95% intervals" * has_intervals)
     axes, of_baseline = _axes_for(sheet, entries, baseline)
     for row, entry in enumerate(entries):
         colour, own = sheet.colour(entry.name), entry.score
         if own["low"] is not None:
             axes.plot([own["low"], own["high"]], [row, row], color=colour, linewidth=2)
         axes.plot(own["value"], row, "o", color=colour, markersize=7, markeredgecolor="white")
-        text = f"{score(own['value'])}  {interval(own['low'], own['high'])}"
-        beside: Look = {"xycoords": ("figure fraction", "data"), "ha": "right", "annotation_clip": False}
-        axes.annotate(text, (0.992, row), va="center", fontsize=8, in_layout=False, **beside)
-    sheet.figure.get_layout_engine().set(rect=(0, 0, 0.79, 1))  # type: ignore[union-attr, call-arg]
-    name_rows(sheet.figure.axes[0], [it.name for it in entries])
+    figures = [f"{score(it.score['value'])}  {interval(it.score['low'], it.score['high'])}" for it in entries]
+    name_right(sheet.figure.axes[-1], figures)
+    name_rows(sheet.figure.axes[0], [it.name for it in entries], _NAME_WIDTH)
     axes.set_xlabel(sheet.metric_label)
     if baseline:
         of_baseline.axvline(baseline.score["value"], **REFERENCE)
         sheet.notes.append(f"The dotted line is the baseline, {score(baseline.score['value'])}.")
-    sheet.notes.append("Overlap is no test: see the comparisons.")
+    if has_intervals:
+        sheet.notes.append("Overlap is no test: see the comparisons.")
 
 
 def _axes_for(sheet: Sheet, entries: Sequence[Entry], baseline: Entry | None) -> tuple[Axes, Axes]:
     """For the models and for the baseline. A distant baseline gets a broken axis, so as not to squash the rest."""
-    inches = 0.5 + _ROW_INCHES * len(entries)
+    inches = 0.5 + inches_for([it.name for it in entries], _NAME_WIDTH)
     ends = [it.score[end] for it in entries for end in ("low", "value", "high") if it.score[end] is not None]
     at, span = baseline.score["value"] if baseline else ends[0], max(ends) - min(ends)
     if min(ends) - span <= at <= max(ends) + span:
@@ -62,14 +63,15 @@ def splits(sheet: Sheet) -> None:
     sheet.title("Each model under each split" if len(boards) > 1 else "The score of each fold")
     every = [*study.main_board(dataset).models, *sheet.picture.entries]
     names = list(sheet.leading(list(dict.fromkeys(it.name for it in every)), _MOST_ROWS))
-    panels = sheet.panels(len(boards), 0.7 + _ROW_INCHES * len(names), sharex=True, sharey=True)
+    width = 36 if len(boards) > 1 else 70
+    panels = sheet.panels(len(boards), 0.7 + inches_for(names, width), sharex=True, sharey=True)
     for axes, board in zip(panels, boards, strict=True):
         for entry in board.models:
             if entry.name in names:
                 _with_folds(axes, entry, names.index(entry.name), sheet.colour(entry.name))
         floor = f"\nbaseline {score(board.baseline.score['value'])}" if board.baseline else ""
-        axes.set_title(short(board.split, 22) + floor)
-        name_rows(axes, names, 36)
+        axes.set_title(short(board.split, 20) + floor)
+        name_rows(axes, names, width)
     sheet.label(panels, sheet.metric_label, "")
     sheet.notes.append(
         "A large dot is the score, and the small ones are its folds. A single test part and a pooled score have none."
@@ -90,18 +92,18 @@ def critical_difference(sheet: Sheet) -> None:
     every = sorted(sheet.study.read("rankings", split=sheet.picture.split), key=lambda it: it["mean_rank"])
     rows, first = sheet.leading(every, _MOST_ROWS), every[0]
     sheet.title(f"Mean rank over {first['datasets']} datasets")
-    groups, ranks = _tied_runs(rows), [it["mean_rank"] for it in rows]
+    groups, names, best = _tied_runs(rows), [it["model"] for it in rows], first["mean_rank"]
     ties, axes = sheet.panels(
-        2, 0.8 + _ROW_INCHES * len(rows), sharey=True, width_ratios=[9, 1 + len(groups) / 3]
+        2, 0.8 + inches_for(names, _NAME_WIDTH), sharey=True, width_ratios=[9, 1 + len(groups) / 3]
     )[::-1]
     for row, it in enumerate(rows):
         axes.plot(it["mean_rank"], row, "o", color=sheet.colour(it["model"]), markersize=7)
         axes.annotate(
             f"{it['mean_rank']:.2f}", (it["mean_rank"], row), (7, 0), textcoords="offset points", va="center"
         )
-    axes.axvspan(ranks[0], ranks[0] + first["critical_difference"], color=MUTED, alpha=0.12, linewidth=0)
+    axes.axvspan(best, best + first["critical_difference"], color=MUTED, alpha=0.12, linewidth=0)
     axes.set(xlim=(0.8, len(every) + 0.5), xlabel=f"mean rank by {first['metric']} (1 is the best)")
-    name_rows(axes, [it["model"] for it in rows])
+    name_rows(axes, names, _NAME_WIDTH)
     for at, (start, stop) in enumerate(groups):
         ties.plot([at, at], [start - 0.15, stop + 0.15], color=INK, linewidth=3)
     ties.set(xlim=(-1, len(groups)), xticks=[])

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from foldwise.report.gallery import Picture
-from foldwise.report.pictures.style import DASHES, MODEL_COLOURS, MUTED, folded, short, width_of, wrapped
+from foldwise.report.pictures.lettering import folded, short, told_apart, width_of, wrapped
+from foldwise.report.pictures.style import DASHES, MODEL_COLOURS, MUTED
 from foldwise.report.study import Entry, Item, Study
-from foldwise.spec.metrics import METRICS
+from foldwise.spec.metrics import METRICS, Floats
 from foldwise.store.database import Database
 
 T = TypeVar("T")
@@ -22,6 +24,7 @@ REFERENCE: Look = {"color": MUTED, "linestyle": ":", "linewidth": 1.1}
 _WIDTH_INCHES = 7.2
 _LINE_INCHES = 0.16
 _MARGIN = 0.008
+_WIDEST_BESIDE = 40
 
 
 class Sheet:
@@ -65,18 +68,25 @@ class Sheet:
             axes.set_ylabel(y)
 
     def legend(self, looks: Sequence[tuple[str, Look]], title: str | None = None) -> None:
-        self._add_legend(looks, loc="outside right center", title=title, alignment="left", borderaxespad=0.6)
+        """Beside the panel, unless long names would squeeze it."""
+        if max(width_of(name) for name, _ in looks) > _WIDEST_BESIDE:
+            self.legend_below(looks, title)
+        else:
+            self._add_legend(looks, loc="outside right center", title=title, borderaxespad=0.6)
 
-    def legend_below(self, looks: Sequence[tuple[str, Look]]) -> None:
+    def legend_below(self, looks: Sequence[tuple[str, Look]], title: str | None = None) -> None:
         """Where the panels need the whole width."""
         fit = max(1, 105 // (max(width_of(name) for name, _ in looks) + 7))
         rows = math.ceil(len(looks) / fit)
-        self._grow(0.1 + _LINE_INCHES * rows)
-        self._add_legend(looks, loc="outside lower center", ncols=math.ceil(len(looks) / rows))
+        self._grow(0.1 + _LINE_INCHES * (rows + bool(title)))
+        self._add_legend(looks, loc="outside lower center", title=title, ncols=math.ceil(len(looks) / rows))
 
     def _add_legend(self, looks: Sequence[tuple[str, Look]], **options: Any) -> None:
         self.body.legend(
-            [Line2D([], [], **look) for _, look in looks], [name for name, _ in looks], **options
+            [Line2D([], [], **look) for _, look in looks],
+            [name for name, _ in looks],
+            alignment="left",
+            **options,
         )
 
     def leading(self, things: Sequence[T], most: int, which: str = "best models") -> Sequence[T]:
@@ -96,6 +106,10 @@ class Sheet:
         round_, colour = divmod(place, len(MODEL_COLOURS))
         return {"color": MODEL_COLOURS[colour], "linestyle": DASHES[round_ % len(DASHES)]}
 
+    def names(self, width: int) -> dict[str, str]:
+        """Of the picture's models, as titles."""
+        return folded([it.name for it in self.picture.entries], width)
+
     def colour(self, model: str) -> str:
         return self.look(model)["color"]
 
@@ -114,20 +128,40 @@ class Sheet:
         self.figure.set_figheight(self.figure.get_figheight() + inches)
 
 
-def name_rows(axes: Axes, names: Sequence[str], width: int = 44) -> None:
+def inches_for(names: Sequence[str], width: int) -> float:
+    """The height of the rows that `name_rows` names."""
+    return len(names) * (
+        0.26 + 0.13 * max((it.count("\n") for it in folded(names, width).values()), default=0)
+    )
+
+
+def name_rows(axes: Axes, names: Sequence[str], width: int) -> None:
     """From the top down."""
-    axes.set_yticks(range(len(names)), [folded(name, width) for name in names])
+    axes.set_yticks(range(len(names)), list(folded(names, width).values()))
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
 
 
+def name_right(axes: Axes, figures: Sequence[str], title: str = "") -> None:
+    """A second column beside the rows."""
+    right = axes.secondary_yaxis("right", ylabel=title)
+    right.set_yticks(range(len(figures)), figures)
+    right.tick_params(length=0)
+    right.spines["right"].set_visible(False)
+
+
 def name_columns(axes: Axes, names: Sequence[str], room: int) -> None:
     """Slanted, unless they fit in `room` characters side by side."""
-    names = [short(name, 20) for name in names]
+    names = list(map(told_apart(names, 20).__getitem__, names))
     fits = (max(map(width_of, names)) + 1) * len(names) <= room
     slant: Look = {} if fits else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(names)), names, **slant)
+
+
+def columns(curve: Item, *names: str) -> list[Floats]:
+    """Null becomes NaN, which is not drawn."""
+    return [np.array([point[name] for point in curve["points"]], dtype=np.float64) for name in names]
 
 
 def write(axes: Axes, x: float, y: float, text: str, **look: Any) -> None:

@@ -1,6 +1,5 @@
-"""Fonts, colours and the treatment of users' text."""
+"""Fonts and colours."""
 
-import unicodedata
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
@@ -36,7 +35,7 @@ _OTHER_COLOURS = (
     "#777777",
 )
 _MARKERS = "os^Dv"
-DASHES = ("-", "--", "-.")
+DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (4, 1, 1, 1, 1, 1)))
 
 _STYLE: dict[Any, Any] = {
     "font.family": ["DejaVu Sans", "Noto Sans CJK SC", "sans-serif"],
@@ -83,35 +82,3 @@ def colour_of(code: int) -> str:
 
 def marker_of(code: int) -> str:
     return _MARKERS[code % len(_MARKERS)]
-
-
-def width_of(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(it) in "WF" else 1 for it in text)
-
-
-def short(text: str, width: int = 30) -> str:
-    """One line that XML can hold. It keeps both ends, since names often differ only in the last."""
-    text = "".join(it if it.isprintable() else " " for it in text)
-    if width_of(text) <= width:
-        return text
-    half = min(width, len(text)) // 2
-    while width_of(cut := f"{text[:half]}…{text[-half:]}") > width and half > 1:
-        half -= 1
-    return cut
-
-
-def folded(model: str, width: int) -> str:
-    """A swept model's name is broken into lines, since a cut could hide the value that sets it apart."""
-    if width_of(model) <= width or "=" not in model:
-        return short(model, width)
-    return wrapped(short(model, 4 * width).replace("(", "( ", 1), width).replace("( ", "(", 1)
-
-
-def wrapped(text: str, width: int) -> str:
-    lines = [""]
-    for word in text.split():
-        word = short(word, width)
-        if lines[-1] and width_of(f"{lines[-1]} {word}") > width:
-            lines.append("")
-        lines[-1] = f"{lines[-1]} {word}".lstrip()
-    return "\n".join(lines)

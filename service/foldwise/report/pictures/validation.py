@@ -10,11 +10,11 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from foldwise.refusal import quote
 from foldwise.report.numbers import setting, settings
-from foldwise.report.pictures.held_out import columns
-from foldwise.report.pictures.sheet import Look, Sheet, name_columns
-from foldwise.report.pictures.style import INK, MUTED, colour_of, short
+from foldwise.report.pictures.lettering import short
+from foldwise.report.pictures.sheet import Look, Sheet, columns, name_columns
+from foldwise.report.pictures.style import INK, MUTED, colour_of
 from foldwise.report.study import Item
-from foldwise.report.validation import is_number, sweep_curves, tuning_curves
+from foldwise.report.validation import is_number, place_on_axis, sweep_curves, tuning_curves
 from foldwise.spec.metrics import METRICS
 
 _MOST_LINES = 8
@@ -123,7 +123,7 @@ def _x_axis(axes: Axes, values: Sequence[Any], room: int) -> dict[str, float]:
     """Where each value stands, by its JSON."""
     distinct = {json.dumps(value): value for value in values}
     if not all(map(is_number, values)):
-        ordered = sorted(distinct, key=lambda key: (0, it) if is_number(it := distinct[key]) else (1, 0))
+        ordered = sorted(distinct, key=lambda key: place_on_axis(distinct[key]))
         name_columns(axes, [setting(distinct[key]) for key in ordered], room)
         return {key: at for at, key in enumerate(ordered)}
     numbers = np.array(sorted(distinct.values()), dtype=np.float64)

@@ -1,0 +1,56 @@
+"""Fits users' text into the room that a picture has for it."""
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from os.path import commonprefix
+
+
+def width_of(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(it) in "WF" else 1 for it in text)
+
+
+def short(text: str, width: int = 30, keep_end: bool = True) -> str:
+    """One line that XML can hold. It keeps both ends, since names often differ only in the last."""
+    text = "".join(it if it.isprintable() else " " for it in text)
+    if width_of(text) <= width:
+        return text
+    cuts = (f"{text[:n]}…{text[-n:] * keep_end}" for n in range(width, 0, -1))
+    return next((cut for cut in cuts if width_of(cut) <= width), "…")
+
+
+def told_apart(names: Sequence[str], width: int) -> dict[str, str]:
+    """Each name as a short line. Where two would read the same, each shows the words in which it differs."""
+    lines = {name: short(name, width) for name in names}
+    for alike in _alike(lines):
+        in_common = [0, *(len(commonprefix(pair)) for pair in pairwise(alike)), 0]  # noqa: RUF071
+        for name, shared in zip(alike, map(max, pairwise(in_common)), strict=True):
+            start = max(name.rfind(" ", 0, shared) + 1, shared - width // 4)
+            lines[name] = short("…" * bool(start) + name[start:], width, keep_end=False)
+    for alike in _alike(lines):
+        lines |= {name: f"{short(name, width - 4)} #{at}" for at, name in enumerate(alike, 1)}
+    return lines
+
+
+def _alike(lines: dict[str, str]) -> list[list[str]]:
+    runs = (list(run) for _, run in groupby(sorted(lines, key=lambda name: (lines[name], name)), lines.get))
+    return [run for run in runs if len(run) > 1]
+
+
+def folded(names: Sequence[str], width: int) -> dict[str, str]:
+    """A swept model's name is broken into lines, since a cut could hide the value that sets it apart."""
+    return told_apart(names, width) | {
+        name: wrapped(short(name, 4 * width).replace("(", "( ", 1), width).replace("( ", "(", 1)
+        for name in names
+        if width_of(name) > width and "=" in name
+    }
+
+
+def wrapped(text: str, width: int) -> str:
+    lines = [""]
+    for word in text.split():
+        word = short(word, width)
+        if lines[-1] and width_of(f"{lines[-1]} {word}") > width:
+            lines.append("")
+        lines[-1] = f"{lines[-1]} {word}".lstrip()
+    return "\n".join(lines)
