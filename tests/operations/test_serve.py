@@ -75,7 +75,9 @@ def stop_in_the_middle_of_a_fit(stack, send):
         assert database.execute("SELECT count(worker), max(crashes) FROM units").fetchone() == (0, 0)
 
 
-def test_ctrl_c_and_sigterm_hand_work_back_and_leave_no_process_and_a_backup_restores(tmp_path):
+def test_ctrl_c_and_sigterm_hand_work_back_and_leave_nothing_and_a_backup_restores(tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
     with Embedded(tmp_path, workers=1, tricks=True) as stack:
         finished = stack.client.run({"datasets": ["iris"], "splits": ["holdout"]})
         numbers = finished.numbers()
@@ -86,6 +88,12 @@ def test_ctrl_c_and_sigterm_hand_work_back_and_leave_no_process_and_a_backup_res
         ):
             live.backup(copy)
         stop_in_the_middle_of_a_fit(stack, lambda pid: os.killpg(pid, signal.SIGINT))
+        assert list(temporary.iterdir()) == []
+
+        # What a killed service leaves, the next removes.
+        stack.serve.start()
+        wait_until(lambda: list(temporary.glob("*/*")))
+        stack.serve.kill()
 
         shutil.rmtree(data)
         data.mkdir()
@@ -96,4 +104,5 @@ def test_ctrl_c_and_sigterm_hand_work_back_and_leave_no_process_and_a_backup_res
         with closing(sqlite3.connect(data / "foldwise.db")) as restored:
             assert restored.execute("PRAGMA journal_mode").fetchone() == ("wal",)
         stop_in_the_middle_of_a_fit(stack, lambda pid: os.kill(pid, signal.SIGTERM))
+    assert list(temporary.iterdir()) == []
     assert "Traceback" not in stack.logs() and "Warning" not in stack.logs()

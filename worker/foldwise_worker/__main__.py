@@ -3,9 +3,9 @@
 import contextlib
 import logging
 import os
-import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -15,10 +15,10 @@ from typing import NoReturn
 import joblib
 import psutil
 from billiard import semaphore_tracker
-from billiard.util import get_temp_dir
 
 from foldwise.logs import configure_logging
 from foldwise.queue.broker import wake
+from foldwise.scratch import scratch_folder
 from foldwise.store.database import UNAVAILABLE, Database
 from foldwise_worker.app import WARM, app, quieten_celery, settings
 from foldwise_worker.identity import Identity
@@ -37,7 +37,11 @@ def main(slots: int, parent: int | None = None) -> None:
     signal.signal(WARM, lambda *_: warm.set())
     for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(stop, lambda *_: stopping.set())
-    worker, database, tracker = Identity.create(), Database(settings, durable=False), _start_tracker()
+    held = contextlib.ExitStack()
+    folder = held.enter_context(scratch_folder())
+    # For the folder that billiard makes.
+    tempfile.tempdir = str(folder)
+    worker, database, tracker = Identity.create(folder), Database(settings, durable=False), _start_tracker()
     sweep = Sweep(database, worker, slots, settings.lease_seconds, partial(wake, app))
     watchdog = Watchdog(database, worker, partial(wake, app))
 
@@ -52,8 +56,7 @@ def main(slots: int, parent: int | None = None) -> None:
             controller.pool.close()
             sweep.retire(partial(_kill_children, tracker))
             _kill_children(tracker)
-            for folder in (worker.beacons, get_temp_dir()):
-                shutil.rmtree(folder, ignore_errors=True)
+            held.close()
             os.close(semaphore_tracker.getfd())
             psutil.wait_procs([tracker], timeout=2)
         finally:

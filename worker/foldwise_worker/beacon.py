@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from foldwise.scratch import locked
 from foldwise.store.work import Lease
 
 _LAYOUT = struct.Struct("qqqddd")
@@ -53,7 +54,7 @@ def lit(folder: Path) -> Iterator[Beacon]:
     path = folder / str(os.getpid())
     try:
         path.write_bytes(_BETWEEN_STEPS)
-        with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as shared:
+        with locked(folder), path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as shared:
             yield Beacon(shared)
     finally:
         path.unlink(missing_ok=True)
@@ -62,7 +63,7 @@ def lit(folder: Path) -> Iterator[Beacon]:
 def read_all(folder: Path) -> dict[int, Sign | None]:
     """By process id. None stands for a process that is between two steps."""
     signs: dict[int, Sign | None] = {}
-    for path in folder.glob("*"):
+    for path in folder.glob("[0-9]*"):
         try:
             content, again = path.read_bytes(), path.read_bytes()
         except FileNotFoundError:

@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import socket
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,9 +17,9 @@ class Identity:
     beacons: Path
 
     @classmethod
-    def create(cls) -> "Identity":
+    def create(cls, beacons: Path) -> "Identity":
         name = f"{socket.gethostname()}-{secrets.token_hex(4)}"
-        os.environ[_VARIABLE] = json.dumps([name, os.getpid(), tempfile.mkdtemp(prefix="foldwise-worker-")])
+        os.environ[_VARIABLE] = json.dumps([name, os.getpid(), str(beacons)])
         return cls.inherited()
 
     @classmethod

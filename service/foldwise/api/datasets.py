@@ -1,7 +1,6 @@
 """Routes for datasets."""
 
 import shutil
-import tempfile
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
@@ -22,6 +21,7 @@ from foldwise.api.problems import documented
 from foldwise.api.services import Services, Use
 from foldwise.datasets.description import ReadOptions
 from foldwise.refusal import Refusal, listing
+from foldwise.scratch import scratch_folder
 from foldwise.spec.base import Name
 from foldwise.store import datasets
 from foldwise.store.database import AnyRow
@@ -60,8 +60,8 @@ async def upload_dataset(
     request: Request, options: Annotated[UploadOptions, Query()], services: Use
 ) -> Response:
     """Send the file as the multipart field `file`, or as the whole body."""
-    with tempfile.TemporaryDirectory(prefix="foldwise-upload-") as folder:
-        upload = Path(folder, "upload")
+    with scratch_folder() as folder:
+        upload = folder / "upload"
         file_name = await _receive(request, upload, services.settings.max_upload_bytes)
         run = services.pool.run if upload.stat().st_size < _SMALL_UPLOAD_BYTES else services.pool.run_long
         reading = ReadOptions(**options.model_dump(exclude={"name"}))

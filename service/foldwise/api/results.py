@@ -2,9 +2,7 @@
 
 import io
 import math
-import tempfile
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -21,6 +19,7 @@ from foldwise.api.problems import documented
 from foldwise.api.services import Services, Use
 from foldwise.api.tables import TABLES, ResultTable, page_of
 from foldwise.refusal import Refusal
+from foldwise.scratch import scratch_folder
 from foldwise.store import diagnostics, experiments
 from foldwise.store.status import ACTIVE
 
@@ -76,8 +75,8 @@ def _add_file(name: str, suffix: str) -> None:
         wanted = filters.model_dump(exclude_none=True)
         export = partial(offload.export, id, name, wanted, str(request.base_url))
 
-        with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
-            file = Path(folder, name + suffix)
+        with scratch_folder() as folder:
+            file = folder / f"{name}{suffix}"
             # A table's size is not known ahead, and a small one should not wait behind long jobs.
             if await services.pool.run(export, file, _SMALL_EXPORT_CELLS):
                 # Once open it outlives its folder, and nothing is left behind however the download ends.

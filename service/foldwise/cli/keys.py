@@ -8,7 +8,6 @@ import click
 from sqlalchemy import Connection
 
 from foldwise.cli.schema import opened, prepare_database, require_schema
-from foldwise.refusal import Refusal
 from foldwise.settings import Settings
 from foldwise.store import keys, schema
 
@@ -44,10 +43,7 @@ def list_keys(settings: Settings) -> None:
 @contextmanager
 def _changing(settings: Settings) -> Iterator[Connection]:
     require_schema(settings)
-    try:
-        with opened(settings) as database, database.write() as connection:
-            yield connection
-    except Refusal as refusal:
-        raise click.ClickException(str(refusal)) from None
+    with opened(settings) as database, database.write() as connection:
+        yield connection
     # So that the change is in force by the time the command returns.
     time.sleep(keys.CACHE_SECONDS)

@@ -8,13 +8,13 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import click
+
+from foldwise.scratch import scratch_folder
 
 _OF_A_DEPLOYMENT = ("FOLDWISE_DATABASE_URL", "FOLDWISE_BROKER_URL")
 
@@ -52,9 +52,9 @@ if __name__ == "__main__":
     from foldwise.cli.serve import serve_everything
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
+    with scratch_folder() as folder:
         threading.Thread(target=_stop_when_input_closes, daemon=True).start()
         try:
-            serve_everything(load_settings(Path(folder)), "127.0.0.1", port=0, workers=None)
+            serve_everything(load_settings(folder), "127.0.0.1", port=0, workers=None)
         except click.ClickException as error:
             error.show()

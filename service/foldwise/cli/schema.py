@@ -1,15 +1,15 @@
 """Prepares the database, or checks that it was prepared."""
 
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import click
-from sqlalchemy.exc import ArgumentError, DatabaseError
+from sqlalchemy.exc import DatabaseError
 
 from foldwise.datasets import builtin
+from foldwise.refusal import Refusal
+from foldwise.scratch import scratch_folder
 from foldwise.settings import Settings
 from foldwise.store import datasets, keys, schema
 from foldwise.store.database import UNAVAILABLE, Database
@@ -27,10 +27,8 @@ def opened(settings: Settings) -> Iterator[Database]:
         database = Database(settings)
         yield database
         database.engine.dispose()
-    except ArgumentError:
-        raise click.ClickException(
-            "FOLDWISE_DATABASE_URL should be like postgresql://user:password@host/name."
-        ) from None
+    except Refusal as refusal:
+        raise click.ClickException(str(refusal)) from None
     except (DatabaseError, *UNAVAILABLE) as error:
         cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
         kind = DatabaseDown if isinstance(error, UNAVAILABLE) else click.ClickException
@@ -70,16 +68,11 @@ def has_keys(settings: Settings) -> bool:
 
 def prepare_database(settings: Settings) -> None:
     with opened(settings) as database:
-        with database.read() as connection:
-            if (revision := schema.revision_of(connection) or "") > schema.REVISION:
-                raise click.ClickException(
-                    f"The database is at schema {revision}, from a later release. Upgrade Foldwise."
-                )
         schema.migrate(database)
-        with database.write() as connection, tempfile.TemporaryDirectory() as folder:
+        with database.write() as connection, scratch_folder() as folder:
             for name in reversed(builtin.NAMES):
                 if datasets.find(connection, name) is None:
-                    parquet = Path(folder, name)
+                    parquet = folder / name
                     datasets.add(
                         connection, name, builtin.write_builtin(name, parquet), parquet, builtin=True
                     )
