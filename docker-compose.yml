@@ -5,12 +5,17 @@
 #   docker compose up --detach --wait
 name: foldwise
 
+# Docker's default driver keeps every line for ever; this one keeps 100 MB a container.
+x-logging: &logging
+  driver: local
+
 x-foldwise: &foldwise
   image: foldwise:local
   # `migrate` builds the image. One of that name in a registry would be a stranger's.
   pull_policy: never
   init: true
   restart: unless-stopped
+  logging: *logging
   environment:
     FOLDWISE_DATABASE_URL: postgresql://foldwise:${POSTGRES_PASSWORD:?put a password in .env, as the top of docker-compose.yml shows}@postgres:5432/foldwise
     FOLDWISE_BROKER_URL: redis://redis:6379/0
@@ -24,6 +29,7 @@ services:
   postgres:
     image: postgres:15
     restart: unless-stopped
+    logging: *logging
     environment:
       POSTGRES_USER: foldwise
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put a password in .env, as the top of docker-compose.yml shows}
@@ -38,6 +44,7 @@ services:
   redis:
     image: redis:7
     restart: unless-stopped
+    logging: *logging
     # Messages only wake workers, so none needs to be kept.
     command: [redis-server, --save, ""]
     healthcheck:

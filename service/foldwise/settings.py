@@ -1,5 +1,6 @@
 """Everything that an operator can set, read from FOLDWISE_* variables."""
 
+import re
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -13,9 +14,14 @@ _EXAMPLE_URLS = {
     "database_url": "postgresql://user:password@host:5432/name",
     "broker_url": "redis://:password@host:6379/0",
 }
-_SCHEMES = {
-    "database_url": ("postgresql", "postgres", "postgresql+psycopg", "sqlite"),
-    "broker_url": ("redis", "rediss", "redis+socket"),
+# kombu fails on any other option.
+_REDIS_OPTION = (
+    r"(ssl_(ca_certs|certfile|keyfile)=[^&]+|ssl_cert_reqs=(required|none|CERT_REQUIRED|CERT_NONE)"
+    r"|ssl_check_hostname=(true|false)|virtual_host=\d+)"
+)
+_URL_FORMS = {
+    "database_url": r"(postgres|postgresql|postgresql\+psycopg)://.*",
+    "broker_url": rf"(rediss?://[^/?;]*(/\d*)?|redis\+socket://[^?;]+)([?&]{_REDIS_OPTION})*",
 }
 
 
@@ -69,15 +75,15 @@ class Settings(BaseSettings, Limits):
     def _check_url(cls, url: str | None, info: ValidationInfo) -> str | None:
         """The drivers' own errors would quote parts of a malformed URL, and so of its password."""
         name = str(info.field_name)
-        if url is None or _is_well_formed(url, _SCHEMES[name]):
+        if url is None or (re.fullmatch(_URL_FORMS[name], url) and _is_well_formed(url)):
             return url
-        rule = "It should be like {example}, with the password percent-encoded"
+        rule = "It should be like {example}, with the password percent-encoded and only the options of docs/settings.md"
         raise PydanticCustomError("url", rule, {"example": _EXAMPLE_URLS[name]})
 
 
-def _is_well_formed(url: str, schemes: tuple[str, ...]) -> bool:
+def _is_well_formed(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        return parts.scheme in schemes and parts.port != 0 and url.count("@") == parts.netloc.count("@") <= 1
+        return parts.port != 0 and url.count("@") == parts.netloc.count("@") <= 1
     except ValueError:
         return False

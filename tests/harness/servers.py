@@ -26,11 +26,11 @@ def missing_servers():
 
 
 class Redis:
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
         command = ["redis-server", "--port", self.port, "--bind", "127.0.0.1", "--save", "", "--dir", folder]
-        self.process = Process(command, folder / "redis.log")
+        self.process = Process([*command, *options], folder / "redis.log")
         wait_until(self._answers, what="Redis")
 
     def _answers(self):
@@ -96,10 +96,10 @@ class Postgres:
             return False
         return True
 
-    def new_database(self, name=None):
+    def new_database(self, name=None, options=""):
         name = name or f"test_{secrets.token_hex(4)}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self._url(name)
 
     def start(self):

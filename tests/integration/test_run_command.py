@@ -46,7 +46,7 @@ def start(*arguments, **variables):
 
 def test_with_no_url_it_runs_a_service_of_its_own_and_leaves_nothing(table, tmp_path):
     (temporary := tmp_path / "temporary").mkdir()
-    deployment = {"FOLDWISE_DATABASE_URL": f"sqlite:///{temporary}/deployment.db"}
+    deployment = {"FOLDWISE_DATABASE_URL": f"postgresql:///deployment?host={temporary}"}
     with start(table, "--target", "kind", TMPDIR=str(temporary), **deployment) as command:
         assert command.stderr.readline().startswith("Experiment ")
         family = psutil.Process(command.pid).children(recursive=True)

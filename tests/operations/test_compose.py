@@ -61,6 +61,10 @@ def test_one_image_runs_every_part_without_root_or_a_shared_disk(services):
     assert "\nUSER foldwise\n" in (ROOT / "Dockerfile").read_text().rpartition("FROM ")[2]
 
 
+def test_no_log_grows_for_ever(services):
+    assert {it["logging"]["driver"] for it in services.values()} == {"local"}
+
+
 class Composed(Stack):
     """Only the addresses differ from the file's."""
 

@@ -1,15 +1,18 @@
+import shutil
 import sqlite3
 import subprocess
+from contextlib import closing
 from importlib.resources import files
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import select
+from click import ClickException
+from sqlalchemy import func, select
 from sqlalchemy.exc import DBAPIError
 
-from foldwise.cli.schema import is_prepared
+from foldwise.cli.schema import is_prepared, prepare_database
 from foldwise.settings import Settings
 from foldwise.store import database as database_module
 from foldwise.store import schema
@@ -66,3 +69,35 @@ def test_a_dump_of_a_running_postgresql_restores(team, tmp_path):
             its_folds.where(experiments.c.id == experiment["id"]).order_by(links.c.position)
         )
         assert restored.all() == [row["test"] for row in experiment.table("folds")]
+
+
+ALTERING = """
+from alembic import op
+revision, down_revision = "next", {!r}
+def upgrade():
+    with op.batch_alter_table("cells", recreate="always"):
+        pass
+"""
+
+
+def test_a_migration_that_copies_a_table_keeps_the_rows_that_refer_to_it(embedded, tmp_path, monkeypatch):
+    embedded.client.run({"datasets": ["iris"], "splits": ["holdout"], "models": ["knn"]})
+    live = sqlite3.connect(embedded.settings().data_dir / "foldwise.db")
+    with closing(live), closing(sqlite3.connect(tmp_path / "foldwise.db")) as copy:
+        live.backup(copy)
+        (before,) = copy.execute("SELECT count(*) FROM folds").fetchone()
+    scripts = shutil.copytree(files("foldwise.migrations"), tmp_path / "scripts")
+    (scripts / "versions" / "next.py").write_text(ALTERING.format(schema.REVISION))
+    monkeypatch.setattr(schema, "_SCRIPTS", scripts)
+    database = Database(Settings(data_dir=tmp_path))
+    schema.migrate(database)
+    with database.read() as connection:
+        assert schema.revision_of(connection) == "next"
+        assert connection.scalar(select(func.count()).select_from(folds)) == before > 0
+        assert connection.exec_driver_sql("PRAGMA foreign_keys").scalar() == 1
+
+
+def test_an_encoding_that_lacks_most_scripts_is_refused(team):
+    url = team.postgres.new_database(options="ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
+    with pytest.raises(ClickException, match="encoding is LATIN1"):
+        prepare_database(Settings(database_url=url))

@@ -1,6 +1,9 @@
 import re
 from pathlib import Path
 
+import pytest
+from pydantic import ValidationError
+
 from foldwise.settings import Settings
 
 PAGE = Path(__file__).parents[2] / "docs" / "settings.md"
@@ -20,3 +23,19 @@ def test_the_documented_defaults_are_the_real_ones():
     assert {name: DOCUMENTED[name.upper()].replace(",", "") for name in defaults} == {
         name: str(default) for name, default in defaults.items()
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "url"),
+    [
+        ("broker_url", "redis://:hidden@host/name"),
+        ("broker_url", "redis://:hidden@host/0?socket_timeout=4"),
+        ("broker_url", "rediss://:hidden@host/0?ssl_cert_reqs=require"),
+        ("broker_url", "redis://:hidden;word@host/0"),
+        ("database_url", "sqlite://"),
+    ],
+)
+def test_a_url_that_its_driver_would_fail_on_is_refused_without_its_password(name, url):
+    with pytest.raises(ValidationError, match="It should be like") as refused:
+        Settings(**{name: url})
+    assert "hidden" not in str(refused.value)

@@ -4,6 +4,7 @@ The database says what the work is, so a message that is lost or delivered twice
 """
 
 import logging
+import os
 from typing import Any
 
 from celery import Celery
@@ -17,7 +18,10 @@ _log = logging.getLogger(__name__)
 
 
 def make_celery(settings: Settings) -> Celery:
-    app = Celery("foldwise")
+    # Another application's variables would win over these settings, and Django's would have it load Django.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    app = Celery("foldwise", fixups=[])
     app.conf.update(
         task_default_queue=QUEUE,
         task_serializer="json",
@@ -53,8 +57,16 @@ def _embedded(settings: Settings) -> dict[str, Any]:
 def _redis(url: str) -> dict[str, Any]:
     return {
         "broker_url": url,
-        # Without timeouts a frozen Redis would block whoever publishes.
-        "broker_transport_options": {"socket_timeout": 3, "socket_connect_timeout": 2, "max_retries": 0},
+        # Left to itself, kombu accepts any certificate. Options in the URL replace this.
+        "broker_use_ssl": url.startswith("rediss:") and {"ssl_cert_reqs": "required"},
+        "broker_transport_options": {
+            # Without timeouts a frozen Redis would block whoever publishes.
+            "socket_timeout": 3,
+            "socket_connect_timeout": 2,
+            "max_retries": 0,
+            # All Celery applications on a Redis share its record, and we would send theirs again after an hour.
+            "ack_emulation": False,
+        },
         # Late acknowledgement does not survive a restart of Redis.
         "worker_disable_prefetch": True,
         "worker_enable_prefetch_count_reduction": False,

@@ -45,6 +45,11 @@ class Channel(virtual.Channel):
     def _purge(self, queue: str) -> int:
         return len(self._query("DELETE FROM messages WHERE queue = ? RETURNING id", queue))
 
+    def close(self) -> None:
+        virtual.Channel.close(self)
+        if database := vars(self).pop("_database", None):
+            database.close()
+
     def _query(self, statement: str, value: object) -> list[Any]:
         return self._database.execute(statement, (value,)).fetchall()
 

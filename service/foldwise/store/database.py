@@ -6,8 +6,8 @@ costs little, and no state change has to reason about another one running beside
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import orjson
@@ -17,6 +17,7 @@ from sqlalchemy import (
     Connection,
     Float,
     Row,
+    bindparam,
     create_engine,
     event,
     literal_column,
@@ -39,12 +40,13 @@ AnyRow = Row[*tuple[Any, ...]]
 
 _WRITE_LOCK = int.from_bytes(b"foldwise")
 _WAIT_SECONDS = 60
-_POSTGRESQL_OPTIONS = {
-    "connect_timeout": 3,
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 10_000,
+_POSTGRESQL_DEFAULTS = {
+    "client_encoding": "utf8",
+    "connect_timeout": "3",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "10000",
 }
 _PASSING_IN_SQLITE = {
     getattr(sqlite3, f"SQLITE_{name}")
@@ -57,13 +59,16 @@ _PASSING_IN_POSTGRESQL = ("08", "25006", "40", "53", "55P03", "57", "58")
 class Database:
     def __init__(self, settings: Settings, durable: bool = True) -> None:
         """Without `durable`, a power cut may undo the last commits: fine for work that is then redone."""
-        url = _url(settings)
-        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.is_sqlite = settings.database_url is None
         self._durable = durable
-        self._writing = threading.Lock()
+        # Threads queue here in turn; SQLite's own wait sleeps and retries.
+        self._writing = threading.Lock() if self.is_sqlite else nullcontext()
         self.engine = create_engine(
-            url,
-            connect_args={"timeout": _WAIT_SECONDS} if self.is_sqlite else _POSTGRESQL_OPTIONS,
+            _url(settings),
+            # A write begins its own transaction. A read has none, so it may stay open for a long drawing.
+            isolation_level="AUTOCOMMIT",
+            # Statements are not prepared, since a pooler would not find them again.
+            connect_args={"timeout": _WAIT_SECONDS} if self.is_sqlite else {"prepare_threshold": None},
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
             pool_pre_ping=not self.is_sqlite,
@@ -71,21 +76,14 @@ class Database:
             pool_timeout=10,
             hide_parameters=True,
         )
-        event.listen(self.engine, "connect", self._configure)
         event.listen(self.engine, "handle_error", _name_outage)
-
-    def _configure(self, connection: Any, _record: Any) -> None:
         if self.is_sqlite:
-            connection.isolation_level = None
-            connection.execute("PRAGMA foreign_keys = ON")
-            connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
-            connection.execute(f"PRAGMA journal_size_limit = {2**24}")
-            return
-        # A client that froze while writing must not hold the write lock for ever.
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'")
-        if not self._durable:
-            connection.execute("SET synchronous_commit = off")
-        connection.commit()
+            event.listen(self.engine, "connect", self._configure_sqlite)
+
+    def _configure_sqlite(self, connection: sqlite3.Connection, _record: Any) -> None:
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+        connection.execute(f"PRAGMA journal_size_limit = {2**24}")
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -94,15 +92,23 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
+        with self._writing, self.engine.begin() as connection:
+            self.begin_writing(connection)
+            yield connection
+
+    def begin_writing(self, connection: Connection) -> None:
         if self.is_sqlite:
-            # Threads queue here in turn; SQLite's own wait sleeps and retries.
-            with self._writing, self.engine.begin() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                yield connection
-        else:
-            with self.engine.begin() as connection:
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
-                yield connection
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return
+        # Settings are local, since behind a pooler a session's would pass to other clients.
+        connection.exec_driver_sql(
+            # At a stricter level, it would not see what was written while it waited for the lock.
+            "BEGIN ISOLATION LEVEL READ COMMITTED;"
+            # A client that froze while writing must not hold the lock for ever.
+            f"SET LOCAL idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s';"
+            f"{'' if self._durable else 'SET LOCAL synchronous_commit = off;'}"
+            f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+        )
 
     def shrink(self) -> None:
         """After a deletion, hands the space back now. If others are busy, SQLite's own checkpoint does it later."""
@@ -138,8 +144,13 @@ def clock(connection: Connection) -> ColumnElement[float]:
     return literal_column("extract(epoch from clock_timestamp())", Float)
 
 
+def among(column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
+    """IN, for a list that may be longer than a statement has parameters: 32,766 in SQLite, 65,535 in PostgreSQL."""
+    return column.in_(bindparam(None, list(values), column.type, expanding=True, literal_execute=True))
+
+
 def _url(settings: Settings) -> URL:
     if settings.database_url is None:
         return URL.create("sqlite", database=str(settings.data_dir / "foldwise.db"))
     url = make_url(settings.database_url)
-    return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgres", "postgresql") else url
+    return url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})

@@ -16,7 +16,7 @@ from foldwise.spec.experiment import Spec
 from foldwise.spec.learners import BASELINE
 from foldwise.store import advance, results, turns, verdicts
 from foldwise.store.admission import Idempotency, require_room
-from foldwise.store.database import AnyRow
+from foldwise.store.database import AnyRow, among
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import cells, datasets, diagnostics, experiments, links, tags, uses
 
@@ -70,7 +70,7 @@ def _question(planned: Planned) -> str:
 def _finished_cells(connection: Connection, planned: Sequence[Cell]) -> dict[str, int]:
     found = (
         select(cells.c.key, func.min(cells.c.number))
-        .where(cells.c.key.in_({cell.key for cell in planned}), cells.c.status == "succeeded")
+        .where(among(cells.c.key, {cell.key for cell in planned}), cells.c.status == "succeeded")
         .group_by(cells.c.key)
     )
     return dict(connection.execute(found).all())
@@ -223,7 +223,7 @@ def remove(connection: Connection, experiment_id: str) -> None:
     linked = connection.scalars(_cells_of(experiment)).all()
     connection.execute(delete(experiments).where(experiments.c.number == experiment.number))
     unused = (~exists().where(table.c.cell == cells.c.number) for table in _LINKING)
-    connection.execute(delete(cells).where(cells.c.number.in_(linked), *unused))
+    connection.execute(delete(cells).where(among(cells.c.number, linked), *unused))
 
 
 def _cells_of(experiment: AnyRow) -> Any:

@@ -4,26 +4,43 @@ from importlib.resources import files
 
 from sqlalchemy import Connection, inspect, text
 
+from foldwise.refusal import Refusal
 from foldwise.store.database import Database
 
 # The newest migration. Stated here so that the API need not load Alembic; a test holds the two together.
 REVISION = "0001"
+_SCRIPTS = files("foldwise.migrations")
 
 
 def migrate(database: Database) -> None:
     from alembic import command
     from alembic.config import Config
 
-    if database.is_sqlite:
-        with database.read() as connection:
+    config = Config()
+    config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
+    with database.engine.begin() as connection:
+        if database.is_sqlite:
             # Both last in the file. The first hands deleted rows' space back, and must precede any table.
             connection.exec_driver_sql("PRAGMA auto_vacuum = FULL")
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-    config = Config()
-    config.set_main_option("script_location", str(files("foldwise.migrations")).replace("%", "%%"))
-    with database.write() as connection:
+            # Alembic alters a table by copying and dropping it, which would cascade to every result.
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+        else:
+            _require_unicode(connection)
+        database.begin_writing(connection)
+        if (revision := revision_of(connection) or "") > REVISION:
+            raise Refusal(f"The database is at schema {revision}, from a later release. Upgrade Foldwise.")
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
+    database.engine.dispose()
+
+
+def _require_unicode(connection: Connection) -> None:
+    """SQL_ASCII stores bytes as they come, so it serves too."""
+    if (encoding := connection.scalar(text("SHOW server_encoding"))) not in ("UTF8", "SQL_ASCII"):
+        raise Refusal(
+            f"The database's encoding is {encoding}, which lacks most scripts. Create one with UTF8."
+        )
 
 
 def revision_of(connection: Connection) -> str | None:
