@@ -1,7 +1,6 @@
 """Answers that are files."""
 
 import asyncio
-import tempfile
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
 from io import SEEK_END, BufferedIOBase, RawIOBase
 from pathlib import Path, PurePath
@@ -10,6 +9,8 @@ from typing import Any
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
+
+from foldwise.scratch import scratch_folder
 
 _TEXTS = {".csv": "text/csv", ".py": "text/x-python"}
 # Parquet has a type of its own, but generators of clients drop an answer whose type they do not know.
@@ -43,8 +44,8 @@ class GrowingDownload(StreamingResponse):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # The writer stops when its file is gone.
-        with tempfile.TemporaryDirectory(prefix="foldwise-") as folder:
-            path = Path(folder, self._name)
+        with scratch_folder() as folder:
+            path = folder / self._name
             with path.open("w+b", buffering=0) as file:
                 writing = asyncio.create_task(self._write(path))
                 # Once the client has left, how the writing ends is of no interest.
