@@ -113,6 +113,8 @@ def _study(api, pick, seed):
     if "test" in dataset:
         dataset["test"], split = {"id": api.upload(new)["id"]}, {"kind": "test_set"}
     metrics = [name for name, it in METRICS.items() if len(labels) == 2 or not it.two_classes_only]
+    # Labels alone would hide a wrong score.
+    metrics += ["roc_auc", "log_loss", "brier"] * 5
     metric = "cost" if "costs" in dataset else pick.choice([it for it in metrics if it != "cost"])
     spec = {
         "datasets": [dataset | {"id": api.upload(frame)["id"]}],

@@ -147,6 +147,15 @@ def test_a_learning_curve_ends_at_the_score_and_skips_sizes_that_are_too_small(a
     assert last["y"] == close(experiment.summary()["knn"]["test"]["f1_macro"]["value"])
 
 
+def test_a_learning_curve_skips_a_size_of_one_class_on_which_a_learner_stumbles(api):
+    spec = {"datasets": [api.upload(tables.mixed(rows=20))["id"]], "splits": ["holdout"]}
+    model = {"kind": "mlp", "params": {"max_iter": 5}}
+    (curve,) = api.run(spec | {"models": [model], "diagnostics": ["learning_curve"]}).table(
+        "curves", kind="learning"
+    )
+    assert [it["y"] is None for it in curve["points"]] == [True, False, False, False, False]
+
+
 def test_with_a_rare_class_diagnostics_pool_their_folds_as_the_leaderboard_does(api):
     frame = tables.mixed(rows=60).assign(constant=1.5)
     frame.loc[:1, "target"] = "rare"

@@ -141,6 +141,14 @@ def test_a_test_file_with_its_own_order_types_and_spellings(api, check):
     check({"datasets": [dataset], "models": [TUNED_KNN, {"kind": "external", "score_column": "old"}]})
 
 
+def test_trees_keep_their_probabilities_when_a_training_part_lacks_a_class(api, check):
+    table = customers(60)[["age", "bill", "y"]]
+    table.loc[0, "y"] = "alone"
+    models = [{"kind": kind, "params": {"max_depth": 2}} for kind in ("decision_tree", "extra_trees")]
+    models[1]["params"]["n_estimators"] = 3
+    check({"datasets": [api.upload(table)["id"]], "splits": [FEW_FOLDS], "models": models, "metric": "brier"})
+
+
 def test_text_stays_text_and_a_failed_model_stops_no_other(api, check, python):
     text = "\"\"\"'''\\\nopen('ran', 'w') # {id} 名"
     table = pd.DataFrame({text: np.arange(40) % 7 / 2, "y": [text, "b", "c"] * 13 + ["alone"]})

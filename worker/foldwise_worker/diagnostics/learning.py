@@ -18,7 +18,7 @@ def learning_curve(subject: Subject) -> Piece:
         point: dict[str, Any] = {"rows": round(fmean(map(len, trains))), "test": None, "train": None}
         try:
             point |= _scores(folds, trains)
-        except ValueError as error:
+        except (ValueError, IndexError) as error:
             if share == LEARNING_SHARES[-1]:
                 raise
             # Such as fewer rows than neighbours, or one class.

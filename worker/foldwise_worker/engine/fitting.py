@@ -59,7 +59,7 @@ def is_tame(part: Part) -> bool:
 def run(fitter: Fitter, recipe: Recipe, train_scores: bool, tame: bool) -> Outcome:
     try:
         return _timed(fitter, recipe, train_scores, tame)
-    except ValueError:
+    except (ValueError, IndexError):
         if np.ptp(fitter.part.y_fit):
             raise
         # Some learners say so by its code, and others stumble on an array's shape.

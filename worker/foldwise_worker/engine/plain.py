@@ -84,6 +84,6 @@ def aligned(scores: Floats, known: Codes, classes: int, padding: float) -> Float
     """A training part may lack a class. It then gets the lowest score there is."""
     if len(known) == classes:
         return scores
-    padded = np.full((len(scores), classes), padding)
+    padded = np.full((len(scores), classes), padding, dtype=np.float64)
     padded[:, known] = scores
     return padded
