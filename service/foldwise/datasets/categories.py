@@ -33,7 +33,7 @@ def infer_category(cells: Cells, note: Callable[[str], None]) -> pa.ChunkedArray
 
 
 def _are_among(cells: Cells, words: pa.Array) -> bool:
-    return bool(pc.all(pc.is_in(pc.ascii_lower(cells.texts.drop_null()), words)).as_py())
+    return 0 < pc.is_in(cells.starts, words).true_count == len(cells.texts) - cells.texts.null_count
 
 
 def _translate(cells: Cells, by_lower_case: dict[str, str]) -> pa.ChunkedArray:

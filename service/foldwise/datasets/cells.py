@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +11,7 @@ ALWAYS_MISSING = ("", "?", "#N/A")
 # In lower case. Among text these are values.
 MISSING_AMONG_NUMBERS = (
     *("na", "n/a", "<na>", "none", "null", "nan", "nat", ".", "\\n"),
+    *("-", "--", "–", "—"),
     *("inf", "+inf", "-inf", "infinity", "-infinity"),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
@@ -19,6 +21,10 @@ TRUTH_WORDS = {
     **dict.fromkeys(("false", "falsch", "faux", "falso"), "false"),
 }
 
+# Longer than any word above, and than what stands before the first digit of a number or a date.
+_START_LENGTH = 30
+# All but common letters and punctuation, which `clean_text` leaves as they are.
+_UNUSUAL = "[^\t\n -~\xa1-\u02ff\u2010-\u2027\u4e00-\u9fff]"
 _ALWAYS_MISSING, _MISSING_AMONG_NUMBERS = pa.array(ALWAYS_MISSING), pa.array(MISSING_AMONG_NUMBERS)
 
 
@@ -30,12 +36,19 @@ class Cells:
     @classmethod
     def of(cls, values: pa.ChunkedArray) -> "Cells":
         encoded = values.combine_chunks().dictionary_encode()
-        texts = _clean(encoded.dictionary)
-        return cls(pc.if_else(pc.is_in(texts, _ALWAYS_MISSING), None, texts), encoded.indices)
+        cells = cls(_clean(encoded.dictionary), encoded.indices)
+        return cells._without(pc.is_in(cells.texts, _ALWAYS_MISSING))
+
+    @cached_property
+    def starts(self) -> pa.Array:
+        """The start of each text in lower case, which is enough to tell a word by."""
+        return pc.ascii_lower(pc.utf8_slice_codeunits(self.texts, 0, _START_LENGTH))
 
     def without_gap_words(self) -> "Cells":
-        is_gap = pc.is_in(pc.ascii_lower(self.texts), _MISSING_AMONG_NUMBERS)
-        return Cells(pc.if_else(is_gap, None, self.texts), self.codes)
+        return self._without(pc.is_in(self.starts, _MISSING_AMONG_NUMBERS))
+
+    def _without(self, is_gap: pa.Array) -> "Cells":
+        return Cells(pc.if_else(is_gap, None, self.texts), self.codes) if is_gap.true_count else self
 
     def count(self, chosen: pa.Array) -> int:
         """How many rows hold one of the chosen texts."""
@@ -48,8 +61,8 @@ class Cells:
 
 
 def _clean(texts: pa.Array) -> pa.Array:
-    if not pc.all(pc.ascii_is_printable(texts)).as_py():
-        odd = pc.invert(pc.ascii_is_printable(texts))
+    if pc.ascii_is_printable(texts).false_count:
+        odd = pc.match_substring_regex(texts, _UNUSUAL)
         cleaned = [clean_text(text) for text in texts.filter(odd).to_pylist()]
         texts = pc.replace_with_mask(texts, odd, pa.array(cleaned, pa.string()))
     return pc.ascii_trim_whitespace(texts)

@@ -29,7 +29,8 @@ def assign_types(table: Table, source: Source) -> Table:
 
     def try_plain(position: int) -> pa.ChunkedArray | None:
         values = table[position].values
-        return numbers.read_plain(values, mark) if is_text(values) else None
+        plain = numbers.read_plain(values, mark) if is_text(values) else None
+        return None if plain is None or numbers.are_codes(values, plain) else plain
 
     with ThreadPoolExecutor(_THREADS) as threads:
         each = threads.map if count_rows(table) >= _ROWS_WORTH_A_THREAD else map
@@ -69,10 +70,13 @@ class _Typing:
         if present.texts.null_count == len(present.texts):
             is_gaps_only = pc.count_distinct(cells.texts).as_py() <= 1
             return as_category(present if is_gaps_only else cells)
-        if pc.match_substring_regex(present.texts, r"\p{Nd}").true_count:
-            for read in self._as_numbers, self._as_dates:
-                if (values := read(present)) is not None:
-                    return values
+        if pc.match_substring_regex(present.starts, "[0-9０-９]").true_count:
+            values = self._as_numbers(present)
+            if values is not None and numbers.are_codes(present.texts, values):
+                self.note("read as a category, to keep the zeros at the start of its codes.")
+                return as_category(present)
+            if values is not None or (values := self._as_dates(present)) is not None:
+                return values
         return infer_category(cells, self.note)
 
     def _as_numbers(self, cells: Cells) -> pa.ChunkedArray | None:

@@ -13,20 +13,20 @@ from foldwise.refusal import Refusal, quote
 
 MOMENT = pa.timestamp("us")
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH_NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = rf"(?:{'|'.join(_MONTH_NAMES)})[a-z]*\.?"
 _DAYS = (
     r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?",
     r"\d\d?[-/.]\d\d?[-/.]\d{4}",
     r"\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d",
-    rf"\d\d?\.?[-/ ]?{_MONTH}[-/, ]*(?:\d{{4}}|\d\d)",
-    rf"{_MONTH}[- ]\d\d?[-, ]+\d{{4}}",
+    rf"\d\d?(?:\.|st|nd|rd|th)?[-/ ]?{_MONTH}[-/, ]*(?:\d{{4}}|\d\d)",
+    rf"{_MONTH}[- ]\d\d?(?:st|nd|rd|th)?[-, ]+\d{{4}}",
 )
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 DATE = rf"(?i)^(?:{_WEEKDAY})?(?P<day>{'|'.join(_DAYS)})(?:(?:t|,? +)(?P<clock>{_CLOCK}))?$"
 
 _CLOCK_PARTS = re.compile(r"(\d+):(\d+):?([\d.]*) ?([ap]m)? ?(?:([+-])(\d\d):?(\d*))?")
-_MONTH_NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 
 def settle_dates(values: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
@@ -79,10 +79,10 @@ def _is_day_first(days: list[str], name: str, note: Callable[[str], None]) -> bo
 
 def _read_day(text: str, day_first: bool) -> datetime | None:
     fields = re.findall(r"\d+", text)
-    if month_name := re.search("[a-z]{3}", text):
+    if month_name := re.search(_MONTH, text):
         if len(fields) != 2:
             return None
-        (day, year), month = fields, str(_MONTH_NAMES.index(month_name[0]) + 1)
+        (day, year), month = fields, str(_MONTH_NAMES.index(month_name[0][:3]) + 1)
     elif len(fields[0]) == 4:
         year, month, day = fields
     else:

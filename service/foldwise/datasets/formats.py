@@ -59,6 +59,6 @@ def read_table(source: Source) -> Table:
         raise Refusal(
             f"The file is in none of the formats that are read: {names}. If it is text, set encoding=.", 415
         )
-    if isinstance(found.start, str) and source.encoding not in ("ascii", "utf-8", "utf-8-sig"):
+    if isinstance(found.start, str) and not source.is_utf8:
         source.notes.add(f"Read as {source.encoding} text. If letters look wrong, set encoding=.")
     return import_module(f"foldwise.datasets.readers.{found.reader}").read(source)

@@ -20,8 +20,8 @@ def ingest(upload: Path, parquet: Path, options: ReadOptions, limits: Limits) ->
     notes = Notes()
     source = unpack(Source(upload, parquet.parent, options, limits, notes))
     table = name_columns(read_table(source), notes)
+    source.check_shape(count_rows(table), len(table))
     table = drop_empty(assign_types(table, source), notes)
     if not table:
         raise Refusal("The file has no rows of data.")
-    source.check_shape(count_rows(table), len(table))
     return save(table, parquet, notes.sentences())

@@ -10,13 +10,13 @@ from foldwise.datasets.table import Series, Table, is_text
 from foldwise.refusal import Refusal, quote
 
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+CURRENCY = r"(?:(?:US|[RAC])?\$|[€£¥₹]|USD|EUR|GBP|CHF|INR)"
 
 _OTHER_MARK = {".": ",", ",": "."}
 _EXACT_IN_FLOAT = 2**53
 _PROBED_CELLS = 20
 _SURVEYED_ROWS = 2_000
 _SURVEYED_COLUMNS = 200
-_CURRENCY = r"[$€£¥₹]"
 
 
 def _pattern(mark: str) -> str:
@@ -83,35 +83,76 @@ def _may_be_rounded(numbers: pa.Array | pa.ChunkedArray) -> bool:
     return any(abs(end or 0) >= _EXACT_IN_FLOAT for end in pc.min_max(numbers).as_py().values())
 
 
+def are_codes(texts: pa.Array | pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
+    """Integers such as the postcode 02139. Two digits are more often an hour or a month."""
+    if not pa.types.is_integer(numbers.type) or pc.max(lengths := pc.binary_length(texts)).as_py() in (
+        None,
+        1,
+        2,
+    ):
+        return False
+    padded = texts.filter(pc.and_(pc.starts_with(texts, "0"), pc.greater(lengths, 2)))
+    return _any(pc.ascii_is_decimal(padded))
+
+
 def undress(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
     """Takes off what a spreadsheet's number formats put on: currency, percent and unusual minus signs."""
+    texts = pc.if_else(pc.match_substring_regex(texts, rf"^([^A-Za-z]|{CURRENCY})"), texts, None)
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), "^[−–]", "-")
-    if not _any(pc.match_substring_regex(texts, rf"{_CURRENCY}|[%)-]$")):
+    if not _any(pc.match_substring_regex(texts, rf"{CURRENCY}|[%)-]$")):
         return texts
-    symbols = pc.extract_regex(texts, f"(?P<symbol>{_CURRENCY})").drop_null().field(0).unique()
-    if len(symbols) == 1:
-        note(f"the sign {symbols[0]} was taken off the numbers.")
-        texts = pc.replace_substring_regex(texts, rf"^([-(]?){_CURRENCY} ?| ?{_CURRENCY}$", r"\1")
-    if _any(pc.match_substring_regex(texts, r"\d ?%$")):
-        note("percentages were read as fractions, 12% as 0.12.")
-        texts = pc.replace_substring_regex(texts, r"(\d) ?%$", r"\1e-2")
+    texts = _without_currency(texts, note)
+    has_debts = _any(pc.match_substring_regex(texts, "[)-]$"))
     # With no ordinary number beside them, (1) and (2) are more likely labels than debts.
-    if _any(pc.match_substring_regex(texts, r"^\d.*\d$|\d[.,]\d")):
-        texts = pc.replace_substring_regex(texts, r"^\((\d[\d., ]*)\)$|^(\d[\d., ]*)-$", r"-\1\2")
-    return texts
+    if has_debts and _any(pc.match_substring_regex(texts, r"^\d.*[\d%]$|\d[.,]\d")):
+        texts = pc.replace_substring_regex(texts, r"^\((\d[\d., ]*%?)\)$|^(\d[\d., ]*)-$", r"-\1\2")
+    return _without_percent(texts, note)
+
+
+def _without_currency(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
+    first = pc.index(pc.match_substring_regex(texts, CURRENCY), True).as_py()
+    if first < 0:
+        return texts
+    symbol = re.findall(CURRENCY, texts[first].as_py())[0]
+    sign = re.escape(symbol)
+    is_signed = pc.match_substring_regex(texts, rf"^[-(]?{sign}|{sign}\)?$")
+    bare = pc.if_else(is_signed, _remove(texts, f"{symbol} ", f" {symbol}", symbol), texts)
+    if _any(pc.match_substring_regex(bare, CURRENCY)):
+        return texts
+    note(f"the sign {symbol} was taken off the numbers.")
+    bare = pc.ascii_trim_whitespace(bare)
+    # Accountants write zero as "$ -".
+    return pc.if_else(pc.equal(bare, "-"), "0", bare)
+
+
+def _without_percent(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
+    if not _any(pc.match_substring_regex(texts, r"\d ?%$")):
+        return texts
+    if _any(pc.match_substring_regex(texts, r"^-?([2-9]|[1-9]\d+)([.,]\d+)?$")):
+        note("12% was read as 12, because other cells hold such numbers without the sign.")
+        return pc.replace_substring_regex(texts, r"(\d) ?%$", r"\1")
+    note("percentages were read as fractions, 12% as 0.12.")
+    return pc.replace_substring_regex(texts, r"(\d) ?%$", r"\1e-2")
 
 
 def respell(texts: pa.Array, mark: str) -> pa.Array:
     """Each number with a decimal point and no thousands separator; null for any other text."""
     numbers = pc.if_else(pc.match_substring_regex(texts, NUMBER[mark]), texts, None)
-    bare = pc.replace_substring_regex(numbers, f"[{_OTHER_MARK[mark]} '’]", "")
-    return pc.replace_substring(bare, ",", ".")
+    return pc.replace_substring(_remove(numbers, _OTHER_MARK[mark], " ", "'", "’"), ",", ".")
+
+
+def _remove(texts: pa.Array, *parts: str) -> pa.Array:
+    """Several times quicker than one regular expression."""
+    for part in parts:
+        texts = pc.replace_substring(texts, part, "")
+    return texts
 
 
 def respell_either(texts: pa.Array, mark: str) -> pa.Array:
     """As `respell`, but a number that can only have the other decimal mark is read with that."""
-    return pc.coalesce(respell(texts, mark), respell(texts, _OTHER_MARK[mark]))
+    usual = respell(texts, mark)
+    return pc.coalesce(usual, respell(pc.if_else(usual.is_null(), texts, None), _OTHER_MARK[mark]))
 
 
 def proven_marks(texts: pa.Array) -> set[str]:

@@ -2,6 +2,7 @@
 
 from datetime import datetime, time
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -33,18 +34,24 @@ def _describe_category(name: str, values: pa.ChunkedArray) -> Column:
 
 
 def _describe_range(name: str, values: pa.ChunkedArray) -> Column:
-    low, high = pc.min_max(values).as_py().values()
+    distinct = _sorted_distinct(values.drop_null().to_numpy())
+    low, high = distinct[[0, -1]].tolist()
     is_date = pa.types.is_timestamp(values.type)
-    # Hashing every value is the slow part, and columns of 0 and 1 do not need it.
-    no_room_between = pa.types.is_integer(values.type) and high - low <= 1
     return Column(
         name=name,
         type="date" if is_date else "number",
         missing=values.null_count,
-        distinct=high - low + 1 if no_room_between else pc.count_distinct(values).as_py(),
+        distinct=len(distinct),
         min=_spell(low) if is_date else low,
         max=_spell(high) if is_date else high,
     )
+
+
+def _sorted_distinct(values: np.ndarray) -> np.ndarray:
+    """Sorting is several times quicker than the hashing of Arrow and numpy.unique. Flags need neither."""
+    is_flags = values.dtype == np.int8 and int(values.max()) - int(values.min()) <= 1
+    ordered = np.array([values.min(), values.max()]) if is_flags else np.sort(values)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
 
 
 def _spell(moment: datetime) -> str:

@@ -1,6 +1,7 @@
 """A typed table to its Parquet file and its description."""
 
 import hashlib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from foldwise.datasets.table import Table, count_rows, is_text
 # A page of rows costs a whole row group, and each group costs a footer entry for every column.
 _CELLS_IN_GROUP = 4_000_000
 _ROWS_IN_GROUP = (2_000, 100_000)
+# A column with more distinct values is quicker to write, and smaller, without a dictionary.
+_DICTIONARY_BYTES = 2**15
 
 
 def save(table: Table, parquet: Path, notes: list[str]) -> Description:
@@ -39,7 +42,13 @@ def _write(table: Table, parquet: Path) -> None:
         pa.field(series.name, _as_stored(series.values[:0]).type, nullable=series.values.null_count > 0)
         for series in table
     )
-    with pq.ParquetWriter(parquet, schema, compression="zstd", write_statistics=False) as writer:
+    with pq.ParquetWriter(
+        parquet,
+        schema,
+        compression="zstd",
+        write_statistics=False,
+        dictionary_pagesize_limit=_DICTIONARY_BYTES,
+    ) as writer:
         for start in range(0, count_rows(table), step):
             group = [_as_stored(series.values.slice(start, step)) for series in table]
             writer.write_table(pa.table(group, schema=schema))
@@ -64,12 +73,12 @@ def _digest(table: Table) -> str:
     return digest.hexdigest()
 
 
-def _canonical_bytes(values: pa.ChunkedArray) -> list[bytes]:
-    if is_text(values):
-        joined = values.cast(pa.large_binary()).combine_chunks()
-        lengths = pc.binary_length(joined).to_numpy()
-        text = pc.binary_join(
-            pa.LargeListArray.from_arrays([0, len(joined)], joined), pa.scalar(b"", joined.type)
-        )
-        return [lengths.tobytes(), text[0].as_py()]
-    return [values.to_numpy().tobytes()]
+def _canonical_bytes(values: pa.ChunkedArray) -> Iterator[memoryview]:
+    if not is_text(values):
+        yield values.to_numpy().view(np.uint8).data
+        return
+    yield pc.binary_length(values).to_numpy().astype(np.int64).data
+    for chunk in filter(len, values.chunks):
+        _, offsets, text = chunk.buffers()
+        ends = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        yield memoryview(text[ends[0] : ends[-1]])

@@ -7,24 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import chardet
+
 from foldwise.datasets.description import ReadOptions
 from foldwise.datasets.notes import Notes
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 
-_BLOCK_BYTES = 2**20
+BLOCK_BYTES = 2**20
 # Given every encoding to choose from, the detector takes a few accents for Baltic or Mac text.
-_ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "gb18030",
-)
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = ("ascii", *_UNICODE, "cp1252", "gb18030")
 _BYTES_IN_CELL = 8
 
 
@@ -43,16 +36,17 @@ class Source:
     @cached_property
     def encoding(self) -> str | None:
         """Python's name for the encoding, or None if the file is not text."""
-        import chardet
-
-        name = self.options.encoding
-        if not name:
-            # Past the first block, plain ASCII has nothing to tell.
-            content = b"".join(
-                block for at, block in enumerate(blocks(self.path)) if not (at and block.isascii())
-            )
-            name = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
+        name = (
+            self.options.encoding
+            or chardet.detect(
+                self.path.read_bytes(), max_bytes=self.limits.max_upload_bytes, include_encodings=_ENCODINGS
+            )["encoding"]
+        )
         return name and codecs.lookup(name).name
+
+    @property
+    def is_utf8(self) -> bool:
+        return self.encoding in ("ascii", "utf-8", "utf-8-sig")
 
     @cached_property
     def opening(self) -> str:
@@ -103,7 +97,7 @@ class Source:
 
 def blocks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        while block := file.read(_BLOCK_BYTES):
+        while block := file.read(BLOCK_BYTES):
             yield block
 
 

@@ -10,13 +10,13 @@ from dataclasses import replace
 from io import BufferedIOBase
 from typing import IO
 
-from foldwise.datasets.source import Source, refusing_damage
+from foldwise.datasets.oversize import watch_size
+from foldwise.datasets.source import BLOCK_BYTES, Source, blocks, refusing_damage
 from foldwise.refusal import Refusal, listing, quote, suggest
 
 _Opener = Callable[[Source], AbstractContextManager[IO[bytes] | BufferedIOBase]]
 
 _MOST_LAYERS = 3
-_BLOCK_BYTES = 2**20
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _CLUTTER = re.compile(r"/$|(^|/)(__MACOSX/|\.[^/.]|Thumbs\.db$)")
 _DOCUMENT = re.compile(r"(^|/)(readme|licen[cs]e|index$)|[.-]names(\.txt)?$|\.(md|pdf|docx?|html?)$", re.I)
@@ -24,6 +24,8 @@ _DOCUMENT = re.compile(r"(^|/)(readme|licen[cs]e|index$)|[.-]names(\.txt)?$|\.(m
 
 def unpack(source: Source) -> Source:
     source.check_bytes(source.path.stat().st_size)
+    for _ in watch_size(blocks(source.path), source):
+        pass
     for layer in range(_MOST_LAYERS + 1):
         packing = _find_packing(source)
         if packing is None:
@@ -31,7 +33,7 @@ def unpack(source: Source) -> Source:
         kind, opener = packing
         inner = replace(source, path=source.scratch / f"unpacked-{layer}")
         with inner.path.open("wb") as out:
-            for block in _blocks(source, kind, opener):
+            for block in watch_size(_blocks(source, kind, opener), source):
                 source.check_bytes(out.tell() + len(block))
                 out.write(block)
         source = inner
@@ -40,7 +42,7 @@ def unpack(source: Source) -> Source:
 
 def _blocks(source: Source, kind: str, opener: _Opener) -> Iterator[bytes]:
     with refusing_damage(f"{kind} file"), opener(source) as stream:
-        while block := stream.read(_BLOCK_BYTES):
+        while block := stream.read(BLOCK_BYTES):
             yield block
 
 

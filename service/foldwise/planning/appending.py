@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
+from foldwise.datasets.cells import MISSING_AMONG_NUMBERS
 from foldwise.datasets.description import Column
 from foldwise.planning.labels import as_number, label_of, spelling_among
 from foldwise.planning.source import Coded, Source
 from foldwise.refusal import Fault, Refusal, listing, quote, suggest
-
-_MISSING_AMONG_NUMBERS = {"na", "n/a", "nan", "none", "null"}
 
 
 def with_test_file(training: Source, test: Source, target: str, labels: Mapping[str, str]) -> Source:
@@ -129,7 +128,5 @@ def check_test_columns(training: Source, test: Source, names: Iterable[str], tar
 def _unreadable(column: Column, test: Source) -> list[str]:
     if column.type in ("category", test.columns[column.name].type):
         return []
-    cells = (
-        label_of(it) for it in test.coded(column.name).labels if it.lower() not in _MISSING_AMONG_NUMBERS
-    )
+    cells = (label_of(it) for it in test.coded(column.name).labels if it.lower() not in MISSING_AMONG_NUMBERS)
     return [cell for cell in cells if column.type == "date" or as_number(cell) is None]

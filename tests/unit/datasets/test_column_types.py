@@ -26,7 +26,13 @@ def file_of(cells, delimiter=";"):
         (["1.5", "2,5"], [1.5, 2.5]),
         (["−4.5", "(4.5)", "4.5-", "１２"], [-4.5, -4.5, -4.5, 12.0]),
         (["$1,200.50", "-$3", "$-4"], [1200.5, -3.0, -4.0]),
-        (["7%", "12.5 %"], [0.07, 0.125]),
+        ([" $1,200.50 ", " $(35.50)", "($4.00)", " $-   "], [1200.5, -35.5, -4.0, 0.0]),
+        (["R$ 5,50", "R$ 1.007,00"], [5.5, 1007.0]),
+        (["5.5 EUR", "EUR 7"], [5.5, 7.0]),
+        (["7%", "12.5 %", "(5.0%)", "0.3"], [0.07, 0.125, -0.05, 0.3]),
+        (["7%", "15", "12.5%"], [7.0, 15.0, 12.5]),
+        (["1", "-", "--", "—"], [1, None, None, None]),
+        (["01", "09", "12", "0", "0.0"], [1, 9, 12, 0, 0]),
     ],
 )
 def test_numbers(read, cells, values):
@@ -42,6 +48,10 @@ def test_numbers(read, cells, values):
         ["hid", "hId"],
         ["Yes", "No"],
         ["0x1F", "0x20"],
+        ["02139", "90210"],
+        ["007", "7", "07"],
+        ["+", "-"],
+        ["1$2", "3$4"],
         ["(1)", "(2)"],
         ["$5", "€5"],
         ["1,2", "1,2,3", "2,3,4"],
@@ -51,6 +61,13 @@ def test_numbers(read, cells, values):
 )
 def test_categories_keep_their_text(read, cells):
     assert read(file_of(cells), header=True).values["x"] == cells
+
+
+def test_a_late_code_keeps_its_zeros_and_gaps_stay_gaps(read):
+    found = read(file_of([*range(10_000, 10_400), "NA", " 02139"]))
+
+    assert found.values["x"][-3:] == ["10399", None, "02139"]
+    assert "zeros" in found.notes
 
 
 def test_true_and_false_have_one_spelling(read):
@@ -108,6 +125,8 @@ def test_a_comma_that_nothing_settles_needs_the_option(read, refuse):
             "31.01.2024",
             "31-Jan-24",
             "Wed, January 31, 2024",
+            "January 31st, 2024",
+            "31st Jan 2024",
         ),
         *("2024年1月31日", "1/31/2024 12:00:00 AM", "2024-01-31T02:00:00+02:00", "2024-01-31 00:00:00.000Z"),
     ],

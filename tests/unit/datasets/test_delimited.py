@@ -36,6 +36,10 @@ SAME_AS_CLEAN = {
     "no-break space": CLEAN.replace(" ", "\xa0"),
     "totals": CLEAN + "Total,,\n",
     "remark": CLEAN + ",,\nSource: our shop,,\n",
+    "short row of totals": CLEAN + "Total,31\n",
+    "footer": CLEAN + "Confidential\n",
+    "footer with no line end": CLEAN + "Source: our shop",
+    "footers of a SQL client": (CLEAN + "\n(4 rows affected)\n\nCompletion time: 10:30\n").encode("utf-16"),
     "blank rows": HEADER + "\n" + DATA[0] + " \n,,\n" + "".join(DATA[1:]) + ",,\n\n",
     "margins": "".join(f",{line},\n" for line in CLEAN.splitlines()),
     "closing delimiter on data only": HEADER + BODY.replace("\n", ",\n"),
@@ -91,8 +95,39 @@ def test_the_header_is_found_and_no_row_is_lost(read, text, names):
     assert found.description.rows == text.count("\n") - (names[0] != "column_1") - text.count("net\n")
 
 
+@pytest.mark.parametrize(
+    "first", ["Ann,tall,3", "Ann,unknown,unknown", "Ann,<5,<0.1", "Ann,absent,absent", "Ann,n.d.,n.d."]
+)
+def test_slips_in_the_first_row_of_data_are_not_taken_for_units(read, first):
+    found = read(f"name,a,b\n{first}\nBo,5,1\nCy,6,absent\nDi,7,2\nEd,8,3\nFay,9,4\n")
+    assert found.values["name"] == ["Ann", "Bo", "Cy", "Di", "Ed", "Fay"]
+
+
 def test_a_slip_in_the_first_row_of_data_is_not_taken_for_units(read):
     assert read("age,label\nunknown,a\n5,b\n6,a\n7,b\n").description.rows == 4
+
+
+def test_a_row_of_totals_under_a_column_of_names_is_dropped(read):
+    assert read("shop,a,b\nx,1,2\nz,3,4\nTotal,4,6\n").values["a"] == [1, 3]
+
+
+@pytest.mark.parametrize("above", [1, 400])
+@pytest.mark.parametrize(
+    ("delimiter", "cell", "text"),
+    [
+        (",", r'"say \"hi\", twice"', 'say "hi", twice'),
+        (",", '"C:\\data\\"', "C:\\data\\"),
+        (",", '5" pipe', '5" pipe'),
+        (",", '"a, ""b"" c\nd"', 'a, "b" c\nd'),
+        ("\t", '"Hi" he said', '"Hi" he said'),
+        ("\t", '"Hi he said', '"Hi he said'),
+    ],
+)
+def test_quotes_in_free_text_are_kept(read, above, delimiter, cell, text):
+    rows = [("n", "text"), *[("1", "ok")] * above, ("2", cell), ("3", "fine"), ("4", "ok")]
+    found = read("".join(delimiter.join(row) + "\n" for row in rows))
+
+    assert found.values["text"] == ["ok"] * above + [text, "fine", "ok"]
 
 
 @pytest.mark.parametrize(
@@ -120,6 +155,11 @@ def test_a_bare_na_is_missing_only_where_all_text_is_quoted(read):
     ("text", "words"),
     [
         (CLEAN + "5.5,Kö", "Line 6 has 2 cells"),
+        (CLEAN + "5.5;Köln;no\n", "Line 6 has 1 cell"),
+        (CLEAN + "5.5\n", "Line 6 has 1 cell"),
+        ("name,n\nAnn Lee,1\nBo Yu,2\nCy Do,3\nDi L", "Line 5 has 1 cell"),
+        (HEADER + DATA[0] + "see below\n" + BODY + "see below\n", "Line 3 has 1 cell"),
+        (CLEAN + '5,"say "hi" now",no\n', "line 6 has a quote"),
         (HEADER + "1,a\n" + BODY, "Line 2 has 2 cells"),
         (HEADER + '\n1,"a\nb",no\n1,a,b,c\n' + BODY, "Line 5 has 4 cells"),
         (CLEAN + '5.5,Köln,"ye', "line 6 has a quote"),

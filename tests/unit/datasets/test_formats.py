@@ -178,6 +178,23 @@ def test_json_records_may_nest_and_differ(read):
     assert found.values == {"a.b": [1, 9007199254740993], "c": [None, '[1, "x"]']}
 
 
+def test_nan_in_json_is_missing_among_text_too(read):
+    assert read('[{"a": "x", "b": 1}, {"a": NaN, "b": 2}]').values["a"] == ["x", None]
+
+
+def test_a_nested_json_field_does_not_overwrite_its_namesake(read):
+    assert list(read('{"a.b": 1, "a": {"b": 2}}\n' * 2).values.values()) == [[1, 1], [2, 2]]
+
+
+def test_a_json_field_may_first_appear_far_down(read):
+    assert read('{"a": 1}\n' * 1500 + '{"b": 2.5}').values["b"] == [None] * 1500 + [2.5]
+
+
+@pytest.mark.parametrize("orient", ["index", "columns"])
+def test_json_with_named_rows_is_not_transposed(read, orient):
+    assert read(FRAME.set_axis(["ann", "bo", "cy"]).to_json(orient=orient)).values == VALUES
+
+
 def test_a_sheet_or_a_member_can_be_chosen(read, refuse):
     book = workbook(Train=ROWS, Test=ROWS[:2])
     archive = zipped({"train.csv": CSV, "test.csv": "a,b\n1,2\n"})
@@ -202,6 +219,7 @@ def test_a_sheet_or_a_member_can_be_chosen(read, refuse):
         (matlab(note="text"), 422, "no numeric matrix"),
         (b'[{"a": 1},\n{"a": 2', 422, "line 2, column 8"),
         (b'{"a": "\\ud800"}\n{"a": 1}', 422, "cannot be read"),
+        (b'{"\\ud800": 1}\n{"a": 1}', 422, "cannot be read"),
         (ARFF_HEADER[:-6], 422, "@data"),
         (ARFF_HEADER + "1,2\n", 422, "Line 8 has 2 values"),
         (ARFF_HEADER + "1,2,'a b'\n1,2,e\n", 422, 'line 9, "e"'),
@@ -248,6 +266,36 @@ def test_rows_and_columns_are_limited(read, refuse, way, limit):
 def test_a_small_file_that_unpacks_past_the_limit_is_refused(refuse, content):
     assert len(content) < 100_000
     assert refuse(content, limits={"max_upload_bytes": 100_000}).status == 413
+
+
+@pytest.mark.parametrize(
+    ("content", "limit"),
+    [
+        (b"a,b\n" + b"1,2\n" * 1_000_000, "MAX_ROWS"),
+        (("a,b\r\n" + '1,"x"\r\n' * 500_000).encode("utf-16"), "MAX_ROWS"),
+        (b'{"a": 1}\n' * 500_000, "MAX_ROWS"),
+        (b"1," * 2_000_000, "MAX_COLUMNS"),
+    ],
+    ids=["csv", "utf-16", "json lines", "wide"],
+)
+def test_packed_text_past_a_limit_is_refused_before_its_end(refuse, content, limit):
+    cut_off = gzip.compress(content, 1)[:-8]
+    assert limit in refuse(cut_off, limits={"max_rows": 100, "max_columns": 10}).detail
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a,b\n" + ('1,"' + "line\n" * 2000 + '"\n') * 3,
+        "a,b\r\n" + ("1,x" + "\r\n" * 2000) * 3,
+        json.dumps([{"a": 1, "b": [0] * 2000}] * 3, indent=1),
+    ],
+    ids=["cells of many lines", "blank lines", "indented json"],
+)
+def test_lines_that_are_no_rows_do_not_count_against_the_limit(read, content):
+    assert (
+        read(gzip.compress(content.encode()), limits={"max_rows": 3, "max_columns": 2}).description.rows == 3
+    )
 
 
 PIECES = [bytes([mark]) for mark in b"\"',;\t \n\r{}[]:%@#?\\.-0e\0\xff"] + [

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.datasets.notes import counted
+from foldwise.datasets.numbers import read_plain
 from foldwise.datasets.readers.rows import to_columns
 from foldwise.datasets.source import Source
 from foldwise.datasets.table import Series, Table
@@ -176,6 +177,8 @@ def _unquote(cell: str) -> str:
 def _convert(cells: pa.ChunkedArray, attribute: _Attribute, line_numbers: list[int]) -> pa.ChunkedArray:
     cells = pc.if_else(pc.is_in(cells, _GAPS), None, cells)
     if attribute.kind == "numeric":
+        if (numbers := read_plain(cells, ".")) is not None:
+            return numbers
         is_valid, values = pc.match_substring_regex(cells, _NUMBER), cells
     elif attribute.kind == "nominal":
         is_valid, values = pc.is_in(cells, pa.array(attribute.labels)), cells.dictionary_encode()

@@ -1,29 +1,20 @@
 """Text with one row a line: CSV and its relatives."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
-from pathlib import Path
-
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv
 
 from foldwise.datasets.notes import counted
+from foldwise.datasets.readers.delimited_body import Body
 from foldwise.datasets.readers.dialect import SPACES, Dialect, detect_delimiter, estimate_cells, usual_width
 from foldwise.datasets.readers.extra_rows import drop_extra_rows
 from foldwise.datasets.readers.layout import SAMPLED_ROWS, Layout, Row, find_layout, is_value
-from foldwise.datasets.source import Source, blocks
+from foldwise.datasets.source import Source
 from foldwise.datasets.table import Series, Table
 from foldwise.refusal import Refusal, quote
-
-_ArrowOptions = tuple[csv.ReadOptions, csv.ParseOptions, csv.ConvertOptions]
 
 _SAMPLED_CHARACTERS = 500_000
 _FEWEST_SAMPLED_LINES = 12
 _LONGEST_USUAL_CELL = 100
-_BLOCK_BYTES = (2 * 2**20, 2**30)
-# Each block costs a little for every column, which on a wide table must be spread over enough rows.
-_ROWS_IN_BLOCK = 500
 
 
 def read(source: Source) -> Table:
@@ -38,12 +29,12 @@ def read(source: Source) -> Table:
     rows = _widen_header(rows, width)
     layout = find_layout(rows, width, source)
     _check_row_above(rows, layout, source)
-    header_and_data = sample[max(0, layout.first_line - skipped - 2) :]
-    body = _Body(source, dialect, layout, dialect.quotes_all_text(header_and_data))
-    columns = body.read(longest_line=max(map(len, sample))) if rows[-1].line >= layout.first_line else []
+    if rows[-1].line < layout.first_line:
+        return []
+    columns = Body(source, dialect, layout, sample[max(0, layout.first_line - skipped - 2) :]).read()
     table = [
         Series(name, values, delimiter=dialect.delimiter)
-        for name, values in zip(layout.names, columns, strict=False)
+        for name, values in zip(layout.names, columns, strict=True)
     ]
     return drop_extra_rows(table, source.notes)
 
@@ -117,90 +108,3 @@ def _check_row_above(rows: list[Row], layout: Layout, source: Source) -> None:
             f"{width}: {above[-1]}. Correct the line, pass over it with skip_rows={above[-1].line}, "
             "or name another delimiter with delimiter=."
         )
-
-
-@dataclass(frozen=True)
-class _Body:
-    """The rows of data. Arrow reads them; Python's parser, which knows line numbers, explains a fault."""
-
-    source: Source
-    dialect: Dialect
-    layout: Layout
-    bare_na_is_missing: bool
-
-    def read(self, longest_line: int) -> list[pa.ChunkedArray]:
-        path = self._as_plain_utf8()
-        quotes = sum(block.count(b'"') for block in blocks(path) if b'"' in block)
-        try:
-            table = self._parse(path, self._arrow_options(longest_line, quotes > 0))
-        except (pa.ArrowInvalid, ValueError) as error:
-            self._check_line_by_line()
-            raise Refusal(f"The file cannot be read as a table: {quote(str(error))}.") from error
-        # Arrow lets a stray quote swallow the lines below it.
-        if quotes % 2 or (
-            quotes and any(pc.any(pc.match_substring_regex(c, "[\r\n]")).as_py() for c in table)
-        ):
-            self._check_line_by_line()
-        return table.columns
-
-    def _as_plain_utf8(self) -> Path:
-        if self.source.encoding in ("ascii", "utf-8", "utf-8-sig") and not self.dialect.needs_rewriting:
-            return self.source.path
-        path = self.source.scratch / "plain.csv"
-        with path.open("w", encoding="utf-8", errors="replace", newline="") as out:
-            out.writelines(self.dialect.rewrite(self.source.lines()))
-        return path
-
-    def _parse(self, path: Path, options: _ArrowOptions) -> pa.Table:
-        with pa.memory_map(str(path)) as file:
-            # Reading at once uses every core but cannot stop early. Each cell takes at least a byte.
-            if file.size() <= self.source.limits.max_rows * len(self.layout.names):
-                return csv.read_csv(file, *options)
-            batches, rows = [], 0
-            for batch in csv.open_csv(file, *options):
-                batches.append(batch)
-                rows += batch.num_rows
-                self.source.check_shape(rows=rows)
-            return pa.Table.from_batches(batches)
-
-    def _arrow_options(self, longest_line: int, has_quotes: bool) -> _ArrowOptions:
-        reading = csv.ReadOptions(
-            column_names=[str(position) for position in range(len(self.layout.names))],
-            skip_rows=self.layout.first_line - 1,
-            block_size=min(max(_BLOCK_BYTES[0], longest_line * _ROWS_IN_BLOCK), _BLOCK_BYTES[1]),
-        )
-        parsing = csv.ParseOptions(
-            delimiter=self.dialect.delimiter,
-            newlines_in_values=has_quotes,
-            invalid_row_handler=self._on_uneven_row,
-        )
-        converting = csv.ConvertOptions(
-            default_column_type=pa.string(),
-            null_values=["", "?", "NA"] if self.bare_na_is_missing else ["", "?"],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        )
-        return reading, parsing, converting
-
-    def _on_uneven_row(self, uneven: csv.InvalidRow) -> str:
-        row = next(self.dialect.split(uneven.text.splitlines()), None)
-        if row and row.is_comment:
-            self.source.notes.add("Skipped comment lines among the data.")
-        return "skip" if row is None or row.is_comment else "error"
-
-    def _check_line_by_line(self) -> None:
-        first, width = self.layout.first_line, len(self.layout.names)
-        rows = self.dialect.split(islice(self.source.lines(), first - 1, None), first, strict=True)
-        try:
-            uneven = next((row for row in rows if len(row.cells) != width and not row.is_comment), None)
-        except ValueError as error:
-            raise Refusal(
-                f"The row at line {error} has a quote that does not close at the end of its cell. "
-                "The file may be cut off. Inside a quoted cell, write a quote twice."
-            ) from error
-        if uneven:
-            raise Refusal(
-                f"Line {uneven.line} has {counted(len(uneven.cells), 'cell')}, but the table has {width} "
-                f"columns: {uneven}. The file may be cut off there. Correct or remove the line; or, if cells "
-                f"are not separated by {quote(self.dialect.delimiter)}, set delimiter=."
-            )

@@ -5,14 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import Enum
 from functools import partial
 
 from foldwise.datasets.readers.layout import Row, is_gap, is_value, lower_half, without_comments
 
 SPACES = " "
 
-_DELIMITERS = "\t;|,"  # The rarer in ordinary text, the earlier.
-_QUOTED = r'"(?:[^"]|"")*+"'
+DELIMITERS = "\t;|,"  # The rarer in ordinary text, the earlier.
+_QUOTED = r'"(?:[^"]++|"")*+"'
 _SPACING = re.compile(rf"(?<!\S)(?P<quoted>{_QUOTED})(?!\S)|(?<=\S)(?P<between>[ \t]++)(?=\S)|[ \t]+")
 _LINE = re.compile(r".*\n|.+")
 _MOST_LINES_IN_CELL = 1000
@@ -23,16 +24,29 @@ _DECLARED = re.compile(r'"?sep=([ -!#-~\t])"?\s*', re.I)
 csv.field_size_limit(2**31 - 1)
 
 
+class Quoting(Enum):
+    """How a quote is written inside a cell. Each value is the pattern of a quoted cell."""
+
+    DOUBLED = r'"(?:[^"]|"")*"'
+    BACKSLASH = r'"(?:[^"\\]|\\.)*"'  # As Spark, MySQL and R's write.table do.
+    NONE = ""
+
+    def pattern_of_file(self, delimiter: str) -> str:
+        end = rf"\x{ord(delimiter):02x}\r\n"
+        cell = rf'(?:{self.value}[ {_END_OF_FILE}]*|[^"{end}][^{end}]*)?'
+        return rf"(?s)^{cell}(?:[{end}]{cell})*$"
+
+
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
     pads_quotes: bool = False
+    quoting: Quoting = Quoting.DOUBLED
 
     @classmethod
     def of(cls, delimiter: str, sample: list[str]) -> "Dialect":
-        mark = re.escape(delimiter)
-        padding = re.compile(rf'(?:^|{mark}) +"|" +(?:$|{mark})')
-        return cls(delimiter, any(padding.search(line) for line in sample if '"' in line))
+        found = _padded_cell(delimiter).finditer("".join(sample)) if any('"' in it for it in sample) else ()
+        return cls(delimiter, any(cell[0] != cell[1] for cell in found))
 
     @property
     def needs_rewriting(self) -> bool:
@@ -42,13 +56,20 @@ class Dialect:
         """The same lines without the padding that CSV parsers do not expect."""
         if not self.needs_rewriting:
             return lines
-        padded = re.compile(rf"(?:^|(?<={re.escape(self.delimiter)})) *+({_QUOTED}) *", re.M)
-        unpad = _single_spaced if self.delimiter == SPACES else partial(padded.sub, r"\1")
+        unpad = (
+            _single_spaced if self.delimiter == SPACES else partial(_padded_cell(self.delimiter).sub, r"\1")
+        )
         return (line for record in _whole_quotes(lines) for line in _LINE.findall(unpad(record)))
 
     def split(self, lines: Iterable[str], first_line: int = 1, strict: bool = False) -> Iterator[Row]:
         """The rows that are not blank. When strict, a misplaced quote raises ValueError(line)."""
-        reader = csv.reader(self.rewrite(lines), delimiter=self.delimiter, strict=strict)
+        reader = csv.reader(
+            self.rewrite(lines),
+            delimiter=self.delimiter,
+            quoting=csv.QUOTE_NONE if self.quoting is Quoting.NONE else csv.QUOTE_MINIMAL,
+            escapechar="\\" if self.quoting is Quoting.BACKSLASH else None,
+            strict=strict,
+        )
         line = first_line
         try:
             for cells in reader:
@@ -65,6 +86,11 @@ class Dialect:
             return False
         bare = set(re.split(f"[\n{re.escape(self.delimiter)}]", re.sub(_QUOTED, "", text)))
         return all(is_gap(cell.strip()) or is_value(cell) for cell in bare)
+
+
+def _padded_cell(delimiter: str) -> re.Pattern[str]:
+    mark = re.escape(delimiter)
+    return re.compile(rf"(?:^|(?<={mark})) *+({_QUOTED}) *(?={mark}|$)", re.M)
 
 
 def _whole_quotes(lines: Iterable[str]) -> Iterator[str]:
@@ -90,7 +116,7 @@ def _single_spaced(record: str) -> str:
 
 def estimate_cells(line: str) -> int:
     bare = re.sub(_QUOTED, "x", line).partition('"')[0]
-    return next((bare.count(mark) for mark in _DELIMITERS if mark in bare), 0) or len(bare.split())
+    return next((bare.count(mark) for mark in DELIMITERS if mark in bare), 0) or len(bare.split())
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -101,7 +127,7 @@ def usual_width(rows: list[Row]) -> int:
 def detect_delimiter(sample: list[str]) -> str | None:
     if declared := _DECLARED.fullmatch(sample[0]):
         return declared[1]
-    trials = {mark: trial for mark in _DELIMITERS + SPACES if (trial := _Trial.of(mark, sample))}
+    trials = {mark: trial for mark in DELIMITERS + SPACES if (trial := _Trial.of(mark, sample))}
     comma, tab, spaces = trials.get(","), trials.get("\t"), trials.get(SPACES)
     if comma and any(other.keeps_commas_in_numbers() for other in trials.values() if other is not comma):
         del trials[","]

@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Generator, Iterator
-from itertools import chain
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from typing import Any
 
+import pyarrow as pa
+
 from foldwise.datasets.readers.grid import read_grid
-from foldwise.datasets.readers.rows import as_text, to_columns
+from foldwise.datasets.readers.rows import as_text
 from foldwise.datasets.source import Source
 from foldwise.datasets.table import Series, Table
 from foldwise.refusal import Refusal, quote
@@ -19,6 +22,7 @@ _BETWEEN_VALUES = re.compile(r"(?:[\s,]|(?://|#|```).*+)*+")
 _COMMA = re.compile(r"\s*(,\s*|(?=\]))")
 _ARRAY_OF_ROWS = re.compile(r"\[\s*[{\[\]]")
 _DECODER = json.JSONDecoder()
+_RECORDS_IN_BATCH = 1_000
 
 
 def read(source: Source) -> Table:
@@ -82,32 +86,64 @@ def _unwrap(document: Any) -> list[Any]:
     if _is_list_of(parts, list):
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
     if _is_list_of(parts, dict):
-        if all(key.isdigit() for key in document) and not all(key.isdigit() for key in parts[0]):
+        if _is_by_row(document):
             return parts
         index = dict.fromkeys(chain.from_iterable(parts))
         return [{name: column.get(key) for name, column in document.items()} for key in index]
     return [document]
 
 
+def _is_by_row(document: dict[str, _Record]) -> bool:
+    """Whether an object of objects holds rows or columns. Rows are numbered, or hold values of several types."""
+    parts = list(document.values())
+    numbered = [all(key.isdigit() for key in keys) for keys in (document, parts[0])]
+    if any(numbered):
+        return not numbered[1]
+    across = ([part.get(key) for part in parts] for key in islice(parts[0], _RECORDS_IN_BATCH))
+    return sum(_is_mixed(part.values()) for part in parts) > sum(map(_is_mixed, across))
+
+
+def _is_mixed(values: Iterable[Any]) -> bool:
+    return len({isinstance(value, str) for value in values if value is not None}) > 1
+
+
 def _is_list_of(value: Any, kind: type) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)
 
 
-def _tabulate(records: Iterator[_Record], source: Source) -> Table:
-    names: dict[str, None] = {}
-    rows: list[list[str | None]] = []
-    for record in records:
-        cells = dict(_flatten(record))
-        names |= dict.fromkeys(cells)
-        rows.append([cells.get(name) for name in names])
-        source.check_shape(len(rows), len(names))
-        if len(rows) % 1000 == 0:
-            source.check_expansion(len(rows), len(names))
-    if not names:
-        return []
-    width = len(names)
-    padded = (row + [None] * (width - len(row)) for row in rows)
-    return list(map(Series, names, to_columns(padded, width, source)))
+def _tabulate(records: Iterator[_Record], source: Source, prefix: str = "") -> Table:
+    """A nested object gives columns of its own, named parent.child."""
+    columns: dict[str, list[Any]] = {}
+    height = 0
+    while batch := list(islice(records, _RECORDS_IN_BATCH)):
+        names = dict.fromkeys(chain(columns, *batch))
+        source.check_expansion(height + len(batch), len(names))
+        for name in names:
+            if name not in columns:
+                columns[name] = [None] * height
+            columns[name] += [record.get(name) for record in batch]
+        height += len(batch)
+    table: Table = []
+    for name in list(columns):
+        # Encoding it refuses a name with half a surrogate pair, which nothing could store.
+        name.encode()
+        table += _as_series(prefix + name, columns.pop(name), source)
+        source.check_expansion(height, len(table))
+    return table
+
+
+def _as_series(name: str, values: list[Any], source: Source) -> Table:
+    kinds = set(map(type, values)) - {type(None)}
+    if dict in kinds:
+        nested = _tabulate((it if isinstance(it, dict) else {} for it in values), source, f"{name}.")
+        others = [None if isinstance(it, dict) else it for it in values]
+        return nested + (_as_series(name, others, source) if len(kinds) > 1 else [])
+    if kinds and kinds <= {int, float}:
+        # Integers that no array holds exactly go on as text.
+        with suppress(OverflowError, pa.ArrowInvalid):
+            return [Series(name, pa.chunked_array([values], pa.float64() if float in kinds else pa.int64()))]
+    texts = values if kinds == {str} else list(map(as_text, values))
+    return [Series(name, pa.chunked_array([texts], pa.string()))]
 
 
 def _all_of(kind: type, items: Iterator[Any]) -> Iterator[Any]:
@@ -117,11 +153,3 @@ def _all_of(kind: type, items: Iterator[Any]) -> Iterator[Any]:
                 f"Record {number} of the JSON is {quote(item)}. All must be objects, or all arrays."
             )
         yield item
-
-
-def _flatten(record: _Record, prefix: str = "") -> Iterator[tuple[str, str | None]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, as_text(value)

@@ -10,14 +10,15 @@ from statistics import median
 from foldwise.datasets.cells import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, TRUTH_WORDS
 from foldwise.datasets.dates import DATE
 from foldwise.datasets.notes import counted
-from foldwise.datasets.numbers import NUMBER
+from foldwise.datasets.numbers import CURRENCY, NUMBER
 from foldwise.datasets.source import Source
 from foldwise.refusal import Refusal, quote
 
 SAMPLED_ROWS = 300
 
 _VALUE = re.compile(f"{NUMBER['.']}|{NUMBER[',']}|{DATE.removeprefix('(?i)')}|{'|'.join(TRUTH_WORDS)}", re.I)
-_GAPS = {*ALWAYS_MISSING, *MISSING_AMONG_NUMBERS, "#n/a", "-"}
+_GAPS = {*ALWAYS_MISSING, *MISSING_AMONG_NUMBERS, "#n/a", "unknown", "missing", "n.a.", "n.d."}
+_DRESS = re.compile(rf"{CURRENCY}|[%()−<>≤≥]")
 _LABEL_NAMES = {"target", "label", "class", "y"}
 _MOST_HEADING_ROWS = 10
 _RULE = re.compile("[-=:]+")  # Underlines a header, or stands for a unit that a column does not have.
@@ -53,9 +54,8 @@ class Layout:
 @lru_cache(maxsize=4096)
 def is_value(cell: str) -> bool:
     """A number, a date or a truth value: what a column's name seldom is."""
-    return len(cell) < 60 and bool(
-        _VALUE.fullmatch(cell.strip("$€£¥₹%()− \xa0").replace("\xa0", " ").replace("\u202f", " "))
-    )
+    bare = _DRESS.sub("", cell[:60]).replace("\xa0", " ").replace("\u202f", " ").strip()
+    return len(cell) < 60 and bool(_VALUE.fullmatch(bare))
 
 
 def is_gap(cell: str) -> bool:
@@ -166,11 +166,17 @@ class _Columns:
     def _is_heading(self, row: Row, header: Row) -> bool:
         if all(map(_RULE.fullmatch, filter(None, row.cells))):
             return True
-        if not self._is_names(row):
+        if not self._is_names(row) or self._has_slips(row):
             return False
         # One word among numbers may be a slip in the first row of data.
         is_unit_row = not any(row.cells[at] for at in self.of_text) and bool(self.of_text)
         return self._words(row) > 1 or is_unit_row or row.distinct > header.distinct or header.is_comment
+
+    def _has_slips(self, row: Row) -> bool:
+        """Whether a word among its numbers, such as "absent", comes again in a row of data."""
+        data = [other for other in self.rows if self._has_values(other)]
+        words = [at for at in self.of_values if _is_word(row.cells[at])]
+        return any(other.cells[at] == row.cells[at] for other in data for at in words)
 
     def is_header(self, row: Row, below: list[Row]) -> bool:
         if not below:

@@ -1,6 +1,7 @@
 """From rows of cells to columns of text, for the readers that go row by row."""
 
 import json
+import math
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
@@ -36,6 +37,8 @@ def as_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value or None
     if isinstance(value, float):
+        if math.isnan(value):
+            return None
         text = repr(value).removesuffix(".0")
         # A fourth decimal keeps a true 1.234 from being taken for a thousand and more.
         return text + "0" if text[-4:-3] == "." and AMBIGUOUS.fullmatch(text) else text
