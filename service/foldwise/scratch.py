@@ -1,7 +1,7 @@
 """Temporary folders that a killed process does not leave for good.
 
 A folder is locked while it is in use, and a lock ends with its process. Each process first removes the unlocked
-ones. systemd's cleaner, too, spares a locked folder.
+ones.
 """
 
 import contextlib

@@ -81,7 +81,7 @@ def test_a_unit_that_an_idle_process_seems_to_hold_is_freed_without_blame(databa
     with database.write() as connection:
         submit(connection)
         leases.claim(connection, "worker", 1)
-    Sweep(database, Identity("worker", 0, tmp_path / "none"), 4, 15, lambda _: None).run()
+    Sweep(database, Identity("worker", 0, tmp_path / "none"), 4, 15).run()
     with database.read() as connection:
         units = tables.units.c
         assert connection.execute(select(func.count(units.worker), func.max(units.crashes))).one() == (0, 0)

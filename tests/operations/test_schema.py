@@ -29,6 +29,14 @@ def test_migrations_build_the_schema_that_the_code_expects(database):
         assert schema.revision_of(connection) == schema.REVISION
 
 
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_migrations_keep_sqlite_from_using_a_number_again(database):
+    """Alembic neither compares this nor keeps it when it copies a table."""
+    with database.read() as connection:
+        found = connection.exec_driver_sql("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'")
+        assert set(found.scalars()) == {name for name, it in metadata.tables.items() if "number" in it.c}
+
+
 def test_the_stated_revision_is_the_newest_migration():
     assert ScriptDirectory(str(files("foldwise.migrations"))).get_heads() == [schema.REVISION]
 
@@ -54,6 +62,18 @@ def test_a_locked_file_is_an_outage(tmp_path, monkeypatch):
     with pytest.raises(UNAVAILABLE), Database(Settings(data_dir=tmp_path)).write():
         pass
     other.close()
+
+
+def test_no_other_process_writes_during_a_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(database_module, "_WAIT_SECONDS", 0.01)
+    own, other = Database(Settings(data_dir=tmp_path)), Database(Settings(data_dir=tmp_path))
+    with own.write() as connection:
+        # SQLite lets go of its lock, and then makes the checkpoint.
+        connection.exec_driver_sql("COMMIT")
+        with pytest.raises(UNAVAILABLE), other.write():
+            pass
+        with pytest.raises(UNAVAILABLE):
+            other.shrink()
 
 
 def test_a_dump_of_a_running_postgresql_restores(team, tmp_path):

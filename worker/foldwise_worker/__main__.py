@@ -17,10 +17,9 @@ import psutil
 from billiard import semaphore_tracker
 
 from foldwise.logs import configure_logging
-from foldwise.queue.broker import wake
 from foldwise.scratch import scratch_folder
-from foldwise.store.database import UNAVAILABLE, Database
-from foldwise_worker.app import WARM, app, quieten_celery, settings
+from foldwise.store.database import UNAVAILABLE
+from foldwise_worker.app import WARM, WakingDatabase, app, quieten_celery, settings
 from foldwise_worker.identity import Identity
 from foldwise_worker.sweep import SWEEP_SECONDS, Sweep
 from foldwise_worker.watchdog import LOOK_SECONDS, Watchdog
@@ -41,9 +40,9 @@ def main(slots: int, parent: int | None = None) -> None:
     folder = held.enter_context(scratch_folder())
     # For the folder that billiard makes.
     tempfile.tempdir = str(folder)
-    worker, database, tracker = Identity.create(folder), Database(settings, durable=False), _start_tracker()
-    sweep = Sweep(database, worker, slots, settings.lease_seconds, partial(wake, app))
-    watchdog = Watchdog(database, worker, partial(wake, app))
+    worker, database, tracker = Identity.create(folder), WakingDatabase(), _start_tracker()
+    sweep = Sweep(database, worker, slots, settings.lease_seconds)
+    watchdog = Watchdog(database, worker)
 
     controller = app.WorkController(
         concurrency=slots, hostname=worker.name, without_mingle=True, without_gossip=True

@@ -3,14 +3,18 @@
 import logging
 import os
 import signal
-from functools import cache, partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from celery.signals import setup_logging, worker_process_init
+from sqlalchemy import Connection
 
 from foldwise.logs import configure_logging
 from foldwise.queue.broker import WORK_TASK, make_celery, wake
 from foldwise.settings import Settings
+from foldwise.store import workers
 from foldwise.store.database import Database
 from foldwise_worker.identity import Identity
 
@@ -23,6 +27,21 @@ settings = Settings()
 app = make_celery(settings)
 
 
+class WakingDatabase(Database):
+    """Any write of a worker may queue a unit, so each ends by waking idle slots."""
+
+    def __init__(self) -> None:
+        super().__init__(settings, durable=False)
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with super().write() as connection:
+            yield connection
+            idle = workers.wakeups_needed(connection)
+        # Each that wakes does the same. Waking them all would send messages by the square of their number.
+        wake(app, min(idle, 2))
+
+
 @cache
 def _runner() -> "Runner":
     # Imported here, so that the worker's main process holds no scikit-learn.
@@ -30,8 +49,8 @@ def _runner() -> "Runner":
     from foldwise_worker.runner import Runner
     from foldwise_worker.workspace import Workspace
 
-    workspace = Workspace(Database(settings, durable=False), Machine(settings.worker_memory_bytes))
-    return Runner(workspace, Identity.inherited(), partial(wake, app))
+    workspace = Workspace(WakingDatabase(), Machine(settings.worker_memory_bytes))
+    return Runner(workspace, Identity.inherited())
 
 
 @app.task(name=WORK_TASK)
@@ -56,13 +75,6 @@ def _configure_logging(**_: Any) -> None:
 
 
 def quieten_celery() -> None:
-    """A lost process or broker is an everyday event here, which the sweep reports in one line."""
+    """A lost process is an everyday event here, which the sweep reports in one line."""
     logging.getLogger("celery.worker.request").addFilter(lambda it: "WorkerLostError" not in it.getMessage())
     logging.getLogger("multiprocessing").addFilter(lambda it: "exited with" not in it.getMessage())
-    logging.getLogger("celery.worker.consumer.consumer").addFilter(_without_traceback)
-
-
-def _without_traceback(record: logging.LogRecord) -> bool:
-    if record.levelno <= logging.WARNING:
-        record.exc_info = None
-    return True

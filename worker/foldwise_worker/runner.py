@@ -3,14 +3,13 @@
 import logging
 import os
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import StatementError
 
 from foldwise import logs
-from foldwise.store import leases, workers
+from foldwise.store import leases
 from foldwise.store.database import UNAVAILABLE
 from foldwise.store.work import Lease, Results, Unit
 from foldwise_worker import beacon
@@ -38,12 +37,11 @@ class Done:
 
 
 class Runner:
-    def __init__(self, workspace: Workspace, worker: Identity, wake: Callable[[int], None]) -> None:
+    def __init__(self, workspace: Workspace, worker: Identity) -> None:
         self._database = workspace.database
         self._worker = worker
-        self._wake = wake
         self._workspace = workspace
-        self._saver = Saver(self._database, wake)
+        self._saver = Saver(self._database)
 
     def drain(self) -> None:
         with self._workspace.in_use(), beacon.lit(self._worker.beacons) as shown:
@@ -70,8 +68,7 @@ class Runner:
                     is_lost = done is not None and not _hand_in(connection, done)
                     if may_hold_one or is_lost:
                         leases.release(connection, self._worker.name, os.getpid())
-                    lease = leases.claim(connection, self._worker.name, os.getpid())
-                    idle = workers.wakeups_needed(connection) if lease else 0
+                    return leases.claim(connection, self._worker.name, os.getpid())
             except UNAVAILABLE as error:
                 _log.warning("The database is unavailable; trying again. %s", error)
                 # The commit may have gone through unanswered.
@@ -81,9 +78,6 @@ class Runner:
                 if done is None or not done.results.rows:
                     raise
                 done = _as_failure(done, error)
-            else:
-                self._wake(idle)
-                return lease
 
     def _run(self, lease: Lease, shown: Beacon) -> Done:
         if lease.is_first:

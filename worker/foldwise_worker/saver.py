@@ -3,11 +3,11 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from foldwise.store import leases, workers
+from foldwise.store import leases
 from foldwise.store.database import Database
 from foldwise.store.work import Results, Unit
 from foldwise_worker.watchdog import LOOK_SECONDS, SLOW_SECONDS
@@ -24,9 +24,8 @@ class Unsaved:
 
 
 class Saver:
-    def __init__(self, database: Database, wake: Callable[[int], None]) -> None:
+    def __init__(self, database: Database) -> None:
         self._database = database
-        self._wake = wake
         self._lock = threading.Lock()
         self._waiting: tuple[Unsaved, int, float] | None = None
         self._is_needed = threading.Event()
@@ -61,9 +60,7 @@ class Saver:
         try:
             with self._database.write() as connection:
                 leases.store_before(connection, unsaved.unit, step, unsaved.results)
-                idle = workers.wakeups_needed(connection)
         except Exception as error:
             _log.debug("Results wait for the end of their unit: %s", error)
             return
         unsaved.unit, unsaved.results = replace(unsaved.unit, start=step), Results()
-        self._wake(idle)

@@ -25,19 +25,11 @@ _log = logging.getLogger(__name__)
 
 
 class Sweep:
-    def __init__(
-        self,
-        database: Database,
-        worker: Identity,
-        slots: int,
-        lease_seconds: float,
-        wake: Callable[[int], None],
-    ) -> None:
+    def __init__(self, database: Database, worker: Identity, slots: int, lease_seconds: float) -> None:
         self._database = database
         self._worker = worker
         self._slots = slots
         self._lease_seconds = lease_seconds
-        self._wake = wake
         self._lock = threading.Lock()
         self._last_beat = self._unbroken_since = float("-inf")
 
@@ -48,8 +40,6 @@ class Sweep:
             if self._others_had_time_to_beat():
                 for unit in workers.bury_silent(connection, self._lease_seconds):
                     _queue_again(connection, unit, unit.start, "A worker has gone silent")
-            idle = workers.wakeups_needed(connection)
-        self._wake(idle)
 
     def _recover_own(self, connection: Connection) -> None:
         signs = beacon.read_all(self._worker.beacons)

@@ -7,13 +7,12 @@ Celery starts another.
 import contextlib
 import logging
 import time
-from collections.abc import Callable
 
 import psutil
 from sqlalchemy import Connection
 
 from foldwise import logs
-from foldwise.store import experiments, leases, workers
+from foldwise.store import experiments, leases
 from foldwise.store.database import Database
 from foldwise.store.work import Kind, Results, Unit
 from foldwise_worker import beacon
@@ -28,10 +27,9 @@ _log = logging.getLogger(__name__)
 
 
 class Watchdog:
-    def __init__(self, database: Database, worker: Identity, wake: Callable[[int], None]) -> None:
+    def __init__(self, database: Database, worker: Identity) -> None:
         self._database = database
         self._worker = worker
-        self._wake = wake
 
     def look(self) -> None:
         # Before the reading, so that no step seems to have lasted longer than it did.
@@ -43,13 +41,8 @@ class Watchdog:
                 if unit is None or _is_late(unit, sign, now):
                     self._stop(pid)
                 elif sign.step + 1 < unit.stop and now - sign.step_began > SLOW_SECONDS:
-                    self._free_steps_behind(unit, sign)
-
-    def _free_steps_behind(self, unit: Unit, sign: Sign) -> None:
-        with self._database.write() as connection:
-            leases.hand_back_from(connection, unit, sign.step + 1)
-            idle = workers.wakeups_needed(connection)
-        self._wake(idle)
+                    with self._database.write() as connection:
+                        leases.hand_back_from(connection, unit, sign.step + 1)
 
     def _stop(self, pid: int) -> None:
         # While this holds the write lock, the process can neither hand in its unit nor take another.
@@ -66,8 +59,6 @@ class Watchdog:
             leases.release(connection, self._worker.name, pid)
             _kill_child(pid)
             beacon.remove(self._worker.beacons, pid)
-            idle = workers.wakeups_needed(connection)
-        self._wake(idle)
 
 
 def _still_wanted(connection: Connection, sign: Sign) -> Unit | None:

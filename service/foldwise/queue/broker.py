@@ -24,8 +24,6 @@ def make_celery(settings: Settings) -> Celery:
     app = Celery("foldwise", fixups=[])
     app.conf.update(
         task_default_queue=QUEUE,
-        task_serializer="json",
-        accept_content=["json"],
         task_ignore_result=True,
         task_publish_retry=False,
         broker_connection_max_retries=None,
@@ -38,7 +36,6 @@ def make_celery(settings: Settings) -> Celery:
         # By default the slot of a process that died stays idle for ten seconds.
         worker_lost_wait=0.5,
         worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
         **(_redis(settings.broker_url) if settings.broker_url else _embedded(settings)),
     )
     return app

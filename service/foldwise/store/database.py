@@ -11,6 +11,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import orjson
+from filelock import FileLock, Timeout
 from sqlalchemy import (
     URL,
     ColumnElement,
@@ -61,8 +62,8 @@ class Database:
         """Without `durable`, a power cut may undo the last commits: fine for work that is then redone."""
         self.is_sqlite = settings.database_url is None
         self._durable = durable
-        # Threads queue here in turn; SQLite's own wait sleeps and retries.
-        self._writing = threading.Lock() if self.is_sqlite else nullcontext()
+        self._among_threads = threading.Lock()
+        self._among_processes = FileLock(settings.data_dir / "write.lock", _WAIT_SECONDS, poll_interval=0.002)
         self.engine = create_engine(
             _url(settings),
             # A write begins its own transaction. A read has none, so it may stay open for a long drawing.
@@ -92,9 +93,22 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self._writing, self.engine.begin() as connection:
+        with self._alone() if self.is_sqlite else nullcontext(), self.engine.begin() as connection:
             self.begin_writing(connection)
             yield connection
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """SQLite's own lock does not cover a checkpoint, and before 3.51.3 a write during one can corrupt the file."""
+        with self._among_threads:
+            try:
+                held = self._among_processes.acquire()
+            except Timeout:
+                raise Outage("database is locked") from None
+            except OSError as error:
+                raise Outage(str(error)) from None
+            with held:
+                yield
 
     def begin_writing(self, connection: Connection) -> None:
         if self.is_sqlite:
@@ -111,9 +125,9 @@ class Database:
         )
 
     def shrink(self) -> None:
-        """After a deletion, hands the space back now. If others are busy, SQLite's own checkpoint does it later."""
+        """After a deletion, hands the space back now. If others are reading, SQLite's own checkpoint does it later."""
         if self.is_sqlite:
-            with self.read() as connection:
+            with self._alone(), self.read() as connection:
                 connection.exec_driver_sql("PRAGMA busy_timeout = 50")
                 try:
                     connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()

@@ -128,18 +128,18 @@ def _already_done(connection: Connection, unit: Unit) -> set[tuple[int, int, int
     return done
 
 
-def _held(connection: Connection, unit: Unit) -> AnyRow | None:
-    return connection.execute(_HELD, {"unit": unit.number, "attempt": unit.attempt}).first()
+def _held(connection: Connection, number: int, attempt: int) -> AnyRow | None:
+    return connection.execute(_HELD, {"unit": number, "attempt": attempt}).first()
 
 
 def _covering(connection: Connection, unit: Unit, reached: int) -> AnyRow | None:
     """The held unit, if the steps up to `reached` are still its own and none of them is stored."""
-    row = _held(connection, unit)
+    row = _held(connection, unit.number, unit.attempt)
     return row if row and row.start == unit.start and reached <= row.stop else None
 
 
 def held(connection: Connection, number: int, attempt: int) -> Unit | None:
-    row = connection.execute(_HELD, {"unit": number, "attempt": attempt}).first()
+    row = _held(connection, number, attempt)
     return Unit.of(row) if row else None
 
 
@@ -150,7 +150,7 @@ def is_active(connection: Connection, cell: int) -> bool:
 
 def hand_back_from(connection: Connection, unit: Unit, step: int) -> None:
     """Frees the steps that wait behind a slow one."""
-    if (row := _held(connection, unit)) and step < row.stop:
+    if (row := _held(connection, unit.number, unit.attempt)) and step < row.stop:
         _cut(connection, row, step)
 
 
@@ -185,7 +185,7 @@ def release(connection: Connection, worker: str, pid: int | None = None) -> None
 
 def release_crashed(connection: Connection, unit: Unit, last_step: int) -> bool:
     """Steps of a unit whose process died are claimed singly, until one is clearly to blame: then false."""
-    row = _held(connection, unit)
+    row = _held(connection, unit.number, unit.attempt)
     if row is None:
         return True
     crashes = row.crashes + 1 if row.stop - row.start == 1 else 0
