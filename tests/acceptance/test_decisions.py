@@ -284,6 +284,23 @@ def test_a_segment_on_which_the_model_guesses_is_found(api, loans, metric):
     assert (finding["model"], [it["value"] for it in finding["evidence"]["segments"]]) == ("lda", ["south"])
 
 
+def test_a_segment_that_is_dear_by_its_classes_alone_is_not_weak(api):
+    random = np.random.default_rng(0)
+    risky = np.arange(4000) % 2
+    y = (random.random(4000) < np.where(risky, 0.6, 0.05)).astype(int)
+    frame = pd.DataFrame({"x": y + random.normal(size=4000), "risky": risky, "y": y})
+    entry = {
+        "id": api.upload(frame)["id"],
+        "features": ["x"],
+        "segments": ["risky"],
+        "costs": {"1": {"0": 5}},
+    }
+    experiment = api.run({"datasets": [entry], "models": ["lda"]})
+    safe, dear = (it["test"]["cost"] for it in experiment.table("segments", model="lda"))
+    assert dear > 3 * safe
+    assert "weak_segment" not in {it["code"] for it in experiment.table("findings")}
+
+
 @pytest.mark.parametrize("split", ["holdout", "kfold", "leave_one_out"])
 def test_requirements_hold_scores_and_ends_of_intervals(api, split):
     require = [
@@ -301,6 +318,7 @@ def test_requirements_hold_scores_and_ends_of_intervals(api, split):
     ]
     assert [TABLES["requirements"].item.model_validate(row).passed for row in rows] == [True, False, True]
     assert experiment["passed"] is False
+    assert 'A requirement on "lda" is not met, and ' in experiment["conclusion"]
     met = spec | {"require": require[::2], "reuse": True}
     # The second takes its whole analysis from the first.
     assert [(it["passed"], len(it.table("requirements"))) for it in (api.run(met), api.run(met))] == [
@@ -314,7 +332,7 @@ def test_requirements_hold_scores_and_ends_of_intervals(api, split):
     [({"kind": "tricks", "params": {"does": "fail"}}, "accuracy"), ({"kind": "svm"}, "brier")],
 )
 def test_a_failed_model_or_a_null_score_does_not_pass(api, model, metric):
-    require = [{"model": "m", "metric": metric, "max": 5}]
+    require = [{"model": "m", "metric": metric, "max": 1}]
     experiment = api.run({"datasets": ["iris"], "models": ["lda", model | {"name": "m"}], "require": require})
     [row] = experiment.table("requirements")
     assert (experiment["passed"], row["passed"], row["observed"]) == (False, False, None)

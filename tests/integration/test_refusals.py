@@ -24,6 +24,11 @@ def tune(kind, **grid):
 # What is added to {"datasets": ["iris"]}, the pointer, and words of the message.
 ON_IRIS = [
     ({"model": []}, "/model", 'Did you mean "models"?'),
+    ({"target": "y"}, "/target", 'Put it inside an entry of "datasets"'),
+    ({"folds": 5}, "/folds", 'Put it inside an entry of "splits"'),
+    ({"tune": {}}, "/tune", 'Put it inside an entry of "models"'),
+    ({"datasets": [{"id": "iris", "costs": {"miss": 5}}]}, "/datasets/0/costs/miss", '{"Yes": {"No": 5}}'),
+    ({"require": [{"model": "svm", "min": 80}]}, "/require/0/min", "Write 80% as 0.8"),
     ({"scale": "none"}, "/scale", 'Put it inside "preprocess"'),
     ({"datasets": "iris"}, "/datasets", '"iris" is not allowed. It should be a list'),
     ({"datasets": []}, "/datasets", "cannot be empty"),

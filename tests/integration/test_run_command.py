@@ -209,3 +209,19 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in imported
     assert not imported & {"numpy", "pydantic", "httpx", "sqlalchemy"}
+
+
+def test_save_keeps_everything_and_overwrites_nothing(run, saved, table, tmp_path):
+    spec = saved(QUICK | {"datasets": [{"id": "own", "target": "kind"}], "diagnostics": ["final_model"]})
+    arguments = (spec, "--data", f"own={table}", "--save", folder := tmp_path / "results")
+    done = run(*arguments)
+    assert done.returncode == 0, done.stderr
+    dataset = json.loads((folder / "experiment.json").read_text())["spec"]["datasets"][0]["id"]
+    names = {it.name for it in folder.iterdir()}
+    assert {"summary.csv", "predictions.csv", "report.html", "0.skops", f"{dataset}.parquet"} <= names
+    assert "candidates.csv" not in names
+    script = [sys.executable, "reproduce.py", f"{dataset}.parquet"]
+    printed = subprocess.run(script, cwd=folder, capture_output=True, text=True, check=True).stdout
+    assert printed.split("\n")[0].split()[-1] in done.stdout
+    again = run(*arguments)
+    assert (again.returncode, "has files in it" in again.stderr) == (2, True)

@@ -4,6 +4,7 @@ import json
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.harness.client import Experiment, checked, wait_until
@@ -64,3 +65,18 @@ def test_metrics_count_fits_units_and_requests(stack):
     assert gained['foldwise_request_seconds_count{route="submit_experiment",status="202"}'] == 1
     families = {family.name for family in text_string_to_metric_families(stack.client.get("/metrics").text)}
     assert {"foldwise_queue_depth", "foldwise_queue_age_seconds", "foldwise_request_seconds"} <= families
+
+
+@pytest.mark.parametrize(
+    ("path", "hint"),
+    [
+        ("/v1/experiments/0123/report", 'Did you mean "report.html"?'),
+        ("/v1/experiments/0123/confusion_matrix", '"classes"'),
+        ("/v1/experiments/0123/leaderboard", '"summary"'),
+        ("/v1/experiments/", 'Did you mean "experiments"?'),
+        ("/v2/anything", "/docs"),
+    ],
+)
+def test_a_wrong_address_names_the_nearest_one(api, path, hint):
+    response = api.get(path)
+    assert (response.status_code, hint in response.json()["detail"]) == (404, True)

@@ -57,7 +57,11 @@ def analyse(workspace: Workspace, experiment: int) -> Analysis:
         for item in rank_models([it.board for it in boards if it.board.split == split])
     ]
     analysis.rankings = [{"position": position, "item": item} for position, item in enumerate(rankings)]
-    analysis.conclusion = conclude(boards, rankings, planned + analysis.findings)
+    missing = {
+        it["position"] for it in analysis.requirements if not all(line["passed"] for line in it["items"])
+    }
+    unmet = list(dict.fromkeys(link.model for link in links if link.position in missing))
+    analysis.conclusion = conclude(boards, rankings, planned + analysis.findings, unmet)
     return analysis
 
 

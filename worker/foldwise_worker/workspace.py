@@ -30,7 +30,7 @@ from foldwise_worker.features import load_external, load_features
 
 T = TypeVar("T")
 
-# The table, its prepared form, and the copy that most learners make.
+# The table, its prepared form, and the copy that most learners make; or as many of the scores.
 _COPIES_OF_A_FOLD = 3
 _KEEP_SECONDS = 5
 
@@ -205,7 +205,7 @@ class Workspace:
         table = self.table(cell)
         rows, columns = len(table.rows), table.encoded_columns
         self.machine.reserve(
-            _COPIES_OF_A_FOLD * 8 * rows * columns,
+            _COPIES_OF_A_FOLD * 8 * rows * max(columns, len(table.rows.classes)),
             f"a fold of {rows:,} rows and {columns:,} encoded columns",
             "Use `sample` or fewer `features`",
         )

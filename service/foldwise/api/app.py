@@ -43,6 +43,8 @@ def create_app(settings: Settings) -> FastAPI:
         version=version("foldwise"),
         summary="Evaluates classifiers honestly: post a spec, poll it, pull the results.",
         lifespan=lifespan,
+        # curl shows nothing of a redirect, and behind a proxy it could name the wrong scheme.
+        redirect_slashes=False,
         docs_url=None,
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,

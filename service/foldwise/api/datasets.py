@@ -86,9 +86,10 @@ async def _receive(request: Request, upload: Path, most_bytes: int) -> str | Non
     try:
         file = form.get("file")
         if not isinstance(file, UploadFile) or len(form) > 1:
+            found = 'text in "file", and no file' if isinstance(file, str) else listing(form) or "no field"
             raise Refusal(
-                f'The form has {listing(form) or "no field"}. It should have one file, named "file", as '
-                "`curl -F file=@data.csv` sends it. Options go in the query."
+                f'The form has {found}. It should have one file, named "file", as `curl -F file=@data.csv` '
+                "sends it, with the @. Options go in the query."
             )
         with upload.open("wb") as copy:
             await run_in_threadpool(shutil.copyfileobj, file.file, copy, 2**20)

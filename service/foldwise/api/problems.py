@@ -1,6 +1,7 @@
 """Every error is a problem document (RFC 9457), the framework's own too."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -18,6 +19,7 @@ from foldwise.store.database import UNAVAILABLE
 
 MEDIA_TYPE = "application/problem+json"
 _MOST_FAULTS = 100
+_MOST_ROUTES = 30
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
 
 _log = logging.getLogger(__name__)
@@ -87,10 +89,24 @@ async def _refused(_request: Request, refusal: Refusal) -> Response:
 
 async def _of_framework(request: Request, error: HTTPException) -> Response:
     details = {
-        404: f"There is nothing at {quote(request.scope['path'])}. /docs lists the routes.",
+        404: f"There is nothing at {quote(request.scope['path'])}. {_nearest_route(request)}",
         405: f"{request.method} is not allowed here. /docs lists the routes.",
     }
     return problem(error.status_code, details.get(error.status_code, error.detail), headers=error.headers)
+
+
+def _nearest_route(request: Request) -> str:
+    start, _, last = request.scope["path"].rstrip("/").rpartition("/")
+    template = re.sub(r"^(/v1/\w+)/[^/]+", r"\1/{id}", start)
+    routes = (path.rpartition("/") for path in request.app.openapi()["paths"])
+    names = [
+        name
+        for parent, _, name in routes
+        if parent == template and not re.search(r"\{|\.(csv|parquet)", name)
+    ]
+    if "confusion" in last and "classes" in names:
+        return 'The table "classes" holds the confusion matrix.'
+    return suggest(last, names, most=_MOST_ROUTES) if last and names else "/docs lists the routes."
 
 
 async def _bad_parameters(request: Request, invalid: RequestValidationError) -> Response:

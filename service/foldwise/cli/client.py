@@ -1,15 +1,18 @@
 """The HTTP API as `foldwise run` calls it. Whatever goes wrong becomes a few plain lines."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 import httpx
 
 from foldwise.cli.results import printable
+
+T = TypeVar("T")
 
 _CONNECT_SECONDS = 10
 _OUTAGE_SECONDS = 60
@@ -70,23 +73,39 @@ class Client:
             items += page["items"]
         return items
 
-    def report(self, experiment_id: str) -> bytes:
-        return self._read(f"{experiment_id}/report.html").content
+    def has_rows(self, experiment_id: str, name: str) -> bool:
+        return bool(self._read(f"{experiment_id}/{name}", params={"limit": 1}).json()["items"])
+
+    def download(self, path: str, file: Path) -> None:
+        """The file is opened only once the answer is known to be good, and is not left half written."""
+
+        def once() -> None:
+            with self._answer("GET", path) as response, file.open("wb") as copy:
+                try:
+                    copy.writelines(response.iter_bytes())
+                except BaseException:
+                    if file.is_file():
+                        file.unlink()
+                    raise
+
+        _patiently(once)
 
     def _read(self, path: str, **options: Any) -> httpx.Response:
-        """An experiment outlives a restart of the service, so its client does too."""
-        deadline = time.monotonic() + _OUTAGE_SECONDS
-        while True:
-            try:
-                return self._send("GET", f"/v1/experiments/{path}", **options)
-            except Unavailable:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(1)
+        return _patiently(partial(self._send, "GET", f"/v1/experiments/{path}", **options))
 
     def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        with self._answer(method, path, **options) as response:
+            response.read()
+        return response
+
+    @contextmanager
+    def _answer(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
         try:
-            response = self._http.request(method, path, **options)
+            with self._http.stream(method, path, **options) as response:
+                if not (response.is_success and (method == "GET" or _kind(response) == "application/json")):
+                    response.read()
+                    raise _error_in(response)
+                yield response
         except httpx.LocalProtocolError:
             # Its message would quote the header.
             raise click.UsageError("FOLDWISE_API_KEY is malformed.") from None
@@ -95,9 +114,18 @@ class Client:
                 f"Foldwise does not answer at {self._http.base_url}: {error}\n"
                 "Check that `foldwise serve` runs there, or leave out --url."
             ) from None
-        if response.is_success and (method == "GET" or _kind(response) == "application/json"):
-            return response
-        raise _error_in(response)
+
+
+def _patiently(read: Callable[[], T]) -> T:
+    """An experiment outlives a restart of the service, so its client does too."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        try:
+            return read()
+        except Unavailable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(1)
 
 
 def _kind(response: httpx.Response) -> str:

@@ -101,6 +101,12 @@ def _in_a_folder(_context: click.Context, _option: click.Parameter, file: Path |
     return file
 
 
+def _new_folder(context: click.Context, option: click.Parameter, folder: Path | None) -> Path | None:
+    if folder and folder.exists() and any(folder.iterdir()):
+        raise click.BadParameter(f"{folder} has files in it, which could be overwritten. Name a new folder.")
+    return _in_a_folder(context, option, folder)
+
+
 @main.command()
 @click.argument("file", type=existing_file)
 @click.option("--target", metavar="COLUMN", help="The column of classes in a data file.")
@@ -130,6 +136,13 @@ def _in_a_folder(_context: click.Context, _option: click.Parameter, file: Path |
     callback=_in_a_folder,
     help="Save the HTML report here.",
 )
+@click.option(
+    "--save",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, writable=True, path_type=Path),
+    callback=_new_folder,
+    help="Save the tables, the report, the script and final models in a new folder.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print {experiment, summary, findings} as JSON.")
 def run(
     file: Path,
@@ -138,6 +151,7 @@ def run(
     read: dict[str, str],
     url: str | None,
     report: Path | None,
+    save: Path | None,
     as_json: bool,
 ) -> None:
     """Run a spec (.json), or the default one on a data file, and print the leaderboard.
@@ -150,7 +164,7 @@ def run(
 
     if report and report.exists() and any(map(report.samefile, [file, *data.values()])):
         raise click.UsageError(f"--report would overwrite {report}, which is an input. Name another file.")
-    sys.exit(run_study(study_of(file, target, data, read), url, report, as_json))
+    sys.exit(run_study(study_of(file, target, data, read), url, report, save, as_json))
 
 
 @main.command()

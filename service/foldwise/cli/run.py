@@ -15,13 +15,14 @@ import click
 from foldwise.cli import results
 from foldwise.cli.client import Client, Refused
 from foldwise.cli.own_service import own_service
+from foldwise.cli.saving import save_experiment
 from foldwise.cli.study import Study
 from foldwise.store.status import ACTIVE
 
 FAILED, NOT_MET, INTERRUPTED = 1, 3, 130
 
 
-def run_study(study: Study, url: str | None, report: Path | None, as_json: bool) -> int:
+def run_study(study: Study, url: str | None, report: Path | None, folder: Path | None, as_json: bool) -> int:
     """Gives the exit status."""
     # A CI job that is stopped gets SIGTERM, and should cancel too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -30,8 +31,7 @@ def run_study(study: Study, url: str | None, report: Path | None, as_json: bool)
             uploads = {name: _upload(client, study, name) for name in study.files}
             experiment = _run(client, study.spec_with(uploads))
             _show(client, experiment, as_json)
-            if report:
-                _save(client.report(experiment["id"]), report)
+            _save(client, experiment, report, folder)
     except KeyboardInterrupt:
         return INTERRUPTED
     except Refused as refused:
@@ -100,9 +100,15 @@ def _show(client: Client, experiment: dict[str, Any], as_json: bool) -> None:
         click.echo(results.describe(experiment, summary, findings, required))
 
 
-def _save(page: bytes, report: Path) -> None:
+def _save(client: Client, experiment: dict[str, Any], report: Path | None, folder: Path | None) -> None:
     try:
-        report.write_bytes(page)
+        if report:
+            client.download(f"/v1/experiments/{experiment['id']}/report.html", report)
+            click.echo(f"The report is in {report}.", err=True)
+        if folder:
+            save_experiment(client, experiment, folder)
+            click.echo(f"The results are in {folder}.", err=True)
     except OSError as error:
-        raise click.ClickException(f"{report} cannot be written: {error.strerror}.") from None
-    click.echo(f"The report is in {report}.", err=True)
+        raise click.ClickException(
+            f"{error.filename or 'A file'} cannot be written: {error.strerror}."
+        ) from None

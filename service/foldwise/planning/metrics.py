@@ -1,5 +1,6 @@
 """Resolves the spec's metrics, and the requirements on them."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from foldwise.planning.datasets import DatasetPlan
@@ -63,6 +64,7 @@ def resolve_requirements(
                     f"{quote(line.model)} is no model of this spec. {suggest(line.model, names)}",
                 )
             )
+        faults += _past_the_range(at, line)
         if unsuited := list(_unsuited(f"{at}/metric", metric, datasets)):
             faults.append(unsuited[0])
         elif metric not in (spec.metrics or []):
@@ -72,3 +74,15 @@ def resolve_requirements(
     if faults:
         raise Refusal.of(faults)
     return lines
+
+
+def _past_the_range(at: str, line: Requirement) -> Iterator[Fault]:
+    """Such a bound is always or never met, and is mostly a percentage."""
+    measure = METRICS[str(line.metric)]
+    span = f"from {measure.low:g}" + ("" if measure.high is None else f" to {measure.high:g}")
+    for field, bound in (("min", line.min), ("max", line.max)):
+        if bound is not None and not measure.low <= bound <= (measure.high or math.inf):
+            yield Fault(
+                f"{at}/{field}",
+                f"{line.metric} runs {span}, so {bound:g} is no bound on it. Write 80% as 0.8.",
+            )

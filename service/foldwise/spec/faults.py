@@ -70,6 +70,8 @@ def _fault_of(error: Mapping[str, Any]) -> Fault:
         detail = describe(error)
         if path[-2:-1] == ["params"] and isinstance(given, list | dict):
             detail += " To try several values, move it to `tune` or `sweep`."
+        elif path[2:3] == ["costs"] and kind == "dict_type":
+            detail += ' Write costs by actual, then predicted class: {"Yes": {"No": 5}}.'
     return Fault(pointer_to(*path), detail)
 
 
@@ -83,7 +85,14 @@ def _where_it_belongs(name: str, parents: list[Schema]) -> str:
     for holder in ("params", "preprocess"):
         if any(_child(schema, name) for schema in _alternatives(fields.get(holder, {}))):
             return f"Put it inside {quote(holder)}."
+    for holder in ("datasets", "splits", "models"):
+        if any(_child(schema, name) for schema in _alternatives(_child(_listed(fields.get(holder, {})), 0))):
+            return f"Put it inside an entry of {quote(holder)}."
     return _suggest(name, list(fields))
+
+
+def _listed(schema: Schema) -> Schema:
+    return next(_alternatives(schema), {})
 
 
 def _suggest(unknown: object, known: list[str]) -> str:

@@ -7,6 +7,7 @@ from scipy.special import softmax
 from sklearn import metrics
 
 from foldwise.spec.comparisons import Doubt
+from foldwise.spec.findings import Finding
 from foldwise.spec.metrics import METRICS
 from foldwise_worker.analysis import bootstrap
 from foldwise_worker.analysis.conclusion import conclude
@@ -238,3 +239,14 @@ def test_the_conclusion_speaks_in_cases(board_of):
     predicted = wrong_in(y, range(80, 196))
     said = conclude([judge_board(board_of(y, {"a": predicted, "baseline": 0 * y}, "f1"))], [], [])
     assert 'it finds 80% of "1", with 1.2 false alarms for each one found. It beats the baseline' in said
+
+
+def test_a_finding_of_another_split_than_the_quoted_one_names_its_split(board_of):
+    y = np.arange(200) % 2
+    judged = judge_board(board_of(y, {"a": y, "baseline": 0 * y}, "f1"))
+    finding = Finding(
+        dataset="d", code="small_test_set", severity="warning", message="It is small.", evidence={}
+    )
+    own, other = (finding.model_copy(update={"split": it}) for it in (judged.board.split, "other"))
+    assert conclude([judged], [], [own]).endswith("is small_test_set: it is small.")
+    assert conclude([judged], [], [other]).endswith('is small_test_set under "other": it is small.')

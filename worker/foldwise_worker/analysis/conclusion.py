@@ -17,7 +17,13 @@ Ranking = Mapping[str, Any]
 _FIRST_SENTENCE = re.compile(r'(?:"(?:\\.|[^"\\])*"|.)*?\.(?= |$)', re.DOTALL)
 
 
-def conclude(boards: Sequence[Judged], rankings: Sequence[Ranking], findings: Sequence[Finding]) -> str:
+def conclude(
+    boards: Sequence[Judged],
+    rankings: Sequence[Ranking],
+    findings: Sequence[Finding],
+    unmet: Sequence[str] = (),
+) -> str:
+    """`unmet` names the models that miss a requirement."""
     scored = [it for it in boards if it.board.ranked]
     if not scored:
         return (
@@ -33,7 +39,10 @@ def conclude(boards: Sequence[Judged], rankings: Sequence[Ranking], findings: Se
         best = main.board.entries[main.board.ranked[0]].name
         of_dataset = [it for it in scored if it.board.dataset == main.board.dataset]
         sentences = [_best(main), *_against_baseline(main), _against_others(main), *_splits(of_dataset)]
-    return " ".join([*sentences, _gravest(findings, main.board.split, best)])
+    last = _gravest(findings, main.board.split, best)
+    if unmet:
+        last = f"A requirement on {named(unmet)} is not met, and {_continuing(last)}"
+    return " ".join([*sentences, last])
 
 
 def _weight(board: Board, findings: Sequence[Finding]) -> tuple[bool, int, bool]:
@@ -192,4 +201,10 @@ def _gravest(findings: Sequence[Finding], split: str | None, best: str | None) -
     first = _FIRST_SENTENCE.match(worst.message)
     sentence = first[0] if first else worst.message
     where = f" on {quote(worst.dataset)}" if len({it.dataset for it in findings}) > 1 else ""
-    return f"The gravest finding is {worst.code}{where}: {sentence[0].lower()}{sentence[1:]}"
+    if split and worst.split not in (None, split):
+        where += f" under {quote(worst.split)}"
+    return f"The gravest finding is {worst.code}{where}: {_continuing(sentence)}"
+
+
+def _continuing(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]

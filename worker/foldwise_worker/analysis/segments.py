@@ -61,7 +61,10 @@ def score_segments(
 def weak_segment(
     board: Board, entry: Entry, segmenting: Segmenting, items: Sequence[dict[str, Any]], records: Records
 ) -> Iterator[Finding]:
-    """Of one column's `items`. A value is weak if it falls far below what as many random test rows would score."""
+    """Of one column's `items`. A value is weak if it falls far below what random test rows of its classes score.
+
+    Of its classes, since a segment can be dear, or low in precision, by its mix of classes alone.
+    """
     overall, metric = entry.value(board.metric), board.metric
     if overall is None or entry.is_baseline:
         return
@@ -76,7 +79,12 @@ def weak_segment(
     sure = -special.ndtri(_FALSE_ALARMS / len(items))
     codes = segmenting.of_row[records["row"]]
     actual = {it["value"]: records["actual"][codes == segmenting.values.index(it["value"])] for it in behind}
-    weak = [it for it in behind if _shortfall(board, it, actual[it["value"]], records) > sure]
+    # With repeated holdouts, a value may have no row in the first repeat.
+    weak = [
+        it
+        for it in behind
+        if len(actual[it["value"]]) and _shortfall(board, it, actual[it["value"]], records) > sure
+    ]
     if not weak:
         return
     worst = min(weak, key=lambda it: board.sign * it["test"][metric])
@@ -105,7 +113,10 @@ def _shortfall(board: Board, item: dict[str, Any], actual: Codes, records: Recor
     """In standard errors."""
     scorer = Scorer(board.scoring.model_copy(update={"metrics": [board.metric], "scores": "probability"}))
     random, size = np.random.default_rng(board.seed), min(item["rows"], _MOST_DRAWN_ROWS)
-    drawn = (records[random.integers(len(records), size=size)] for _ in range(_DRAWS))
+    by_class, counts = records["actual"].argsort(kind="stable"), np.bincount(records["actual"])
+    classes = np.sort(actual)[np.linspace(0, len(actual) - 1, size).round().astype(np.intp)]
+    starts = (counts.cumsum() - counts)[classes]
+    drawn = (records[by_class[starts + random.integers(counts[classes])]] for _ in range(_DRAWS))
     scored = scorer.finish([scorer.tally(it["actual"], it["predicted"], it["scores"]) for it in drawn])
     values = [it.values[board.metric] for it in scored if board.metric in it.values]
     if len(values) < _DRAWS / 2:
