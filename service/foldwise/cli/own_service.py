@@ -32,11 +32,17 @@ def own_service() -> Iterator[str]:
         # Ctrl-C is for the command alone.
         start_new_session=True,
     ) as service:
+        assert service.stdin
         assert service.stdout
-        url = next(filter(None, (re.search(r"http://[\d.:]+", line) for line in service.stdout)), None)
-        if url is None:
-            raise click.ClickException("The service did not start.")
-        yield url[0]
+        try:
+            url = next(filter(None, (re.search(r"http://[\d.:]+", line) for line in service.stdout)), None)
+            if url is None:
+                raise click.ClickException("The service did not start.")
+            yield url[0]
+        finally:
+            # After Ctrl-C, Popen itself would not wait.
+            service.stdin.close()
+            service.wait()
 
 
 def _stop_when_input_closes() -> None:
