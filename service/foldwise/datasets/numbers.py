@@ -127,12 +127,18 @@ def _without_currency(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
 
 
 def _without_percent(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
-    if not _any(pc.match_substring_regex(texts, r"\d ?%$")):
+    """Where only some cells have the sign, the commoner spelling sets the scale of all."""
+    signed = pc.match_substring_regex(texts, r"\d ?%$").true_count
+    if not signed:
         return texts
-    if _any(pc.match_substring_regex(texts, r"^-?([2-9]|[1-9]\d+)([.,]\d+)?$")):
-        note("12% was read as 12, because other cells hold such numbers without the sign.")
+    lacks_sign = pc.match_substring_regex(texts, r"^-?([2-9]|[1-9]\d+)([.,]\d+)?$")
+    if lacks_sign.true_count > signed:
+        note("12% was read as 12, because most cells have no percent sign.")
         return pc.replace_substring_regex(texts, r"(\d) ?%$", r"\1")
     note("percentages were read as fractions, 12% as 0.12.")
+    if lacks_sign.true_count:
+        note("numbers of 2 or more were taken for percentages that lack their sign.")
+        texts = pc.if_else(lacks_sign, pc.binary_join_element_wise(texts, "%", ""), texts)
     return pc.replace_substring_regex(texts, r"(\d) ?%$", r"\1e-2")
 
 

@@ -33,16 +33,16 @@ def unpack(source: Source) -> Source:
         kind, opener = packing
         inner = replace(source, path=source.scratch / f"unpacked-{layer}")
         with inner.path.open("wb") as out:
-            for block in watch_size(_blocks(source, kind, opener), source):
-                source.check_bytes(out.tell() + len(block))
-                out.write(block)
+            out.writelines(watch_size(_blocks(source, kind, opener), source))
         source = inner
     raise Refusal(f"The file is packed more than {_MOST_LAYERS} times over. Upload the table itself.", 415)
 
 
 def _blocks(source: Source, kind: str, opener: _Opener) -> Iterator[bytes]:
     with refusing_damage(f"{kind} file"), opener(source) as stream:
+        size = 0
         while block := stream.read(BLOCK_BYTES):
+            source.check_bytes(size := size + len(block))
             yield block
 
 
