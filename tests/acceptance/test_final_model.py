@@ -112,6 +112,14 @@ def test_new_rows_may_come_in_the_types_that_pandas_guesses(api):
     assert model.predict(pd.DataFrame({"member": [None], "children": [0]})).tolist() == ["-0-"]
 
 
+def test_a_column_that_is_empty_in_all_used_rows_is_left_out(api):
+    table = customers(40)[["age", "plan", "y"]].assign(once=[2.5] + [None] * 39)
+    table.loc[0, "y"] = None
+    dataset = {"id": api.upload(table)["id"], "features": ["once", "plan"]}
+    (item,) = api.run(FINAL | {"datasets": [dataset], "models": ["lda"]}).table("models")
+    assert loaded(api, item).feature_names_in_.tolist() == ["plan"]
+
+
 def test_a_date_among_the_features_is_refused_and_a_failed_model_has_no_file(api, dataset):
     faults = api.refusal(FINAL | {"datasets": [dataset | {"features": ["age", "day"], "categorical": []}]})
     assert '"day"' in faults["/diagnostics/0"]

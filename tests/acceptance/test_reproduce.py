@@ -141,6 +141,19 @@ def test_a_test_file_with_its_own_order_types_and_spellings(api, check):
     check({"datasets": [dataset], "models": [TUNED_KNN, {"kind": "external", "score_column": "old"}]})
 
 
+@pytest.mark.parametrize("metric", ["log_loss", "f1_macro"])
+def test_empty_columns_null_scores_and_a_null_in_a_grid(api, check, metric):
+    upload = api.upload(customers(40).assign(once=[2.5] + [None] * 39))["id"]
+    datasets = [{"id": upload, "name": it[-1], "features": it} for it in (["once"], ["once", "flag", "plan"])]
+    splits = [
+        FEW_FOLDS | {"inner": "holdout"},
+        {"kind": "holdout", "test_size": 1, "stratify": False, "inner": "holdout"},
+    ]
+    models = ["linear_svm", {"kind": "naive_bayes", "tune": {"var_smoothing": [None, 1000]}}]
+    printed = check({"datasets": datasets, "splits": splits, "models": models, "metric": metric})
+    assert any(line.endswith("undefined") for line in printed)
+
+
 def test_trees_keep_their_probabilities_when_a_training_part_lacks_a_class(api, check):
     table = customers(60)[["age", "bill", "y"]]
     table.loc[0, "y"] = "alone"

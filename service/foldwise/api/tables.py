@@ -58,9 +58,13 @@ class Reading:
         named = (name for name in ("dataset", "split", "model") if name in self.filters)
         return link.position >= self.since[0] and all(getattr(link, it) == self.filters[it] for it in named)
 
+    def place(self, *names: str) -> dict[str, str]:
+        return {name: self.filters[name] for name in names if name in self.filters}
+
     def links(self) -> Iterator[tuple[AnyRow, Key]]:
         """Each cell that is asked for, and the key to start from within it."""
-        for link in results.links_of(self.connection, self.experiment.number):
+        place = self.place("dataset", "split", "model")
+        for link in results.links_of(self.connection, self.experiment.number, **place):
             if self.wants(link):
                 yield link, self.since[1:] if link.position == self.since[0] else ()
 
@@ -169,7 +173,8 @@ def _stored_items(table: Table, reading: Reading) -> Keyed:
 def _comparisons(reading: Reading) -> Keyed:
     """The filter `model` keeps the pairs in which a model is `model`, and not those in which it is `other`."""
     connection, experiment = reading.connection, reading.experiment
-    names = [link.model for link in results.links_of(connection, experiment.number)]
+    rivals = results.links_of(connection, experiment.number, **reading.place("dataset", "split"))
+    names = {link.position: link.model for link in rivals}
     for link, since in reading.links():
         if (row := verdicts.comparisons_of(connection, experiment.number, link.position)) is None:
             continue

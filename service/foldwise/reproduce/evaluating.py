@@ -15,7 +15,6 @@ from foldwise.planning.rows import Rows
 from foldwise.reproduce.code import Bracketed, Raw, call, construction
 from foldwise.reproduce.loading import column_of, recoding
 from foldwise.spec.metrics import METRICS
-from foldwise.spec.models import PREPROCESS_PREFIX
 from foldwise.spec.splits import Predefined, Rule, TestSet
 
 
@@ -52,7 +51,12 @@ def model_of(job: Job, rows: Rows) -> Any:
 def _candidates(job: Job, rows: Rows, recipes: list[Recipe]) -> Any:
     """As a loop over the grid, where only the estimator's arguments vary."""
     grid, first = job.setup.tune, recipes[0]
-    if len(recipes) == 1 or any(name.startswith(PREPROCESS_PREFIX) for name in grid):
+    # Not so of preprocessing, nor of a null that planning fills in.
+    is_as_written = all(
+        tuned.items() <= recipe.estimator.args.items()
+        for tuned, recipe in zip(candidates_of(job.setup), recipes, strict=True)
+    )
+    if len(recipes) == 1 or not is_as_written:
         return [_candidate(job, rows, recipe, recipe.estimator) for recipe in recipes]
     fixed = replace(
         first.estimator, args={name: it for name, it in first.estimator.args.items() if name not in grid}

@@ -56,8 +56,8 @@ def spec_of(connection: Connection, experiment: int) -> str:
     return connection.execute(_SPEC, {"experiment": experiment}).scalar_one()
 
 
-def links_of(connection: Connection, experiment: int) -> Sequence[AnyRow]:
-    query = select(links).where(links.c.experiment == experiment).order_by(links.c.position)
+def links_of(connection: Connection, experiment: int, **place: str) -> Sequence[AnyRow]:
+    query = select(links).filter_by(experiment=experiment, **place).order_by(links.c.position)
     return connection.execute(query).all()
 
 
