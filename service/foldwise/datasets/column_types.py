@@ -85,19 +85,18 @@ class _Typing:
             return cells.spread(plain)
         remarks: list[str] = []
         texts = numbers.undress(cells.texts, remarks.append)
-        given = self.source.options.decimal
-        respell = numbers.respell if given else numbers.respell_either
-        respelled = respell(texts, given or ".")
+        respelled = numbers.respell(texts, ".")
         if not self._mostly(cells, respelled, "numbers"):
             self._note_unit(cells)
             return None
-        mark = given or numbers.choose_mark(texts, self.file_mark, self.series)
-        values = numbers.read_exact(respelled if mark == "." else respell(texts, mark))
+        mark = self.source.options.decimal or numbers.choose_mark(texts, self.file_mark, self.series)
+        values = numbers.read_exact(respelled if mark == "." else numbers.respell(texts, mark))
         if values is None:
             self.note("kept as text, because its integers are too long to be exact as numbers.")
             return None
         if self.file_mark != "," and pc.any(pc.match_substring(texts, ",")).as_py():
-            role = "the decimal mark" if mark == "," else "a thousands separator"
+            is_decimal = mark == "," or "," in numbers.proven_marks(texts)
+            role = "the decimal mark" if is_decimal else "a thousands separator"
             remarks.append(f"the comma was read as {role}. The option decimal overrides this.")
         for remark in remarks:
             self.note(remark)

@@ -143,7 +143,12 @@ def _without_percent(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
 
 
 def respell(texts: pa.Array, mark: str) -> pa.Array:
-    """Each number with a decimal point and no thousands separator; null for any other text."""
+    """Each number with a point and no thousands separator, else null. `mark` settles those that read two ways."""
+    usual = _respell_with(texts, mark)
+    return pc.coalesce(usual, _respell_with(pc.if_else(usual.is_null(), texts, None), _OTHER_MARK[mark]))
+
+
+def _respell_with(texts: pa.Array, mark: str) -> pa.Array:
     numbers = pc.if_else(pc.match_substring_regex(texts, NUMBER[mark]), texts, None)
     return pc.replace_substring(_remove(numbers, _OTHER_MARK[mark], " ", "'", "’"), ",", ".")
 
@@ -153,12 +158,6 @@ def _remove(texts: pa.Array, *parts: str) -> pa.Array:
     for part in parts:
         texts = pc.replace_substring(texts, part, "")
     return texts
-
-
-def respell_either(texts: pa.Array, mark: str) -> pa.Array:
-    """As `respell`, but a number that can only have the other decimal mark is read with that."""
-    usual = respell(texts, mark)
-    return pc.coalesce(usual, respell(pc.if_else(usual.is_null(), texts, None), _OTHER_MARK[mark]))
 
 
 def proven_marks(texts: pa.Array) -> set[str]:
@@ -190,7 +189,7 @@ def survey_mark(table: Table) -> str | None:
 def _are_numbers(texts: pa.Array) -> bool:
     """A list such as "1,2" among "1,2,3" proves no decimal mark."""
     with_digits = texts.filter(pc.match_substring_regex(texts, r"\d"))
-    return respell_either(pc.utf8_normalize(with_digits, "NFKC"), ".").null_count <= 0.05 * len(with_digits)
+    return respell(pc.utf8_normalize(with_digits, "NFKC"), ".").null_count <= 0.05 * len(with_digits)
 
 
 def choose_mark(texts: pa.Array, file_mark: str | None, series: Series) -> str:

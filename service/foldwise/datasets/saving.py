@@ -18,7 +18,7 @@ from foldwise.datasets.table import Table, count_rows, is_text
 _CELLS_IN_GROUP = 4_000_000
 _ROWS_IN_GROUP = (2_000, 100_000)
 # A column with more distinct values is quicker to write, and smaller, without a dictionary.
-_DICTIONARY_BYTES = 2**15
+_DICTIONARY_BYTES = 2**16
 
 
 def save(table: Table, parquet: Path, notes: list[str]) -> Description:

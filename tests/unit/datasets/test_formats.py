@@ -195,6 +195,11 @@ def test_json_with_named_rows_is_not_transposed(read, orient):
     assert read(FRAME.set_axis(["ann", "bo", "cy"]).to_json(orient=orient)).values == VALUES
 
 
+def test_the_decimal_option_leaves_the_true_numbers_of_a_workbook_alone(read):
+    book = workbook(Data=[["typed", "pasted"], [1.234, "1,234"], [2.5, "2,500"]])
+    assert read(book, decimal=",").values == {"typed": [1.234, 2.5], "pasted": [1.234, 2.5]}
+
+
 def test_a_sheet_or_a_member_can_be_chosen(read, refuse):
     book = workbook(Train=ROWS, Test=ROWS[:2])
     archive = zipped({"train.csv": CSV, "test.csv": "a,b\n1,2\n"})
