@@ -115,7 +115,7 @@ def small(tmp_path_factory):
 
 
 def scratch_folders(stack):
-    return list((stack.folder / "tmp").glob("foldwise-upload-*"))
+    return list((stack.folder / "tmp").glob("foldwise-*/upload"))
 
 
 def stored_files(stack):

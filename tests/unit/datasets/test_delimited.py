@@ -38,6 +38,7 @@ SAME_AS_CLEAN = {
     "remark": CLEAN + ",,\nSource: our shop,,\n",
     "short row of totals": CLEAN + "Total,31\n",
     "footer": CLEAN + "Confidential\n",
+    "footer with a comma": CLEAN + "Source: our shop, 2024\n",
     "footer with no line end": CLEAN + "Source: our shop",
     "footers of a SQL client": (CLEAN + "\n(4 rows affected)\n\nCompletion time: 10:30\n").encode("utf-16"),
     "blank rows": HEADER + "\n" + DATA[0] + " \n,,\n" + "".join(DATA[1:]) + ",,\n\n",
@@ -156,6 +157,7 @@ def test_a_bare_na_is_missing_only_where_all_text_is_quoted(read):
     [
         (CLEAN + "5.5,Kö", "Line 6 has 2 cells"),
         (CLEAN + "5.5;Köln;no\n", "Line 6 has 1 cell"),
+        ("name,n,m\nAnn Lee,1,2\nBo Yu,2,3\nCy Do,3,4\nDi Li,5\n", "Line 5 has 2 cells"),
         (CLEAN + "5.5\n", "Line 6 has 1 cell"),
         ("name,n\nAnn Lee,1\nBo Yu,2\nCy Do,3\nDi L", "Line 5 has 1 cell"),
         (HEADER + DATA[0] + "see below\n" + BODY + "see below\n", "Line 3 has 1 cell"),

@@ -38,7 +38,7 @@ class Body:
         except (pa.ArrowInvalid, ValueError) as error:
             raise self._first_fault(str(error)) from error
         if self._remarks:
-            self._check_remarks_are_footer(content, columns[0])
+            self._check_remarks_are_footer(content)
         return columns
 
     def _content(self) -> pa.Buffer:
@@ -98,20 +98,24 @@ class Body:
         return "skip"
 
     def _is_remark(self, row: Row) -> bool:
-        """Totals, or words that are not a row of data with another delimiter."""
+        """Totals, or words that are neither a short row of data nor one with another delimiter."""
         text, width = "".join(row.cells), len(self._layout.names)
-        is_data = is_value(text) or any(text.count(mark) == width - 1 for mark in DELIMITERS)
-        return is_total(row.cells) or (row.filled == 1 and not is_data)
+        if is_value(text) or any(text.count(mark) == width - 1 for mark in DELIMITERS):
+            return False
+        return row.filled == 1 or is_total(row.cells) or self._starts_unlike_data(row.cells[0])
 
-    def _check_remarks_are_footer(self, content: pa.Buffer, first_column: pa.ChunkedArray) -> None:
+    def _starts_unlike_data(self, start: str) -> bool:
+        rows = islice(self._dialect.split(self._sample), 1, None)
+        data = (row for row in rows if len(row.cells) == len(self._layout.names))
+        return " " in start.strip() and not any(" " in row.cells[0] for row in data)
+
+    def _check_remarks_are_footer(self, content: pa.Buffer) -> None:
         tail = content[max(0, content.size - _FOOTER_BYTES) :].to_pybytes().decode(errors="replace")
         lines = [line.strip() for line in tail.splitlines() if line.strip(f"{self._dialect.delimiter} \x1a")]
         footer = lines[-len(self._remarks) :]
-        # With no line end after it, the last one may be the start of a row.
-        is_unlike_a_row = (
-            " " in "".join(footer[-1:]) and not pc.any(pc.match_substring(first_column, " ")).as_py()
-        )
-        is_whole = tail.endswith(("\r", "\n")) or is_unlike_a_row
+        # With no line end after it, the last one may be the start of a row that was cut off.
+        last_start = "".join(footer[-1:]).partition(self._dialect.delimiter)[0]
+        is_whole = tail.endswith(("\r", "\n")) or self._starts_unlike_data(last_start)
         if sorted(footer) != sorted(self._remarks) or not is_whole:
             raise self._first_fault("a row has too few cells")
         for row in self._dialect.split(footer):
