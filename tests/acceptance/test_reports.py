@@ -115,6 +115,12 @@ def test_every_kind_is_drawn_and_users_text_stays_text(awkward):
     assert any(it.endswith("_<u>$t$") for it in words["roc"])
 
 
+def test_users_text_stays_text_in_the_report(awkward):
+    page = report(awkward)
+    assert not re.search("<(script|u|i)>", page)
+    assert '<td class="name">_&lt;u&gt;$t$' in page
+
+
 def test_a_boundary_on_two_features_is_that_of_the_real_model(awkward):
     where = {"dataset": "<script>", "model": "lda"}
     last = [it for it in awkward.table("predictions", **where) if it["fold"] == 2]

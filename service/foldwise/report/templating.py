@@ -34,6 +34,8 @@ _environment.filters |= {
     "score": numbers.score,
     "p_value": numbers.p_value,
     "prose": _prose,
+    # So that a swept model's name breaks after its bracket, and not inside a word.
+    "breakable": lambda name: Markup("(<wbr>").join(name.split("(")),
     "grouped": "{:,}".format,
 }
 _environment.globals["interval"] = numbers.interval

@@ -121,7 +121,7 @@ def _by_class(sheet: Sheet, most: int = _MOST_PANELS) -> list[Panel]:
     titles = told_apart(scoring.classes, 26 if is_binary else 18)
     panels = [
         Panel(
-            f"{'positive: ' if is_binary else 'class ' * (len(label) < 10)}{titles[label]}",
+            f"{'positive: ' if is_binary else 'class ' * (len(label) < 4)}{titles[label]}",
             [it for it in curves if it[1]["label"] == label],
         )
         for label in (scoring.classes[code] for code in codes)
