@@ -32,10 +32,10 @@ def main(slots: int, parent: int | None = None) -> None:
     quieten_celery()
     # joblib's count, unlike Python's, respects a container's share of the machine.
     slots = slots or joblib.cpu_count()
-    warm, stopping = threading.Event(), threading.Event()
+    warm, told, stopping = threading.Event(), threading.Event(), threading.Event()
     signal.signal(WARM, lambda *_: warm.set())
     for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(stop, lambda *_: stopping.set())
+        signal.signal(stop, lambda *_: told.set())
     held = contextlib.ExitStack()
     folder = held.enter_context(scratch_folder())
     # For the folder that billiard makes.
@@ -50,6 +50,7 @@ def main(slots: int, parent: int | None = None) -> None:
 
     def leave(status: int) -> NoReturn:
         """Celery's own shutdown would wait for fits that may take hours."""
+        stopping.set()
         try:
             # An open pool would replace the processes that are killed here.
             controller.pool.close()
@@ -62,13 +63,13 @@ def main(slots: int, parent: int | None = None) -> None:
             os._exit(status)
 
     def leave_when_told() -> None:
-        while not stopping.wait(0.5) and parent in (None, os.getppid()):
+        while not told.wait(0.5) and parent in (None, os.getppid()):
             pass
         leave(0)
 
     for target in (
-        partial(_repeat, sweep.run, SWEEP_SECONDS, warm),
-        partial(_repeat, watchdog.look, LOOK_SECONDS, warm),
+        partial(_repeat, sweep.run, SWEEP_SECONDS, warm, stopping),
+        partial(_repeat, watchdog.look, LOOK_SECONDS, warm, stopping),
         leave_when_told,
     ):
         threading.Thread(target=target, daemon=True).start()
@@ -79,7 +80,9 @@ def main(slots: int, parent: int | None = None) -> None:
     leave(1)
 
 
-def _repeat(action: Callable[[], None], seconds: float, begin: threading.Event) -> None:
+def _repeat(
+    action: Callable[[], None], seconds: float, begin: threading.Event, stopping: threading.Event
+) -> None:
     begin.wait()
     while True:
         try:
@@ -87,6 +90,9 @@ def _repeat(action: Callable[[], None], seconds: float, begin: threading.Event) 
         except UNAVAILABLE as error:
             _log.warning("The database is unavailable; trying again. %s", error)
         except Exception:
+            # A worker that is leaving removes the folder that these read.
+            if stopping.is_set():
+                return
             _log.exception("%s failed; trying again.", action.__qualname__)
         time.sleep(seconds)
 
