@@ -186,3 +186,20 @@ def test_every_kind_of_split_is_judged_with_groups_a_sample_and_a_rare_class(api
             score = row["test"][metric]
             assert score["low"] <= score["value"] <= score["high"]
         assert [0 <= row["p_value"] <= 1 for row in experiment.table("comparisons")] == [True] * 5
+
+
+def test_a_plain_lead_that_three_folds_cannot_test_raises_no_alarm(api):
+    sweep = {"kind": "knn", "sweep": {"n_neighbors": {"from": 3, "to": 30}}}
+    spec = {"datasets": ["breast_cancer"], "splits": [{"kind": "kfold", "folds": 3}], "models": [sweep]}
+    experiment = api.run(spec)
+    doubts = [it for it in experiment.table("findings") if it["code"] == "no_better_than_baseline"]
+    assert doubts
+    assert {it["severity"] for it in doubts} == {"info"}
+    assert "is not shown to beat" not in experiment["conclusion"]
+
+
+def test_costs_are_named_before_the_models_that_have_none(api):
+    dataset = {"id": "breast_cancer", "costs": {"malignant": {"benign": 5}}}
+    models = ["lda", "naive_bayes", {"kind": "tricks", "params": {"does": "fail"}}]
+    conclusion = api.run({"datasets": [dataset], "models": models})["conclusion"]
+    assert re.search(r', which costs [\d.]+ a row; "tricks" has no score\.', conclusion)

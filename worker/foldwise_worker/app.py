@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -63,6 +64,9 @@ def _warm_up(**_: Any) -> None:
     from foldwise_worker.engine.parts import import_learners
 
     import_learners()
+    # What scikit-learn warns of in users' data is for findings to say, not for the log.
+    for category in (UserWarning, RuntimeWarning):
+        warnings.simplefilter("ignore", category)
     _runner()
     worker = Identity.inherited()
     worker.leave_if_orphaned()

@@ -95,6 +95,11 @@ def _against_baseline(judged: Judged) -> Iterator[str]:
     margin = board.sign * (board.scores[best] - floor)
     if judged.verdict(best, board.baseline) == "better":
         yield f"It beats the baseline's {figure(floor)} by {gap(margin)}."
+    elif judged.stands_clear(best, board.baseline):
+        yield (
+            f"It leads the baseline's {figure(floor)} by {gap(margin)}, and their intervals lie apart, but there "
+            "are too few folds or too many models for the test to confirm it."
+        )
     elif margin > 0:
         yield f"It is not shown to beat the baseline's {figure(floor)}, though it leads by {gap(margin)}."
     else:
@@ -106,31 +111,34 @@ def _against_others(judged: Judged) -> str:
     best, *others = board.ranked
     beaten = [board.entries[it].name for it in others if judged.verdict(best, it) == "better"]
     level = [board.entries[it].name for it in others if judged.verdict(best, it) != "better"]
-    standing = _standing(beaten, level, _unscored(board))
-    if not (others and board.measure.needs_costs):
-        return standing
-    if len(others) == 1:
-        return f"{standing[:-1]}, which costs {_amount(board, board.scores[others[0]])}."
-    costs = (f"{quote(board.entries[it].name)} costs {_amount(board, board.scores[it])}" for it in others[:3])
-    return f"{standing[:-1]}: {', '.join(costs)}."
+    aside = ""
+    if others and board.measure.needs_costs:
+        costs = [
+            f"{quote(board.entries[it].name)} costs {_amount(board, board.scores[it])}" for it in others[:3]
+        ]
+        aside = (
+            f": {', '.join(costs)}"
+            if others[1:]
+            else f", which costs {_amount(board, board.scores[others[0]])}"
+        )
+    return _standing(beaten, level, _unscored(board), aside=aside)
 
 
 def _unscored(board: Board) -> list[str]:
     return [*board.failed, *(it.name for place, it in enumerate(board.entries) if place not in board.scores)]
 
 
-def _standing(beaten: Sequence[str], level: Sequence[str], unscored: Sequence[str], where: str = "") -> str:
-    absent = (
-        f"; {named(unscored)} {'has' if len(unscored) == 1 else 'have'} no score{where}" if unscored else ""
-    )
+def _standing(
+    beaten: Sequence[str], level: Sequence[str], unscored: Sequence[str], where: str = "", aside: str = ""
+) -> str:
     if level:
-        though = f", though it is better than {named(beaten)}" if beaten else ""
-        return f"It cannot be told from {named(level)}{though}{absent}."
-    return (
-        f"It is better than {named(beaten)}{absent}."
-        if beaten
-        else f"There is no other model to compare{absent}."
-    )
+        claim = f"It cannot be told from {named(level)}" + (
+            f", though it is better than {named(beaten)}" if beaten else ""
+        )
+    else:
+        claim = f"It is better than {named(beaten)}" if beaten else "There is no other model to compare"
+    absent = f"; {named(unscored)} {'have' if unscored[1:] else 'has'} no score{where}" if unscored else ""
+    return f"{claim}{aside}{absent}."
 
 
 def _splits(of_dataset: Sequence[Judged]) -> Iterator[str]:

@@ -22,6 +22,13 @@ class Judged:
     def verdict(self, place: int, other: int) -> str:
         return VERDICTS[self._verdicts[place, other]]
 
+    def stands_clear(self, place: int, other: int) -> bool:
+        """Its whole interval is better than the other's, which a test on few folds or many pairs may not show."""
+        own, others = (self.intervals[it].get(self.board.metric) for it in (place, other))
+        if own is None or others is None:
+            return False
+        return own[0] > others[1] if self.board.sign > 0 else own[1] < others[0]
+
     @cached_property
     def _verdicts(self) -> Codes:
         pairs, size = self.comparisons.pairs, len(self.board.entries)

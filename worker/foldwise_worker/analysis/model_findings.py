@@ -42,22 +42,26 @@ def no_better_than_baseline(judged: Judged, place: int) -> Iterator[Finding]:
         return
     score, floor = board.scores[place], board.scores[board.baseline]
     leads = board.sign * (score - floor) > 0 and verdict == "unclear"
-    if not leads:
-        advice = "Try other features, models or parameters before you use it."
-    elif beats_chance(board, entry, board.measure.needs):
-        advice = (
-            "Its lead may be real, but these rows cannot show it. Test on more rows, or compare fewer models."
-        )
-    else:
-        advice = "Guessing at random could give such a lead. Test on more rows, or try other features."
     none_does = place == board.ranked[0] and all(
         judged.verdict(it, board.baseline) != "better" for it in board.ranked
     )
+    severity: Severity = "critical" if none_does else "warning"
+    if not leads:
+        advice = "Try other features, models or parameters before you use it."
+    elif not beats_chance(board, entry, board.measure.needs):
+        advice = "Guessing at random could give such a lead. Test on more rows, or try other features."
+    elif judged.stands_clear(place, board.baseline):
+        severity = "info"
+        advice = "Their intervals lie apart, so the lead is likely real. To test it, use more folds or fewer models."
+    else:
+        advice = (
+            "Its lead may be real, but these rows cannot show it. Test on more rows, or compare fewer models."
+        )
     yield _about(
         board,
         entry,
         "no_better_than_baseline",
-        "critical" if none_does else "warning",
+        severity,
         f"{quote(entry.name)} is not shown to beat the baseline, with {board.metric} {figure(score)} against "
         f"{figure(floor)}. {advice}",
         metric=board.metric,
