@@ -72,7 +72,7 @@ class _Typing:
             return as_category(present if is_gaps_only else cells)
         if pc.match_substring_regex(present.starts, "[0-9０-９]").true_count:
             values = self._as_numbers(present)
-            if values is not None and numbers.are_codes(present.texts, values):
+            if values is not None and numbers.are_codes(pa.chunked_array([present.texts]), values):
                 self.note("read as a category, to keep the zeros at the start of its codes.")
                 return as_category(present)
             if values is not None or (values := self._as_dates(present)) is not None:

@@ -64,8 +64,11 @@ def read_plain(cells: pa.ChunkedArray, mark: str | None) -> pa.ChunkedArray | No
 
 def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     # Single digits are quicker to read as integers. Among longer cells, Arrow would take 0x1F for one.
-    is_flags = pc.max(pc.binary_length(cells)).as_py() == 1
-    return cells.cast(pa.int8() if is_flags else pa.float64())
+    return cells.cast(pa.int8() if _are_single_characters(cells) else pa.float64())
+
+
+def _are_single_characters(cells: pa.ChunkedArray) -> bool:
+    return pc.max(pc.binary_length(cells)).as_py() == 1
 
 
 def read_exact(plain: pa.Array) -> pa.ChunkedArray | None:
@@ -83,16 +86,12 @@ def _may_be_rounded(numbers: pa.Array | pa.ChunkedArray) -> bool:
     return any(abs(end or 0) >= _EXACT_IN_FLOAT for end in pc.min_max(numbers).as_py().values())
 
 
-def are_codes(texts: pa.Array | pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
+def are_codes(texts: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
     """Integers such as the postcode 02139. Two digits are more often an hour or a month."""
-    if not pa.types.is_integer(numbers.type) or pc.max(lengths := pc.binary_length(texts)).as_py() in (
-        None,
-        1,
-        2,
-    ):
+    if not pa.types.is_integer(numbers.type) or _are_single_characters(texts):
         return False
-    padded = texts.filter(pc.and_(pc.starts_with(texts, "0"), pc.greater(lengths, 2)))
-    return _any(pc.ascii_is_decimal(padded))
+    from_zero = texts.filter(pc.starts_with(texts, "0")).unique()
+    return any(len(text) > 2 and text.isdigit() for text in from_zero.to_pylist())
 
 
 def undress(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:

@@ -18,6 +18,7 @@ BLOCK_BYTES = 2**20
 # Given every encoding to choose from, the detector takes a few accents for Baltic or Mac text.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _ENCODINGS = ("ascii", *_UNICODE, "cp1252", "gb18030")
+_SAMPLED_BYTES = 2**23
 _BYTES_IN_CELL = 8
 
 
@@ -36,17 +37,18 @@ class Source:
     @cached_property
     def encoding(self) -> str | None:
         """Python's name for the encoding, or None if the file is not text."""
+        with self.path.open("rb") as file:
+            # The byte past the sample tells the detector that a character may be cut in two.
+            sample = file.read(_SAMPLED_BYTES + 1)
         name = (
             self.options.encoding
-            or chardet.detect(
-                self.path.read_bytes(), max_bytes=self.limits.max_upload_bytes, include_encodings=_ENCODINGS
-            )["encoding"]
+            or chardet.detect(sample, max_bytes=_SAMPLED_BYTES, include_encodings=_ENCODINGS)["encoding"]
         )
-        return name and codecs.lookup(name).name
+        return name and codecs.lookup(name).name.replace("ascii", "utf-8")
 
     @property
     def is_utf8(self) -> bool:
-        return self.encoding in ("ascii", "utf-8", "utf-8-sig")
+        return self.encoding in ("utf-8", "utf-8-sig")
 
     @cached_property
     def opening(self) -> str:

@@ -68,6 +68,13 @@ def test_a_late_accent_decides_the_encoding(read):
     assert read(text.encode("cp1252")).values["city"][-1] == "Besançon café"
 
 
+def test_an_accent_past_the_detectors_sample_is_utf_8_or_refused(read, refuse):
+    text = "n,city\n" + f"1,{'Paris' * 200}\n" * 8_500 + "2,Besançon\n"
+
+    assert read(text).values["city"][-1] == "Besançon"
+    assert "encoding=cp1252" in refuse(text.encode("cp1252")).detail
+
+
 @pytest.mark.parametrize(
     ("text", "names"),
     [
