@@ -69,6 +69,7 @@ def upgrade() -> None:
         sa.Column("request_sha256", sa.Text(), nullable=True),
         sa.Column("spec", sa.Text(), nullable=False),
         sa.Column("conclusion", sa.Text(), nullable=True),
+        sa.Column("main_split", sa.Text(), nullable=True),
         sa.Column("passed", sa.Boolean(), nullable=True),
         sa.Column("question", sa.Text(), nullable=False),
         sa.Column("is_whole", sa.Boolean(), nullable=False),

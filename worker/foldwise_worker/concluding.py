@@ -17,7 +17,7 @@ from foldwise.store import results
 from foldwise.store.database import AnyRow
 from foldwise.store.work import Analysis
 from foldwise_worker.analysis.board import Board
-from foldwise_worker.analysis.conclusion import conclude
+from foldwise_worker.analysis.conclusion import conclude, main_of
 from foldwise_worker.analysis.judging import Judged, judge_board
 from foldwise_worker.analysis.model_findings import model_findings
 from foldwise_worker.analysis.rankings import rank_models
@@ -61,7 +61,10 @@ def analyse(workspace: Workspace, experiment: int) -> Analysis:
         it["position"] for it in analysis.requirements if not all(line["passed"] for line in it["items"])
     }
     unmet = list(dict.fromkeys(link.model for link in links if link.position in missing))
-    analysis.conclusion = conclude(boards, rankings, planned + analysis.findings, unmet)
+    findings = planned + analysis.findings
+    analysis.conclusion = conclude(boards, rankings, findings, unmet)
+    if main := main_of(boards, findings):
+        analysis.main_split = main.board.split
     return analysis
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from foldwise.planning.folds import Fold
+from foldwise.planning.labels import label_of
 from foldwise.planning.rows import Rows
-from foldwise.planning.source import MISSING
 from foldwise.spec.metrics import Records
 from foldwise.store.packing import CHUNK_ROWS, record_type
 from foldwise_worker.analysis.summary import FoldScores
@@ -68,7 +68,7 @@ def prediction_rows(rows: Rows, fold: Fold, prediction: Prediction) -> Iterator[
 
 
 def _ids(rows: Rows, fold: Fold, piece: slice) -> list[Any] | None:
-    if rows.data.id_column is None:
+    if rows.ids is None:
         return None
-    column = rows.column(rows.data.id_column)
-    return [None if code == MISSING else column.labels[code] for code in column.codes[fold.test[piece]]]
+    ids = rows.ids.take(fold.test[piece]).to_pylist()
+    return [it if it is None or isinstance(it, str) else label_of(it) for it in ids]

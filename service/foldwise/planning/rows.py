@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from sklearn.model_selection import StratifiedShuffleSplit
 
 from foldwise.planning.columns import columns_with
@@ -57,6 +58,13 @@ class Rows:
             return self.positions
         order = np.lexsort((self.positions, self.complete(self.data.order_by, "/order_by").codes))
         return np.argsort(order)
+
+    @cached_property
+    def ids(self) -> pa.Array | None:
+        """Not coded like other columns, since sorting millions of distinct values is slow."""
+        if self.data.id_column is None:
+            return None
+        return self.source.read([self.data.id_column]).column(0).take(self.positions).combine_chunks()
 
     def column(self, name: str) -> Coded:
         if name not in self._coded:

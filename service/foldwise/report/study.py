@@ -11,7 +11,7 @@ import orjson
 from sqlalchemy import Connection
 
 from foldwise.planning.job import Job
-from foldwise.refusal import Refusal, quote
+from foldwise.refusal import Refusal
 from foldwise.spec.metrics import Records
 from foldwise.spec.models import sweep_of
 from foldwise.store import diagnostics, results, tables
@@ -142,13 +142,9 @@ class Study:
         return {dataset: list(run) for dataset, run in groupby(self.boards, lambda it: it.dataset)}
 
     def main_board(self, dataset: str) -> Board:
-        """Under the split that the conclusion names first, so that both speak of the same numbers."""
-        conclusion = self.experiment.conclusion or ""
-
-        def mention(board: Board) -> tuple[bool, int]:
-            return not board.models, len(conclusion.partition(f"nder {quote(board.split)}")[0])
-
-        return min(self.by_dataset[dataset], key=mention)
+        """Under the split that the conclusion quotes, so that both speak of the same numbers."""
+        boards = self.by_dataset[dataset]
+        return min(boards, key=lambda it: (not it.models, it.split != self.experiment.main_split))
 
     @cached_property
     def diagnostics(self) -> list[AnyRow]:

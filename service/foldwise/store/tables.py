@@ -97,6 +97,7 @@ experiments = _numbered(
     Column("request_sha256", Text),
     _required("spec", Text),
     Column("conclusion", Text),
+    Column("main_split", Text),  # The one that the conclusion quotes.
     Column("passed", Boolean),
     # Experiments that ask the same question can share an analysis, if it is whole: no model was missing.
     _required("question", Text),

@@ -20,9 +20,10 @@ from foldwise.store.tables import (
 from foldwise.store.work import Analysis
 
 _OWN = bindparam("own", type_=experiments.c.number.type)
+_OUTCOME = ("conclusion", "main_split", "passed", "is_whole")
 _CONCLUDE = update(experiments).where(experiments.c.number == _OWN)
 _TWIN = (
-    select(experiments.c.number, experiments.c.conclusion, experiments.c.passed)
+    select(experiments.c.number, *experiments.c[_OUTCOME])
     .where(
         experiments.c.question
         == select(experiments.c.question)
@@ -55,15 +56,11 @@ def keep(connection: Connection, experiment: int, analysis: Analysis) -> None:
         if rows := getattr(analysis, table.name):
             connection.execute(insert(table), [{"experiment": experiment, **row} for row in rows])
     results.add_findings(connection, experiment, analysis.findings, after_fitting=True)
-    connection.execute(
-        _CONCLUDE,
-        {
-            "own": experiment,
-            "conclusion": analysis.conclusion,
-            "passed": analysis.passed,
-            "is_whole": analysis.is_whole,
-        },
-    )
+    _conclude(connection, experiment, analysis)
+
+
+def _conclude(connection: Connection, experiment: int, outcome: Analysis | AnyRow) -> None:
+    connection.execute(_CONCLUDE, {"own": experiment} | {name: getattr(outcome, name) for name in _OUTCOME})
 
 
 def copy_from_twin(connection: Connection, experiment: int) -> bool:
@@ -73,9 +70,7 @@ def copy_from_twin(connection: Connection, experiment: int) -> bool:
         return False
     for copy in _COPIES:
         connection.execute(copy, {"own": experiment, "twin": twin.number})
-    connection.execute(
-        _CONCLUDE, {"own": experiment, "conclusion": twin.conclusion, "passed": twin.passed, "is_whole": True}
-    )
+    _conclude(connection, experiment, twin)
     return True
 
 
@@ -83,7 +78,7 @@ def drop(connection: Connection, experiment: int) -> None:
     for table in _TABLES:
         connection.execute(delete(table).where(*_of_analysis(table, "own")), {"own": experiment})
     connection.execute(delete(renderings).where(renderings.c.experiment == experiment))
-    connection.execute(_CONCLUDE, {"own": experiment, "conclusion": None, "passed": None, "is_whole": False})
+    connection.execute(_CONCLUDE, {"own": experiment, **dict.fromkeys(_OUTCOME), "is_whole": False})
 
 
 def comparisons_of(connection: Connection, experiment: int, position: int) -> AnyRow | None:

@@ -91,6 +91,7 @@ class Analysis:
     requirements: list[dict[str, Any]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     conclusion: str = ""
+    main_split: str | None = None
     passed: bool | None = None
 
 

@@ -24,13 +24,12 @@ def conclude(
     unmet: Sequence[str] = (),
 ) -> str:
     """`unmet` names the models that miss a requirement."""
-    scored = [it for it in boards if it.board.ranked]
-    if not scored:
+    scored, main = [it for it in boards if it.board.ranked], main_of(boards, findings)
+    if main is None:
         return (
             "No model has a score, so there is nothing to compare. The summary gives the cause for each. "
             + _gravest(findings, None, None)
         )
-    main = max(scored, key=lambda it: _weight(it.board, findings))
     ranked = [it for it in rankings if it["split"] == main.board.split]
     baselines = {entry.name for it in scored for entry in it.board.entries if entry.is_baseline}
     if any(it["model"] not in baselines for it in ranked):
@@ -43,6 +42,11 @@ def conclude(
     if unmet:
         last = f"A requirement on {named(unmet)} is not met, and {_continuing(last)}"
     return " ".join([*sentences, last])
+
+
+def main_of(boards: Sequence[Judged], findings: Sequence[Finding]) -> Judged | None:
+    scored = (it for it in boards if it.board.ranked)
+    return max(scored, key=lambda it: _weight(it.board, findings), default=None)
 
 
 def _weight(board: Board, findings: Sequence[Finding]) -> tuple[bool, int, bool]:

@@ -48,7 +48,9 @@ def score_segments(
             {
                 "column": segmenting.column,
                 "value": segmenting.values[code],
-                "rows": len(np.unique(np.concatenate([records["row"] for records in own]))),
+                "rows": int(
+                    np.count_nonzero(np.bincount(np.concatenate([records["row"] for records in own])))
+                ),
                 "test": test,
                 "undefined": {
                     name: scores[0].undefined.get(name, ONE_ROW) for name, it in test.items() if it is None
