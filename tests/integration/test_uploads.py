@@ -169,3 +169,19 @@ def test_one_table_is_stored_once_until_its_last_dataset_is_deleted(small):
 
     api.delete(f"/v1/datasets/{second['id']}")
     assert stored_files(small) == before
+
+
+def test_a_page_of_rows_is_the_same_wherever_it_lies_in_the_stored_file(api):
+    total = 200_700
+    dataset = api.upload("n,y\n" + "".join(f"{row},a\n" for row in range(total)))["id"]
+    for start, limit in (
+        (0, 3),
+        (499, 2),
+        (99_998, 5),
+        (100_000, 1),
+        (199_000, 1_200),
+        (200_690, 50),
+        (total, 5),
+    ):
+        page = api.get(f"/v1/datasets/{dataset}/rows", params={"cursor": start, "limit": limit}).json()
+        assert [row["n"] for row in page["items"]] == list(range(start, min(start + limit, total)))

@@ -77,7 +77,7 @@ class _Typing:
                 return as_category(present)
             if values is not None or (values := self._as_dates(present)) is not None:
                 return values
-        return infer_category(cells, self.note)
+        return infer_category(replace(cells, texts=numbers.as_labels(cells.texts)), self.note)
 
     def _as_numbers(self, cells: Cells) -> pa.ChunkedArray | None:
         plain = numbers.read_plain(pa.chunked_array([cells.texts]), self.file_mark)

@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 from foldwise.datasets.table import Series, Table, is_text
 from foldwise.refusal import Refusal, quote
 
-AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 CURRENCY = r"(?:(?:US|[RAC])?\$|[€£¥₹]|USD|EUR|GBP|CHF|INR)"
 
+_CERTAIN = "0e0"
 _OTHER_MARK = {".": ",", ",": "."}
 _EXACT_IN_FLOAT = 2**53
 _PROBED_CELLS = 20
@@ -26,6 +27,19 @@ def _pattern(mark: str) -> str:
 
 
 NUMBER = {mark: _pattern(mark) for mark in _OTHER_MARK}
+
+
+def unmistakable(number: float) -> str:
+    """As text in which a true 1.234 cannot be taken for a thousand and more."""
+    text = repr(number).removesuffix(".0")
+    return text + _CERTAIN if text[-4:-3] == "." and _AMBIGUOUS.fullmatch(text) else text
+
+
+def as_labels(texts: pa.Array) -> pa.Array:
+    """Undoes `unmistakable`, for numbers that turn out to stand among words."""
+    if not _any(pc.ends_with(texts, _CERTAIN)):
+        return texts
+    return pc.replace_substring_regex(texts, f"^({_AMBIGUOUS.pattern}){_CERTAIN}$", r"\1")
 
 
 def settle_numbers(values: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -202,7 +216,7 @@ def choose_mark(texts: pa.Array, file_mark: str | None, series: Series) -> str:
 
 
 def _refuse_ambiguous(texts: pa.Array, mark: str, name: str | None) -> None:
-    is_ambiguous = pc.match_substring_regex(texts, f"^{AMBIGUOUS.pattern}$")
+    is_ambiguous = pc.match_substring_regex(texts, f"^{_AMBIGUOUS.pattern}$")
     doubtful = texts.filter(pc.and_(is_ambiguous, pc.match_substring(texts, mark)))
     if len(doubtful):
         raise Refusal(

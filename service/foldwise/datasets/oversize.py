@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from foldwise.datasets.readers.dialect import estimate_cells
-from foldwise.datasets.source import Source
+from foldwise.datasets.source import LINE_ENDS_LOST, Source
 
 _MOST_NOTE_LINES = 1_000
 _LONGEST_TITLE = 10_000
@@ -28,7 +28,9 @@ def watch_size(blocks: Iterator[bytes], source: Source) -> Iterator[bytes]:
         return
     first_line = re.split("[\r\n]", opening, maxsplit=1)[0]
     if len(first_line) > _LONGEST_TITLE and not source.options.skip_rows and not source.options.delimiter:
-        source.check_shape(columns=estimate_cells(first_line))
+        source.check_shape(
+            columns=estimate_cells(first_line), hint=LINE_ENDS_LOST if first_line == opening else ""
+        )
     # ARFF has a line for each column.
     rows = -(source.options.skip_rows or 0) - source.limits.max_columns - _MOST_NOTE_LINES
     quotes = 0

@@ -15,10 +15,10 @@ from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 
 BLOCK_BYTES = 2**20
+LINE_ENDS_LOST = "`curl -d @file` takes out the line ends; `curl --data-binary @file` keeps them."
 # Given every encoding to choose from, the detector takes a few accents for Baltic or Mac text.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _ENCODINGS = ("ascii", *_UNICODE, "cp1252", "gb18030")
-_SAMPLED_BYTES = 2**23
 _BYTES_IN_CELL = 8
 
 
@@ -37,13 +37,11 @@ class Source:
     @cached_property
     def encoding(self) -> str | None:
         """Python's name for the encoding, or None if the file is not text."""
-        with self.path.open("rb") as file:
-            # The byte past the sample tells the detector that a character may be cut in two.
-            sample = file.read(_SAMPLED_BYTES + 1)
-        name = (
-            self.options.encoding
-            or chardet.detect(sample, max_bytes=_SAMPLED_BYTES, include_encodings=_ENCODINGS)["encoding"]
-        )
+        name = self.options.encoding
+        if not name:
+            # All of it, since the first accent may stand in the last row.
+            content = self.path.read_bytes()
+            name = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
         return name and codecs.lookup(name).name.replace("ascii", "utf-8")
 
     @property
@@ -79,7 +77,7 @@ class Source:
                 413,
             )
 
-    def check_shape(self, rows: int = 0, columns: int = 0) -> None:
+    def check_shape(self, rows: int = 0, columns: int = 0, hint: str = "") -> None:
         for noun, count, most in (
             ("rows", rows, self.limits.max_rows),
             ("columns", columns, self.limits.max_columns),
@@ -87,7 +85,7 @@ class Source:
             if count > most:
                 raise Refusal(
                     f"The table has more than {most:,} {noun}. "
-                    f"Upload a part of it, or raise FOLDWISE_MAX_{noun.upper()}."
+                    f"Upload a part of it, or raise FOLDWISE_MAX_{noun.upper()}. {hint}".strip()
                 )
 
     def check_expansion(self, rows: int, columns: int) -> None:

@@ -1,7 +1,9 @@
 """Opens stored datasets as tables. Apart from store.datasets, because this needs Arrow."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +17,8 @@ from foldwise.planning.source import Source
 from foldwise.refusal import Refusal, listing, quote
 from foldwise.store import datasets
 from foldwise.store.database import AnyRow, Database
+
+_ROWS_IN_BATCH = 500
 
 
 def open_parquet(database: Database, sha256: str) -> pq.ParquetFile:
@@ -67,12 +71,16 @@ def find_source(database: Database, dataset_id: str, pointer: str) -> Source:
 
 
 def page_of_rows(database: Database, sha256: str, start: int, count: int) -> list[dict[str, Any]]:
-    parquet, first = open_parquet(database, sha256), 0
+    parquet = open_parquet(database, sha256)
+    ends = list(accumulate(parquet.metadata.row_group(it).num_rows for it in range(parquet.num_row_groups)))
+    group = bisect_right(ends, start)
+    skipped = start - (ends[group - 1] if group else 0)
     rows: list[dict[str, Any]] = []
-    for group in range(parquet.num_row_groups):
-        size = parquet.metadata.row_group(group).num_rows
-        if len(rows) < count and first + size > start:
-            table = parquet.read_row_group(group, use_threads=False)
-            rows += table.slice(max(start - first, 0), count - len(rows)).to_pylist()
-        first += size
+    # In batches, since a group of a wide table can take a gigabyte.
+    for batch in parquet.iter_batches(max(count, _ROWS_IN_BATCH), range(group, len(ends)), use_threads=False):
+        if skipped < len(batch):
+            rows += batch.slice(max(skipped, 0), count - len(rows)).to_pylist()
+        skipped -= len(batch)
+        if len(rows) == count:
+            break
     return rows

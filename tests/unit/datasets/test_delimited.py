@@ -63,16 +63,15 @@ def test_a_file_as_saved_or_typed_gives_the_clean_table(read, way):
     assert saved.description.sha256 == read(CLEAN).description.sha256
 
 
-def test_a_late_accent_decides_the_encoding(read):
-    text = "n,city\n" + "1,Paris\n" * 200_000 + "2,Besançon café\n"
-    assert read(text.encode("cp1252")).values["city"][-1] == "Besançon café"
-
-
-def test_an_accent_past_the_detectors_sample_is_utf_8_or_refused(read, refuse):
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_late_accent_decides_the_encoding(read, encoding):
     text = "n,city\n" + f"1,{'Paris' * 200}\n" * 8_500 + "2,Besançon\n"
+    assert read(text.encode(encoding)).values["city"][-1] == "Besançon"
 
-    assert read(text).values["city"][-1] == "Besançon"
-    assert "encoding=cp1252" in refuse(text.encode("cp1252")).detail
+
+@pytest.mark.parametrize("rows", [5, 20_000])
+def test_a_file_that_lost_its_line_ends_is_refused_with_the_cause(refuse, rows):
+    assert "--data-binary" in refuse("a,b,c,d" + "1,2,3,x" * rows).detail
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from foldwise.datasets.readers.delimited_body import Body
 from foldwise.datasets.readers.dialect import SPACES, Dialect, detect_delimiter, estimate_cells, usual_width
 from foldwise.datasets.readers.extra_rows import drop_extra_rows
 from foldwise.datasets.readers.layout import SAMPLED_ROWS, Layout, Row, find_layout, is_value
-from foldwise.datasets.source import Source
+from foldwise.datasets.source import LINE_ENDS_LOST, Source
 from foldwise.datasets.table import Series, Table
 from foldwise.refusal import Refusal, quote
 
@@ -40,8 +40,10 @@ def read(source: Source) -> Table:
 
 
 def _sample(source: Source, skipped: int) -> list[str]:
-    sample, size, filled = [], 0, 0
+    sample, size, filled = list[str](), 0, 0
     for line in islice(source.lines(), skipped, None):
+        if line.strip() and not (skipped or sample or line.endswith("\n")):
+            raise Refusal(f"The file is one line, so it is no table. {LINE_ENDS_LOST}")
         sample.append(line)
         size += len(line)
         filled += bool(line.strip(",;|\t \n"))

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
+import pyarrow as pa
+
 from foldwise.datasets.notes import counted
+from foldwise.datasets.numbers import as_labels
 from foldwise.datasets.readers.extra_rows import drop_extra_rows
 from foldwise.datasets.readers.layout import SAMPLED_ROWS, Row, find_layout
 from foldwise.datasets.readers.rows import as_text, to_columns
@@ -23,7 +26,8 @@ def read_grid(grid: Iterable[Sequence[object]], source: Source) -> Table:
     layout = find_layout(sample, width, source)
     data = (row.cells for row in chain(sample, rows) if row.line >= layout.first_line)
     columns = to_columns(([cell or None for cell in cells] for cells in data), width, source)
-    return drop_extra_rows(list(map(Series, layout.names, columns)), source.notes)
+    names = as_labels(pa.array(layout.names, pa.string())).to_pylist()
+    return drop_extra_rows(list(map(Series, names, columns)), source.notes)
 
 
 def _as_rows(grid: Iterable[Sequence[object]], source: Source) -> Iterator[Row]:

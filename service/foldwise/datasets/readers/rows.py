@@ -8,7 +8,7 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from foldwise.datasets.numbers import AMBIGUOUS
+from foldwise.datasets.numbers import unmistakable
 from foldwise.datasets.source import Source
 
 _CELLS_IN_BATCH = 500_000
@@ -37,9 +37,5 @@ def as_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value or None
     if isinstance(value, float):
-        if math.isnan(value):
-            return None
-        text = repr(value).removesuffix(".0")
-        # A fourth decimal keeps a true 1.234 from being taken for a thousand and more.
-        return text + "0" if text[-4:-3] == "." and AMBIGUOUS.fullmatch(text) else text
+        return None if math.isnan(value) else unmistakable(value)
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
