@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from celery.signals import setup_logging, worker_process_init
 from sqlalchemy import Connection
 
+from foldwise.loading import loading
 from foldwise.logs import configure_logging
 from foldwise.queue.broker import WORK_TASK, make_celery, wake
 from foldwise.settings import Settings
@@ -61,13 +62,14 @@ def work() -> None:
 
 @worker_process_init.connect
 def _warm_up(**_: Any) -> None:
-    from foldwise_worker.engine.parts import import_learners
+    with loading():
+        from foldwise_worker.engine.parts import import_learners
 
-    import_learners()
+        import_learners()
+        _runner()
     # What scikit-learn warns of in users' data is for findings to say, not for the log.
     for category in (UserWarning, RuntimeWarning):
         warnings.simplefilter("ignore", category)
-    _runner()
     worker = Identity.inherited()
     worker.leave_if_orphaned()
     os.kill(worker.pid, WARM)

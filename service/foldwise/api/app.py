@@ -2,9 +2,12 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import cache, partial
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
+from fastapi.routing import APIRoute
 
 from foldwise.api import (
     access,
@@ -15,6 +18,7 @@ from foldwise.api import (
     front,
     health,
     monitoring,
+    offload,
     problems,
     reports,
     results,
@@ -30,10 +34,11 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         services = app.state.services = Services(settings)
         try:
-            # If the database is away now, the first request reads the keys.
+            await services.pool.warm_up()
+            # If the database is away now, the first requests see to these.
             with suppress(*UNAVAILABLE, TimeoutError):
                 await services.keyring.refresh()
-            await services.pool.warm_up()
+                await services.pool.run(offload.add_builtins)
             yield
         finally:
             services.close()
@@ -52,14 +57,24 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     problems.install(app)
-    for module in (datasets, experiments, results, reports, catalog):
-        app.include_router(module.router, responses=problems.documented(422, 429, 503))
+    routers = [module.router for module in (datasets, experiments, results, reports, catalog)]
+    for router in routers:
+        app.include_router(router, responses=problems.documented(422, 429, 503))
+    app.state.paths = [
+        route.path for router in routers for route in router.routes if isinstance(route, APIRoute)
+    ]
     app.include_router(health.router)
     app.include_router(monitoring.router)
     front.install(app)
     app.add_middleware(access.Guard)
     app.add_middleware(Tracing)
-    access.describe_in(app.openapi())
-    problems.describe_in(app.openapi())
-    examples.describe_in(app.openapi())
+    # Made when it is first asked for, since that takes a third of a start.
+    app.openapi = cache(partial(_document, app))  # type: ignore[method-assign]
     return app
+
+
+def _document(app: FastAPI) -> dict[str, Any]:
+    document = FastAPI.openapi(app)
+    for module in (access, problems, examples):
+        module.describe_in(document)
+    return document

@@ -7,6 +7,7 @@ import hashlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from functools import cache, partial
 from pathlib import Path
@@ -16,7 +17,10 @@ import psutil
 
 from foldwise.api.answers import Json
 from foldwise.api.tables import Reading, page_of, study_of
+from foldwise.datasets import builtin
 from foldwise.datasets.description import ReadOptions
+from foldwise.loading import loading
+from foldwise.scratch import scratch_folder
 from foldwise.settings import Settings
 from foldwise.spec.experiment import Spec
 from foldwise.spec.faults import parse_spec
@@ -50,10 +54,25 @@ def _database() -> Database:
 
 def warm_up() -> int:
     """Gives the size of the process, in bytes."""
-    import foldwise.planning.plan
-    import foldwise.store.sources  # noqa: F401
+    if "foldwise.planning.plan" not in sys.modules:
+        with loading():
+            import foldwise.planning.plan
+            import foldwise.store.sources  # noqa: F401
 
     return psutil.Process().memory_info().rss
+
+
+@cache
+def add_builtins() -> None:
+    """Here, since they come from scikit-learn, which this process has loaded."""
+    with _database().read() as connection:
+        if len(datasets.builtins(connection)) == len(builtin.NAMES):
+            return
+    with _database().write() as connection, scratch_folder() as folder:
+        for name in reversed(builtin.NAMES):
+            if datasets.find(connection, name) is None:
+                description = builtin.write_builtin(name, folder / name)
+                datasets.add(connection, name, description, folder / name, builtin=True)
 
 
 def store_upload(upload: Path, name: str, options: ReadOptions) -> str:
@@ -121,6 +140,7 @@ def _plan(spec: Spec, dry_run: bool = False) -> "Planned":
     from foldwise.planning.plan import make_plan
     from foldwise.store.sources import find_source
 
+    add_builtins()
     return make_plan(spec, partial(find_source, _database()), _settings, dry_run)
 
 

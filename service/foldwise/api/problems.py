@@ -98,7 +98,7 @@ async def _of_framework(request: Request, error: HTTPException) -> Response:
 def _nearest_route(request: Request) -> str:
     start, _, last = request.scope["path"].rstrip("/").rpartition("/")
     template = re.sub(r"^(/v1/\w+)/[^/]+", r"\1/{id}", start)
-    routes = (path.rpartition("/") for path in request.app.openapi()["paths"])
+    routes = (path.rpartition("/") for path in dict.fromkeys(request.app.state.paths))
     names = [
         name
         for parent, _, name in routes

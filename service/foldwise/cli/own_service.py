@@ -14,6 +14,7 @@ from contextlib import contextmanager
 
 import click
 
+from foldwise.loading import loading
 from foldwise.scratch import scratch_folder
 
 _OF_A_DEPLOYMENT = ("FOLDWISE_DATABASE_URL", "FOLDWISE_BROKER_URL")
@@ -54,8 +55,9 @@ def _stop_when_input_closes() -> None:
 
 if __name__ == "__main__":
     # Imported before the signal can come: a library that is loading may garble or swallow its exception.
-    from foldwise.cli.main import load_settings
-    from foldwise.cli.serve import serve_everything
+    with loading():
+        from foldwise.cli.main import load_settings
+        from foldwise.cli.serve import serve_everything
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with scratch_folder() as folder:

@@ -7,11 +7,9 @@ from contextlib import contextmanager
 import click
 from sqlalchemy.exc import DatabaseError
 
-from foldwise.datasets import builtin
 from foldwise.refusal import Refusal
-from foldwise.scratch import scratch_folder
 from foldwise.settings import Settings
-from foldwise.store import datasets, keys, schema
+from foldwise.store import keys, schema
 from foldwise.store.database import UNAVAILABLE, Database
 
 _PATIENCE_SECONDS = 60
@@ -37,9 +35,7 @@ def opened(settings: Settings) -> Iterator[Database]:
 
 def is_prepared(settings: Settings) -> bool:
     with opened(settings) as database, database.read() as connection:
-        if schema.revision_of(connection) != schema.REVISION:
-            return False
-        return all(datasets.find(connection, name) for name in builtin.NAMES)
+        return schema.revision_of(connection) == schema.REVISION
 
 
 def require_schema(settings: Settings) -> None:
@@ -69,10 +65,3 @@ def has_keys(settings: Settings) -> bool:
 def prepare_database(settings: Settings) -> None:
     with opened(settings) as database:
         schema.migrate(database)
-        with database.write() as connection, scratch_folder() as folder:
-            for name in reversed(builtin.NAMES):
-                if datasets.find(connection, name) is None:
-                    parquet = folder / name
-                    datasets.add(
-                        connection, name, builtin.write_builtin(name, parquet), parquet, builtin=True
-                    )

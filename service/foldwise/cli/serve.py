@@ -1,8 +1,6 @@
 """`foldwise serve`: everything on one machine."""
 
 import contextlib
-import subprocess
-import sys
 from collections.abc import Iterator
 from functools import partial
 
@@ -10,17 +8,15 @@ import click
 from filelock import FileLock, Timeout
 
 from foldwise.cli.http import listen, serve_http, stopping_quietly
-from foldwise.cli.schema import has_keys, is_prepared
+from foldwise.cli.schema import has_keys, is_prepared, prepare_database
 from foldwise.cli.workers import Supervisor
 from foldwise.settings import Settings
 
 
 def serve_everything(settings: Settings, host: str, port: int, workers: int | None) -> None:
     with stopping_quietly(), _holding_data_folder(settings), listen(settings, host, port) as listener:
-        # In a process of its own, which takes the memory of its imports with it.
-        migrate = [sys.executable, "-P", "-m", "foldwise", "migrate"]
-        if not is_prepared(settings) and (status := subprocess.run(migrate).returncode):
-            sys.exit(status)
+        if not is_prepared(settings):
+            prepare_database(settings)
         with Supervisor(workers):
             serve_http(settings, listener, partial(_suggest_a_request, has_keys(settings)))
 

@@ -92,7 +92,7 @@ def _association(feature: Feature, y: Codes) -> float:
     """Chi-square less its degrees of freedom, so that many values are no merit."""
     codes = feature.coded.codes + 1
     if feature.is_numeric:
-        codes = np.unique(np.quantile(codes, np.linspace(0, 1, _BINS + 1)[1:-1])).searchsorted(codes)
+        codes = np.sort(codes)[(len(codes) - 1) * np.arange(1, _BINS) // _BINS].searchsorted(codes)
     classes = y.max() + 1
     table = np.bincount(codes * classes + y, minlength=(codes.max() + 1) * classes).reshape(-1, classes)
     table = table[table.any(axis=1)][:, table.any(axis=0)]
