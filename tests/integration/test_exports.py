@@ -111,7 +111,7 @@ def test_a_large_table_comes_whole_and_keeps_arrow_out_of_the_api(stack):
     assert "libarrow" not in Path(f"/proc/{stack.api.popen.pid}/maps").read_text()
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def long_download(api):
     """The URL of a file that takes long enough to write for a test to act meanwhile."""
     spec = {"datasets": ["digits"], "splits": [{"kind": "kfold", "folds": 2, "repeats": 150}]}

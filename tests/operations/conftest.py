@@ -3,6 +3,7 @@ import pytest
 from foldwise.cli.schema import prepare_database
 from foldwise.settings import Settings
 from foldwise.store.database import Database
+from foldwise.store.sources import add_builtins
 from tests.harness.stacks import Embedded
 
 
@@ -13,6 +14,7 @@ def database(request, tmp_path):
     settings = Settings(data_dir=tmp_path, database_url=url)
     prepare_database(settings)
     database = Database(settings)
+    add_builtins(database)
     yield database
     database.engine.dispose()
 

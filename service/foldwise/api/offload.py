@@ -17,10 +17,8 @@ import psutil
 
 from foldwise.api.answers import Json
 from foldwise.api.tables import Reading, page_of, study_of
-from foldwise.datasets import builtin
 from foldwise.datasets.description import ReadOptions
 from foldwise.loading import loading
-from foldwise.scratch import scratch_folder
 from foldwise.settings import Settings
 from foldwise.spec.experiment import Spec
 from foldwise.spec.faults import parse_spec
@@ -65,14 +63,9 @@ def warm_up() -> int:
 @cache
 def add_builtins() -> None:
     """Here, since they come from scikit-learn, which this process has loaded."""
-    with _database().read() as connection:
-        if len(datasets.builtins(connection)) == len(builtin.NAMES):
-            return
-    with _database().write() as connection, scratch_folder() as folder:
-        for name in reversed(builtin.NAMES):
-            if datasets.find(connection, name) is None:
-                description = builtin.write_builtin(name, folder / name)
-                datasets.add(connection, name, description, folder / name, builtin=True)
+    from foldwise.store import sources
+
+    sources.add_builtins(_database())
 
 
 def store_upload(upload: Path, name: str, options: ReadOptions) -> str:

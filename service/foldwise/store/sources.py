@@ -15,10 +15,22 @@ from foldwise.planning.appending import with_test_file
 from foldwise.planning.job import Data
 from foldwise.planning.source import Source
 from foldwise.refusal import Refusal, listing, quote
+from foldwise.scratch import scratch_folder
 from foldwise.store import datasets
 from foldwise.store.database import AnyRow, Database
 
 _ROWS_IN_BATCH = 500
+
+
+def add_builtins(database: Database) -> None:
+    with database.read() as connection:
+        if len(datasets.builtins(connection)) == len(builtin.NAMES):
+            return
+    with database.write() as connection, scratch_folder() as folder:
+        for name in reversed(builtin.NAMES):
+            if datasets.find(connection, name) is None:
+                description = builtin.write_builtin(name, folder / name)
+                datasets.add(connection, name, description, folder / name, builtin=True)
 
 
 def open_parquet(database: Database, sha256: str) -> pq.ParquetFile:
