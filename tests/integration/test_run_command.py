@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
@@ -41,7 +42,9 @@ def run(embedded):
 def start(*arguments, **variables):
     command = [FOLDWISE, "run", *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, env=environment() | variables, text=True, **pipes)
+    # A shell that runs the tests in the background has them ignore Ctrl-C.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(command, env=environment() | variables, text=True, preexec_fn=heeding, **pipes)
 
 
 def test_with_no_url_it_runs_a_service_of_its_own_and_leaves_nothing(table, tmp_path):

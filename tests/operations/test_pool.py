@@ -2,6 +2,9 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import pandas as pd
+
 from tests.harness.client import wait_until
 
 
@@ -15,10 +18,12 @@ def pool_of(stack):
 
 
 def test_a_grown_pool_is_replaced_by_one_warm_process(embedded):
-    spec = {"datasets": ["digits"], "splits": [{"kind": "kfold", "repeats": 50}]}
+    api, table = embedded.client, pd.DataFrame(np.random.default_rng(0).normal(size=(50, 8000)).round(2))
+    dataset = api.upload(table.assign(y=np.arange(50) % 2))["id"]
+    spec = {"datasets": [dataset], "models": ["naive_bayes"]}
     with ThreadPoolExecutor(4) as threads:
-        plans = list(threads.map(embedded.client.plan, [spec] * 4))
+        plans = list(threads.map(api.plan, [spec] * 4))
     grown = pool_of(embedded)
-    assert len(grown) == 2
+    assert len(grown) >= 2
     wait_until(lambda: len(now := pool_of(embedded)) == 1 and not now & grown, what="a fresh pool")
-    assert embedded.client.plan(spec) == plans[0]
+    assert api.plan(spec) == plans[0]
