@@ -10,9 +10,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 run: $(VENV)/.service
 	$(BIN)/foldwise serve $(ARGS)
 
-# Many tests wait for a service, so three files run at a time. Each process starts services of its own.
+# Two files run at a time, each with services of its own. They keep their order, so that the quick unit tests come last.
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

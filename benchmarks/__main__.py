@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import exports, growth, jobs, report, scale, service, speed
+from benchmarks import command, exports, growth, jobs, report, routes, scale, service, speed
 
 PARTS = {
     "service": service.report,
@@ -10,6 +10,8 @@ PARTS = {
     "scale": scale.report,
     "exports": exports.report,
     "report": report.report,
+    "routes": routes.report,
+    "command": command.report,
 }
 
 

@@ -2,7 +2,9 @@
 
 import json
 import secrets
+import time
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -80,3 +82,12 @@ def test_metrics_count_fits_units_and_requests(stack):
 def test_a_wrong_address_names_the_nearest_one(api, path, hint):
     response = api.get(path)
     assert (response.status_code, hint in response.json()["detail"]) == (404, True)
+
+
+def test_an_idle_connection_outlasts_a_clients_own_five_seconds(embedded):
+    connection = HTTPConnection("127.0.0.1", embedded.port)
+    for pause in (5.5, 0):
+        connection.request("GET", "/healthz")
+        assert connection.getresponse().read()
+        time.sleep(pause)
+    connection.close()

@@ -15,6 +15,8 @@ from foldwise.cli.schema import has_keys
 from foldwise.settings import Settings
 
 _GRACE_SECONDS = 2
+# Longer than clients and proxies keep an idle connection, or a request could go out on one that is being closed.
+_KEEP_ALIVE_SECONDS = 75
 
 
 def listen(settings: Settings, host: str, port: int) -> socket.socket:
@@ -61,7 +63,12 @@ def serve_http(
 
     app = create_app(settings)
     config = uvicorn.Config(
-        app, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS
+        app,
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     Server(config).run([listener])
 
