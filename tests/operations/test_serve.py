@@ -87,6 +87,8 @@ def test_ctrl_c_and_sigterm_hand_work_back_and_leave_nothing_and_a_backup_restor
             closing(sqlite3.connect(tmp_path / "backup.db")) as copy,
         ):
             live.backup(copy)
+            # As in a copy that was made by VACUUM INTO or from a dump.
+            copy.execute("PRAGMA journal_mode = DELETE")
         stop_in_the_middle_of_a_fit(stack, lambda pid: os.killpg(pid, signal.SIGINT))
         assert list(temporary.iterdir()) == []
 

@@ -38,6 +38,13 @@ def is_prepared(settings: Settings) -> bool:
         return schema.revision_of(connection) == schema.REVISION
 
 
+def prepare_if_needed(settings: Settings) -> None:
+    """Loading Alembic would slow every start."""
+    with opened(settings) as database:
+        if not is_prepared(settings) or schema.lacks_write_ahead_log(database):
+            schema.migrate(database)
+
+
 def require_schema(settings: Settings) -> None:
     if not is_prepared(settings):
         raise click.ClickException(

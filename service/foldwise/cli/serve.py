@@ -8,15 +8,14 @@ import click
 from filelock import FileLock, Timeout
 
 from foldwise.cli.http import listen, serve_http, stopping_quietly
-from foldwise.cli.schema import has_keys, is_prepared, prepare_database
+from foldwise.cli.schema import has_keys, prepare_if_needed
 from foldwise.cli.workers import Supervisor
 from foldwise.settings import Settings
 
 
 def serve_everything(settings: Settings, host: str, port: int, workers: int | None) -> None:
     with stopping_quietly(), _holding_data_folder(settings), listen(settings, host, port) as listener:
-        if not is_prepared(settings):
-            prepare_database(settings)
+        prepare_if_needed(settings)
         with Supervisor(workers):
             serve_http(settings, listener, partial(_suggest_a_request, has_keys(settings)))
 

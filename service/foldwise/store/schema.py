@@ -43,6 +43,12 @@ def _require_unicode(connection: Connection) -> None:
         )
 
 
+def lacks_write_ahead_log(database: Database) -> bool:
+    """A restored copy may. Its readers and its writer would then wait for each other."""
+    with database.read() as connection:
+        return database.is_sqlite and connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal"
+
+
 def revision_of(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
