@@ -97,13 +97,9 @@ def export(
 ) -> bool:
     from foldwise.api.exports import export_table
 
-    with _database().read() as connection:
-        experiment = experiments.get(connection, experiment_id)
+    with _database().read() as connection, experiments.being_read(connection, experiment_id) as experiment:
         reading = Reading(connection, experiment, filters, base_url=base_url)
-        is_written = export_table(name, reading, file, most_cells)
-        # Deleted meanwhile, it would have left a table that only looks whole.
-        experiments.get(connection, experiment_id)
-    return is_written
+        return export_table(name, reading, file, most_cells)
 
 
 def print_script(experiment_id: str) -> str:
@@ -115,14 +111,9 @@ def print_script(experiment_id: str) -> str:
 def render(experiment_id: str, name: str) -> bytes:
     from foldwise.report.rendering import Rendering
 
-    with _database().read() as connection:
-        experiment = experiments.get(connection, experiment_id)
+    with _database().read() as connection, experiments.being_read(connection, experiment_id) as experiment:
         rendering = Rendering(_database(), study_of(connection, experiment))
-        try:
-            content = rendering.file(name)
-        finally:
-            # Deleted meanwhile, it is a 404, whatever became of the drawing.
-            experiments.get(connection, experiment_id)
+        content = rendering.file(name)
     if rendering.made:
         with _database().write() as connection:
             renderings.keep(connection, experiment, rendering.made)

@@ -215,9 +215,8 @@ def page_of(
     """`selection` has the fields of Paging and of the table's filters."""
     paging = Paging.model_validate(selection, extra="ignore")
     filters = {key: value for key, value in selection.items() if key not in Paging.model_fields}
-    with database.read() as connection:
-        # The status is read first, so `complete` is never true of rows that were still to come.
-        experiment = experiments.get(connection, experiment_id)
+    # The status is read first, so `complete` is never true of rows that were still to come.
+    with database.read() as connection, experiments.being_read(connection, experiment_id) as experiment:
         items = TABLES[name].read(Reading(connection, experiment, filters, paging.since, base_url))
         return page(url, paging, items, complete=experiment.status not in ACTIVE)
 

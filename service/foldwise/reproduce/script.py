@@ -46,8 +46,7 @@ class Cell:
 
 
 def script_of(database: Database, experiment_id: str) -> str:
-    with database.read() as connection:
-        experiment = experiments.get(connection, experiment_id)
+    with database.read() as connection, experiments.being_read(connection, experiment_id) as experiment:
         cells = [
             Cell(
                 it.dataset,

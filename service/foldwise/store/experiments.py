@@ -2,7 +2,8 @@
 
 import hashlib
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -139,10 +140,25 @@ def _link_cells(connection: Connection, number: int, planned: Planned, finished:
 def get(connection: Connection, experiment_id: str) -> AnyRow:
     experiment = connection.execute(select(experiments).where(experiments.c.id == experiment_id)).first()
     if experiment is None:
-        raise Refusal(
-            f"There is no experiment with the id {quote(experiment_id)}. GET /v1/experiments lists them.", 404
-        )
+        raise _unknown(experiment_id)
     return experiment
+
+
+@contextmanager
+def being_read(connection: Connection, experiment_id: str) -> Iterator[AnyRow]:
+    """A read has no snapshot. Deleted meanwhile, it is a 404, and neither a failure nor a part that looks whole."""
+    experiment = get(connection, experiment_id)
+    try:
+        yield experiment
+    finally:
+        if connection.scalar(select(experiments.c.number).where(experiments.c.id == experiment_id)) is None:
+            raise _unknown(experiment_id) from None
+
+
+def _unknown(experiment_id: str) -> Refusal:
+    return Refusal(
+        f"There is no experiment with the id {quote(experiment_id)}. GET /v1/experiments lists them.", 404
+    )
 
 
 def id_of(connection: Connection, number: int) -> str:
