@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import warnings
 from dataclasses import replace
@@ -64,4 +65,10 @@ def test_a_random_study_is_reproduced(api, seed, tmp_path, monkeypatch, capsys):
             model = models[item["model"]]
             expected = plain_predictions(study, model, item["params"])
             assert loaded(api, item).predict(study.new).tolist() == expected, model
-    assert {it["error"][:16] for it in experiment.table("diagnostics") if it["error"]} <= {"Its model failed"}
+        for item in experiment.table("diagnostics"):
+            if item["error"] and not item["error"].startswith("Its model failed"):
+                # All rows can hold a class of one row that no training part had.
+                model = models[item["model"]]
+                first = {name: values[0] for name, values in model.get("tune", {}).items()}
+                with pytest.raises(ValueError, match=re.escape(item["error"].removeprefix("ValueError: "))):
+                    plain_predictions(study, model, first | {"threshold": 0.5})
