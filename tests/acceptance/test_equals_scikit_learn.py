@@ -33,6 +33,15 @@ def test_every_model_kind_with_gaps_and_categories(api, classes):
     run_and_compare(api, mixed(classes=classes), splits=[{"kind": "kfold", "folds": 2}], models=models, **FEW)
 
 
+def test_every_model_kind_when_a_training_part_lacks_a_class(api):
+    frame = mixed(classes=3)
+    frame.loc[frame.index[-3:], "target"] = "asp"
+    # Shallow, so that a tree's probabilities are not just 0 and 1.
+    params = QUICK | {"decision_tree": {"max_depth": 2}}
+    models = [{"kind": kind, "params": params.get(kind, {})} for kind in ESTIMATORS]
+    run_and_compare(api, frame, splits=[{"kind": "time_series", "folds": 2}], models=models, **FEW)
+
+
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
 def test_default_models_on_the_built_in_datasets(api, name):
     run_and_compare(api, builtin(name), {"id": name}, splits=["holdout"], **FEW)

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from tests.harness.client import Client, wait_until
 from tests.harness.processes import Process, free_port
@@ -75,6 +76,17 @@ def test_every_dependency_is_pinned_to_a_version_that_it_allows():
         ]
         assert versions, f"{wanted.name} has no pin: run `make pins`"
         assert all(version in wanted.specifier for version in versions), f"{wanted}: run `make pins`"
+
+
+def test_no_dependency_allows_an_older_minor_version_than_is_tested():
+    wanted = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    pins = [Requirement(line) for line in (ROOT / "constraints.txt").read_text().splitlines()]
+
+    def least(*requirements):
+        return min(Version(it.version).release[:2] for one in requirements for it in one.specifier)
+
+    for one in wanted:
+        assert least(one) == least(*(it for it in pins if it.name == canonicalize_name(one.name))), one
 
 
 def install(source, folder):
