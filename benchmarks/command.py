@@ -4,12 +4,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
 from sklearn.datasets import make_classification
 
+from benchmarks.uploads import seconds
 from tests.harness.stacks import FOLDWISE, Embedded, environment
 
 _SCRIPT = """
@@ -33,12 +33,10 @@ for model in (
 
 
 def _seconds(*command, times=3):
-    def once():
-        started = time.perf_counter()
+    def run():
         subprocess.run(command, env=environment(), check=True, capture_output=True)
-        return time.perf_counter() - started
 
-    return statistics.median(once() for _ in range(times))
+    return statistics.median(seconds(run) for _ in range(times))
 
 
 def report():

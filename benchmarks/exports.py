@@ -37,7 +37,7 @@ def _report_size(stack, dataset, repeats):
     spec = {"datasets": [dataset], "splits": [split], "models": ["naive_bayes"], "baseline": False}
     url = f"{stack.client.run(spec | {'metrics': ['accuracy'], 'metric': 'accuracy'}).url}/predictions"
     exact = stack.folder / "table.parquet"
-    # Twice, so that both of the pool's processes have loaded their libraries.
+    # Untimed, so that the pool has loaded its libraries.
     for _ in range(2):
         _download(stack.client, f"{url}.parquet", exact)
     frame = pd.read_parquet(exact)

@@ -7,15 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import jobs
+from benchmarks.uploads import seconds
 from tests.harness.stacks import Embedded
 
 _PAUSE_SECONDS = 0.05
 
 
 def _seconds(request):
-    started = time.perf_counter()
-    request().raise_for_status()
-    return time.perf_counter() - started
+    return seconds(lambda: request().raise_for_status())
 
 
 def _slowest(requests, goes_on):

@@ -4,8 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from tests.harness.client import wait_until
+from tests.harness.stacks import Embedded
 
 
 def pool_of(stack):
@@ -17,13 +19,20 @@ def pool_of(stack):
     }
 
 
-def test_a_grown_pool_is_replaced_by_one_warm_process(embedded):
-    api, table = embedded.client, pd.DataFrame(np.random.default_rng(0).normal(size=(50, 8000)).round(2))
+@pytest.fixture
+def untouched(tmp_path):
+    """On the shared stack, a process may be in the midst of being replaced after another test."""
+    with Embedded(tmp_path, workers=1) as stack:
+        yield stack
+
+
+def test_a_grown_pool_is_replaced_by_one_warm_process(untouched):
+    api, table = untouched.client, pd.DataFrame(np.random.default_rng(0).normal(size=(50, 8000)).round(2))
     dataset = api.upload(table.assign(y=np.arange(50) % 2))["id"]
     spec = {"datasets": [dataset], "models": ["naive_bayes"]}
     with ThreadPoolExecutor(4) as threads:
         plans = list(threads.map(api.plan, [spec] * 4))
-    grown = pool_of(embedded)
-    assert len(grown) >= 2
-    wait_until(lambda: len(now := pool_of(embedded)) == 1 and not now & grown, what="a fresh pool")
+    grown = pool_of(untouched)
+    assert len(grown) == 2
+    wait_until(lambda: len(now := pool_of(untouched)) == 1 and not now & grown, what="a fresh pool")
     assert api.plan(spec) == plans[0]

@@ -60,6 +60,7 @@ def analyse(workspace: Workspace, experiment: int) -> Analysis:
     missing = {
         it["position"] for it in analysis.requirements if not all(line["passed"] for line in it["items"])
     }
+    analysis.passed = not missing if analysis.requirements else None
     unmet = list(dict.fromkeys(link.model for link in links if link.position in missing))
     findings = planned + analysis.findings
     analysis.conclusion = conclude(boards, rankings, findings, unmet)
@@ -99,7 +100,6 @@ def _add_requirements(
     for link in links:
         if items := [check_requirement(line, judged) for line in lines if line["model"] == link.model]:
             analysis.requirements.append({"position": link.position, "items": items})
-            analysis.passed = analysis.passed is not False and all(item["passed"] for item in items)
 
 
 def _add_segments(

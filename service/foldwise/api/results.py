@@ -81,8 +81,9 @@ def _add_file(name: str, suffix: str) -> None:
             if await services.pool.run(export, file, _SMALL_EXPORT_CELLS):
                 # Once open it outlives its folder, and nothing is left behind however the download ends.
                 return Download(file.open("rb"), file.name, headers)
-        write = partial(services.pool.run_long, export)
-        return GrowingDownload(lambda file: write(file, math.inf), name + suffix, headers)
+        return GrowingDownload(
+            lambda file: services.pool.run_long(export, file, math.inf), name + suffix, headers
+        )
 
     route = f"download_{name}_{suffix[1:]}"
     router.get(f"/{name}{suffix}", name=route, description=_EXPORT, **of_file(suffix))(download)

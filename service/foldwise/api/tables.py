@@ -55,8 +55,8 @@ class Reading:
     base_url: str = "/"
 
     def wants(self, link: AnyRow) -> bool:
-        named = (name for name in ("dataset", "split", "model") if name in self.filters)
-        return link.position >= self.since[0] and all(getattr(link, it) == self.filters[it] for it in named)
+        place = self.place("dataset", "split", "model")
+        return link.position >= self.since[0] and all(getattr(link, it) == place[it] for it in place)
 
     def place(self, *names: str) -> dict[str, str]:
         return {name: self.filters[name] for name in names if name in self.filters}

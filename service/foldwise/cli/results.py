@@ -5,11 +5,11 @@ import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any, get_args
+from typing import Any
 
 from prettytable import PrettyTable
 
-from foldwise.spec.findings import Severity
+from foldwise.spec.findings import gravest_first
 
 Item = dict[str, Any]
 
@@ -63,7 +63,7 @@ def _board(dataset: str, split: str, rows: list[Item], metric: str) -> Iterator[
 def _findings(findings: Sequence[Item], summary: Sequence[Item]) -> Iterator[str]:
     """The gravest first. Where there are several datasets or splits, each says which it is about."""
     varying = [key for key in ("dataset", "split") if len({row[key] for row in summary}) > 1]
-    for finding in sorted(findings, key=lambda it: -get_args(Severity).index(it["severity"])):
+    for finding in sorted(findings, key=lambda it: gravest_first(it["severity"])):
         where = ", ".join(finding[key] for key in varying if finding[key])
         yield f"{finding['severity']} ({finding['code']}){where and f' on {where}'}: {finding['message']}"
 

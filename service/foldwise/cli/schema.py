@@ -34,14 +34,19 @@ def opened(settings: Settings) -> Iterator[Database]:
 
 
 def is_prepared(settings: Settings) -> bool:
-    with opened(settings) as database, database.read() as connection:
+    with opened(settings) as database:
+        return _is_current(database)
+
+
+def _is_current(database: Database) -> bool:
+    with database.read() as connection:
         return schema.revision_of(connection) == schema.REVISION
 
 
 def prepare_if_needed(settings: Settings) -> None:
     """Loading Alembic would slow every start."""
     with opened(settings) as database:
-        if not is_prepared(settings) or schema.lacks_write_ahead_log(database):
+        if not _is_current(database) or schema.lacks_write_ahead_log(database):
             schema.migrate(database)
 
 

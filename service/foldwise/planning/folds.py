@@ -156,7 +156,7 @@ def _fewer_folds(rule: KFold, most: int, y: Codes, groups: Codes | None) -> str:
 
 def _assign_folds(rule: KFold, folds: int, y: Codes, groups: Codes | None) -> Codes | None:
     """None if a fold is empty."""
-    stratified = rule.stratify and np.bincount(y).max() >= folds
+    stratified = rule.stratifies(folds, np.bincount(y).max())
     # One generator runs through all repeats, as in RepeatedStratifiedKFold.
     random = np.random.RandomState(rule.seed)
     ungrouped = model_selection.StratifiedKFold if stratified else model_selection.KFold

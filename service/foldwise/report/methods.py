@@ -104,11 +104,10 @@ def _rule(rule: Rule, job: Job) -> str:
 
 
 def _as_run(board: Board) -> Rule:
-    """Folds are not stratified when every class has fewer rows than there are folds."""
     rule = board.entries[0].job.split
     if isinstance(rule, KFold) and board.ranked:
         largest = max(row["support"] for row in board.ranked[0].read("classes")) / rule.repeats
-        return rule.model_copy(update={"stratify": rule.stratify and largest >= rule.folds})
+        return rule.model_copy(update={"stratify": rule.stratifies(rule.folds, largest)})
     return rule
 
 

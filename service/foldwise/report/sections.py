@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
-from typing import get_args
 
 from foldwise.planning.job import Scoring
 from foldwise.report.gallery import Picture, pictures_of
 from foldwise.report.study import Board, Entry, Item, Study
-from foldwise.spec.findings import Severity
+from foldwise.spec.findings import gravest_first
 from foldwise.store import datasets
 
 MOST_DATASETS_IN_DETAIL = 3
@@ -48,7 +47,7 @@ def findings(study: Study) -> list[Findings]:
         main = mains[it["dataset"]]
         is_of_best = it["model"] in (None, *(entry.name for entry in main.models[:1]))
         return (
-            -get_args(Severity).index(it["severity"]),
+            gravest_first(it["severity"]),
             it["split"] not in (None, main.split),
             not is_of_best,
         )

@@ -43,9 +43,13 @@ class Finding(BaseModel):
     evidence: dict[str, Any]
 
 
+def gravest_first(severity: Severity) -> int:
+    return -get_args(Severity).index(severity)
+
+
 def gravity(finding: Finding) -> tuple[int, int]:
     """Sorts the gravest first."""
-    return -get_args(Severity).index(finding.severity), list(FINDINGS).index(finding.code)
+    return gravest_first(finding.severity), list(FINDINGS).index(finding.code)
 
 
 def percent(share: float) -> str:

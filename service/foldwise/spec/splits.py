@@ -43,6 +43,10 @@ class KFold(Shuffled):
     kind: Literal["kfold"] = "kfold"
     folds: _Folds = 10
 
+    def stratifies(self, folds: int, largest_class: float) -> bool:
+        """Folds cannot be stratified when every class has fewer rows than there are folds."""
+        return self.stratify and largest_class >= folds
+
 
 class LeaveOneOut(Rule):
     """Every row is tested alone; with a group, every group."""

@@ -15,14 +15,13 @@ from foldwise.planning.rows import Rows, select_rows
 from foldwise.planning.source import MISSING, Coded
 from foldwise.report.pictures.lettering import told_apart, width_of
 from foldwise.report.pictures.sheet import Sheet, name_rows
-from foldwise.report.pictures.style import FAINT, INK, colour_of
+from foldwise.report.pictures.style import FAINT, INK, MOST_COLOURS, colour_of
 from foldwise.spec.metrics import Codes, Floats
 from foldwise.store.sources import source_for
 
 _MOST_ROWS = 5_000
 _MOST_COLUMNS = 5
 _MOST_CLASSES = 26
-_MOST_COLOURS = 9
 _MOST_VALUES = 4
 _BINS = 8
 # Greys by lightness, since colour stands for the class.
@@ -49,7 +48,7 @@ def features(sheet: Sheet) -> None:
     by_size = np.argsort(-rows.class_counts, kind="stable").tolist()
     codes = sorted(sheet.leading(by_size, _MOST_CLASSES, "largest classes"))
     # Rows are named, so colours that came round again would only mislead.
-    colours = [colour_of(code if len(rows.classes) <= _MOST_COLOURS else 0) for code in codes]
+    colours = [colour_of(code if len(rows.classes) <= MOST_COLOURS else 0) for code in codes]
     has_legend = not all(it.is_numeric for it in leading)
     counts, *panels = sheet.panels(1 + len(leading), 0.8 + 0.55 * has_legend + 0.14 * len(codes), sharey=True)
     bars = counts.barh(range(len(codes)), rows.class_counts[codes], 0.7, color=colours)

@@ -9,12 +9,11 @@ from matplotlib.colors import to_rgba_array
 
 from foldwise.report.pictures.lettering import short, told_apart
 from foldwise.report.pictures.sheet import Look, Sheet, write
-from foldwise.report.pictures.style import INK, colour_of, marker_of
+from foldwise.report.pictures.style import INK, MOST_COLOURS, colour_of, marker_of
 from foldwise.report.study import Item
 from foldwise.spec.metrics import Codes, Floats
 
 _MOST_PANELS = 12
-_MOST_COLOURS = 9
 _MOST_NAMED = 40
 _ERROR: Look = {"marker": "o", "fillstyle": "none", "color": INK, "linestyle": ""}
 
@@ -27,7 +26,7 @@ def decision_boundary(sheet: Sheet) -> None:
     entries = [it for it in sheet.picture.entries if it in best]
     classes = entries[0].job.scoring.classes
     # Many classes are named in the picture, which takes room.
-    across = min(len(entries), 2 if len(entries) == 4 or len(classes) > _MOST_COLOURS else 3)
+    across = min(len(entries), 2 if len(entries) == 4 or len(classes) > MOST_COLOURS else 3)
     panels = sheet.panels(len(entries), {1: 3.8, 2: 3.0, 3: 2.5}[across], across)
     for axes, entry in zip(panels, entries, strict=True):
         (piece,) = sheet.pieces(entry, "decision_boundary")
@@ -125,7 +124,7 @@ def _ring(axes: Axes, at: Floats, size: float) -> None:
 
 def _tags(classes: Sequence[str]) -> Sequence[str]:
     """What stands for each class among the points, once colours run out. Long names would hide the points."""
-    if not _MOST_COLOURS < len(classes) <= _MOST_NAMED:
+    if not MOST_COLOURS < len(classes) <= _MOST_NAMED:
         return []
     are_brief = all(short(it, 3) == it for it in classes)
     return classes if are_brief else [str(code + 1) for code in range(len(classes))]

@@ -34,6 +34,7 @@ _OTHER_COLOURS = (
     "#ee6677",
     "#777777",
 )
+MOST_COLOURS = len(_OTHER_COLOURS)
 _MARKERS = "os^Dv"
 DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (4, 1, 1, 1, 1, 1)))
 
