@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks import jobs
 from benchmarks.uploads import sampling, seconds
 from tests.harness.bare import BarePython, scores_of_script
-from tests.harness.processes import still_running
+from tests.harness.processes import resident_bytes
 from tests.harness.stacks import Embedded
 
 _ROWS = 100_000
@@ -28,7 +28,7 @@ def _download(client, url, file):
 def _measure(stack, url, file):
     """The seconds, and the peak size of the largest of the API's processes."""
     family = [it for it in stack.family() if it not in (*stack.workers(), *stack.fitters())]
-    with sampling(lambda: max(process.memory_info().rss for process in still_running(family))) as sizes:
+    with sampling(lambda: max(resident_bytes(family).values())) as sizes:
         return seconds(lambda: _download(stack.client, url, file)), max(sizes)
 
 

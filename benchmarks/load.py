@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.harness.client import FINAL, Client
+from tests.harness.processes import resident_bytes
 from tests.harness.stacks import Embedded, Team
 
 _SMALL = {"datasets": ["iris"], "splits": ["holdout"], "models": ["naive_bayes"], "reuse": False}
@@ -68,7 +69,7 @@ def over_many_experiments(stack, experiments):
     def resident_after(seeds):
         with ThreadPoolExecutor(4) as threads:
             list(threads.map(lambda seed: stack.client.run(_SMALL | {"seed": seed}).table("folds"), seeds))
-        return sum(process.memory_info().rss for process in stack.family()) / 1e6
+        return sum(resident_bytes(stack.family()).values()) / 1e6
 
     warm = experiments // 5
     early, late = resident_after(range(warm)), resident_after(range(warm, experiments))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks import jobs
 from benchmarks.uploads import seconds
+from tests.harness.processes import having_loaded
 from tests.harness.stacks import Embedded
 
 _PAUSE_SECONDS = 0.05
@@ -30,7 +31,7 @@ def report():
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder), workers=2) as stack:
         client, spec = stack.client, jobs.example("splits") | {"reuse": True}
         first, twin = client.run(spec), client.run(spec)
-        loaded = sum(any("matplotlib" in it.path for it in own.memory_maps()) for own in stack.family())
+        loaded = len(having_loaded(stack.family(), "matplotlib"))
         print(f"Processes that hold matplotlib after a run that asked for no picture: {loaded} (0)")
         # Nothing is warm: the process that draws is started by this request.
         cold, again = (_seconds(partial(client.get, f"{first.url}/report.html")) for _ in range(2))

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from tests.harness.client import Client, checked
+from tests.harness.processes import resident_bytes
 from tests.harness.stacks import Embedded
 
 RUNS = 7
@@ -67,12 +68,11 @@ def against_pandas(api: Client, path: Path) -> None:
 
 def peak_memory(stack: Embedded, path: Path) -> None:
     """Of the process that grows most, whole, and as growth of the service over its idle size."""
-    family = stack.family()
-    sizes = {process: [process.memory_info().rss] for process in family}
+    sizes = {process: [size] for process, size in resident_bytes(stack.family()).items()}
 
     def total() -> float:
-        for process, seen in sizes.items():
-            seen.append(process.memory_info().rss)
+        for process, size in resident_bytes(sizes).items():
+            sizes[process].append(size)
         return sum(seen[-1] for seen in sizes.values())
 
     with sampling(total) as totals:

@@ -22,6 +22,7 @@ from foldwise.report.pictures.style import MODEL_COLOURS
 from foldwise.store import tables as schema
 from foldwise.store.database import Database
 from tests.harness.client import checked, wait_until
+from tests.harness.processes import having_loaded
 from tests.oracle import tables
 
 AWKWARD = ["$a^b$ <i>&", "_好瓜\x01"]
@@ -275,7 +276,7 @@ def test_drawings_are_made_on_request_kept_and_deleted_with_their_experiment(sta
     with ThreadPoolExecutor() as threads:
         assert len(set(threads.map(fetch, [api] * 3, [url] * 3))) == 1
     assert kept() == before + 1
-    (drawer,) = [it for it in stack.family() if any("matplotlib" in part.path for part in it.memory_maps())]
+    (drawer,) = having_loaded(stack.family(), "matplotlib")
     assert drawer.ppid() in {it.pid for it in stack.api.family()}
     drawer.kill()
     wait_until(lambda: api.get(url.replace(".svg", ".png")).status_code == 200)

@@ -4,8 +4,10 @@ import contextlib
 import sqlite3
 import time
 
+import psutil
+
 from foldwise.queue.broker import make_celery, wake
-from tests.harness.processes import kill_all
+from tests.harness.processes import for_each, kill_all
 from tests.harness.stacks import Team
 
 
@@ -22,7 +24,7 @@ def kill_a_worker(stack, random):
 
 def stop_a_worker(stack, random):
     for worker in random.sample(workers := stack.workers(), min(1, len(workers))):
-        worker.terminate()
+        for_each([worker], psutil.Process.terminate)
         for process in stack.processes:
             if process.popen.pid == worker.pid:
                 process.popen.wait(20)

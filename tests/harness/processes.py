@@ -14,23 +14,39 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def command_of(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.cmdline()
-    return []
+def for_each(processes, action):
+    """The results by process. Any may end between being listed and being touched, and is then left out."""
+    results = {}
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+            results[process] = action(process)
+    return results
 
 
-def parent_of(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.ppid()
+def those_of(processes, condition):
+    return [process for process, holds in for_each(processes, condition).items() if holds]
 
 
 def still_running(processes):
-    def runs(process):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return those_of(processes, lambda it: it.is_running() and it.status() != psutil.STATUS_ZOMBIE)
 
-    return [process for process in processes if runs(process)]
+
+def kill_all(processes):
+    for_each(processes, psutil.Process.kill)
+
+
+def pools_of(parents):
+    """The running pool processes that these started. A zombie has no command line."""
+    children = [child for some in for_each(parents, psutil.Process.children).values() for child in some]
+    return those_of(children, lambda it: "spawn_main" in " ".join(it.cmdline()))
+
+
+def having_loaded(processes, library):
+    return those_of(processes, lambda it: any(library in part.path for part in it.memory_maps()))
+
+
+def resident_bytes(processes):
+    return for_each(processes, lambda it: it.memory_info().rss)
 
 
 class Process:
@@ -72,9 +88,3 @@ class Process:
             self.popen.wait(20)
         kill_all(family)
         self.popen.wait()
-
-
-def kill_all(processes):
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from foldwise.settings import Settings
 from tests.harness.client import Client, wait_until
-from tests.harness.processes import Process, command_of, free_port, parent_of
+from tests.harness.processes import Process, free_port, pools_of, those_of
 from tests.harness.servers import Postgres, Redis
 
 FOLDWISE = Path(sys.executable).with_name("foldwise")
@@ -51,16 +51,15 @@ class Stack:
 
     def workers(self):
         """The workers' main processes."""
-        return [process for process in self.family() if "foldwise_worker" in command_of(process)]
+        return those_of(self.family(), lambda it: "foldwise_worker" in it.cmdline())
 
     def fitters(self):
         """The workers' pool processes."""
-        parents = {worker.pid for worker in self.workers()}
-        return [
-            it
-            for it in self.family()
-            if "spawn_main" in " ".join(command_of(it)) and parent_of(it) in parents
-        ]
+        return pools_of(self.workers())
+
+    def planners(self):
+        """The API's pool processes."""
+        return pools_of(self.api.family()[:1])
 
     def command(self, *arguments, **settings):
         """Runs `foldwise` to its end, beside the service."""

@@ -143,8 +143,13 @@ def test_a_download_that_is_left_leaves_no_file_open(embedded, api, long_downloa
 
 
 def holds(process, name):
+    """A file may be closed, or the process end, while we look."""
     with suppress(OSError):
-        return any(name in str(it.readlink()) for it in Path(f"/proc/{process.pid}/fd").iterdir())
+        for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                if name in str(descriptor.readlink()):
+                    return True
+    return False
 
 
 def test_csv_guards_formulas_but_no_number(api):

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tests.harness.client import checked, wait_until
-from tests.harness.processes import command_of, free_port, still_running
+from tests.harness.processes import free_port, pools_of, still_running
 from tests.harness.stacks import FOLDWISE, environment
 
 TABLE = "x,kind\n" + "".join(f"{row % 7}.5,{'ab'[row % 7 > 2]}\n" for row in range(60))
@@ -191,14 +191,7 @@ def test_ctrl_c_cancels(embedded, saved):
 
 def test_ctrl_c_while_its_own_service_starts_is_quiet_and_leaves_no_process(table):
     with start(table, "--target", "kind") as command:
-
-        def api_pool():
-            services = psutil.Process(command.pid).children()
-            return [
-                it for one in services for it in one.children() if "spawn_main" in " ".join(command_of(it))
-            ]
-
-        wait_until(api_pool)
+        wait_until(lambda: pools_of(psutil.Process(command.pid).children()))
         family = psutil.Process(command.pid).children(recursive=True)
         command.send_signal(signal.SIGINT)
         errors = command.communicate()[1]

@@ -2,18 +2,18 @@
 
 import random
 import resource
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import psutil
 import pytest
 
 from benchmarks.chaos import run_chaos
 from foldwise.store.leases import MOST_CRASHES
 from tests.harness import faults
 from tests.harness.client import checked, wait_until
-from tests.harness.processes import kill_all
+from tests.harness.processes import for_each, kill_all
 from tests.harness.servers import missing_servers
 from tests.harness.stacks import Embedded, Team
 
@@ -188,9 +188,7 @@ def test_while_postgresql_is_down_the_api_answers_503_and_work_goes_on_after(own
 
 
 def test_a_database_that_has_frozen_gets_503_too(own_team):
-    servers = own_team.postgres.process.family()
-    for server in servers:
-        server.send_signal(signal.SIGSTOP)
+    servers = for_each(own_team.postgres.process.family(), psutil.Process.suspend)
     try:
         time.sleep(0.3)
         with ThreadPoolExecutor() as threads:
@@ -198,8 +196,7 @@ def test_a_database_that_has_frozen_gets_503_too(own_team):
                 threads.map(lambda path: own_team.client.get(path, timeout=15), ["/v1/datasets", "/readyz"])
             )
     finally:
-        for server in servers:
-            server.send_signal(signal.SIGCONT)
+        for_each(servers, psutil.Process.resume)
     assert all("database" in checked(answer, 503)["detail"] for answer in answers)
 
 
@@ -211,8 +208,7 @@ def test_while_no_file_can_grow_writes_get_503_reads_work_and_nothing_is_lost(st
     wait_until(lambda: stack.metrics()[RUNNING])
 
     def limit_files(size):
-        for process in stack.family():
-            process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+        for_each(stack.family(), lambda it: it.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY)))
 
     limit_files(0)
     try:

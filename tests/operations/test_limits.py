@@ -3,15 +3,18 @@ import random
 import re
 import resource
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 from foldwise.spec.bounds import check_text
 from tests.harness.client import Client, checked, wait_until
+from tests.harness.processes import for_each
 
 IRIS = {"datasets": ["iris"]}
 ASLEEP = IRIS | {
@@ -47,12 +50,15 @@ PAST_A_LIMIT = {
 }
 
 
-def planners(stack):
-    return [it for it in stack.family()[0].children() if "spawn_main" in " ".join(it.cmdline())]
-
-
 def peak_bytes(process):
-    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+    """None once the process has ended."""
+    with suppress(FileNotFoundError):
+        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        return found and 1024 * int(found[1])
+
+
+def cap_memory(process):
+    process.rlimit(resource.RLIMIT_AS, (process.memory_info().vms + 2**33,) * 2)
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +68,7 @@ def impatient(limited):
         pytest.skip("only Linux can limit a running process")
     with Client(limited.url) as client, ThreadPoolExecutor() as threads:
         list(threads.map(client.plan, [IRIS] * 4))
-        for process in planners(limited):
-            process.rlimit(resource.RLIMIT_AS, (process.memory_info().vms + 2**33,) * 2)
+        assert for_each(limited.planners(), cap_memory)
         client.timeout = SECONDS
         yield client
 
@@ -71,9 +76,13 @@ def impatient(limited):
 @pytest.fixture
 def capped(limited, impatient):
     """No process's peak may rise by SPARE_BYTES, and no answer take more than SECONDS."""
-    before = {process: peak_bytes(process) for process in [limited.family()[0], *planners(limited)]}
+    api = limited.family()[0]
+    before = for_each([api, *limited.planners()], peak_bytes)
     yield impatient
-    assert max(peak_bytes(process) - peak for process, peak in before.items()) < SPARE_BYTES
+    # The pool ends a process that has been idle, which takes its peak along. One that is killed at work gives a 503.
+    rises = {it: peak - before[it] for it, peak in for_each(before, peak_bytes).items() if peak}
+    assert api in rises and len(rises) > 1
+    assert max(rises.values()) < SPARE_BYTES
 
 
 @pytest.fixture(autouse=True)
@@ -89,16 +98,13 @@ def test_the_catalog_lists_every_limit_as_it_is_set(limited):
 
 
 def test_requests_that_wait_to_be_planned_are_bounded(limited):
-    frozen = planners(limited)
     with ThreadPoolExecutor(6) as threads:
-        for process in frozen:
-            process.suspend()
+        frozen = for_each(limited.planners(), psutil.Process.suspend)
         try:
             asked = [threads.submit(limited.client.post, "/v1/plans", json=IRIS) for _ in range(6)]
             wait_until(lambda: sum(it.done() for it in asked) == 2, 10)
         finally:
-            for process in frozen:
-                process.resume()
+            for_each(frozen, psutil.Process.resume)
     assert sorted(it.result().status_code for it in asked) == [200] * 4 + [429] * 2
 
 

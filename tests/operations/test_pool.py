@@ -10,15 +10,6 @@ from tests.harness.client import wait_until
 from tests.harness.stacks import Embedded
 
 
-def pool_of(stack):
-    children = stack.serve.family()[0].children()
-    return {
-        child.pid
-        for child in children
-        if child.status() != "zombie" and "spawn_main" in " ".join(child.cmdline())
-    }
-
-
 @pytest.fixture
 def untouched(tmp_path):
     """On the shared stack, a process may be in the midst of being replaced after another test."""
@@ -32,7 +23,7 @@ def test_a_grown_pool_is_replaced_by_one_warm_process(untouched):
     spec = {"datasets": [dataset], "models": ["naive_bayes"]}
     with ThreadPoolExecutor(4) as threads:
         plans = list(threads.map(api.plan, [spec] * 4))
-    grown = pool_of(untouched)
+    grown = set(untouched.planners())
     assert len(grown) == 2
-    wait_until(lambda: len(now := pool_of(untouched)) == 1 and not now & grown, what="a fresh pool")
+    wait_until(lambda: len(now := set(untouched.planners())) == 1 and not now & grown, what="a fresh pool")
     assert api.plan(spec) == plans[0]
