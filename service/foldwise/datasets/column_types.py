@@ -84,7 +84,7 @@ class _Typing:
         if plain is not None:
             return cells.spread(plain)
         remarks: list[str] = []
-        texts = numbers.undress(cells.texts, remarks.append)
+        texts = numbers.undress(cells, remarks.append)
         respelled = numbers.respell(texts, ".")
         if not self._mostly(cells, respelled, "numbers"):
             self._note_unit(cells)

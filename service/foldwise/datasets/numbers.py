@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foldwise.datasets.cells import Cells
 from foldwise.datasets.table import Series, Table, is_text
 from foldwise.refusal import Refusal, quote
 
@@ -108,9 +110,9 @@ def are_codes(texts: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
     return any(len(text) > 2 and text.isdigit() for text in from_zero.to_pylist())
 
 
-def undress(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
+def undress(cells: Cells, note: Callable[[str], None]) -> pa.Array:
     """Takes off what a spreadsheet's number formats put on: currency, percent and unusual minus signs."""
-    texts = pc.if_else(pc.match_substring_regex(texts, rf"^([^A-Za-z]|{CURRENCY})"), texts, None)
+    texts = pc.if_else(pc.match_substring_regex(cells.texts, rf"^([^A-Za-z]|{CURRENCY})"), cells.texts, None)
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), "^[−–]", "-")
     if not _any(pc.match_substring_regex(texts, rf"{CURRENCY}|[%)-]$")):
@@ -120,7 +122,7 @@ def undress(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
     # With no ordinary number beside them, (1) and (2) are more likely labels than debts.
     if has_debts and _any(pc.match_substring_regex(texts, r"^\d.*[\d%]$|\d[.,]\d")):
         texts = pc.replace_substring_regex(texts, r"^\((\d[\d., ]*%?)\)$|^(\d[\d., ]*)-$", r"-\1\2")
-    return _without_percent(texts, note)
+    return _without_percent(replace(cells, texts=texts), note)
 
 
 def _without_currency(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
@@ -139,13 +141,14 @@ def _without_currency(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
     return pc.if_else(pc.equal(bare, "-"), "0", bare)
 
 
-def _without_percent(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
+def _without_percent(cells: Cells, note: Callable[[str], None]) -> pa.Array:
     """Where only some cells have the sign, the commoner spelling sets the scale of all."""
-    signed = pc.match_substring_regex(texts, r"\d ?%$").true_count
+    texts = cells.texts
+    signed = cells.count(pc.match_substring_regex(texts, r"\d ?%$"))
     if not signed:
         return texts
     lacks_sign = pc.match_substring_regex(texts, r"^-?([2-9]|[1-9]\d+)([.,]\d+)?$")
-    if lacks_sign.true_count > signed:
+    if cells.count(lacks_sign) > signed:
         note("12% was read as 12, because most cells have no percent sign.")
         return pc.replace_substring_regex(texts, r"(\d) ?%$", r"\1")
     note("percentages were read as fractions, 12% as 0.12.")
