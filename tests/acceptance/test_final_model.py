@@ -94,6 +94,28 @@ def test_every_kind_gives_the_labels_of_its_test_on_a_test_file(api, dataset):
         assert loaded(api, item).predict(as_read(test)).tolist() == served, item["model"]
 
 
+@pytest.mark.parametrize(
+    ("labels", "predicted_as"),
+    [(range(-2, 12), int), ([2.0, 10.0], int), ([0.5, 1.5], str), (["007", "7"], str), ([1e30, 2e30], str)],
+)
+def test_integer_labels_stay_integers_and_tie_as_when_they_were_scored(api, labels, predicted_as):
+    random = np.random.default_rng(0)
+    train, test = (
+        pd.DataFrame({"x": random.normal(size=140), "y": np.resize(labels, 140)}) for _ in range(2)
+    )
+    dataset = {"id": api.upload(train)["id"], "test": {"id": api.upload(test)["id"]}}
+    models = [{"kind": "knn", "params": {"n_neighbors": 2}}]
+    models += [{"kind": "lda", "threshold": 0.49}] * (len(labels) == 2)
+    experiment = api.run(FINAL | {"datasets": [dataset], "splits": ["test_set"], "models": models})
+    items = experiment.table("models")
+    assert len(items) == len(models)
+    for item in items:
+        served = [row["predicted"] for row in experiment.table("predictions", model=item["model"])]
+        predicted = loaded(api, item).predict(test).tolist()
+        assert list(map(str, predicted)) == served
+        assert set(map(type, predicted)) == {predicted_as}
+
+
 def test_new_rows_may_come_in_the_types_that_pandas_guesses(api):
     """Each row has a class of its own, which takes both columns to tell."""
     lines = [

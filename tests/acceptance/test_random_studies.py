@@ -45,7 +45,7 @@ def plain_predictions(study, model, params):
     fixed = {f"preprocess.{name}": value for name, value in model.get("preprocess", {}).items()}
     chosen = {name: params[name] for name in model.get("tune", {})}
     plain = pipeline_of(model["kind"], model["params"] | fixed | chosen, problem, study.spec["seed"])
-    labels = np.array(problem.classes, dtype=object)
+    labels = np.array(problem.classes, dtype=int if frame["target"].dtype == int else object)
     if "threshold" in model:
         plain = FixedThresholdClassifier(
             plain, threshold=params["threshold"], pos_label=labels[problem.positive]

@@ -3,6 +3,7 @@
 It is made of scikit-learn's and NumPy's own parts alone, so it loads without Foldwise.
 """
 
+import re
 import zipfile
 from collections.abc import Callable
 from itertools import compress, groupby
@@ -34,6 +35,7 @@ from foldwise_worker.workspace import Place
 _LARGEST_FILE_BYTES = 2**28
 # Stands for a missing category, and sorts last.
 _MISSING = "\U0010ffff"
+_INT64 = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def final_model(subject: Subject) -> Piece:
@@ -49,13 +51,14 @@ def final_model(subject: Subject) -> Piece:
     columns = list(compress(matrix_columns(rows.data.roles, rows.source), widths))
     roles = "".join(compress(matrix_roles(rows.data.roles), widths))
     model = _estimator(cell.recipes[candidate], columns, roles)
+    labels = _labels(rows)
     if threshold is not None and cell.job.scoring.positive is not None:
         model = FixedThresholdClassifier(
-            model, threshold=threshold, pos_label=rows.classes[cell.job.scoring.positive]
+            model, threshold=threshold, pos_label=labels.item(cell.job.scoring.positive)
         )
     subject.workspace.reserve(cell)
     subject.on_new_fit()
-    model.fit(_features(rows, columns, train), np.array(rows.classes, dtype=object)[rows.y[train]])
+    model.fit(_features(rows, columns, train), labels[rows.y[train]])
     file = skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
     if len(file) > _LARGEST_FILE_BYTES:
         raise Refusal(
@@ -73,6 +76,16 @@ def _choice(subject: Subject, train: Codes) -> tuple[int, float | None]:
     whole = Place((cell.data_key, "all rows"), Fold(0, 0, train, train[:0]))
     steps = range(len(workspace.inner(cell, whole)[0]) * len(cell.bundles))
     return choose(cell, [try_bundle(workspace, cell, whole, it, subject.on_new_fit) for it in steps]).winner()
+
+
+def _labels(rows: Rows) -> np.ndarray:
+    """As text, 10 would come before 2, and ties would fall otherwise than in the folds.
+
+    Fractions stay text, since scikit-learn takes them for a regression's target.
+    """
+    is_numeric = rows.source.columns[rows.data.target].type == "number"
+    are_integers = is_numeric and all(map(_INT64.fullmatch, rows.classes))
+    return np.array(rows.classes, dtype=np.int64 if are_integers else object)
 
 
 def _features(rows: Rows, columns: list[Column], train: Codes) -> pa.Table:
