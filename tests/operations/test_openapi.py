@@ -40,6 +40,8 @@ def test_schemathesis_finds_nothing(limited, tmp_path, request):
         "--suppress-health-check",
         "all",
     ]
+    # As patient as the other tests' client: its own 10 s would time the first drawing.
+    command += ["--request-timeout", str(limited.client.timeout.read)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     print(done.stdout[-1500:])
     assert done.returncode == 0, done.stdout + done.stderr

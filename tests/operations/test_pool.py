@@ -22,8 +22,10 @@ def test_a_grown_pool_is_replaced_by_one_warm_process(untouched):
     dataset = api.upload(table.assign(y=np.arange(50) % 2))["id"]
     spec = {"datasets": [dataset], "models": ["naive_bayes"]}
     with ThreadPoolExecutor(4) as threads:
-        plans = list(threads.map(api.plan, [spec] * 4))
+        plans = [threads.submit(api.plan, spec) for _ in range(4)]
+        # Left idle while the other still works, the first process would have its successor started.
+        wait_until(lambda: api.plan({"datasets": ["iris"]}) and all(it.done() for it in plans), 120)
     grown = set(untouched.planners())
     assert len(grown) == 2
     wait_until(lambda: len(now := set(untouched.planners())) == 1 and not now & grown, what="a fresh pool")
-    assert api.plan(spec) == plans[0]
+    assert [it.result() for it in plans] == [api.plan(spec)] * 4
