@@ -3,7 +3,7 @@
 import asyncio
 import multiprocessing
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
@@ -36,6 +36,8 @@ class Pool:
         self._fresh_bytes = 0
         self._idle: asyncio.TimerHandle | None = None
         self._renewal: asyncio.Task[None] | None = None
+        self._successor: ProcessPoolExecutor | None = None
+        self._retiring = ThreadPoolExecutor(thread_name_prefix="retiring")
 
     def _executor(self) -> ProcessPoolExecutor:
         """Its process starts with its first job."""
@@ -87,13 +89,14 @@ class Pool:
 
     async def _renew_first(self) -> None:
         if await self._call(0, offload.warm_up) > self._fresh_bytes + _SPARE_BYTES:
-            successor = self._executor()
-            await asyncio.wrap_future(successor.submit(offload.warm_up))
-            self._replace(0, successor)
+            self._successor = self._executor()
+            await asyncio.wrap_future(self._successor.submit(offload.warm_up))
+            self._replace(0, self._successor)
+            self._successor = None
 
     def _replace(self, place: int, executor: ProcessPoolExecutor) -> None:
         """A job that the old one is running goes on to its end."""
-        self._executors[place].shutdown(wait=False)
+        self._retiring.submit(self._executors[place].shutdown)
         self._executors[place] = executor
 
     def close(self) -> None:
@@ -103,7 +106,9 @@ class Pool:
                 pending.cancel()
         for process in multiprocessing.active_children():
             process.kill()
-        for executor in self._executors:
+        # Each executor holds semaphores until it has ended, and Python warns of any that are left.
+        for executor in filter(None, (*self._executors, self._successor)):
             executor.shutdown(cancel_futures=True)
+        self._retiring.shutdown()
         # Python's own helper process would outlive us by a moment.
         resource_tracker._resource_tracker._stop()  # type: ignore[attr-defined]
