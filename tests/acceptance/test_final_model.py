@@ -116,6 +116,23 @@ def test_integer_labels_stay_integers_and_tie_as_when_they_were_scored(api, labe
         assert set(map(type, predicted)) == {predicted_as}
 
 
+def test_classes_are_weighted_though_their_text_looks_like_integers(api):
+    random = np.random.default_rng(0)
+    train, test = (
+        pd.DataFrame({"x": random.normal(size=60), "y": np.resize(["007", "7", "007"], 60)}) for _ in range(2)
+    )
+    dataset = {"id": api.upload(train)["id"], "test": {"id": api.upload(test)["id"]}}
+    weighted = [kind for kind, learner in LEARNERS.items() if "class_weight" in learner.params]
+    models = [{"kind": kind, "params": {"class_weight": "balanced"}} for kind in weighted]
+    by_tree = {"class_weight": "balanced_subsample", "min_samples_leaf": 3}
+    models += [{"kind": "extra_trees", "name": "cut", "params": by_tree, "threshold": 0.45}]
+    experiment = api.run(FINAL | {"datasets": [dataset], "splits": ["test_set"], "models": models})
+    assert [it["error"] for it in experiment.table("diagnostics")] == [None] * len(models)
+    for item in experiment.table("models"):
+        served = [row["predicted"] for row in experiment.table("predictions", model=item["model"])]
+        assert loaded(api, item).predict(test).tolist() == served, item["model"]
+
+
 def test_new_rows_may_come_in_the_types_that_pandas_guesses(api):
     """Each row has a class of its own, which takes both columns to tell."""
     lines = [

@@ -46,12 +46,15 @@ def plain_predictions(study, model, params):
     chosen = {name: params[name] for name in model.get("tune", {})}
     plain = pipeline_of(model["kind"], model["params"] | fixed | chosen, problem, study.spec["seed"])
     labels = np.array(problem.classes, dtype=int if frame["target"].dtype == int else object)
+    # scikit-learn's forests cannot weight a class whose text looks like an integer.
+    taught = np.arange(len(labels)) if model["kind"] in ("random_forest", "extra_trees") else labels
     if "threshold" in model:
         plain = FixedThresholdClassifier(
-            plain, threshold=params["threshold"], pos_label=labels[problem.positive]
+            plain, threshold=params["threshold"], pos_label=taught[problem.positive]
         )
     new = study.new[problem.features].astype(problem.x.dtypes)
-    return plain.fit(problem.x, labels[problem.y]).predict(new).tolist()
+    predicted = plain.fit(problem.x, taught[problem.y]).predict(new)
+    return (predicted if taught is labels else labels[predicted]).tolist()
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -58,7 +59,7 @@ def final_model(subject: Subject) -> Piece:
         )
     subject.workspace.reserve(cell)
     subject.on_new_fit()
-    model.fit(_features(rows, columns, train), labels[rows.y[train]])
+    _fit(model, _features(rows, columns, train), labels[rows.y[train]])
     file = skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
     if len(file) > _LARGEST_FILE_BYTES:
         raise Refusal(
@@ -86,6 +87,16 @@ def _labels(rows: Rows) -> np.ndarray:
     is_numeric = rows.source.columns[rows.data.target].type == "number"
     are_integers = is_numeric and all(map(_INT64.fullmatch, rows.classes))
     return np.array(rows.classes, dtype=np.int64 if are_integers else object)
+
+
+def _fit(model: Pipeline | FixedThresholdClassifier, features: pa.Table, labels: np.ndarray) -> None:
+    if not isinstance(getattr(model, "estimator", model)[-1], RandomForestClassifier | ExtraTreesClassifier):
+        model.fit(features, labels)
+        return
+    # A forest looks for the weight of the class "7" under the integer 7, and fails. So it learns codes.
+    classes, codes = np.unique(labels, return_inverse=True)
+    model.fit(features, codes)
+    getattr(model, "estimator_", model)[-1].classes_ = classes
 
 
 def _features(rows: Rows, columns: list[Column], train: Codes) -> pa.Table:
