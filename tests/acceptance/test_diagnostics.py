@@ -237,7 +237,7 @@ def test_a_diagnostic_that_fails_fails_neither_its_model_nor_another(api):
 
 
 def test_cancelling_a_diagnostic_keeps_the_conclusion_and_resuming_ends_it(api):
-    slow = {"kind": "tricks", "params": {"sleep": 0.25}}
+    slow = {"kind": "tricks", "params": {"sleep": 0.5}}
     spec = {"datasets": ["iris"], "splits": ["holdout"], "models": [slow], "diagnostics": ["learning_curve"]}
     experiment = api.submit(spec)
     wait_until(lambda: experiment.table("diagnostics")[0]["status"] == "running")

@@ -134,6 +134,8 @@ def test_with_keys_a_browser_signs_in_and_out(browser, closed):
     Select(browser.element("#dataset")).select_by_value("wine")
     browser.element("#run:enabled").click()
     browser.wait_for_text("#experiments", "wine")
+    # While a run is active the page polls often, and a poll that crosses the sign-out gets 401.
+    wait_until(lambda: browser.value("[data-active]") is None)
     browser.press("header button")
     browser.element("[name=key]")
     assert_quiet_and_local(browser, closed)

@@ -139,7 +139,7 @@ def test_where_every_model_fails_the_conclusion_says_so(api):
 
 
 def test_a_cancelled_experiment_has_scores_and_no_verdict_until_it_is_resumed(api):
-    slow = {"kind": "tricks", "params": {"sleep": 1.5}}
+    slow = {"kind": "tricks", "params": {"sleep": 3}}
     experiment = api.submit({"datasets": ["wine"], "models": ["lda", slow], "splits": ["holdout"]})
     wait_until(lambda: experiment.summary()["lda"]["test"])
     assert checked(api.post(f"{experiment.url}/cancel"))["conclusion"] is None

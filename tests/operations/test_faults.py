@@ -77,7 +77,7 @@ def test_a_small_experiment_passes_huge_ones_and_deleting_those_is_safe(stack):
 
 @on_each_stack
 def test_cancel_keeps_finished_folds_and_resume_fits_only_the_rest(stack):
-    experiment = stack.client.submit(slow_spec(folds=30, sleep=0.1))
+    experiment = stack.client.submit(slow_spec(folds=30, sleep=0.2))
     wait_until(lambda: experiment.table("folds", model="tricks"))
     assert checked(stack.client.post(f"{experiment.url}/cancel"))["status"] == "cancelled"
     kept, fits = experiment.table("folds"), stack.metrics()["foldwise_fits_total"]
@@ -142,7 +142,7 @@ def test_processes_killed_while_idle_are_replaced(stack):
 
 @on_each_stack
 def test_a_worker_killed_in_the_middle_of_a_run_changes_no_number(stack):
-    experiment = stack.client.submit(slow_spec(folds=20, sleep=0.15))
+    experiment = stack.client.submit(slow_spec(folds=20, sleep=0.4))
     wait_until(lambda: experiment.table("folds") and stack.metrics()[RUNNING] == 2)
     faults.kill_a_worker(stack, random.Random(0))
     assert scores(experiment.wait(seconds=60)) == scores(stack.client.run(slow_spec(folds=20, sleep=0)))
@@ -204,7 +204,7 @@ def test_a_database_that_has_frozen_gets_503_too(own_team):
 def test_while_no_file_can_grow_writes_get_503_reads_work_and_nothing_is_lost(stacks):
     stack = stacks[Embedded]
     stack.wait_ready()
-    experiment = stack.client.submit(slow_spec(folds=10, sleep=0.2))
+    experiment = stack.client.submit(slow_spec(folds=10, sleep=0.6))
     wait_until(lambda: stack.metrics()[RUNNING])
 
     def limit_files(size):

@@ -76,12 +76,14 @@ def impatient(limited):
 @pytest.fixture
 def capped(limited, impatient):
     """No process's peak may rise by SPARE_BYTES, and no answer take more than SECONDS."""
-    api = limited.family()[0]
-    before = for_each([api, *limited.planners()], peak_bytes)
+    # So that the pool's idle time, after which it ends processes, starts anew.
+    impatient.plan(IRIS)
+    first, *spare = sorted(limited.planners(), key=psutil.Process.create_time)
+    serving = [limited.family()[0], first]
+    before = for_each([*serving, *spare], peak_bytes)
     yield impatient
-    # The pool ends a process that has been idle, which takes its peak along. One that is killed at work gives a 503.
     rises = {it: peak - before[it] for it, peak in for_each(before, peak_bytes).items() if peak}
-    assert api in rises and len(rises) > 1
+    assert rises.keys() >= set(serving)
     assert max(rises.values()) < SPARE_BYTES
 
 

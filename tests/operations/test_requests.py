@@ -56,7 +56,7 @@ def test_a_request_cannot_write_its_own_log_line(embedded):
 
 def test_metrics_count_fits_units_and_requests(stack):
     wait_until(
-        lambda: not stack.metrics()["foldwise_experiments_running"] + stack.metrics()["foldwise_queue_depth"]
+        lambda: not (now := stack.metrics())["foldwise_experiments_running"] + now["foldwise_queue_depth"]
     )
     before = stack.metrics()
     stack.client.delete(stack.client.run(SMALL).url)

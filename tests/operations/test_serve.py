@@ -94,7 +94,7 @@ def test_ctrl_c_and_sigterm_hand_work_back_and_leave_nothing_and_a_backup_restor
 
         # What a killed service leaves, the next removes.
         stack.serve.start()
-        wait_until(lambda: list(temporary.glob("*/*")))
+        wait_until(lambda: list(temporary.glob("*.scratch/*")))
         stack.serve.kill()
 
         shutil.rmtree(data)
