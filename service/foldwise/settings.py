@@ -66,6 +66,7 @@ class Settings(BaseSettings, Limits):
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
     api_processes: int = Field(default=2, ge=2)
+    api_idle_seconds: PositiveInt = 5
     worker_memory_bytes: PositiveInt | None = None
     lease_seconds: float = Field(default=15, ge=2)
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -15,7 +15,6 @@ from foldwise.settings import Settings
 
 T = TypeVar("T")
 
-_IDLE_SECONDS = 5
 _SPARE_BYTES = 50_000_000
 
 
@@ -65,7 +64,9 @@ class Pool:
                 self._free.add(place)
                 if self._idle:
                     self._idle.cancel()
-                self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._shrink)
+                self._idle = asyncio.get_running_loop().call_later(
+                    self._settings.api_idle_seconds, self._shrink
+                )
 
     async def _call(self, place: int, function: Callable[..., T], *args: Any) -> T:
         try:
