@@ -11,8 +11,9 @@ run: $(VENV)/.service
 	$(BIN)/foldwise serve $(ARGS)
 
 # Two files run at a time, each with services of its own. They keep their order, so that the quick unit tests come last.
+# The variables make idle threads sleep, since spinning would take a core from the other tests.
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OMP_WAIT_POLICY=PASSIVE OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

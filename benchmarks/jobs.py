@@ -1,6 +1,5 @@
 """What is timed. Unless a job says otherwise, both sides compute its one `metric` and no training scores."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 from sklearn import datasets
 
-_EXAMPLES = Path(__file__).parents[1] / "examples"
+from tests.harness.examples import example
+
 _FILES = {
     "covertype": ("covertype.csv.gz", "Cover_Type", {}),
     "telco": ("Telco-Customer-Churn.csv", "Churn", {"na_values": [" "]}),
@@ -54,10 +54,6 @@ class Job:
     def spec_for(self, entry):
         lean = {"metrics": [], "train_scores": False, "reuse": False}
         return lean | self.spec | {"datasets": [entry | self.dataset]}
-
-
-def example(name):
-    return json.loads((_EXAMPLES / f"{name}.json").read_text())
 
 
 def tuned(kind, **tune):

@@ -3,8 +3,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness.examples import example
 from tests.harness.servers import missing_servers
 from tests.harness.stacks import Embedded, Team
+
+# Processes that end when idle would load their libraries anew for many a test. Tests' own stacks keep the default.
+SHARED = {"tricks": True, "api_idle_seconds": 3600}
+COSTLY_FIXTURES = {"team", "stack", "database", "first_study"}
 
 
 def pytest_addoption(parser):
@@ -12,6 +17,14 @@ def pytest_addoption(parser):
     parser.addoption(
         "--api-examples", type=int, default=5, help="requests that schemathesis makes up for a route"
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file runs in one process. Each process makes its own fixtures, so files with costly ones share one."""
+    costly = {item.path for item in items if COSTLY_FIXTURES.intersection(item.fixturenames)}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("costly" if item.path in costly else item.path.stem))
 
 
 def pytest_sessionfinish(session):
@@ -38,13 +51,13 @@ def team_servers():
 @pytest.fixture(scope="session")
 def embedded(tmp_path_factory):
     """Shared by all tests. One that harms a stack starts its own."""
-    with Embedded(tmp_path_factory.mktemp("embedded"), tricks=True) as stack:
+    with Embedded(tmp_path_factory.mktemp("embedded"), **SHARED) as stack:
         yield stack
 
 
 @pytest.fixture(scope="session")
 def team(tmp_path_factory, team_servers):
-    with Team(tmp_path_factory.mktemp("team"), tricks=True) as stack:
+    with Team(tmp_path_factory.mktemp("team"), **SHARED) as stack:
         yield stack
 
 
@@ -53,7 +66,13 @@ def api(embedded):
     return embedded.client
 
 
-@pytest.fixture(scope="session", params=["embedded", "team"])
+@pytest.fixture(scope="session")
+def first_study(api):
+    """examples/splits.json, run once for the tests that only read it."""
+    return api.run(example("splits"))
+
+
+@pytest.fixture(scope="module", params=["embedded", "team"])
 def stack(request):
     """Runs the test on each stack."""
     return request.getfixturevalue(request.param)

@@ -1,8 +1,5 @@
 """Costs, thresholds, external models, segments and requirements, against plain scikit-learn."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from foldwise.api.tables import TABLES
+from tests.harness.examples import example
 from tests.oracle.comparison import close
 
 COSTS = {"bad": {"good": 5}}
@@ -403,7 +401,7 @@ def test_what_cannot_work_is_refused_with_its_remedy(api, spec, pointer, words):
 
 
 def test_a_tuned_threshold_cuts_the_cost_of_churn(api, data):
-    spec = json.loads((Path(__file__).parents[2] / "examples" / "churn.json").read_text())
+    spec = example("churn")
     spec["datasets"][0]["id"] = api.upload(data / "Telco-Customer-Churn.csv", "churn")["id"]
     experiment = api.run(spec)
     costs = {name: row["test"]["cost"]["value"] for name, row in experiment.summary().items()}

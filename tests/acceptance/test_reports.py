@@ -6,7 +6,6 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from html import unescape
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -22,6 +21,7 @@ from foldwise.report.pictures.style import MODEL_COLOURS
 from foldwise.store import tables as schema
 from foldwise.store.database import Database
 from tests.harness.client import checked, wait_until
+from tests.harness.examples import example
 from tests.harness.processes import having_loaded
 from tests.oracle import tables
 
@@ -61,7 +61,7 @@ def rows_under(page, heading):
 
 
 def test_the_third_study_shows_three_boundaries_side_by_side_and_the_curve_over_k(api):
-    experiment = api.run(json.loads((Path(__file__).parents[2] / "examples/choose_k.json").read_text()))
+    experiment = api.run(example("choose_k"))
     boundaries = texts(picture(experiment, "decision_boundary", model="knn"))
     assert [it for it in boundaries if it.startswith("knn(")] == [f"knn(n_neighbors={k})" for k in (1, 5, 31)]
     assert any(it.startswith("Only a guide") for it in boundaries)

@@ -1,7 +1,5 @@
 """reproduce.py prints the served scores, with neither Foldwise nor pandas installed."""
 
-import json
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,8 +13,8 @@ from foldwise.spec.metrics import METRICS
 from foldwise.spec.splits import RULES
 from foldwise_worker.engine.scoring import Scorer
 from tests.harness.bare import BarePython, scores_of_script
+from tests.harness.examples import example
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 FEW_FOLDS = {"kind": "kfold", "folds": 3}
 TUNED_KNN = {"kind": "knn", "tune": {"n_neighbors": [1, 4, 9]}}
 
@@ -29,15 +27,11 @@ def python(tmp_path_factory):
 @pytest.fixture
 def check(api, python):
     def run(spec):
-        printed, served = scores_of_script(api.run({"reuse": True} | spec), python)
+        printed, served = scores_of_script(api.run({"reuse": True} | spec | {"diagnostics": []}), python)
         assert printed == served
         return printed
 
     return run
-
-
-def example(name):
-    return json.loads((EXAMPLES / f"{name}.json").read_text()) | {"diagnostics": []}
 
 
 def customers(rows=150, seed=0):
@@ -66,8 +60,10 @@ def dataset(api):
     return {"id": api.upload(customers())["id"], "categorical": ["zone"], "exclude": ["old", "rule"]}
 
 
-def test_the_first_study(check):
-    assert len(check(example("splits"))) == 18
+def test_the_first_study(first_study, python):
+    printed, served = scores_of_script(first_study, python)
+    assert printed == served
+    assert len(printed) == 18
 
 
 def test_the_second_study_on_fewer_rows(api, check, data):

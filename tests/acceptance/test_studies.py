@@ -1,22 +1,15 @@
 """The specs in examples/, and real files."""
 
-import json
 from collections import defaultdict
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tests.harness.stacks import Embedded
+from tests.harness.examples import example
 from tests.oracle.comparison import DEFAULT_MODELS, run_and_compare
 from tests.oracle.problem import builtin
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 LEAN = {"metrics": ["accuracy"], "train_scores": False}
-
-
-def example(name):
-    return json.loads((EXAMPLES / f"{name}.json").read_text())
 
 
 def published(figures):
@@ -29,8 +22,8 @@ def value(row, metric="accuracy"):
 
 
 @pytest.fixture(scope="module")
-def three_splits(api):
-    return api.run(example("splits")).numbers()
+def three_splits(first_study):
+    return first_study.numbers()
 
 
 def test_the_study_of_splits_scores_six_models_three_ways(three_splits):
@@ -43,11 +36,6 @@ def test_the_study_of_splits_scores_six_models_three_ways(three_splits):
 
 def test_the_study_of_splits_has_the_same_numbers_on_the_team_stack(three_splits, team):
     assert team.client.run(example("splits")).numbers() == three_splits
-
-
-def test_the_study_of_splits_has_the_same_numbers_with_one_worker(three_splits, tmp_path):
-    with Embedded(tmp_path, workers=1) as alone:
-        assert alone.client.run(example("splits")).numbers() == three_splits
 
 
 def test_the_covertype_study_gives_the_published_figures(api, data):

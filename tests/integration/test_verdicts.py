@@ -1,11 +1,9 @@
 """Intervals, comparisons, rankings and the conclusion, through HTTP."""
 
-import json
 import re
 import sqlite3
 from contextlib import closing
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -54,15 +52,13 @@ def test_the_example_of_scikit_learn_on_comparing_models(api):
     assert figures == pytest.approx([0.750, 0.455, 0.500, 0.432, 0.068], abs=0.0005)
 
 
-def test_the_first_study_names_its_methods_and_says_whether_the_split_matters(api):
-    spec = json.loads((Path(__file__).parents[2] / "examples/splits.json").read_text())
-    experiment = api.run(spec | {"reuse": True})
+def test_the_first_study_names_its_methods_and_says_whether_the_split_matters(first_study):
     for split, intervals, method in (
         ("holdout", ("wilson", "bootstrap", None), "paired_bootstrap"),
         ("kfold", ("corrected_t",) * 3, "corrected_t"),
         ("leave_one_out", ("wilson_halved", "bootstrap", None), "paired_bootstrap"),
     ):
-        summary, rows = experiment.summary(split=split), experiment.table("comparisons", split=split)
+        summary, rows = first_study.summary(split=split), first_study.table("comparisons", split=split)
         assert (
             tuple(summary["svm"]["test"][it]["interval"] for it in ("accuracy", "f1_macro", "mcc"))
             == intervals
@@ -70,10 +66,10 @@ def test_the_first_study_names_its_methods_and_says_whether_the_split_matters(ap
         assert [(row["model"], row["other"]) for row in rows] == list(combinations(summary, 2))
         assert {ComparisonRow.model_validate(row).method for row in rows} == {method}
         assert {row["verdict"] for row in rows if row["other"] == "baseline"} == {"better"}
-    said = sentences(experiment["conclusion"])
+    said = sentences(first_study["conclusion"])
     assert len(said) == 5
     assert said[3].startswith("The split changes the winner, though only within noise")
-    assert experiment.table("comparisons", limit=4) == experiment.table("comparisons")
+    assert first_study.table("comparisons", limit=4) == first_study.table("comparisons")
 
 
 def test_the_spread_of_folds_is_not_the_interval(api):

@@ -1,6 +1,6 @@
 """Installs outside the checkout. Only Foldwise itself is installed; its dependencies are borrowed."""
 
-import json
+import os
 import shutil
 import subprocess
 import sys
@@ -17,6 +17,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tests.harness.client import Client, wait_until
+from tests.harness.examples import example
 from tests.harness.processes import Process, free_port
 
 ROOT = Path(__file__).parents[2]
@@ -102,20 +103,23 @@ def install(source, folder):
 
 def first_study_with(source, folder):
     command, port = install(source, folder), free_port()
-    only = {"FOLDWISE_DATA_DIR": str(folder / "data")}
+    # These may choose the processor's kernels, and so the last digits.
+    only = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
+    only["FOLDWISE_DATA_DIR"] = str(folder / "data")
     serve = Process([command, "serve", "--port", port, "--workers", 1], folder / "log", env=only, cwd=folder)
     try:
         with Client(f"http://127.0.0.1:{port}") as client:
             wait_until(lambda: serve.popen.poll() is not None or client.is_ready(), 120)
             assert serve.popen.poll() is None, serve.log.read_text()
-            summary = client.run(json.loads((ROOT / "examples" / "splits.json").read_text())).table("summary")
+            return client.run(example("splits")).numbers()
     finally:
         serve.stop()
-    return {(row["split"], row["model"]): row["test"]["accuracy"]["value"] for row in summary}
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
-def test_installs_from_a_wheel_and_from_git_run_the_first_study(wheel, tmp_path):
+def test_installs_from_a_wheel_and_from_git_give_the_same_numbers_with_one_worker(
+    first_study, wheel, tmp_path
+):
     repository = copy_of_tree(tmp_path / "repository")
     shutil.copy(ROOT / ".gitignore", repository)
     git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.com"]
@@ -124,7 +128,8 @@ def test_installs_from_a_wheel_and_from_git_run_the_first_study(wheel, tmp_path)
     sources, folders = [wheel, f"git+{repository.as_uri()}"], [tmp_path / "of_wheel", tmp_path / "of_git"]
     with ThreadPoolExecutor() as threads:
         of_wheel, of_git = threads.map(first_study_with, sources, folders)
-    assert of_wheel == of_git
-    assert len(of_wheel) == 18
-    assert of_wheel["leave_one_out", "baseline"] == pytest.approx(357 / 569)
-    assert of_wheel["leave_one_out", "svm"] > 0.95
+    assert of_wheel == of_git == first_study.numbers()
+    accuracy = {(row["split"], row["model"]): row["test"]["accuracy"]["value"] for row in of_wheel["summary"]}
+    assert len(accuracy) == 18
+    assert accuracy["leave_one_out", "baseline"] == pytest.approx(357 / 569)
+    assert accuracy["leave_one_out", "svm"] > 0.95

@@ -1,18 +1,20 @@
 """The API's pool gives back what a large job took."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from foldwise.settings import Settings
 from tests.harness.client import wait_until
 from tests.harness.stacks import Embedded
 
 
 @pytest.fixture
 def untouched(tmp_path):
-    """On the shared stack, a process may be in the midst of being replaced after another test."""
+    """Unlike the shared stack, it has the default idle time, and no process that has grown."""
     with Embedded(tmp_path, workers=1) as stack:
         yield stack
 
@@ -42,3 +44,12 @@ def test_a_stop_while_a_process_is_being_replaced_is_quiet(untouched):
     untouched.serve.stop()
     assert untouched.serve.popen.returncode == 0
     assert "Warning" not in untouched.logs() and "Traceback" not in untouched.logs()
+
+
+def test_a_longer_idle_time_keeps_the_process_that_draws(embedded, api):
+    experiment = api.run({"datasets": ["iris"], "splits": ["holdout"], "models": ["lda"]})
+    api.get(experiment.table("plots")[0]["url"]).raise_for_status()
+    both = set(embedded.planners())
+    assert len(both) == 2
+    time.sleep(Settings.model_fields["api_idle_seconds"].default + 1)
+    assert set(embedded.planners()) == both
