@@ -21,16 +21,17 @@ class Format:
         return bool(re.match(self.start, source.opening))
 
 
+# A group under *+ or ++ is atomic: before Python 3.11.5, a plain one keeps the text of its last, failed try.
 FORMATS = (
     Format("Parquet", "parquet", rb"PAR1[\x00-\x08\x15-\x1f]"),
     Format("Excel", "excel", rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
     Format("MATLAB", "matlab", rb"(?s)MATLAB.{118}(\x00\x01IM|\x01\x00MI)"),
-    Format("ARFF", "arff", r"(?i)(\s|%[^\r\n]*+)*+@(relation|attribute)\s"),
-    Format("JSON", "json_records", r'(\s|(//|#|```).*+)*+(\[\s*([{\[\]"]|[-\d.]+\s*,)|\{\s*["}])'),
+    Format("ARFF", "arff", r"(?i)(?>\s|%[^\r\n]*+)*+@(relation|attribute)\s"),
+    Format("JSON", "json_records", r'(?>\s|(//|#|```).*+)*+(\[\s*([{\[\]"]|[-\d.]+\s*,)|\{\s*["}])'),
     Format(
         "LIBSVM",
         "libsvm",
-        r"(\s|#[^\r\n]*+)*+([-+.\d]++\s++)++(qid:\d+\s+)?\d+:[-+.\deE]+(?=\s+\d+:|[ \t]*[\r\n#]|$)",
+        r"(?>\s|#[^\r\n]*+)*+(?>[-+.\d]++\s++)++(qid:\d+\s+)?\d+:[-+.\deE]+(?=\s+\d+:|[ \t]*[\r\n#]|$)",
     ),
     Format("delimited text", "delimited", r"(?s)."),
 )

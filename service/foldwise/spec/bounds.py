@@ -6,7 +6,7 @@ from itertools import accumulate
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 
-_STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_STRINGS = re.compile(rb'"(?>[^"\\]++|\\.)*+"?', re.DOTALL)
 _STEPS = {**dict.fromkeys(b"[{", 1), **dict.fromkeys(b"]}", -1)}
 _OTHER_BYTES = bytes(set(range(256)) - _STEPS.keys())
 

@@ -16,9 +16,9 @@ from foldwise.refusal import Refusal, quote
 
 _Lines = Iterator[tuple[int, str]]
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'(?>[^'\\]|\\.)*+'|"(?>[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.I)
-_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
+_BEFORE_COMMENT = re.compile(rf"(?>{_QUOTED}|[^%])*+")
 _CELL = re.compile(rf"(?:^|,)\s*+((?:\d++\s++)?(?:{_QUOTED})\s*+(?=,|$)|[^,]*+)")
 _WORD = re.compile(rf"{_QUOTED}|\S+")
 _WEIGHT = re.compile(r",\s*+\{[\d.\s]++\}$")

@@ -13,7 +13,7 @@ from foldwise.datasets.readers.layout import Row, is_gap, is_value, lower_half, 
 SPACES = " "
 
 DELIMITERS = "\t;|,"  # The rarer in ordinary text, the earlier.
-_QUOTED = r'"(?:[^"]++|"")*+"'
+_QUOTED = r'"(?>[^"]++|"")*+"'
 _SPACING = re.compile(rf"(?<!\S)(?P<quoted>{_QUOTED})(?!\S)|(?<=\S)(?P<between>[ \t]++)(?=\S)|[ \t]+")
 _LINE = re.compile(r".*\n|.+")
 _MOST_LINES_IN_CELL = 1000

@@ -18,7 +18,7 @@ from foldwise.refusal import Refusal, quote
 _Record = dict[str, Any]
 
 # People leave commas between the lines of JSON Lines, and copy comments and code fences with them.
-_BETWEEN_VALUES = re.compile(r"(?:[\s,]|(?://|#|```).*+)*+")
+_BETWEEN_VALUES = re.compile(r"(?>[\s,]|(?://|#|```).*+)*+")
 _COMMA = re.compile(r"\s*(,\s*|(?=\]))")
 _ARRAY_OF_ROWS = re.compile(r"\[\s*[{\[\]]")
 _DECODER = json.JSONDecoder()
