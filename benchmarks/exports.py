@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import jobs
 from benchmarks.uploads import sampling, seconds
 from tests.harness.bare import BarePython, scores_of_script
+from tests.harness.examples import example
 from tests.harness.processes import resident_bytes
 from tests.harness.stacks import Embedded
 
@@ -55,7 +55,7 @@ def _report_size(stack, dataset, repeats):
 
 
 def _report_script(stack, covertype):
-    spec = jobs.example("covertype")
+    spec = example("covertype")
     spec["datasets"][0]["id"] = stack.client.upload(covertype, name="covertype")["id"]
     python = BarePython(stack.folder / "bare", "scikit-learn", "pyarrow")
     for printed, served in zip(*scores_of_script(stack.client.run(spec), python), strict=True):

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks import jobs
 from benchmarks.uploads import seconds
+from tests.harness.examples import example
 from tests.harness.processes import having_loaded
 from tests.harness.stacks import Embedded
 
@@ -29,7 +29,7 @@ def _slowest(requests, goes_on):
 
 def report():
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder), workers=2) as stack:
-        client, spec = stack.client, jobs.example("splits") | {"reuse": True}
+        client, spec = stack.client, example("splits") | {"reuse": True}
         first, twin = client.run(spec), client.run(spec)
         loaded = len(having_loaded(stack.family(), "matplotlib"))
         print(f"Processes that hold matplotlib after a run that asked for no picture: {loaded} (0)")

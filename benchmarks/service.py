@@ -16,12 +16,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks import jobs
 from benchmarks.speed import time_ours
+from tests.harness.examples import example
 from tests.harness.stacks import Embedded
 
 _IDLE_SECONDS = 10
-_FIRST = jobs.example("splits") | {"train_scores": False}
+_FIRST = example("splits") | {"train_scores": False}
 _LONG = {
     "datasets": ["digits"],
     "splits": [{"kind": "kfold", "repeats": 3}],
