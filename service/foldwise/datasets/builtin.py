@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from foldwise.datasets.description import Description
+from foldwise.datasets.notes import Notes
 
 NAMES = ("iris", "wine", "breast_cancer", "digits")
 
@@ -22,4 +23,4 @@ def write_builtin(name: str, parquet: Path) -> Description:
         for feature, values in zip(bunch.feature_names, bunch.data.T, strict=True)
     ]
     labels = pa.chunked_array([bunch.target_names[bunch.target].tolist()])
-    return save([*features, Series("target", labels, is_target=True)], parquet, notes=[])
+    return save([*features, Series("target", labels, is_target=True)], parquet, Notes())

@@ -52,6 +52,11 @@ class ValueCount(BaseModel):
     count: int
 
 
+class ColumnNote(BaseModel):
+    text: str = Field(examples=["-999 was read as missing, in 12 cells."])
+    is_doubt: bool = Field(description="True if the column may be misread; false for a plain correction.")
+
+
 class Column(BaseModel):
     name: str
     type: Literal["number", "category", "date"]
@@ -65,6 +70,7 @@ class Column(BaseModel):
         description="Why the column is taken for an identifier and is no feature by default.",
         examples=["its text differs in 100% of rows"],
     )
+    notes: list[ColumnNote] = Field(default=[], description="The notes that bear on this column.")
 
 
 class Description(BaseModel):
@@ -72,4 +78,7 @@ class Description(BaseModel):
     rows: int
     columns: list[Column]
     target: str | None = Field(description="The target that the file's format declares.")
+    sparse: bool = Field(
+        default=False, description="True for LIBSVM, where a feature that the file never names is 0."
+    )
     notes: list[str] = Field(description="What was decided and what was dropped in reading the file.")

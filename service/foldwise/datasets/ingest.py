@@ -24,4 +24,4 @@ def ingest(upload: Path, parquet: Path, options: ReadOptions, limits: Limits) ->
     table = drop_empty(assign_types(table, source), notes)
     if not table:
         raise Refusal("The file has no rows of data.")
-    return save(table, parquet, notes.sentences())
+    return save(table, parquet, notes)

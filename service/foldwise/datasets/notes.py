@@ -1,7 +1,8 @@
-"""What was decided and what was dropped in reading a file."""
+"""What was decided, dropped or doubted in reading a file."""
 
 from collections import defaultdict
 
+from foldwise.datasets.description import ColumnNote
 from foldwise.refusal import listing
 
 _MOST_NOTES = 50
@@ -10,13 +11,23 @@ _MOST_NOTES = 50
 class Notes:
     def __init__(self) -> None:
         self._columns_by_sentence: dict[str, list[str]] = defaultdict(list)
+        self._by_column: dict[str, list[ColumnNote]] = defaultdict(list)
 
     def add(self, sentence: str) -> None:
+        """Note something about the whole file."""
         self._columns_by_sentence[sentence] = []
 
-    def about(self, column: str, remark: str) -> None:
-        """Columns that get the same remark share one note."""
+    def about(self, column: str, remark: str, is_doubt: bool = False) -> None:
+        """Note how a column was read. Columns with the same remark share one sentence."""
         self._columns_by_sentence[remark].append(column)
+        self._by_column[column].append(ColumnNote(text=remark, is_doubt=is_doubt))
+
+    def doubt(self, column: str, remark: str) -> None:
+        """Note that a column may be misread, so that experiments that use it raise a warning."""
+        self.about(column, remark, is_doubt=True)
+
+    def of_column(self, column: str) -> list[ColumnNote]:
+        return self._by_column.get(column, [])
 
     def sentences(self) -> list[str]:
         every = [

@@ -8,16 +8,18 @@ import pyarrow.compute as pc
 
 from foldwise.datasets.description import Column, ValueCount
 from foldwise.datasets.identifiers import identifier_reason
+from foldwise.datasets.notes import Notes
 from foldwise.datasets.table import Series, is_text
 
 _MOST_VALUES = 10
 _LONGEST_VALUE = 200
 
 
-def profile(series: Series) -> Column:
+def profile(series: Series, notes: Notes) -> Column:
     describe = _describe_category if is_text(series.values) else _describe_range
     column = describe(str(series.name), series.values)
     column.identifier = identifier_reason(series, column)
+    column.notes = notes.of_column(column.name)
     return column
 
 

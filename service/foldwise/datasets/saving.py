@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from foldwise.datasets.description import Description
+from foldwise.datasets.notes import Notes
 from foldwise.datasets.profile import profile
 from foldwise.datasets.table import Table, count_rows, is_text
 
@@ -21,15 +22,16 @@ _ROWS_IN_GROUP = (2_000, 100_000)
 _DICTIONARY_BYTES = 2**16
 
 
-def save(table: Table, parquet: Path, notes: list[str]) -> Description:
+def save(table: Table, parquet: Path, notes: Notes) -> Description:
     with ThreadPoolExecutor(1) as beside:
         written = beside.submit(_write, table, parquet)
         description = Description(
             sha256=_digest(table),
             rows=count_rows(table),
-            columns=[profile(series) for series in table],
+            columns=[profile(series, notes) for series in table],
             target=next((series.name for series in table if series.is_target), None),
-            notes=notes,
+            sparse=any(series.is_sparse for series in table),
+            notes=notes.sentences(),
         )
         written.result()
     return description
