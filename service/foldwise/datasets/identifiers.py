@@ -13,6 +13,8 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def identifier_reason(series: Series, column: Column) -> str | None:
+    if series.set_aside:
+        return series.set_aside
     rows = len(series.values)
     # After pandas.concat it repeats, and still tells which part, and so often which class, a row came from.
     if series.is_row_index and pa.types.is_integer(series.values.type):

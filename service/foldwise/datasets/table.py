@@ -13,6 +13,7 @@ class Series:
     values: pa.ChunkedArray
     is_target: bool = False
     is_row_index: bool = False
+    set_aside: str | None = None  # Why its format says that it is no feature.
     is_sparse: bool = False  # Its format leaves out zeros, so a column that a file lacks is all zeros.
     delimiter: str | None = None  # Of its file, which hints at the decimal mark.
 
