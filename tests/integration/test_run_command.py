@@ -7,6 +7,7 @@ import sys
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import psutil
 import pytest
@@ -127,6 +128,18 @@ def test_a_file_in_doubt_is_settled_by_an_option_and_its_notes_are_shown(run, sa
     done = run(spec, "--data", f"mine={table}", "--read", "day_first=true")
     assert done.returncode == 0
     assert f"{table}: Found no header" in done.stderr
+
+
+def test_labels_in_mixed_case_give_the_clean_leaderboard_unless_read_as_written(run, saved):
+    spec, cases = saved(QUICK | {"datasets": ["mine"]}), Path(__file__).parents[1] / "cases"
+
+    def scores(name, *options):
+        done = run(spec, "--data", f"mine={cases / name}", *options)
+        assert done.returncode == 0, done.stderr
+        return [line.split()[:3] for line in done.stdout.splitlines()[2:4]]
+
+    assert scores("clinic_mixed_case.csv") == scores("clinic.csv")
+    assert scores("clinic_mixed_case.csv", "--read", "as_written=true") != scores("clinic.csv")
 
 
 def test_a_table_may_come_through_a_pipe_and_a_missing_target_names_the_option(embedded):

@@ -35,9 +35,15 @@ class Cells:
 
     @classmethod
     def of(cls, values: pa.ChunkedArray) -> "Cells":
+        cells = cls.of_labels(values)
+        return cells._without(pc.is_in(cells.texts, _ALWAYS_MISSING))
+
+    @classmethod
+    def of_labels(cls, values: pa.ChunkedArray) -> "Cells":
+        """For a format that marks its own gaps, where "?" is a label."""
         encoded = values.combine_chunks().dictionary_encode()
         cells = cls(_clean(encoded.dictionary), encoded.indices)
-        return cells._without(pc.is_in(cells.texts, _ALWAYS_MISSING))
+        return cells._without(pc.equal(cells.texts, ""))
 
     @cached_property
     def starts(self) -> pa.Array:

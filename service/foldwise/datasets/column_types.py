@@ -1,6 +1,5 @@
 """Deciding whether a column of text holds numbers, dates or categories."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,16 +7,22 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.datasets import dates, numbers
-from foldwise.datasets.categories import as_category, infer_category
+from foldwise.datasets import dates, measurements, numbers
+from foldwise.datasets.categories import as_category, declared_category, infer_category
 from foldwise.datasets.cells import Cells
-from foldwise.datasets.notes import counted
+from foldwise.datasets.description import ColumnNote
+from foldwise.datasets.gap_codes import settle_gap_codes
+from foldwise.datasets.notes import Note, counted
+from foldwise.datasets.numbering import is_numbering
 from foldwise.datasets.source import Source
 from foldwise.datasets.table import Series, Table, count_rows, is_text
 from foldwise.refusal import listing
 
 _MOST_STRAYS = 0.05
 _FEW_VALUES = 20
+_FEW_UNITS = 3
+_OPEN_ENDED = r"^([<>]=? ?\d+|\d+ ?\+)$"
+_CORRECT_THEM = "correct or empty those cells, and upload the file again."
 _THREADS = 2
 _ROWS_WORTH_A_THREAD = 20_000
 
@@ -36,7 +41,7 @@ def assign_types(table: Table, source: Source) -> Table:
         each = threads.map if count_rows(table) >= _ROWS_WORTH_A_THREAD else map
         # Each column is replaced in turn, so that text and numbers are never both held whole.
         for position, plain in enumerate(each(try_plain, range(len(table)))):
-            values = _Typing(table[position], source, mark).typed_values() if plain is None else plain
+            values = _Typing(table[position], source, mark).typed_values(plain)
             table[position] = replace(table[position], values=values)
     return table
 
@@ -52,15 +57,30 @@ class _Typing:
         return str(self.series.name)
 
     @property
-    def note(self) -> Callable[[str], None]:
+    def note(self) -> Note:
         return partial(self.source.notes.about, self.name)
 
-    def typed_values(self) -> pa.ChunkedArray:
+    def typed_values(self, plain: pa.ChunkedArray | None) -> pa.ChunkedArray:
+        """`plain` has the numbers, if the quick way could read them."""
+        values = self._read() if plain is None else plain
+        is_float = pa.types.is_floating(values.type)
+        if is_float and is_text(self.series.values) and not self.source.options.as_written:
+            texts = self.series.values
+            if plain is None:
+                cells = Cells.of(texts).without_gap_words()
+                texts = cells.spread(cells.texts)
+            if is_numbering(self.name, texts, self.note):
+                return texts
+        if (is_float or pa.types.is_integer(values.type)) and not self.series.is_target:
+            return settle_gap_codes(self.name, values, self.source)
+        return values
+
+    def _read(self) -> pa.ChunkedArray:
         values = self.series.values
         if is_text(values):
             return self._infer(Cells.of(values))
         if pa.types.is_dictionary(values.type):
-            return as_category(Cells.of(values.cast(pa.string())))
+            return declared_category(values)
         if pa.types.is_temporal(values.type):
             return dates.settle_dates(values, self.name)
         return numbers.settle_numbers(values)
@@ -77,17 +97,23 @@ class _Typing:
                 return as_category(present)
             if values is not None or (values := self._as_dates(present)) is not None:
                 return values
-        return infer_category(replace(cells, texts=numbers.as_labels(cells.texts)), self.note)
+        labels = replace(cells, texts=numbers.as_labels(cells.texts))
+        return infer_category(labels, self.note, self.source.options.as_written)
 
     def _as_numbers(self, cells: Cells) -> pa.ChunkedArray | None:
         plain = numbers.read_plain(pa.chunked_array([cells.texts]), self.file_mark)
         if plain is not None:
             return cells.spread(plain)
-        remarks: list[str] = []
-        texts = numbers.undress(cells, remarks.append)
+        # These hold only if the column turns out to be numbers.
+        remarks: list[ColumnNote] = []
+
+        def hold(remark: str, is_doubt: bool = False) -> None:
+            remarks.append(ColumnNote(text=remark, is_doubt=is_doubt))
+
+        texts = self._undress(cells, hold)
         respelled = numbers.respell(texts, ".")
-        if not self._mostly(cells, respelled, "numbers"):
-            self._note_unit(cells)
+        if not _are_mostly(cells, respelled):
+            self._note_category(cells, respelled, "numbers")
             return None
         mark = self.source.options.decimal or numbers.choose_mark(texts, self.file_mark, self.series)
         values = numbers.read_exact(respelled if mark == "." else numbers.respell(texts, mark))
@@ -95,45 +121,76 @@ class _Typing:
             self.note("kept as text, because its integers are too long to be exact as numbers.")
             return None
         if self.file_mark != "," and pc.any(pc.match_substring(texts, ",")).as_py():
-            is_decimal = mark == "," or "," in numbers.proven_marks(texts)
-            role = "the decimal mark" if is_decimal else "a thousands separator"
-            remarks.append(f"the comma was read as {role}. The option decimal overrides this.")
+            proven = numbers.proven_marks(texts)
+            role = "the decimal mark" if mark == "," or "," in proven else "a thousands separator"
+            is_guess = self.file_mark is None and len(proven) != 1
+            hold(
+                f'the comma was read as {role}. If that is wrong, upload with "decimal=," or "decimal=.".',
+                is_guess,
+            )
         for remark in remarks:
-            self.note(remark)
+            self.note(remark.text, remark.is_doubt)
         self._note_strays(cells, respelled, "number")
         return cells.spread(values)
 
+    def _undress(self, cells: Cells, note: Note) -> pa.Array:
+        # A declared target's labels, such as "<5" and "5 mg", are its classes.
+        if self.source.options.as_written or self.series.is_target:
+            return numbers.undress(cells, note)
+        unqualified = replace(cells, texts=measurements.without_qualifiers(cells.texts, note))
+        return measurements.without_unit(numbers.undress(unqualified, note), note)
+
     def _as_dates(self, cells: Cells) -> pa.ChunkedArray | None:
-        alike = pc.if_else(dates.look_like_dates(cells.texts), cells.texts, None)
-        if not self._mostly(cells, alike, "dates"):
-            return None
-        moments = dates.read_dates(alike, self.name, self.source.options.day_first, self.note)
-        if not self._mostly(cells, moments, "dates"):
+        moments = pc.if_else(dates.look_like_dates(cells.texts), cells.texts, None)
+        if _are_mostly(cells, moments):
+            moments = dates.read_dates(moments, self.name, self.source.options.day_first, self.note)
+        if not _are_mostly(cells, moments):
+            self._note_category(cells, moments, "dates")
             return None
         self._note_strays(cells, moments, "date")
         return dates.settle_dates(cells.spread(moments), self.name)
 
-    def _mostly(self, cells: Cells, read: pa.Array, kind: str) -> bool:
-        """Whether the texts that could not be read are few enough to be slips rather than categories."""
-        if read.null_count == len(read):
-            return False
+    def _note_category(self, cells: Cells, read: pa.Array, kind: str) -> None:
+        """Says why a column with many numbers or dates is a category."""
+        units = measurements.find_units(cells.texts) if kind == "numbers" else []
+        if 0 < len(units) <= _FEW_UNITS and measurements.are_quantities(cells.texts):
+            self.note(
+                f"read as a category, because numbers are followed by {listing(units)}. "
+                "If they are measurements, write them in one unit and upload the file again.",
+                is_doubt=True,
+            )
+            return
         is_stray = _strays(cells, read)
-        strays, filled = cells.count(is_stray), cells.count(cells.texts.is_valid())
-        if not strays or (strays <= _MOST_STRAYS * filled and pc.count_distinct(read).as_py() > _FEW_VALUES):
-            return True
-        if 2 * strays <= filled:
-            self.note(f"read as a category, because beside {kind} it holds {_list(cells, is_stray)}.")
-        return False
+        strays = cells.texts.filter(is_stray)
+        is_minority = 2 * cells.count(is_stray) <= cells.count(cells.texts.is_valid())
+        # Many different words are codes, as ticket numbers are, and 0, 1, 2, 3+ is a scale.
+        are_few = len(strays) <= _FEW_VALUES
+        distinct = pc.count_distinct(read).as_py()
+        is_scale = (
+            distinct <= measurements.MOST_STEPS
+            and not pc.match_substring_regex(strays, _OPEN_ENDED).false_count
+        )
+        if is_minority or (are_few and distinct > _FEW_VALUES):
+            seen = f"read as a category, because beside {kind} it holds {_list(cells, is_stray)}."
+            is_doubt = are_few and not is_scale
+            self.note(f"{seen} If it should be {kind}, {_CORRECT_THEM}" if is_doubt else seen, is_doubt)
 
     def _note_strays(self, cells: Cells, read: pa.Array, kind: str) -> None:
         is_stray = _strays(cells, read)
         if strays := cells.count(is_stray):
-            self.note(f"{counted(strays, 'cell')} with no {kind} became missing: {_list(cells, is_stray)}.")
+            self.note(
+                f"{counted(strays, 'cell')} with no {kind} became missing: {_list(cells, is_stray)}. "
+                f"To settle it, {_CORRECT_THEM}",
+                is_doubt=True,
+            )
 
-    def _note_unit(self, cells: Cells) -> None:
-        parts = pc.extract_regex(cells.texts.drop_null(), r"^-?[\d.,]+ ?(?P<unit>[^\d\s.,]{1,8})$")
-        if len(parts) > 2 and not parts.null_count and len(units := parts.field(0).unique()) == 1:
-            self.note(f"read as a category, because each number is followed by {listing(units.to_pylist())}.")
+
+def _are_mostly(cells: Cells, read: pa.Array) -> bool:
+    """Whether the texts that could not be read are few enough to be slips rather than categories."""
+    if read.null_count == len(read):
+        return False
+    strays, filled = cells.count(_strays(cells, read)), cells.count(cells.texts.is_valid())
+    return not strays or (strays <= _MOST_STRAYS * filled and pc.count_distinct(read).as_py() > _FEW_VALUES)
 
 
 def _strays(cells: Cells, read: pa.Array) -> pa.Array:

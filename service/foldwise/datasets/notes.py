@@ -1,11 +1,20 @@
 """What was decided, dropped or doubted in reading a file."""
 
 from collections import defaultdict
+from typing import Protocol
 
 from foldwise.datasets.description import ColumnNote
 from foldwise.refusal import listing
 
+AS_WRITTEN = "The option as_written=true turns this off."
+
 _MOST_NOTES = 50
+
+
+class Note(Protocol):
+    """`Notes.about` for one column."""
+
+    def __call__(self, remark: str, is_doubt: bool = False) -> None: ...
 
 
 class Notes:

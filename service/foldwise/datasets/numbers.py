@@ -1,19 +1,20 @@
 """Numbers as people write them."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.datasets.cells import Cells
+from foldwise.datasets.notes import Note
 from foldwise.datasets.table import Series, Table, is_text
 from foldwise.refusal import Refusal, quote
 
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 CURRENCY = r"(?:(?:US|[RAC])?\$|[€£¥₹]|USD|EUR|GBP|CHF|INR)"
 
+_ONE_SCALE = "If that is wrong, write all cells on one scale and upload the file again."
 _CERTAIN = "0e0"
 _OTHER_MARK = {".": ",", ",": "."}
 _EXACT_IN_FLOAT = 2**53
@@ -110,7 +111,7 @@ def are_codes(texts: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
     return any(len(text) > 2 and text.isdigit() for text in from_zero.to_pylist())
 
 
-def undress(cells: Cells, note: Callable[[str], None]) -> pa.Array:
+def undress(cells: Cells, note: Note) -> pa.Array:
     """Takes off what a spreadsheet's number formats put on: currency, percent and unusual minus signs."""
     texts = pc.if_else(pc.match_substring_regex(cells.texts, rf"^([^A-Za-z]|{CURRENCY})"), cells.texts, None)
     if not pc.all(pc.string_is_ascii(texts)).as_py():
@@ -125,7 +126,7 @@ def undress(cells: Cells, note: Callable[[str], None]) -> pa.Array:
     return _without_percent(replace(cells, texts=texts), note)
 
 
-def _without_currency(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
+def _without_currency(texts: pa.Array, note: Note) -> pa.Array:
     first = pc.index(pc.match_substring_regex(texts, CURRENCY), True).as_py()
     if first < 0:
         return texts
@@ -141,7 +142,7 @@ def _without_currency(texts: pa.Array, note: Callable[[str], None]) -> pa.Array:
     return pc.if_else(pc.equal(bare, "-"), "0", bare)
 
 
-def _without_percent(cells: Cells, note: Callable[[str], None]) -> pa.Array:
+def _without_percent(cells: Cells, note: Note) -> pa.Array:
     """Where only some cells have the sign, the commoner spelling sets the scale of all."""
     texts = cells.texts
     signed = cells.count(pc.match_substring_regex(texts, r"\d ?%$"))
@@ -149,11 +150,14 @@ def _without_percent(cells: Cells, note: Callable[[str], None]) -> pa.Array:
         return texts
     lacks_sign = pc.match_substring_regex(texts, r"^-?([2-9]|[1-9]\d+)([.,]\d+)?$")
     if cells.count(lacks_sign) > signed:
-        note("12% was read as 12, because most cells have no percent sign.")
+        note(f"12% was read as 12, because most cells have no percent sign. {_ONE_SCALE}", is_doubt=True)
         return pc.replace_substring_regex(texts, r"(\d) ?%$", r"\1")
     note("percentages were read as fractions, 12% as 0.12.")
     if lacks_sign.true_count:
-        note("numbers of 2 or more were taken for percentages that lack their sign.")
+        note(
+            f"numbers of 2 or more were taken for percentages that lack their sign. {_ONE_SCALE}",
+            is_doubt=True,
+        )
         texts = pc.if_else(lacks_sign, pc.binary_join_element_wise(texts, "%", ""), texts)
     return pc.replace_substring_regex(texts, r"(\d) ?%$", r"\1e-2")
 

@@ -8,6 +8,7 @@ import pytest
 from sklearn import datasets
 
 from foldwise.datasets.builtin import NAMES, write_builtin
+from foldwise.datasets.notes import Notes
 from foldwise.datasets.saving import save
 from foldwise.datasets.table import Series
 
@@ -62,7 +63,9 @@ def test_the_digest_tells_apart_names_types_values_and_gaps(tmp_path):
         {"a": [None, 1]},
     ]
     digests = {
-        save([Series(name, pa.chunked_array([v])) for name, v in table.items()], tmp_path / "t", []).sha256
+        save(
+            [Series(name, pa.chunked_array([v])) for name, v in table.items()], tmp_path / "t", Notes()
+        ).sha256
         for table in tables
     }
     assert len(digests) == len(tables)
@@ -72,7 +75,7 @@ def test_the_digest_tells_apart_names_types_values_and_gaps(tmp_path):
 def test_the_digest_ignores_chunks(tmp_path, values):
     whole = pa.array(values)
     one, two = (
-        save([Series("a", pa.chunked_array(chunks))], tmp_path / "t", []).sha256
+        save([Series("a", pa.chunked_array(chunks))], tmp_path / "t", Notes()).sha256
         for chunks in ([whole], [whole[:1], whole[1:]])
     )
     assert one == two

@@ -8,6 +8,7 @@ from foldwise.datasets.readers.delimited_body import Body
 from foldwise.datasets.readers.dialect import SPACES, Dialect, detect_delimiter, estimate_cells, usual_width
 from foldwise.datasets.readers.extra_rows import drop_extra_rows
 from foldwise.datasets.readers.layout import SAMPLED_ROWS, Layout, Row, find_layout, is_value
+from foldwise.datasets.readers.orange import apply_header
 from foldwise.datasets.source import LINE_ENDS_LOST, Source
 from foldwise.datasets.table import Series, Table
 from foldwise.refusal import Refusal, quote
@@ -28,7 +29,8 @@ def read(source: Source) -> Table:
     source.check_shape(columns=width)
     rows = _widen_header(rows, width)
     layout = find_layout(rows, width, source)
-    _check_row_above(rows, layout, source)
+    if not layout.declarations:
+        _check_row_above(rows, layout, source)
     if rows[-1].line < layout.first_line:
         return []
     columns = Body(source, dialect, layout, sample[max(0, layout.first_line - skipped - 2) :]).read()
@@ -36,7 +38,7 @@ def read(source: Source) -> Table:
         Series(name, values, delimiter=dialect.delimiter)
         for name, values in zip(layout.names, columns, strict=True)
     ]
-    return drop_extra_rows(table, source.notes)
+    return apply_header(drop_extra_rows(table, source), layout.declarations, source.notes)
 
 
 def _sample(source: Source, skipped: int) -> list[str]:

@@ -1,6 +1,7 @@
 """The rows of data of a delimited file. Arrow reads them; Python's parser, which counts lines, explains a fault."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
@@ -10,7 +11,7 @@ from pyarrow import csv
 
 from foldwise.datasets.notes import counted
 from foldwise.datasets.readers.dialect import DELIMITERS, Dialect, Quoting
-from foldwise.datasets.readers.extra_rows import MOST_FOOTER_ROWS, is_total, note_footer
+from foldwise.datasets.readers.extra_rows import MOST_FOOTER_ROWS, is_total, note_footer, note_titles
 from foldwise.datasets.readers.layout import Layout, Row, is_value
 from foldwise.datasets.source import Source
 from foldwise.refusal import Refusal, quote
@@ -38,7 +39,7 @@ class Body:
         except (pa.ArrowInvalid, ValueError) as error:
             raise self._first_fault(str(error)) from error
         if self._remarks:
-            self._check_remarks_are_footer(content)
+            self._check_remarks(content)
         return columns
 
     def _content(self) -> pa.Buffer:
@@ -109,17 +110,35 @@ class Body:
         data = (row for row in rows if len(row.cells) == len(self._layout.names))
         return " " in start.strip() and not any(" " in row.cells[0] for row in data)
 
-    def _check_remarks_are_footer(self, content: pa.Buffer) -> None:
+    def _check_remarks(self, content: pa.Buffer) -> None:
+        """A remark stands below the data, or is the title of a further table."""
         tail = content[max(0, content.size - _FOOTER_BYTES) :].to_pybytes().decode(errors="replace")
         lines = [line.strip() for line in tail.splitlines() if line.strip(f"{self._dialect.delimiter} \x1a")]
-        footer = lines[-len(self._remarks) :]
+        footer, titles = lines[-len(self._remarks) :], []
+        if sorted(footer) != sorted(self._remarks):
+            titles = self._find_titles()
+            footer = lines[len(lines) - len(self._remarks) + len(titles) :]
         # With no line end after it, the last one may be the start of a row that was cut off.
         last_start = "".join(footer[-1:]).partition(self._dialect.delimiter)[0]
-        is_whole = tail.endswith(("\r", "\n")) or self._starts_unlike_data(last_start)
-        if sorted(footer) != sorted(self._remarks) or not is_whole:
+        is_whole = not footer or tail.endswith(("\r", "\n")) or self._starts_unlike_data(last_start)
+        if not Counter(footer) <= Counter(self._remarks) or not is_whole:
             raise self._first_fault("a row has too few cells")
+        note_titles([row.cells for row in titles], self._source.notes)
         for row in self._dialect.split(footer):
             note_footer(row.cells, self._source.notes)
+
+    def _find_titles(self) -> list[Row]:
+        """The short lines that stand directly above a repeat of the header."""
+        first, names = self._layout.first_line, self._layout.names
+        titles, pending = list[Row](), list[Row]()
+        for row in self._dialect.split(islice(self._source.lines(), first - 1, None), first):
+            if row.cells == names:
+                titles += pending
+            if len(row.cells) == len(names):
+                pending = []
+            elif not row.is_comment:
+                pending.append(row)
+        return titles
 
     def _first_fault(self, cause: str) -> Refusal:
         first, width = self._layout.first_line, len(self._layout.names)

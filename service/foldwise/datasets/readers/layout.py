@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, takewhile
@@ -11,6 +12,7 @@ from foldwise.datasets.cells import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, TRUTH
 from foldwise.datasets.dates import DATE
 from foldwise.datasets.notes import counted
 from foldwise.datasets.numbers import CURRENCY, NUMBER
+from foldwise.datasets.readers.orange import Declaration, read_declarations
 from foldwise.datasets.source import Source
 from foldwise.refusal import Refusal, quote
 
@@ -49,6 +51,7 @@ class Row:
 class Layout:
     names: list[str | None]
     first_line: int  # Of the data.
+    declarations: Sequence[Declaration] = ()  # One for each column, under Orange's header of three lines.
 
 
 @lru_cache(maxsize=4096)
@@ -75,6 +78,8 @@ def without_comments(rows: list[Row]) -> list[Row]:
 
 def find_layout(rows: list[Row], width: int, source: Source) -> Layout:
     """`rows` are the first that are not blank. Those of another width are not part of the table."""
+    if source.options.header is not False and (declared := _find_orange_header(rows, width)):
+        return declared
     fitting = [row for row in rows if len(row.cells) == width]
     columns = _Columns(fitting)
     start = 0 if source.options.skip_rows is not None else columns.find_start()
@@ -89,6 +94,19 @@ def find_layout(rows: list[Row], width: int, source: Source) -> Layout:
     first_line = min([first_line, *(row.line for row in rows if heading and row.line > heading[-1].line)])
     _note_decisions([row for row in rows if row.line < first_line and row is not header], header, source)
     return Layout([*header.cells] if header else [None] * width, first_line)
+
+
+def _find_orange_header(rows: list[Row], width: int) -> Layout | None:
+    names = rows[0]
+    # The line of flags may be blank, and editors cut the tabs off the end of a line.
+    below = {row.line - names.line: row.cells + [""] * (width - len(row.cells)) for row in rows[1:3]}
+    types, flags = (below.get(distance, [""] * width) for distance in (1, 2))
+    if not len(names.cells) == len(types) == len(flags) == width:
+        return None
+    first_line = names.line + 3
+    data = [row.cells for row in rows if row.line >= first_line and len(row.cells) == width]
+    declarations = read_declarations(types, flags, data)
+    return Layout([*names.cells], first_line, declarations) if declarations else None
 
 
 def _note_decisions(skipped: list[Row], header: Row | None, source: Source) -> None:
