@@ -21,11 +21,20 @@ class Format:
         return bool(re.match(self.start, source.opening))
 
 
+# It has no signature. Five integers (type, rows, columns, is complex, length of the name) precede the first name.
+_MATLAB_4 = (
+    rb"(?s)([\x00-\x34]\x00{3}.{8}[\x00\x01]\x00{3}.\x00{3}|\x00\x00[\x03\x04].{9}\x00{3}[\x00\x01]\x00{3}.)"
+    rb"[A-Za-z]\w*\x00"
+)
 # A group under *+ or ++ is atomic: before Python 3.11.5, a plain one keeps the text of its last, failed try.
 FORMATS = (
     Format("Parquet", "parquet", rb"PAR1[\x00-\x08\x15-\x1f]"),
     Format("Excel", "excel", rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
     Format("MATLAB", "matlab", rb"(?s)MATLAB.{118}(\x00\x01IM|\x01\x00MI)"),
+    Format("MATLAB", "matlab", _MATLAB_4),
+    Format("Stata", "stata", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01"),
+    Format("SPSS", "spss", rb"(?s)\$FL[23]@\(#\)|.{456,470}SPSSPORT"),
+    Format("SAS", "sas", rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB"),
     Format("ARFF", "arff", r"(?i)(?>\s|%[^\r\n]*+)*+@(relation|attribute)\s"),
     Format("JSON", "json_records", r'(?>\s|(//|#|```).*+)*+(\[\s*([{\[\]"]|[-\d.]+\s*,)|\{\s*["}])'),
     Format(
@@ -41,6 +50,7 @@ _NOT_READ = {
     rb"\x80[\x02-\x05]": "a Python pickle, which could run code and is never opened. Save it as CSV",
     rb"\x93NUMPY": "a NumPy array. Save it as CSV with numpy.savetxt",
     rb"RD[XA]\d\n|X\n\x00\x00": "an R data file. Save it with write.csv",
+    rb"\*\*COMPRESSED\*\* ": "a SAS CPORT file. Save it as .sas7bdat, or with the XPORT engine",
     rb"%PDF-": "a PDF document. Upload the table that it was made from",
     rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive. Take the table out of it",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with git lfs pull",
@@ -56,7 +66,7 @@ def read_table(source: Source) -> Table:
             raise Refusal(f"The file is {what}.", 415)
     found = next((format for format in FORMATS if format.matches(source)), None)
     if found is None:
-        names = ", ".join(format.name for format in FORMATS)
+        names = ", ".join(dict.fromkeys(format.name for format in FORMATS))
         raise Refusal(
             f"The file is in none of the formats that are read: {names}. If it is text, set encoding=.", 415
         )

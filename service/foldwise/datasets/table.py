@@ -16,9 +16,14 @@ class Series:
     set_aside: str | None = None  # Why its format says that it is no feature.
     is_sparse: bool = False  # Its format leaves out zeros, so a column that a file lacks is all zeros.
     delimiter: str | None = None  # Of its file, which hints at the decimal mark.
+    # A reader's notes, which wait here until the column has its final name.
+    remark: str | None = None
+    doubt: str | None = None
 
 
 Table = list[Series]
+
+IN_SECONDS = "its durations or times of day were read as seconds."
 
 
 def count_rows(table: Table) -> int:

@@ -20,6 +20,11 @@ def name_columns(table: Table, notes: Notes) -> Table:
     if len(kept) < len(table):
         notes.add(f"Dropped {counted(len(table) - len(kept), 'empty column')} with no name.")
     names = _unique_names([series.name for series in kept], notes)
+    for series, name in zip(kept, names, strict=True):
+        if series.remark:
+            notes.about(name, series.remark)
+        if series.doubt:
+            notes.doubt(name, series.doubt)
     return [
         replace(
             series,

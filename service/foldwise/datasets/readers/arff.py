@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.datasets.notes import counted
 from foldwise.datasets.numbers import read_plain
+from foldwise.datasets.readers.java_dates import is_fully_known, parse_dates
 from foldwise.datasets.readers.rows import to_columns
 from foldwise.datasets.source import Source
 from foldwise.datasets.table import Series, Table
@@ -20,22 +21,15 @@ _QUOTED = r"""'(?>[^'\\]|\\.)*+'|"(?>[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.I)
 _BEFORE_COMMENT = re.compile(rf"(?>{_QUOTED}|[^%])*+")
 _CELL = re.compile(rf"(?:^|,)\s*+((?:\d++\s++)?(?:{_QUOTED})\s*+(?=,|$)|[^,]*+)")
-_WORD = re.compile(rf"{_QUOTED}|\S+")
+_WORD = re.compile(rf"{_QUOTED}|[^\s,]+")  # To Weka, blanks and commas are alike.
 _WEIGHT = re.compile(r",\s*+\{[\d.\s]++\}$")
 _SPARSE_CELL = re.compile(r"([0-9]{1,9})\s+(.+)")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_ESCAPE = re.compile(r"\\([0-3][0-7]{2}|[0-7]{1,2}|u001E|.)")
+_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True)) | {"u001E": "\x1e"}
 _GAPS = pa.array(["?", ""])
+# A value, unlike the bare one. It keeps its quotes, or it would be a gap in any file that it is saved to.
+_QUESTION_MARK = "'?'"
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|infinity|inf)$"
-_DATE_FIELDS = {
-    "yyyy": "%Y",
-    "MMM": "%b",
-    "MM": "%m",
-    "dd": "%d",
-    "HH": "%H",
-    "mm": "%M",
-    "ss": "%S",
-    "'": "",
-}
 
 
 @dataclass(frozen=True)
@@ -58,7 +52,7 @@ def read(source: Source) -> Table:
     columns = to_columns(_rows(lines, attributes, line_numbers, source), len(attributes), source)
     target = _find_target(attributes)
     return [
-        Series(attribute.name, _convert(cells, attribute, line_numbers), is_target=attribute is target)
+        replace(_convert(cells, attribute, line_numbers), is_target=attribute is target)
         for attribute, cells in zip(attributes, columns, strict=True)
     ]
 
@@ -97,7 +91,7 @@ def _read_attribute(line: str, number: int) -> _Attribute:
     if declared := _ATTRIBUTE.fullmatch(line):
         name, kind = _unquote(declared[1]), declared[2]
         if kind.startswith("{") and kind.endswith("}"):
-            return _Attribute(name, "nominal", labels=tuple(map(_unquote, _split(kind[1:-1]))))
+            return _Attribute(name, "nominal", labels=_read_labels(kind[1:-1]))
         if re.match(r"(numeric|real|integer)\b", kind, re.I):
             return _Attribute(name, "numeric")
         if re.match(r"(string|date)\b", kind, re.I):
@@ -106,6 +100,12 @@ def _read_attribute(line: str, number: int) -> _Attribute:
     raise Refusal(
         f"Line {number} of the ARFF file is no numeric, nominal, string or date attribute: {quote(line)}."
     )
+
+
+def _read_labels(text: str) -> tuple[str, ...]:
+    """Labels as Weka splits them, and those with bare blanks that other programs write between commas."""
+    cells, words = _split(text), _WORD.findall(text)
+    return tuple(map(_unquote, cells + words if len(cells) > 1 else words + cells))
 
 
 def _find_target(attributes: list[_Attribute]) -> _Attribute | None:
@@ -137,6 +137,8 @@ def _dense_row(line: str, number: int, width: int) -> list[str | None]:
         cells = _WORD.findall(line)
     if len(cells) == width + 1 and not cells[-1]:
         cells.pop()
+    if len(cells) < width and len(words := _WORD.findall(line)) == width:
+        cells = words
     if len(cells) != width:
         raise Refusal(
             f"Line {number} has {counted(len(cells), 'value')}, but the ARFF file declares "
@@ -169,38 +171,56 @@ def _unquote(cell: str) -> str:
     if len(cell) < 2 or cell[0] not in "'\"" or cell[-1] != cell[0]:
         return cell
     inner = cell[1:-1]
-    return (
-        re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), inner) if "\\" in inner else inner
-    )
+    if inner == "?":
+        return _QUESTION_MARK
+    return _ESCAPE.sub(_unescape, inner) if "\\" in inner else inner
 
 
-def _convert(cells: pa.ChunkedArray, attribute: _Attribute, line_numbers: list[int]) -> pa.ChunkedArray:
+def _unescape(escape: re.Match[str]) -> str:
+    code = escape[1]
+    return chr(int(code, 8)) if code[0] in "01234567" else _ESCAPES.get(code, code)
+
+
+def _convert(cells: pa.ChunkedArray, attribute: _Attribute, line_numbers: list[int]) -> Series:
+    name = attribute.name
     cells = pc.if_else(pc.is_in(cells, _GAPS), None, cells)
+    if attribute.kind == "string":
+        return Series(name, cells.dictionary_encode())
+    if _QUESTION_MARK not in attribute.labels:
+        cells = pc.if_else(pc.equal(cells, _QUESTION_MARK), None, cells)
     if attribute.kind == "numeric":
         if (numbers := read_plain(cells, ".")) is not None:
-            return numbers
-        is_valid, values = pc.match_substring_regex(cells, _NUMBER), cells
-    elif attribute.kind == "nominal":
-        is_valid, values = pc.is_in(cells, pa.array(attribute.labels)), cells.dictionary_encode()
-    elif attribute.kind == "string":
-        return cells.dictionary_encode()
-    elif date_format := _strptime_format(attribute.date_format):
-        values = pc.strptime(cells, date_format, "us", error_is_null=True)
-        is_valid = values.is_valid()
-    else:
-        return cells
+            return Series(name, numbers)
+        is_valid = pc.match_substring_regex(cells, _NUMBER)
+        _refuse_undeclared(cells, is_valid, attribute, line_numbers)
+        return Series(name, _read_long_numbers(cells))
+    if attribute.kind == "nominal":
+        _refuse_undeclared(cells, pc.is_in(cells, pa.array(attribute.labels)), attribute, line_numbers)
+        return Series(name, cells.dictionary_encode())
+    if not attribute.date_format:
+        # The default is ISO 8601, which text is read as without a guess.
+        return Series(name, cells)
+    moments = parse_dates(cells, attribute.date_format)
+    if moments.null_count > cells.null_count and not is_fully_known(attribute.date_format):
+        doubt = f"the date format {quote(attribute.date_format)} could not be followed, so it was read as text is."
+        return Series(name, cells, doubt=doubt)
+    _refuse_undeclared(cells, moments.is_valid(), attribute, line_numbers)
+    return Series(name, moments)
+
+
+def _read_long_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    try:
+        return cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return cells.cast(pa.float64())
+
+
+def _refuse_undeclared(
+    cells: pa.ChunkedArray, is_valid: pa.ChunkedArray, attribute: _Attribute, line_numbers: list[int]
+) -> None:
     faulty = pc.index(pc.and_not(cells.is_valid(), is_valid), True).as_py()
     if faulty >= 0:
         raise Refusal(
             f"At line {line_numbers[faulty]}, {quote(cells[faulty].as_py())} is not a value that the "
             f"{attribute.kind} attribute {quote(attribute.name)} declares. Correct it, or write ? for a gap."
         )
-    return values
-
-
-def _strptime_format(java_format: str) -> str | None:
-    """None for a format with other fields than the usual ones: its dates are read like any text."""
-    fields = "|".join(_DATE_FIELDS)
-    if not re.fullmatch(rf"(?:{fields}|[-/.:, T])+", java_format):
-        return None
-    return re.sub(fields, lambda field: _DATE_FIELDS[field[0]], java_format)

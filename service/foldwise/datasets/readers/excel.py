@@ -1,10 +1,19 @@
 """Workbooks: .xlsx and .xls."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
-from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    PasswordError,
+    SheetVisibleEnum,
+)
 
+from foldwise.datasets.readers.excel_cells import Cells, Merge, count_seconds, fill_merged, find_clock_columns
+from foldwise.datasets.readers.excel_strays import drop_stray_cells
 from foldwise.datasets.readers.grid import read_grid
 from foldwise.datasets.readers.layout import SAMPLED_ROWS
 from foldwise.datasets.source import Source, refusing_damage
@@ -14,16 +23,20 @@ from foldwise.refusal import Refusal, listing, quote, suggest
 
 def read(source: Source) -> Table:
     with refusing_damage("workbook"):
-        sheet = _choose_sheet(_open(source), source)
+        sheet = _choose_sheet(_open(drop_stray_cells(source)), source)
     if not sheet.height:
         return []
     source.check_expansion(max(0, sheet.height - SAMPLED_ROWS), sheet.width)
-    return read_grid(_rows(sheet), source)
+    rows = fill_merged(_rows(sheet), _merges(sheet))
+    if clock_columns := find_clock_columns(partial(_rows, sheet)):
+        source.notes.add("Durations and times of day were read as seconds.")
+        rows = count_seconds(rows, clock_columns)
+    return read_grid(rows, source)
 
 
-def _open(source: Source) -> CalamineWorkbook:
+def _open(path: Path) -> CalamineWorkbook:
     try:
-        with source.path.open("rb") as file:
+        with path.open("rb") as file:
             return CalamineWorkbook.from_filelike(file)
     except PasswordError as error:
         raise Refusal("The workbook has a password. Save it without one.") from error
@@ -31,7 +44,7 @@ def _open(source: Source) -> CalamineWorkbook:
 
 def _choose_sheet(workbook: CalamineWorkbook, source: Source) -> CalamineSheet:
     names, asked = workbook.sheet_names, source.options.sheet
-    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
+    load = partial(_load_sheet, workbook)
     if asked is not None:
         by_number = {str(number): name for number, name in enumerate(names, 1)}
         if asked not in names and asked not in by_number:
@@ -46,6 +59,27 @@ def _choose_sheet(workbook: CalamineWorkbook, source: Source) -> CalamineSheet:
     return largest
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Sequence[object]]:
+def _load_sheet(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merges(sheet: CalamineSheet) -> list[Merge]:
+    """The merged ranges, with columns counted as in `_rows`: from the first that is used."""
+    try:
+        ranges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        return []
+    margin = sheet.start[1] if sheet.start else 0
+    return [
+        Merge(top, bottom, left - margin, min(right - margin, sheet.width - 1))
+        for (top, left), (bottom, right) in ranges
+        if 0 <= left - margin < sheet.width
+    ]
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Cells]:
     with refusing_damage("workbook"):
         yield from sheet.iter_rows()

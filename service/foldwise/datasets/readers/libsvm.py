@@ -15,7 +15,7 @@ def read(source: Source) -> Table:
     file.writelines(line.encode(errors="replace") for line in source.lines())
     file.seek(0)
     try:
-        features, labels = load_svmlight_file(file)
+        features, labels = load_svmlight_file(file, zero_based=True)
     except (ValueError, OverflowError) as error:
         # The loader names no line, but has read no further than the faulty one.
         lines = file.getvalue()[: file.tell()].splitlines()
@@ -23,6 +23,11 @@ def read(source: Source) -> Table:
             f"Line {len(lines)} of the LIBSVM file is not a label and index:value pairs with rising indices: "
             f"{quote(lines[-1].decode())}. The file may be cut off there."
         ) from error
-    source.check_expansion(len(labels), features.shape[1] + 1)
-    columns = [Series(None, pa.chunked_array([values])) for values in features.tocsc().toarray().T]
+    # Most files count from 1. Either way, an index has the same name in every file.
+    first = 0 if 0 in features.indices else 1
+    source.check_expansion(len(labels), features.shape[1] - first + 1)
+    columns = [
+        Series(f"column_{index}", pa.chunked_array([values]), is_sparse=True)
+        for index, values in enumerate(features.tocsc().toarray().T[first:], first)
+    ]
     return [*columns, Series("label", pa.chunked_array([labels]), is_target=True)]

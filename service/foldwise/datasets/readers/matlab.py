@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from foldwise.datasets.readers.matlab_variables import load_variables
+from foldwise.datasets.readers.own_process import load_in_own_process
 from foldwise.datasets.readers.rows import as_text
 from foldwise.datasets.source import Source
 from foldwise.datasets.table import Series, Table
@@ -13,7 +14,7 @@ _LABEL_NAMES = ("y", "label", "labels", "target", "targets", "class", "classes",
 
 
 def read(source: Source) -> Table:
-    variables = load_variables(source)
+    variables = load_in_own_process(load_variables, source, "MATLAB file")
     matrix_name = _choose_matrix(variables)
     matrix = variables.pop(matrix_name)
     vectors = {name: vector for name, value in variables.items() if (vector := _as_vector(value)) is not None}
@@ -25,8 +26,13 @@ def read(source: Source) -> Table:
     source.check_shape(*matrix.shape)
     vectors = {name: vector for name, vector in vectors.items() if len(vector) == matrix.shape[0]}
     if unused := [name for name in variables if name not in vectors]:
-        source.notes.add(f"Left out {listing(unused)}: not one value for each row of {quote(matrix_name)}.")
-    target = next((name for name in vectors if name.lower() in _LABEL_NAMES or len(vectors) == 1), None)
+        source.notes.add(
+            f"Left out {listing(unused)}: not a vector of numbers or characters, or a cell array of them, "
+            f"with one value for each row of {quote(matrix_name)}."
+        )
+    # Where the labels were left out, the only other vector is something else.
+    is_only = len(vectors) == 1 and not any(name.lower() in _LABEL_NAMES for name in unused)
+    target = next((name for name in vectors if name.lower() in _LABEL_NAMES or is_only), None)
     features = [Series(None, _as_column(values)) for values in matrix.T]
     return features + [Series(name, vector, is_target=name == target) for name, vector in vectors.items()]
 

@@ -1,49 +1,35 @@
-"""Loading a MATLAB file in a process of its own: on some damaged files, SciPy's reader crashes."""
+"""The variables of a MATLAB file, as dense arrays."""
 
 import math
-import multiprocessing
-from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
 from scipy import io, sparse
 
-from foldwise.datasets.source import Source, refusing_damage
-from foldwise.refusal import Refusal
+from foldwise.datasets.source import Source
+
+# What SciPy calls every string, categorical, table or other object, none of which it can decode.
+_OBJECT = "None"
 
 
 def load_variables(source: Source) -> dict[str, np.ndarray]:
-    # Unlike a pool's process, this one ends by itself if its parent is killed.
-    context = multiprocessing.get_context("spawn")
-    receiver, sender = context.Pipe(duplex=False)
-    loader = context.Process(target=_send_variables, args=(source, sender))
-    with receiver:
-        with sender:
-            loader.start()
-        try:
-            outcome = receiver.recv()
-        except EOFError:
-            outcome = Refusal("The MATLAB file is damaged: its reader crashed. Save or copy it again.")
-    loader.join()
-    if isinstance(outcome, Refusal):
-        raise outcome
-    return outcome
-
-
-def _send_variables(source: Source, sender: Connection) -> None:
-    try:
-        with refusing_damage("MATLAB file"):
-            sender.send(_load(source))
-    except Refusal as refusal:
-        sender.send(refusal)
-
-
-def _load(source: Source) -> dict[str, Any]:
+    """An object is given as an empty array under its name."""
+    variables, cells = {}, 0
     with source.path.open("rb") as file:
-        cells = sum(math.prod(shape) for _, shape, _ in io.whosmat(file))
+        # One object keeps SciPy from listing a whole file, so each variable is taken as a file of its own.
+        is_version_4 = io.matlab.matfile_version(file)[0] == 0
+        parts = [("", file)] if is_version_4 else io.matlab.varmats_from_mat(file)
+        for name, part in parts:
+            if name != _OBJECT:
+                cells += sum(math.prod(map(int, shape)) for _, shape, _ in io.whosmat(part))
         source.check_bytes(8 * cells, "At 8 bytes a value, the MATLAB file")
-        loaded = io.loadmat(file, spmatrix=False)
-    return {name: _densify(value) for name, value in loaded.items() if not name.startswith("__")}
+        for _, part in parts:
+            for name, value in io.loadmat(part, spmatrix=False).items():
+                if isinstance(value, io.matlab.MatlabOpaque):
+                    variables[value[0][0].decode()] = np.empty(0, object)
+                elif not name.startswith("__"):
+                    variables[name] = _densify(value)
+    return variables
 
 
 def _densify(value: Any) -> np.ndarray:
