@@ -20,7 +20,10 @@ class Fault:
 
 
 class Refusal(Exception):
-    """A request that cannot be served as it stands. The API answers it as a problem document."""
+    """A request that cannot be served as it stands. The API answers it as a problem document.
+
+    One without `faults` is not about the spec: a dataset was deleted during planning, for example.
+    """
 
     def __init__(self, detail: str, status: int = 422, faults: Sequence[Fault] = ()) -> None:
         # Passing every argument on lets a refusal cross a process boundary.
@@ -49,6 +52,8 @@ def refusing_at(pointer: str, context: str = "") -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
+        if not refusal.faults:
+            raise
         faults = [Fault(pointer + fault.pointer, context + fault.detail) for fault in refusal.faults]
         raise Refusal.of(faults) from None
 
@@ -60,6 +65,8 @@ def collect(steps: Iterable[Callable[[], T]]) -> list[T]:
         try:
             results.append(step())
         except Refusal as refusal:
+            if not refusal.faults:
+                raise
             faults += refusal.faults
     if faults:
         raise Refusal.of(faults)

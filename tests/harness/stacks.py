@@ -102,10 +102,12 @@ class Embedded(Stack):
 class Team(Stack):
     """`foldwise migrate`, `api` and `worker` on Redis and PostgreSQL. No two share a folder."""
 
-    def __init__(self, folder, workers=2, **settings):
+    def __init__(self, folder, workers=2, fill=lambda url: None, **settings):
+        """`fill` is given the new database before it is migrated."""
         super().__init__(folder)
         self.redis, self.postgres = Redis(folder), Postgres(folder)
         settings |= {"database_url": self.postgres.new_database(), "broker_url": self.redis.url}
+        fill(settings["database_url"])
         self.env = environment(data_dir=folder / "api", **settings)
         migration = self._start("migrate", "migrate")
         assert migration.popen.wait() == 0, self.logs()

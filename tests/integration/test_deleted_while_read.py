@@ -1,5 +1,6 @@
 """A read has no snapshot, so a deletion can fall between two of its queries."""
 
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -7,8 +8,14 @@ from sqlalchemy import event
 from starlette.datastructures import URL
 
 from foldwise.api.tables import page_of
+from foldwise.planning.plan import make_plan
 from foldwise.refusal import Refusal
+from foldwise.settings import Limits
+from foldwise.spec.experiment import Spec
+from foldwise.store import datasets
 from foldwise.store.database import Database
+from foldwise.store.sources import source_of
+from tests.oracle.tables import mixed
 
 
 @pytest.mark.parametrize("query", [2, 3, 4])
@@ -24,4 +31,28 @@ def test_a_page_that_a_deletion_cuts_short_is_a_404(embedded, api, table, query)
 
     with pytest.raises(Refusal, match="There is no experiment"):
         page_of(database, experiment["id"], table, {}, URL("/"), "/")
+    database.engine.dispose()
+
+
+@pytest.mark.parametrize("reads", range(3))
+def test_a_dataset_that_is_deleted_during_planning_is_a_409(embedded, api, reads):
+    frame = mixed(seed=100 + reads)
+    dataset = {"id": api.upload(frame)["id"], "segments": ["colour"]}
+    database, count_reads = Database(embedded.settings()), count()
+
+    def find(dataset_id, pointer):
+        def read(names):
+            if next(count_reads) == reads:
+                assert api.delete(f"/v1/datasets/{dataset_id}").status_code == 204
+            return source_of(database, stored).read(names)
+
+        with database.read() as connection:
+            stored = datasets.get(connection, dataset_id)
+        return replace(source_of(database, stored), read=read)
+
+    with pytest.raises(Refusal, match="deleted just now") as raised:
+        make_plan(
+            Spec.model_validate({"datasets": [dataset], "models": ["lda"]}), find, Limits(), dry_run=True
+        )
+    assert raised.value.status == 409
     database.engine.dispose()

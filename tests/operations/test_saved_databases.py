@@ -1,14 +1,29 @@
-"""A database of each release opens whole after migrating. `python -m tests.saved.remake` saves this one's."""
+"""What a release stored opens whole after migrating, in SQLite and in PostgreSQL.
 
+0.1.0-unfinished.zip was saved while a worker held a unit. Beside the answers of that moment, it has the reports
+of its finished experiments, and the predictions that the release made for the others when it went on.
+"""
+
+import hashlib
+import html
 import io
-import json
-import zipfile
+import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tests.harness.stacks import Embedded
+from tests.harness.bare import BarePython, scores_of_script
+from tests.harness.client import Experiment, checked
+from tests.saved.opening import open_saved, read_saved
 from tests.saved.remake import FOLDER, stored_answer
+
+UNFINISHED = "0.1.0-unfinished"
+RELEASED = {
+    "migrations/versions/0001_first_schema.py": "fec294e894832521",
+    "tests/saved/0.1.0.zip": "e473677a46ecca48",
+    "tests/saved/0.1.0-unfinished.zip": "d074c54397d726d5",
+}
 
 
 def kept_of(now, then):
@@ -20,14 +35,25 @@ def kept_of(now, then):
     return now
 
 
-@pytest.mark.parametrize("saved", sorted(FOLDER.glob("*.zip")), ids=lambda it: it.stem)
-def test_a_saved_database_answers_as_it_did_and_takes_new_work(saved, tmp_path):
-    with zipfile.ZipFile(saved) as archive:
-        archive.extract("foldwise.db", tmp_path / "data")
-        answers = json.loads(archive.read("answers.json"))
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def kind(request):
+    if request.param == "postgresql":
+        request.getfixturevalue("team_servers")
+    return request.param
+
+
+@pytest.mark.parametrize("file", RELEASED)
+def test_what_was_released_never_changes(file):
+    content = (Path(__file__).parents[2] / file).read_bytes()
+    assert hashlib.sha256(content).hexdigest()[:16] == RELEASED[file]
+
+
+@pytest.mark.parametrize("saved", sorted({file.stem for file in FOLDER.glob("*.zip")} - {UNFINISHED}))
+def test_a_saved_database_answers_as_it_did_and_takes_new_work(saved, kind, tmp_path):
+    answers = read_saved(saved, "answers")
     (experiment,) = answers["/v1/experiments"]
     links, upload = experiment["links"], experiment["spec"]["datasets"][0]["id"]
-    with Embedded(tmp_path, workers=1) as stack:
+    with open_saved(saved, kind, tmp_path) as stack:
         client = stack.client
         for path, then in answers.items():
             assert kept_of(stored_answer(client, path), then) == then, path
@@ -40,7 +66,51 @@ def test_a_saved_database_answers_as_it_did_and_takes_new_work(saved, tmp_path):
         ):
             assert client.get(url).status_code == 200, url
 
-        again = client.run(experiment["spec"] | {"reuse": False, "diagnostics": []})
+        again = client.run(experiment["spec"] | {"reuse": True, "diagnostics": []})
+        assert not any(row["reused"] for row in again.table("summary"))
         assert [row["predicted"] for row in again.table("predictions")] == [
             row["predicted"] for row in answers[links["predictions"]]
         ]
+
+
+@pytest.fixture(scope="module")
+def upgraded(kind, tmp_path_factory):
+    with open_saved(UNFINISHED, kind, tmp_path_factory.mktemp(kind)) as stack:
+        yield stack.client
+
+
+def experiment_at(client, experiment_id):
+    return Experiment(client, {"id": experiment_id}).refresh()
+
+
+def test_ended_experiments_answer_as_they_did_and_unfinished_ones_go_on_to_their_end(upgraded):
+    for path, then in read_saved(UNFINISHED, "answers").items():
+        assert kept_of(stored_answer(upgraded, path), then) == then, path
+    for experiment_id, predictions in read_saved(UNFINISHED, "predictions_at_the_end").items():
+        experiment = experiment_at(upgraded, experiment_id)
+        if experiment["name"] == "cancelled":
+            checked(upgraded.post(f"{experiment.url}/resume"))
+        experiment.refresh().wait()
+        assert experiment["progress"]["done"] == experiment["progress"]["total"]
+        assert experiment["conclusion"]
+        assert not experiment["versions"]["foldwise"].startswith("0.1.")
+        assert not any(row["reused"] for row in experiment.table("summary"))
+        assert all(row["status"] == "succeeded" for row in experiment.table("diagnostics"))
+        assert experiment.table("predictions") == [
+            row | {"scores": pytest.approx(row["scores"], abs=1e-9)} for row in predictions
+        ]
+
+
+def figures_and_verdicts(report):
+    text = html.unescape(re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", report))
+    return set(re.findall(r"\d\.\d{3}\b|\b(?:better|worse|equivalent|unclear)\b|all met|not met", text))
+
+
+def test_reports_and_scripts_keep_their_numbers_and_verdicts(upgraded, tmp_path):
+    python = BarePython(tmp_path, "scikit-learn", "pyarrow")
+    for experiment_id, then in read_saved(UNFINISHED, "reports").items():
+        experiment = experiment_at(upgraded, experiment_id)
+        now = upgraded.get(f"{experiment.url}/report.html").raise_for_status().text
+        assert figures_and_verdicts(now) == figures_and_verdicts(then)
+        printed, served = scores_of_script(experiment, python)
+        assert printed == served

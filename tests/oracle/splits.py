@@ -59,7 +59,9 @@ def _time_series(split, problem):
         frame = frame.sort_values(problem.order_by, kind="stable")
     order = frame["_here"].to_numpy()
     splitter = ms.TimeSeriesSplit(split.get("folds", 5), gap=split.get("gap", 0))
-    return [[(order[train], order[test]) for train, test in splitter.split(order)]]
+    times = frame[problem.order_by].to_numpy() if problem.order_by else np.arange(len(order))
+    pairs = [(train[times[train] != times[test[0]]], test) for train, test in splitter.split(order)]
+    return [[(order[train], order[test]) for train, test in pairs if len(train)]]
 
 
 def _predefined(split, problem):

@@ -1,10 +1,11 @@
-"""Records what this version stores and answers: `python -m tests.saved.remake`.
+"""Records the OpenAPI document's examples: `python -m tests.saved.remake`.
 
-It writes the saved database of this version, which later ones must open, and the OpenAPI document's examples.
+With `--release` it also saves this version's database, which later ones must open. It never replaces one.
 """
 
 import json
 import sqlite3
+import sys
 import tempfile
 import zipfile
 from contextlib import closing
@@ -91,14 +92,17 @@ def main():
             stored = [path for path, _ in readings if path.startswith(("/v1/datasets", "/v1/experiments"))]
             answers = {path: stored_answer(client, path) for path in stored}
         assert all(answers.values()), [path for path, answer in answers.items() if not answer]
-        with closing(sqlite3.connect(folder / "data" / "foldwise.db")) as database:
-            database.execute("VACUUM INTO ?", [str(folder / "whole.db")])
-        with zipfile.ZipFile(
-            FOLDER / f"{version('foldwise').partition('.dev')[0]}.zip", "w", zipfile.ZIP_LZMA
-        ) as saved:
-            saved.write(folder / "whole.db", "foldwise.db")
-            saved.writestr("answers.json", json.dumps(answers))
+        if "--release" in sys.argv:
+            _save(folder, answers)
     Path(examples.__file__).with_suffix(".json").write_text(shown)
+
+
+def _save(folder, answers):
+    with closing(sqlite3.connect(folder / "data" / "foldwise.db")) as database:
+        database.execute("VACUUM INTO ?", [str(folder / "whole.db")])
+    with zipfile.ZipFile(FOLDER / f"{version('foldwise')}.zip", "x", zipfile.ZIP_LZMA) as saved:
+        saved.write(folder / "whole.db", "foldwise.db")
+        saved.writestr("answers.json", json.dumps(answers))
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def _runner() -> "Runner":
     from foldwise_worker.runner import Runner
     from foldwise_worker.workspace import Workspace
 
-    workspace = Workspace(WakingDatabase(), Machine(settings.worker_memory_bytes))
+    workspace = Workspace(WakingDatabase(), Machine(settings.worker_memory_bytes), settings)
     return Runner(workspace, Identity.inherited())
 
 

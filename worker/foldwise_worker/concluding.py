@@ -12,7 +12,7 @@ import orjson
 from foldwise.planning.feature_findings import feature_findings
 from foldwise.planning.rows import Rows
 from foldwise.planning.source import MISSING
-from foldwise.spec.findings import Finding, gravity
+from foldwise.spec.findings import Finding, blocking_codes, gravity
 from foldwise.store import results
 from foldwise.store.database import AnyRow
 from foldwise.store.work import Analysis
@@ -60,10 +60,11 @@ def analyse(workspace: Workspace, experiment: int) -> Analysis:
     missing = {
         it["position"] for it in analysis.requirements if not all(line["passed"] for line in it["items"])
     }
-    analysis.passed = not missing if analysis.requirements else None
     unmet = list(dict.fromkeys(link.model for link in links if link.position in missing))
     findings = planned + analysis.findings
-    analysis.conclusion = conclude(boards, rankings, findings, unmet)
+    blocking = blocking_codes(map(dict, findings), spec)
+    analysis.passed = not (missing or blocking) if analysis.requirements else None
+    analysis.conclusion = conclude(boards, rankings, findings, unmet, blocking)
     if main := main_of(boards, findings):
         analysis.main_split = main.board.split
     return analysis

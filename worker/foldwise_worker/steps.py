@@ -2,10 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
+import orjson
+
+from foldwise.planning.plan import make_plan
+from foldwise.spec.experiment import Spec
 from foldwise.store import results as stored
 from foldwise.store import tables
 from foldwise.store.database import UNAVAILABLE
+from foldwise.store.sources import find_source
 from foldwise.store.work import Kind, Lease, Results, Step
 from foldwise_worker.analysis.summary import class_table, summarise
 from foldwise_worker.cell import Cell
@@ -39,7 +45,9 @@ class Steps:
             Kind.DIAGNOSE: self._diagnose,
         }
         try:
-            if self._lease.unit.kind == Kind.ANALYSE:
+            if self._lease.unit.kind == Kind.PLAN:
+                self._plan()
+            elif self._lease.unit.kind == Kind.ANALYSE:
                 self._results.analysis = analyse(self._workspace, self._lease.unit.experiment)
             else:
                 work[self._lease.unit.kind](step, self._cell(step.cell))
@@ -48,6 +56,12 @@ class Steps:
         except Exception as error:
             self._results.failures[step.cell] = cause_of(error)
         return self._results
+
+    def _plan(self) -> None:
+        database = self._workspace.database
+        with database.read() as connection:
+            spec = Spec.model_validate(orjson.loads(stored.spec_of(connection, self._lease.unit.experiment)))
+        self._results.planned = make_plan(spec, partial(find_source, database), self._workspace.limits)
 
     def _cell(self, number: int) -> Cell:
         return self._workspace.cell(number, self._lease.keys[number])

@@ -6,6 +6,7 @@ from typing import Any
 
 from foldwise.planning.job import Basis, Tuning
 from foldwise.refusal import Refusal
+from foldwise.spec.models import DEFAULT_THRESHOLD
 from foldwise.spec.splits import LeaveOneOut
 from foldwise.store.database import UNAVAILABLE
 from foldwise.store.packing import unpack
@@ -104,6 +105,9 @@ class Choice:
 def choose(cell: Cell, trials: Sequence[Trial]) -> Choice:
     """`trials` are all of one outer fold's, in the order of their steps."""
     metric, basis = _tuning(cell).metric, trials[0].scores["basis"]
+    if cell.job.setup.external and not any(trial.packed for trial in trials):
+        # No training row has a score to tune on.
+        return Choice(cell, [Judgement(threshold=DEFAULT_THRESHOLD)], 0, 0.0)
     judged = [_judge(cell, own, basis) for own in _by_candidate(cell, trials)]
     chosen = first_best([it.validation[metric] if it.validation else None for it in judged], metric)
     return Choice(cell, judged, chosen, sum(trial.scores["seconds"] for trial in trials))

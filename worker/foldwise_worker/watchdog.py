@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from foldwise import logs
 from foldwise.store import experiments, leases
 from foldwise.store.database import Database
-from foldwise.store.work import Kind, Results, Unit
+from foldwise.store.work import Results, Unit
 from foldwise_worker import beacon
 from foldwise_worker.beacon import Sign
 from foldwise_worker.identity import Identity
@@ -67,7 +67,7 @@ def _still_wanted(connection: Connection, sign: Sign) -> Unit | None:
 
 
 def _is_late(unit: Unit, sign: Sign, now: float) -> bool:
-    return unit.kind not in (Kind.SUMMARISE, Kind.ANALYSE) and now - sign.fit_began > sign.fit_timeout_seconds
+    return unit.kind.fits_models and now - sign.fit_began > sign.fit_timeout_seconds
 
 
 def _time_out(connection: Connection, unit: Unit, sign: Sign, now: float) -> None:

@@ -11,16 +11,19 @@ from typing import Generic, TypeVar
 import pyarrow as pa
 
 from foldwise.planning.columns import columns_with
+from foldwise.planning.external import keep_answered
 from foldwise.planning.folds import Fold, Folds, basis_of, make_folds
-from foldwise.planning.job import Basis, Data, Job, Role, library_versions
+from foldwise.planning.job import Basis, Data, Job, Role
 from foldwise.planning.recipes import Preparation, Recipe
 from foldwise.planning.rows import Rows, select_rows
 from foldwise.planning.widths import encoded_widths
 from foldwise.refusal import Refusal
+from foldwise.settings import Limits
 from foldwise.spec.metrics import Floats
 from foldwise.store import results
 from foldwise.store.database import Database
 from foldwise.store.sources import source_for
+from foldwise.versions import current_versions
 from foldwise_worker.cell import Cell
 from foldwise_worker.engine import fitting
 from foldwise_worker.engine.machine import Machine
@@ -96,7 +99,8 @@ class Place:
 
 
 class Workspace:
-    def __init__(self, database: Database, machine: Machine) -> None:
+    def __init__(self, database: Database, machine: Machine, limits: Limits) -> None:
+        self.limits = limits
         self.database = database
         self.machine = machine
         self._lock = threading.Lock()
@@ -140,10 +144,10 @@ class Workspace:
     def _load_cell(self, number: int) -> Cell:
         with self.database.read() as connection:
             job = Job.model_validate_json(results.job_of(connection, number) or "")
-        if job.versions != library_versions():
+        if job.versions != current_versions():
             raise Refusal(
-                f"It was planned for {job.versions}, and a worker has {library_versions()}. "
-                "Run the same release everywhere, then submit the spec again."
+                f"It was planned for {job.versions}, and a worker has {current_versions()}. "
+                "Run the same release everywhere, then resume the experiment."
             )
         return Cell(job)
 
@@ -163,13 +167,14 @@ class Workspace:
 
     def inner(self, cell: Cell, outer: Place) -> tuple[Folds, Basis]:
         assert cell.job.tuning
-        rule, rows = cell.job.tuning.split, self.table(cell).rows
+        rule, rows, external = cell.job.tuning.split, self.table(cell).rows, cell.job.setup.external
 
         def make() -> tuple[Folds, Basis]:
             folds = make_folds(rule, rows, outer.fold.train)
+            folds = keep_answered(folds, external, rows) if external else folds
             return folds, basis_of(folds.class_counts(rows)[1])
 
-        return self._inner_folds.get((outer.key, repr(rule)), make)
+        return self._inner_folds.get((outer.key, repr(rule), external), make)
 
     def fit(
         self, cell: Cell, place: Place, recipe: Recipe, train_scores: bool, threshold: float | None = None

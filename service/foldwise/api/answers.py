@@ -72,7 +72,8 @@ class Experiment(Answer):
         description="What the results support, in a few sentences. Null until every model has ended."
     )
     passed: bool | None = Field(
-        description="Whether every requirement is met. Null without any, and until the end."
+        description="Whether every requirement is met, and `accept` has every critical finding. Null without "
+        "`require`, and until the end."
     )
     created_at: datetime
     started_at: datetime | None

@@ -156,7 +156,7 @@ def run(
 ) -> None:
     """Run a spec (.json), or the default one on a data file, and print the leaderboard.
 
-    The exit status is 3 if a requirement is not met, and 1 if the spec is refused or the experiment fails.
+    The exit status is 3 if the spec's `require` does not pass, and 1 if the spec is refused or its run fails.
     A key for --url goes in FOLDWISE_API_KEY.
     """
     from foldwise.cli.run import run_study

@@ -9,7 +9,7 @@ from typing import Any
 
 from prettytable import PrettyTable
 
-from foldwise.spec.findings import gravest_first
+from foldwise.spec.findings import blocking_codes, gravest_first
 
 Item = dict[str, Any]
 
@@ -30,7 +30,7 @@ def describe(
         *("\n".join(_board(*where, list(rows), experiment["spec"]["metric"])) for where, rows in boards),
         _wrapped(experiment["conclusion"] or "", indent=""),
         _listed("Findings", list(_findings(findings, summary))),
-        _listed("Requirements", list(map(_requirement, required))),
+        _listed("Requirements", [*map(_requirement, required), *_blocking(findings, experiment["spec"])]),
     ]
     return "\n\n".join(filter(None, sections))
 
@@ -75,6 +75,11 @@ def _requirement(row: Item) -> str:
         f"{'met' if row['passed'] else 'NOT MET'}: {row['model']} on {row['dataset']}, {row['split']}: "
         f"{row['metric']} ({row['on']}) {observed}, and must be {bounds}. {row['reason'] or ''}"
     ).rstrip()
+
+
+def _blocking(findings: Sequence[Item], spec: Item) -> Iterator[str]:
+    for code in blocking_codes(findings, spec):
+        yield f"NOT MET: the critical finding {code} stands. Mend its cause, or add it to the spec's `accept`."
 
 
 def _number(value: float | None) -> str:

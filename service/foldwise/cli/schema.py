@@ -9,7 +9,7 @@ from sqlalchemy.exc import DatabaseError
 
 from foldwise.refusal import Refusal
 from foldwise.settings import Settings
-from foldwise.store import keys, schema
+from foldwise.store import experiments, keys, schema
 from foldwise.store.database import UNAVAILABLE, Database
 
 _PATIENCE_SECONDS = 60
@@ -48,6 +48,12 @@ def prepare_if_needed(settings: Settings) -> None:
     with opened(settings) as database:
         if not _is_current(database) or schema.lacks_write_ahead_log(database):
             schema.migrate(database)
+        _restart_outdated(database)
+
+
+def _restart_outdated(database: Database) -> None:
+    with database.write() as connection:
+        experiments.restart_outdated(connection)
 
 
 def require_schema(settings: Settings) -> None:
@@ -77,3 +83,4 @@ def has_keys(settings: Settings) -> bool:
 def prepare_database(settings: Settings) -> None:
     with opened(settings) as database:
         schema.migrate(database)
+        _restart_outdated(database)

@@ -1,14 +1,59 @@
 """Appends a separate test file to a dataset: columns matched by name, and read as the training file's types."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
 from foldwise.datasets.cells import MISSING_AMONG_NUMBERS
 from foldwise.datasets.description import Column
+from foldwise.planning.job import TestTable
 from foldwise.planning.labels import as_number, label_of, spelling_among
 from foldwise.planning.source import Coded, Source
 from foldwise.refusal import Fault, Refusal, listing, quote, suggest
+
+_MOST_VALUES_MATCHED = 10_000
+
+
+def match_spellings(training: Source, test: Source) -> dict[str, dict[str, str]]:
+    """By column, the test file's categories that differ from training's only in letter case."""
+    matched = {}
+    for name, column in test.columns.items():
+        both = column, training.columns.get(name)
+        if all(
+            it and it.type == "category" and not it.identifier and it.distinct <= _MOST_VALUES_MATCHED
+            for it in both
+        ):
+            matched[name] = _match_case(training.coded(name).labels, test.coded(name).labels)
+    return {name: spellings for name, spellings in matched.items() if spellings}
+
+
+def _match_case(known: Sequence[str], given: Sequence[str]) -> dict[str, str]:
+    """Where either file has two spellings, such as hid and hId, they may be two values and are left alone."""
+    known_count, given_count = (Counter(label.casefold() for label in labels) for labels in (known, given))
+    spelled = {label.casefold(): label for label in known}
+    return {
+        label: spelled[folded]
+        for label in given
+        if known_count[folded := label.casefold()] == 1 == given_count[folded] and spelled[folded] != label
+    }
+
+
+def align_test_file(training: Source, test: Source, table: TestTable) -> Source:
+    """The test file with training's spellings and, if it is sparse, with zeros for the features that it lacks."""
+    changed = []
+    for name, spellings in table.spellings.items():
+        coded = test.coded(name)
+        respelled = _mapped(coded, (spellings.get(label, label) for label in coded.labels), pa.string())
+        changed.append((test.columns[name], respelled))
+    if table.is_sparse:
+        zeros = pa.chunked_array([pa.repeat(0, test.description.rows)])
+        changed += [
+            (Column(name=name, type="number", missing=0, distinct=1, min=0, max=0), zeros)
+            for name in training.columns
+            if name not in test.columns
+        ]
+    return test.with_columns(changed)
 
 
 def with_test_file(training: Source, test: Source, target: str, labels: Mapping[str, str]) -> Source:
@@ -82,7 +127,7 @@ def _is_text(column: pa.ChunkedArray) -> bool:
 
 
 def _mapped(coded: Coded, values: Iterable[object], type_: pa.DataType) -> pa.ChunkedArray:
-    return pa.chunked_array([pa.array(list(values), type_).take(pa.array(coded.codes, mask=coded.codes < 0))])
+    return coded.spread(pa.array(list(values), type_))
 
 
 def _as_labels(

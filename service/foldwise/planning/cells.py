@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal
 
-import numpy as np
-
 from foldwise.planning.datasets import DatasetPlan
 from foldwise.planning.external import check_external
-from foldwise.planning.job import Job, Scoring, Setup, Tuning, library_versions
+from foldwise.planning.job import Job, Scoring, Setup, Tuning
 from foldwise.planning.metrics import suits
 from foldwise.planning.models import ModelPlan
 from foldwise.planning.obstacles import check_model, check_threshold, rooms_of
@@ -20,6 +18,7 @@ from foldwise.refusal import collect, refusing_at
 from foldwise.spec.experiment import Spec
 from foldwise.spec.learners import LEARNERS
 from foldwise.spec.splits import KFold, LeaveOneOut
+from foldwise.versions import current_versions
 
 
 def count_fits(split: SplitPlan, model: ModelPlan) -> int:
@@ -60,7 +59,7 @@ def _job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
         and split.basis == "pooled"
         and isinstance(split.rule, KFold | LeaveOneOut),
         answers_cheapest=is_baseline and dataset.costs is not None,
-        versions=library_versions(),
+        versions=current_versions(),
     )
 
 
@@ -68,9 +67,8 @@ def _scoring(split: SplitPlan, model: ModelPlan, spec: Spec) -> Scoring:
     dataset, external = split.dataset, model.setup.external
     scores: Literal["probability", "decision", "none"] = LEARNERS[model.setup.kind].scores
     if external:
-        needed = np.arange(len(dataset.rows)) if model.setup.needs_inner_folds else split.tested
         with refusing_at(f"/models/{model.position}/{external.field}"):
-            scores = check_external(external, dataset.rows, needed)
+            scores = check_external(external, dataset.rows, split.tested, model.setup.needs_inner_folds)
     return Scoring(
         classes=dataset.rows.classes,
         positive=dataset.positive,

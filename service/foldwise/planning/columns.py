@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from foldwise.datasets.description import Column
 from foldwise.planning.job import Role
 from foldwise.planning.source import Source
-from foldwise.refusal import Fault, Refusal, listing, quote, suggest
+from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, suggest
 from foldwise.spec.experiment import DatasetSpec
 
 _TARGET_NAMES = {"target", "label", "class", "y"}
@@ -35,6 +35,8 @@ def _named_columns(spec: DatasetSpec, at: str) -> Iterator[tuple[str, str]]:
     for field in ("features", "exclude", "categorical", "segments"):
         for position, name in enumerate(getattr(spec, field) or []):
             yield f"{at}/{field}/{position}", name
+    for name in spec.missing_values:
+        yield at + pointer_to("missing_values", name), name
 
 
 def find_target(spec: DatasetSpec, source: Source, at: str) -> str:
@@ -86,7 +88,9 @@ def unassigned(spec: DatasetSpec, source: Source, reserved: dict[str, str]) -> l
     return [column for column in source.description.columns if column.name not in taken]
 
 
-def choose_features(spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str]) -> list[str]:
+def choose_features(
+    spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str], learns: bool
+) -> list[str]:
     """In the order of the file, whatever the order in the spec."""
     if spec.features is None:
         chosen = {it.name for it in unassigned(spec, source, reserved) if not left_out_because(it)}
@@ -94,7 +98,7 @@ def choose_features(spec: DatasetSpec, source: Source, at: str, reserved: dict[s
         _check_named_features(spec, at, reserved)
         chosen = set(spec.features) - set(spec.exclude)
     features = [name for name, column in source.columns.items() if name in chosen and column.distinct]
-    if not features:
+    if learns and not features:
         raise Refusal.at(
             f"{at}/features",
             f"No column of {quote(source.name)} is left to learn from: each is empty, an identifier or a date, "

@@ -1,15 +1,16 @@
 """Resolves one of the spec's datasets: its target, features, rows and classes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from foldwise.datasets.description import Column
 from foldwise.planning import columns
-from foldwise.planning.appending import check_test_columns, with_test_file
+from foldwise.planning.appending import align_test_file, check_test_columns, match_spellings, with_test_file
 from foldwise.planning.job import Data, TestTable
 from foldwise.planning.labels import default_positive, find_label, label_of
+from foldwise.planning.missing_values import with_gaps
 from foldwise.planning.rows import Rows, select_rows
 from foldwise.planning.source import Source
 from foldwise.refusal import Refusal, listing, pointer_to, quote, refusing_at
@@ -32,17 +33,29 @@ class DatasetPlan:
     left_out: list[Column]  # Would be features, were they not identifiers or dates.
     costs: list[tuple[int, int, float]] | None = None
     with_test_rows: Rows | None = None
+    used: Sequence[str] = ()  # The columns that have any role.
+    test_file: Source | None = None
 
 
 def plan_dataset(
-    spec: DatasetSpec, find: Finder, at: str, reserved: dict[str, str], seed: int, limits: Limits
+    spec: DatasetSpec,
+    find: Finder,
+    at: str,
+    reserved: dict[str, str],
+    seed: int,
+    limits: Limits,
+    learns: bool,
 ) -> DatasetPlan:
-    training = find(spec.id, f"{at}/id")
-    test = find(spec.test.id, f"{at}/test/id") if spec.test else None
+    """`learns` is false if no model reads a feature."""
+    source = training = with_gaps(find(spec.id, f"{at}/id"), _missing_values(spec))
+    test = with_gaps(find(spec.test.id, f"{at}/test/id"), _missing_values(spec)) if spec.test else None
     spec = spec.model_copy(update={"target": columns.find_target(spec, training, at)})
-    with refusing_at(at):
-        table = _test_table(spec, test) if test else None
-    source = with_test_file(training, test, str(spec.target), table.labels) if test and table else training
+    table = None
+    if test:
+        with refusing_at(at):
+            table = _test_table(spec, training, test)
+        test = align_test_file(training, test, table)
+        source = with_test_file(training, test, str(spec.target), table.labels)
     columns.check_names(spec, source, at, reserved)
     columns.check_target_places_no_row(spec, at, reserved)
     with refusing_at(at):
@@ -50,14 +63,14 @@ def plan_dataset(
     left_out = [it for it in columns.unassigned(spec, source, reserved) if columns.left_out_because(it)]
     resolved = {
         "name": spec.name or source.name,
-        "features": columns.choose_features(spec, source, at, reserved),
+        "features": columns.choose_features(spec, source, at, reserved, learns) or None,
     }
     if spec.sample and spec.sample.seed is None:
         resolved["sample"] = spec.sample.model_copy(update={"seed": seed})  # type: ignore[assignment]
     chosen_by_default = spec.features is None
     spec = spec.model_copy(update=resolved)
     with refusing_at(at):
-        rows = select_rows(source, _data_of(spec, source, table))
+        rows = select_rows(source, _data_of(spec, source, training, table))
         _check_classes(rows)
         _check_groups(rows)
         _check_time(rows)
@@ -68,16 +81,35 @@ def plan_dataset(
         _check_segments(spec, with_test_rows or rows)
     spec = spec.model_copy(update={"positive_label": None if positive is None else rows.classes[positive]})
     return DatasetPlan(
-        str(spec.name), spec, rows, positive, left_out if chosen_by_default else [], costs, with_test_rows
+        str(spec.name),
+        spec,
+        rows,
+        positive,
+        left_out if chosen_by_default else [],
+        costs,
+        with_test_rows,
+        used=[*_tested_columns(spec, reserved), *reserved.values()],
+        test_file=test,
     )
 
 
-def _test_table(spec: DatasetSpec, test: Source) -> TestTable:
+def _missing_values(spec: DatasetSpec) -> dict[str, list[str]]:
+    return {name: sorted(map(label_of, values)) for name, values in sorted(spec.missing_values.items())}
+
+
+def _test_table(spec: DatasetSpec, training: Source, test: Source) -> TestTable:
     assert spec.test
     target = str(spec.target)
     # If the file lacks the target, that is refused later, with the other columns that it lacks.
     mapped = spec.test.labels if target in test.columns else {}
-    return TestTable(sha256=test.description.sha256, labels=_renaming(mapped, test, target, "test", "labels"))
+    spellings = match_spellings(training, test)
+    labels = spellings.pop(target, {}) | _renaming(mapped, test, target, "test", "labels")
+    return TestTable(
+        sha256=test.description.sha256,
+        labels=dict(sorted(labels.items())),
+        spellings=spellings,
+        is_sparse=test.description.sparse and training.description.sparse,
+    )
 
 
 def _renaming(labels: Mapping[str, object], source: Source, target: str, *path: str) -> dict[str, str]:
@@ -130,8 +162,8 @@ def _check_segments(spec: DatasetSpec, rows: Rows) -> None:
             )
 
 
-def _data_of(spec: DatasetSpec, source: Source, test: TestTable | None) -> Data:
-    target = str(spec.target)
+def _data_of(spec: DatasetSpec, source: Source, training: Source, test: TestTable | None) -> Data:
+    target, time = str(spec.target), training.columns.get(spec.order_by or "")
     return Data(
         sha256=source.description.sha256,
         roles=columns.roles_of(spec, source),
@@ -143,6 +175,8 @@ def _data_of(spec: DatasetSpec, source: Source, test: TestTable | None) -> Data:
         group=spec.group,
         order_by=spec.order_by,
         id_column=spec.id_column,
+        missing_values=_missing_values(spec),
+        has_tied_times=time is not None and time.distinct + time.missing < training.description.rows,
     )
 
 

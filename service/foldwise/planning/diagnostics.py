@@ -29,6 +29,8 @@ def plan_diagnostics(
         for link, job in _subjects(kind, cells):
             cell = _cell(kind, cells[link], job, str(spec.metric))
             with refusing_at(f"/diagnostics/{spec.diagnostics.index(kind)}", f"On {quote(cell.dataset)}: "):
+                if not matrix_roles(job.data.roles):
+                    raise Refusal.at("", f"{kind} needs features, and there are none. Leave it out.")
                 if kind == "importance":
                     _check_width(job, limits)
                 if kind == "final_model":
@@ -89,6 +91,8 @@ def _tuning_fits(job: Job, rows: Rows) -> int:
     try:
         return count_folds(job.tuning.split, rows, np.arange(len(rows))) * len(candidates_of(job.setup))
     except Refusal as refusal:
+        if not refusal.faults:
+            raise
         # It points into the inner split.
         raise Refusal.at("", f"A final model is tuned on all rows. {refusal.faults[0].detail}") from None
 

@@ -1,9 +1,11 @@
 """Reads the column in which another system left its predictions or scores."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
+from foldwise.planning.folds import Folds, Listed, each
 from foldwise.planning.job import External
 from foldwise.planning.labels import spelling_among
 from foldwise.planning.rows import Rows
@@ -31,7 +33,7 @@ def external_predictions(external: External, rows: Rows) -> Codes:
 
 
 def check_external(
-    external: External, rows: Rows, needed: Codes
+    external: External, rows: Rows, needed: Codes, is_tuned: bool
 ) -> Literal["probability", "decision", "none"]:
     """Refuses a column that does not answer for each of the rows `needed`, and says what its scores are."""
     name, column = quote(external.column), rows.column(external.column)
@@ -54,8 +56,25 @@ def check_external(
             "",
             f"A score is of the positive label, and there are {len(rows.classes)} classes. Use `prediction_column`.",
         )
-    scores = external_scores(external, rows)[needed]
-    return "probability" if scores.min() >= 0 and scores.max() <= 1 else "decision"
+    scores = external_scores(external, rows)
+    used = scores if is_tuned else scores[needed]
+    if np.nanmin(used) >= 0 and np.nanmax(used) <= 1:
+        return "probability"
+    if is_tuned:
+        remedy = "Such scores have no default threshold to fall back on. Fill it in, or give a number as `threshold`."
+        _refuse_rows(
+            rows, np.flatnonzero(np.isnan(scores)), f"{name} is not between 0 and 1, and is missing", remedy
+        )
+    return "decision"
+
+
+def keep_answered(folds: Folds, external: External, rows: Rows) -> Folds:
+    """The inner folds without the rows that have no score, on which no threshold can be tuned."""
+    is_answered = rows.column(external.column).codes != MISSING
+    if is_answered.all():
+        return folds
+    answered = (replace(fold, test=fold.test[is_answered[fold.test]]) for fold in each(folds))
+    return Listed(fold for fold in answered if len(fold.test))
 
 
 def _refuse_rows(rows: Rows, wrong: Codes, fault: str, remedy: str) -> None:

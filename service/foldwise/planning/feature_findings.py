@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
+from foldwise.planning.drift import test_file_differs
 from foldwise.planning.folds import Folds, Partitions
 from foldwise.planning.rows import Rows
 from foldwise.planning.survey import Survey, survey_of
@@ -29,8 +30,9 @@ def feature_findings(
     """`splits` gives each split's name and folds, and is read only if some rows are equal."""
     survey = survey_of(rows, loaded or {})
     yield from target_leak(dataset, rows, survey)
+    yield from test_file_differs(dataset, rows, survey.columns)
     distinct, twins = np.unique(survey.fingerprints, return_inverse=True)
-    if len(distinct) < len(rows):
+    if survey.columns and len(distinct) < len(rows):
         for split, folds in splits:
             yield from duplicate_rows(dataset, split, survey, twins, folds)
 

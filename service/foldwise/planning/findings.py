@@ -11,6 +11,7 @@ from foldwise.planning.datasets import DatasetPlan
 from foldwise.planning.model_findings import model_findings
 from foldwise.planning.models import ModelPlan
 from foldwise.planning.splits import SplitPlan
+from foldwise.planning.upload_findings import respelled_test_file, suspect_column
 from foldwise.refusal import listing, quote
 from foldwise.spec.experiment import Group
 from foldwise.spec.findings import Finding, percent
@@ -132,7 +133,7 @@ def class_imbalance(dataset: DatasetPlan) -> Iterator[Finding]:
 def small_test_set(split: SplitPlan) -> Iterator[Finding]:
     rows = split.dataset.rows
     # A row that is tested again in a repeat is no new evidence.
-    tested = np.minimum(split.test_counts.sum(axis=0), rows.class_counts)
+    tested = np.bincount(rows.y[split.tested], minlength=len(rows.classes))
     total = int(tested.sum())
     few = {
         rows.classes[code]: int(tested[code])
@@ -194,7 +195,14 @@ def time_order_ignored(split: SplitPlan) -> Iterator[Finding]:
 def findings_before_fitting(
     dataset: DatasetPlan, splits: Sequence[SplitPlan], models: Sequence[ModelPlan]
 ) -> Iterator[Finding]:
-    for of_dataset in (identifier_column, rows_dropped, possible_groups, class_imbalance):
+    for of_dataset in (
+        suspect_column,
+        respelled_test_file,
+        identifier_column,
+        rows_dropped,
+        possible_groups,
+        class_imbalance,
+    ):
         yield from of_dataset(dataset)
     for split in splits:
         for of_split in (rare_class, small_test_set, time_order_ignored):

@@ -58,6 +58,9 @@ class Partitions:
         ).reshape(-1, classes)
         return np.bincount(y, minlength=classes) - test, test
 
+    def tested_rows(self) -> Codes:
+        return self.among[(self.assigned != _NEVER_TESTED).any(axis=0)]
+
 
 class Listed(list[Fold]):
     def class_counts(self, rows: Rows) -> tuple[Codes, Codes]:
@@ -65,6 +68,9 @@ class Listed(list[Fold]):
             return np.bincount(rows.y[part], minlength=len(rows.classes))
 
         return np.array([count(fold.train) for fold in self]), np.array([count(fold.test) for fold in self])
+
+    def tested_rows(self) -> Codes:
+        return np.flatnonzero(np.bincount(np.concatenate([fold.test for fold in self])))
 
 
 Folds = Partitions | Listed
@@ -88,7 +94,7 @@ def basis_of(test_counts: Codes) -> Basis:
 
 def count_folds(rule: Rule, rows: Rows, among: Codes) -> int:
     """Quick, so that a limit can be checked before any fold is made."""
-    if isinstance(rule, Holdout | KFold | TimeSeries):
+    if isinstance(rule, Holdout | KFold) or (isinstance(rule, TimeSeries) and not rows.data.has_tied_times):
         # More folds than rows are left to make_folds, which can say how many would work.
         return min(getattr(rule, "folds", 1), len(among)) * getattr(rule, "repeats", 1)
     if isinstance(rule, LeaveOneOut) and rows.groups is None:
@@ -202,11 +208,18 @@ def _time_series(rule: TimeSeries, rows: Rows, among: Codes) -> Folds:
         )
     timeline = among[np.argsort(rows.time[among])]
     parts = model_selection.TimeSeriesSplit(rule.folds, gap=rule.gap).split(timeline)
-    # Slices share the timeline's memory, however many folds there are.
-    folds = Listed(
-        Fold(0, fold, timeline[: len(train)], timeline[test[0] : test[-1] + 1])
-        for fold, (train, test) in enumerate(parts)
-    )
+    moments, folds = rows.moments[timeline], Listed()
+    for train, test in parts:
+        # Training stops before the time of the first test row. A fold with no earlier row is left out.
+        if past := min(len(train), int(moments.searchsorted(moments[test[0]]))):
+            # Slices share the timeline's memory, however many folds there are.
+            folds.append(Fold(0, len(folds), timeline[:past], timeline[test[0] : test[-1] + 1]))
+    if not folds:
+        raise Refusal.at(
+            "",
+            f"Nearly all of these {total:,} rows share one value of {quote(rows.data.order_by)}, so no test part "
+            "has a past to train on. Order by a finer time, or use fewer folds outside and kfold inside.",
+        )
     return _with_whole_groups(folds, rows)
 
 

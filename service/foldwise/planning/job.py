@@ -5,8 +5,6 @@ Rows, folds and recipes are pure functions of a job, so the job is all that is s
 
 import hashlib
 from enum import StrEnum
-from functools import cache
-from importlib.metadata import version
 from typing import Any, Literal
 
 import numpy as np
@@ -29,6 +27,8 @@ class Role(StrEnum):
 class TestTable(Part):
     sha256: str
     labels: dict[str, str]
+    spellings: dict[str, dict[str, str]] = {}  # By column, from its spelling of a category to training's.
+    is_sparse: bool = False  # A feature that it lacks is 0.
     is_tested: bool = False  # Only test_set uses its rows.
 
 
@@ -45,6 +45,8 @@ class Data(Part):
     order_by: str | None
     id_column: str | None
     test: TestTable | None = None
+    missing_values: dict[str, list[str]] = {}
+    has_tied_times: bool = False  # Rows share a value of `order_by`, and no fold may straddle such a time.
 
 
 class External(Part):
@@ -110,8 +112,3 @@ class Job(Part):
     @property
     def key(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in ("foldwise", "scikit-learn", "numpy", "scipy")}

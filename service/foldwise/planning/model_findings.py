@@ -30,7 +30,7 @@ def _values(model: ModelPlan, setting: str) -> list[Any]:
 
 
 def _measures_distances(model: ModelPlan) -> bool:
-    return LEARNERS[model.setup.kind].by_distance and _values(model, "kernel") in ([None], ["rbf"])
+    return LEARNERS[model.setup.kind].by_distance and not {None, "rbf"}.isdisjoint(_values(model, "kernel"))
 
 
 def external_model(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from foldwise.refusal import Refusal, pointer_to, quote
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
 from foldwise.spec.learners import BASELINE, LEARNERS
-from foldwise.spec.models import PREPROCESS, PREPROCESS_PREFIX, ExternalModel, Model
+from foldwise.spec.models import DEFAULT_THRESHOLD, PREPROCESS, PREPROCESS_PREFIX, ExternalModel, Model
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ def resolve_preprocess(spec: Spec) -> dict[str, Any]:
 
 
 def resolve_external(model: ExternalModel) -> ExternalModel:
-    threshold = 0.5 if model.score_column is not None and model.threshold is None else model.threshold
+    threshold = (
+        DEFAULT_THRESHOLD if model.score_column is not None and model.threshold is None else model.threshold
+    )
     return model.model_copy(update={"name": model.name or model.kind, "threshold": threshold})
 
 

@@ -67,10 +67,11 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
 
 def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan]:
     reserved = reserved_columns(spec.splits or []) | external_columns(spec)
+    learns = any(model.kind not in ("external", "dummy") for model in spec.models)
 
     def plan_one(position: int) -> DatasetPlan:
         return plan_dataset(
-            spec.datasets[position], find, f"/datasets/{position}", reserved, spec.seed, limits
+            spec.datasets[position], find, f"/datasets/{position}", reserved, spec.seed, limits, learns
         )
 
     datasets = collect(partial(plan_one, position) for position in range(len(spec.datasets)))

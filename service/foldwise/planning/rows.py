@@ -60,6 +60,11 @@ class Rows:
         return np.argsort(order)
 
     @cached_property
+    def moments(self) -> Codes:
+        """Each row's rank in time, equal for rows that share a time."""
+        return self.column(str(self.data.order_by)).codes if self.data.has_tied_times else self.time
+
+    @cached_property
     def ids(self) -> pa.Array | None:
         """Not coded like other columns, since sorting millions of distinct values is slow."""
         if self.data.id_column is None:

@@ -1,7 +1,7 @@
 """A stored dataset as planning and workers see it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,21 @@ class Source:
         for start in range(0, len(columns), at_once):
             yield from self.read([column.name for column in columns[start : start + at_once]]).columns
 
+    def with_columns(self, columns: Sequence[tuple[Column, pa.ChunkedArray]]) -> "Source":
+        """The table with these columns in place of their namesakes, or added at the end."""
+        if not columns:
+            return self
+        cells = {column.name: values for column, values in columns}
+        profiles = self.columns | {column.name: column for column, _ in columns}
+
+        def read(names: Sequence[str]) -> pa.Table:
+            stored = [name for name in names if name not in cells]
+            found = cells | dict(zip(stored, self.read(stored).columns, strict=True))
+            return pa.table([found[name] for name in names], names=list(names))
+
+        description = self.description.model_copy(update={"columns": list(profiles.values())})
+        return replace(self, description=description, read=read)
+
     def coded(self, name: str) -> "Coded":
         return Coded.of(self.read([name]).column(0))
 
@@ -55,6 +70,10 @@ class Coded:
     @cached_property
     def labels(self) -> list[str]:
         return [label_of(value) for value in self.values.to_pylist()]
+
+    def spread(self, values: pa.Array) -> pa.ChunkedArray:
+        """A value for each row, from one for each distinct value."""
+        return pa.chunked_array([values.take(pa.array(self.codes, mask=self.codes == MISSING))])
 
     def merged(self, labels: list[str]) -> "Coded":
         """The column with each of its values replaced by the label in the same place."""

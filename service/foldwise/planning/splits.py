@@ -59,10 +59,8 @@ class SplitPlan:
 
     @cached_property
     def tested(self) -> Codes:
-        """The rows that must be predicted. Under a random split any row may be, so it is all of them."""
-        if len(self.folds) == 1 and not isinstance(self.rule, Shuffled):
-            return self.folds[0].test
-        return np.arange(len(self.dataset.rows))
+        """The distinct rows that some fold tests."""
+        return self.folds.tested_rows()
 
     def training_parts(self) -> Iterator[Codes]:
         for position in _smallest_first(self.train_counts):
@@ -170,7 +168,7 @@ def _plan_inner(rule: Rule, rows: Rows, outer: Folds, train_counts: Codes) -> In
     positions = _smallest_first(train_counts)[: 1 if units > _PLENTY and isinstance(rule, Shuffled) else None]
     tried = [make_folds(rule, rows, outer[position].train) for position in positions]
     smallest = [folds[_smallest_first(folds.class_counts(rows)[0])[0]].train for folds in tried]
-    if isinstance(rule, LeaveOneOut | Predefined):
+    if isinstance(rule, LeaveOneOut | Predefined | TimeSeries):
         counts = [count_folds(rule, rows, outer[position].train) for position in range(len(outer))]
     else:
         counts = [len(tried[0])] * len(outer)

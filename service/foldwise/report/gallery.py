@@ -42,7 +42,8 @@ def pictures_of(study: Study) -> Iterator[Picture]:
             yield from _of_board(board)
         if boards[0].entries[0].has("projection"):
             yield Picture("projection", boards[0], boards[0].entries[:1], dataset)
-        yield Picture("features", boards[0], boards[0].entries[:1], dataset)
+        if any(spec["name"] == dataset and spec["features"] for spec in study.spec["datasets"]):
+            yield Picture("features", boards[0], boards[0].entries[:1], dataset)
 
 
 def _has_spread(entry: Entry) -> bool:

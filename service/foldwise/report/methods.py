@@ -66,6 +66,11 @@ def _data(board: Board) -> str:
         f"In {quote(board.dataset)}, {features} feature{'s' * (sum(counts.values()) != 1)} predict "
         f"{quote(data.target)}, which has {len(scoring.classes):,} classes{positive}."
     ]
+    sentences += [
+        f"In {quote(name)}, {listing(values)} counted as missing."
+        for name, values in data.missing_values.items()
+        if values
+    ]
     if data.drop_rows:
         sentences.append("Rows with a missing feature were dropped.")
     if data.sample:
@@ -89,7 +94,8 @@ def _rule(rule: Rule, job: Job) -> str:
         case TimeSeries():
             order = quote(job.data.order_by) if job.data.order_by else "the file"
             gap = f", with a gap of {rule.gap:,} rows" if rule.gap else ""
-            return f"{rule.folds} folds in the order of {order}, each trained on the past{gap}"
+            ties = " and on no row that shares a time with its test part" * job.data.has_tied_times
+            return f"{rule.folds} folds in the order of {order}, each trained on the past{ties}{gap}"
         case Predefined():
             marks = f"the value {listing(rule.test)}" if rule.test else "each value in turn"
             return f"testing on the rows in which {quote(rule.column)} has {marks}"
@@ -105,6 +111,8 @@ def _rule(rule: Rule, job: Job) -> str:
 
 def _as_run(board: Board) -> Rule:
     rule = board.entries[0].job.split
+    if isinstance(rule, TimeSeries) and board.ranked:
+        return rule.model_copy(update={"folds": sum(1 for _ in board.ranked[0].read("folds"))})
     if isinstance(rule, KFold) and board.ranked:
         largest = max(row["support"] for row in board.ranked[0].read("classes")) / rule.repeats
         return rule.model_copy(update={"stratify": rule.stratifies(rule.folds, largest)})

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from foldwise.planning.job import Scoring
 from foldwise.report.gallery import Picture, pictures_of
 from foldwise.report.study import Board, Entry, Item, Study
-from foldwise.spec.findings import gravest_first
+from foldwise.spec.findings import blocking_codes, gravest_first
 from foldwise.store import datasets
 
 MOST_DATASETS_IN_DETAIL = 3
@@ -56,6 +56,10 @@ def findings(study: Study) -> list[Findings]:
     for finding in sorted(study.read("findings"), key=order):
         by_code.setdefault(finding["code"], []).append(finding)
     return [Findings(first, others) for first, *others in by_code.values()]
+
+
+def blocking(study: Study) -> list[str]:
+    return blocking_codes(study.read("findings"), study.spec)
 
 
 def boards(study: Study) -> Iterator[Board]:

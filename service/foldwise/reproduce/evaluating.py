@@ -39,13 +39,11 @@ def model_of(job: Job, rows: Rows) -> Any:
     recipes = recipes_of(job)
     if job.tuning is None:
         return _candidate(job, rows, recipes[0], recipes[0].estimator)
-    return call(
-        "tuned",
-        _candidates(job, rows, recipes),
-        inner=split_of(job.tuning.split, rows),
-        sign=METRICS[job.tuning.metric].sign,
-        refine=Raw("best_threshold") if job.setup.threshold == "tune" else None,
-    )
+    inner, sign = split_of(job.tuning.split, rows), METRICS[job.tuning.metric].sign
+    if job.setup.external:
+        return call("tuned_where_scored", _external(job.setup.external, job, rows), inner=inner, sign=sign)
+    refine = Raw("best_threshold") if job.setup.threshold == "tune" else None
+    return call("tuned", _candidates(job, rows, recipes), inner=inner, sign=sign, refine=refine)
 
 
 def _candidates(job: Job, rows: Rows, recipes: list[Recipe]) -> Any:

@@ -6,7 +6,8 @@ from typing import Any
 
 from foldwise.datasets import builtin
 from foldwise.planning.columns import columns_with, matrix_roles
-from foldwise.planning.job import Job, Role
+from foldwise.planning.job import Data, Job, Role
+from foldwise.planning.missing_values import find_gap_values, with_gaps
 from foldwise.planning.rows import Rows, select_rows
 from foldwise.planning.source import MISSING, Coded, Source
 from foldwise.reproduce.code import Bracketed, Raw, call, statement
@@ -34,7 +35,8 @@ def loading_lines(job: Job, rows: Rows, files: list[File], uploads: list[str]) -
         "positive": job.scoring.positive,
         "costs": None if job.scoring.costs is None else Raw("costs"),
         "groups": _groups(rows),
-        "time": _time(job.data.order_by),
+        "time": _time(job.data),
+        "place": Raw("rows"),
     }
     yield statement("data = ", call("Data", **arguments))
 
@@ -62,15 +64,31 @@ def _reading(rows: Rows, files: list[File], uploads: list[str]) -> Iterator[str]
         target = file.source.coded(rows.data.target)
         classes = recoding(Coded(target.codes[whole.numbers[own]], target.values), whole.y[own].tolist())
         yield _recoded(variable, rows.data.target, classes)
+        yield from _blanking(variable, file.source, rows.data)
     if len(files) > 1:
-        yield from _respelling(rows, files[1].source)
+        yield from _respelling(rows, with_gaps(files[1].source, rows.data.missing_values))
         yield "table = appended(table, test)"
 
 
+def _blanking(variable: str, source: Source, data: Data) -> Iterator[str]:
+    """The lines that turn the values of `missing_values` into gaps."""
+    blanked = with_gaps(source, data.missing_values)
+    for name, listed in data.missing_values.items():
+        if name != data.target and name in source.columns:
+            column = f"{variable}[{name!r}]"
+            cells = call("without", Raw(column), find_gap_values(source.coded(name), listed))
+            became_numbers = blanked.columns[name].type != source.columns[name].type
+            yield statement(f"{column} = ", call("floats", cells) if became_numbers else cells)
+
+
 def _respelling(rows: Rows, test: Source) -> Iterator[str]:
-    """A test file's column is read as the training file's type."""
+    """The lines that give a test file the training file's types, spellings and columns."""
+    assert rows.data.test
+    if rows.data.test.is_sparse:
+        yield f"test = dict.fromkeys(table, np.zeros({test.description.rows})) | test"
     for name, column in test.columns.items():
-        if name != rows.data.target and column.type != rows.source.columns[name].type:
+        differs = column.type != rows.source.columns[name].type or name in rows.data.test.spellings
+        if differs and name != rows.data.target:
             as_read = rows.source.read([name]).column(0)[rows.source.first_test_row :]
             yield _recoded("test", name, recoding(test.coded(name), as_read.to_pylist()))
 
@@ -121,8 +139,9 @@ def _groups(rows: Rows) -> Any:
     )
 
 
-def _time(order_by: str | None) -> Raw:
-    """Each row's rank by `order_by`, then by its place in the file."""
-    return Raw(
-        "rows" if order_by is None else f"np.lexsort([rows, codes({column_of(order_by).text})]).argsort()"
-    )
+def _time(data: Data) -> Raw:
+    """Each row's rank in time, as `Rows.moments` has it."""
+    if data.order_by is None:
+        return Raw("rows")
+    ranks = f"codes({column_of(data.order_by).text})"
+    return Raw(ranks if data.has_tied_times else f"np.lexsort([rows, {ranks}]).argsort()")

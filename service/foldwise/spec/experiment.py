@@ -6,6 +6,7 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from foldwise.spec.base import NO_NUL, STRICT, Label, Name, Part, Seed, or_shorthand
 from foldwise.spec.diagnostics import DIAGNOSTICS
+from foldwise.spec.findings import FINDINGS
 from foldwise.spec.learners import DEFAULT_KINDS
 from foldwise.spec.metrics import METRICS
 from foldwise.spec.models import AnyModel, Preprocess
@@ -55,6 +56,9 @@ class DatasetSpec(Part):
     exclude: list[str] = []
     categorical: list[str] = Field(default=[], description="Numeric codes to treat as categories.")
     missing: Literal["impute", "drop_rows"] = "impute"
+    missing_values: dict[str, list[Label]] = Field(
+        default={}, description="By column, the values that mean a gap there.", examples=[{"glucose": [0]}]
+    )
     group: AnyGroup | None = Field(default=None, description="A group is never on both sides of a fold.")
     order_by: str | None = Field(default=None, description="The column that gives the time order.")
     id_column: str | None = Field(default=None, description="Returned as `id` with each prediction.")
@@ -76,10 +80,12 @@ if TYPE_CHECKING:
     AnyDataset = DatasetSpec
     MetricName = str
     DiagnosticName = str
+    FindingCode = str
 else:
     AnyDataset = or_shorthand(DatasetSpec, "id")
     MetricName = Literal[tuple(METRICS)]
     DiagnosticName = Literal[tuple(DIAGNOSTICS)]
+    FindingCode = Literal[tuple(FINDINGS)]
 
 TAG_KEY = r"^[^:\x00]+$"
 _TagKey = Annotated[str, Field(pattern=TAG_KEY, max_length=100)]
@@ -132,6 +138,9 @@ class Spec(Part):
     baseline: bool = Field(default=True, description="Adds the model named baseline.")
     require: list[Requirement] = Field(
         default=[], max_length=100, description="Decides the experiment's `passed`."
+    )
+    accept: list[FindingCode] = Field(
+        default=[], max_length=100, description="Codes of critical findings that do not fail `passed`."
     )
     metric: MetricName | None = Field(
         default=None,

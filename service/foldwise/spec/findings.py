@@ -1,5 +1,6 @@
 """What a user should know before trusting the scores."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field
@@ -9,6 +10,8 @@ Severity = Literal["info", "warning", "critical"]
 # Among findings of one severity, the earlier is the graver.
 FINDINGS: dict[str, str] = {
     "target_leak": "One column alone all but gives the target.",
+    "suspect_column": "A column in use was corrected at upload, or may be misread.",
+    "test_file_differs": "A column's values or range in the test file differ from those in training.",
     "no_better_than_baseline": "A model is not shown to beat the baseline.",
     "possible_groups": "Rows seem to come in groups, and the spec names none.",
     "time_order_ignored": "The dataset has a time order, and a split shuffles it.",
@@ -55,3 +58,12 @@ def gravity(finding: Finding) -> tuple[int, int]:
 def percent(share: float) -> str:
     """Never 0% of something, nor 100% of less than all."""
     return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def blocking_codes(findings: Iterable[Mapping[str, Any]], spec: Mapping[str, Any]) -> list[str]:
+    """The codes of the critical findings that keep a spec with `require` from passing."""
+    # A spec stored by 0.1.0 has no `accept`, and no finding decided whether it passed.
+    if not spec["require"] or "accept" not in spec:
+        return []
+    critical = (finding["code"] for finding in findings if finding["severity"] == "critical")
+    return [code for code in dict.fromkeys(critical) if code not in spec["accept"]]

@@ -19,6 +19,7 @@ PREPROCESS = {
     "pca": Parameter(integer(1) | NULL, None),
 }
 PREPROCESS_PREFIX = "preprocess."
+DEFAULT_THRESHOLD = 0.5
 
 _Bound = Annotated[
     Annotated[int, Field(ge=-LARGEST_INTEGER, le=LARGEST_INTEGER)]

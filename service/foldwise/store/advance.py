@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
 from foldwise.spec.diagnostics import DIAGNOSTICS
-from foldwise.store import diagnostics, turns, verdicts
+from foldwise.store import diagnostics, plans, turns, verdicts
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import candidates, cells, experiments, links, metadata, trials, units
@@ -61,6 +61,26 @@ def start(connection: Connection, experiment: int) -> None:
         _add_units(connection, experiment, [_analyse()])
 
 
+def plan_again(connection: Connection, experiment: int) -> None:
+    """Replace an experiment's units by one that plans it afresh, so that no two versions' numbers mix."""
+    turns.leave(connection, experiment)
+    turns.enter(connection, experiment)
+    _add_units(connection, experiment, [_unit(Kind.PLAN, [NO_CELL], 1, 0, 1)])
+
+
+def _record_plan(connection: Connection, experiment: int, results: Results) -> None:
+    if results.planned:
+        verdicts.drop(connection, experiment)
+        plans.replace(connection, experiment, results.planned)
+        turns.leave(connection, experiment)
+        start(connection, experiment)
+    elif results.failures:
+        error = f"It could not be planned again after an upgrade. {results.failures[NO_CELL]}"
+        unfinished = cells.c.number.in_(plans.select_cells(experiment)), cells.c.status.in_(ACTIVE)
+        connection.execute(update(cells).where(*unfinished).values(status="failed", error=error))
+        _end(connection, experiment, "failed", error)
+
+
 def _first_units(connection: Connection, of_split: Sequence[AnyRow]) -> list[NewUnit]:
     folds, plain = of_split[0].folds, []
     new = _summarise([cell.number for cell in of_split if cell.folds_done == folds])
@@ -101,6 +121,9 @@ def _add_units(connection: Connection, experiment: int, new: list[NewUnit]) -> N
 
 def record(connection: Connection, unit: Unit, results: Results) -> None:
     """Takes the results of a unit whose lease has been checked and given up."""
+    if unit.kind == Kind.PLAN:
+        _record_plan(connection, unit.experiment, results)
+        return
     if unit.kind == Kind.ANALYSE:
         _record_analysis(connection, unit.experiment, results)
         return
@@ -245,13 +268,17 @@ def _finish(connection: Connection, experiment: int, analysis_error: str | None 
             analysis_error
             and f"The scores stand, but their analysis failed. Resume to try it again. {analysis_error}"
         )
+    _end(connection, experiment, "failed" if error else best.status, error)
+
+
+def _end(connection: Connection, experiment: int, status: str, error: str | None) -> None:
     turns.leave(connection, experiment)
     now = datetime.now(UTC)
     connection.execute(
         update(experiments)
         .where(experiments.c.number == experiment)
         .values(
-            status="failed" if error else best.status,
+            status=status,
             error=error,
             fits_done=experiments.c.fits,
             started_at=func.coalesce(

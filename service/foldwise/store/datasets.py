@@ -53,7 +53,10 @@ def get(connection: Connection, dataset_id: str) -> AnyRow:
 
 
 def with_content(connection: Connection, sha256: str) -> AnyRow:
-    return connection.execute(select(datasets).where(datasets.c.sha256 == sha256).limit(1)).one()
+    dataset = connection.execute(select(datasets).where(datasets.c.sha256 == sha256).limit(1)).first()
+    if dataset is None:
+        raise _deleted()
+    return dataset
 
 
 def ids_named(connection: Connection, name: str) -> Sequence[str]:

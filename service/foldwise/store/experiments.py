@@ -1,6 +1,5 @@
 """An experiment's life: submitted, found, cancelled, resumed, deleted."""
 
-import hashlib
 import secrets
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,42 +7,33 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, func, insert, or_, select, union, update
+from sqlalchemy import Connection, delete, func, insert, or_, select, update
 
-from foldwise.planning.job import library_versions
-from foldwise.planning.result import Cell, Diagnosis, Planned
+from foldwise.planning.result import Planned
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.experiment import Spec
-from foldwise.spec.learners import BASELINE
-from foldwise.store import advance, results, turns, verdicts
+from foldwise.store import advance, plans, turns, verdicts
 from foldwise.store.admission import Idempotency, require_room
-from foldwise.store.database import AnyRow, among
+from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
-from foldwise.store.tables import cells, datasets, diagnostics, experiments, links, tags, uses
-
-_LINKING = (links, diagnostics)
+from foldwise.store.tables import cells, datasets, experiments, tags, uses
+from foldwise.versions import current_versions
 
 
 def submit(connection: Connection, planned: Planned, idempotency: Idempotency | None = None) -> str:
     spec = planned.plan.spec
     experiment_id = secrets.token_hex(8)
-    every = [*planned.cells, *(it.cell for it in planned.diagnoses)]
-    finished = _finished_cells(connection, every) if spec.reuse else {}
+    finished = plans.find_finished_cells(connection, planned)
     number = connection.execute(
         insert(experiments).returning(experiments.c.number),
         {
             "id": experiment_id,
             "name": spec.name,
             "status": "queued",
-            "metric": spec.metric,
             "fit_timeout_seconds": spec.fit_timeout_seconds,
-            "fits": planned.plan.fits,
-            "fits_done": sum(cell.fits for cell in every if cell.key in finished),
             "created_at": datetime.now(UTC),
-            "versions": library_versions(),
-            "spec": spec.model_dump_json(),
-            "question": _question(planned),
             "is_whole": False,
+            **plans.experiment_columns(planned, finished),
             **(asdict(idempotency) if idempotency else {}),
         },
     ).scalar_one()
@@ -52,29 +42,9 @@ def submit(connection: Connection, planned: Planned, idempotency: Idempotency | 
         connection.execute(
             insert(tags), [{"experiment": number, "tag": f"{k}:{v}"} for k, v in spec.tags.items()]
         )
-    results.add_findings(connection, number, planned.plan.findings)
-    _link_cells(connection, number, planned, finished)
-    if planned.diagnoses:
-        _link_diagnoses(connection, number, planned.diagnoses, finished)
+    plans.add(connection, number, planned, finished)
     advance.start(connection, number)
     return experiment_id
-
-
-def _question(planned: Planned) -> str:
-    """A hash of all that the analysis depends on."""
-    asked = planned.plan.spec.model_dump_json(
-        exclude={"name", "tags", "reuse", "fit_timeout_seconds", "diagnostics"}
-    )
-    return hashlib.sha256("".join([asked, *(cell.key for cell in planned.cells)]).encode()).hexdigest()
-
-
-def _finished_cells(connection: Connection, planned: Sequence[Cell]) -> dict[str, int]:
-    found = (
-        select(cells.c.key, func.min(cells.c.number))
-        .where(among(cells.c.key, {cell.key for cell in planned}), cells.c.status == "succeeded")
-        .group_by(cells.c.key)
-    )
-    return dict(connection.execute(found).all())
 
 
 def _record_uses(connection: Connection, number: int, spec: Spec) -> None:
@@ -84,56 +54,6 @@ def _record_uses(connection: Connection, number: int, spec: Spec) -> None:
         raise Refusal(f"The dataset {quote(min(gone))} was deleted just now.", 409)
     connection.execute(
         insert(uses), [{"experiment": number, "name": name, "dataset": dataset} for name, dataset in used]
-    )
-
-
-def _cell_numbers(connection: Connection, planned: Sequence[Cell], finished: dict[str, int]) -> list[int]:
-    """Makes the cells that cannot be reused."""
-    new = [
-        {
-            field: getattr(cell, field)
-            for field in ("key", "job", "family", "folds", "fits", "searches_per_fold")
-        }
-        | {"status": "queued", "folds_done": 0, "fits_done": 0}
-        for cell in planned
-        if cell.key not in finished
-    ]
-    inserting = insert(cells).returning(cells.c.number, sort_by_parameter_order=True)
-    made = iter(connection.scalars(inserting, new).all() if new else [])
-    return [finished.get(cell.key) or next(made) for cell in planned]
-
-
-def _link_diagnoses(
-    connection: Connection, number: int, planned: Sequence[Diagnosis], finished: dict[str, int]
-) -> None:
-    numbers = _cell_numbers(connection, [it.cell for it in planned], finished)
-    connection.execute(
-        insert(diagnostics),
-        [
-            {"experiment": number, "position": position, "cell": numbers[position]}
-            | {"kind": it.kind, "link": it.link, "reused": it.cell.key in finished}
-            for position, it in enumerate(planned)
-        ],
-    )
-
-
-def _link_cells(connection: Connection, number: int, planned: Planned, finished: dict[str, int]) -> None:
-    numbers = _cell_numbers(connection, planned.cells, finished)
-    connection.execute(
-        insert(links),
-        [
-            {
-                "experiment": number,
-                "position": position,
-                "cell": numbers[position],
-                "dataset": cell.dataset,
-                "split": cell.split,
-                "model": cell.model,
-                "is_baseline": planned.plan.spec.baseline and cell.model == BASELINE,
-                "reused": cell.key in finished,
-            }
-            for position, cell in enumerate(planned.cells)
-        ],
     )
 
 
@@ -215,7 +135,7 @@ def cancel(connection: Connection, experiment_id: str) -> None:
 
 
 def resume(connection: Connection, experiment_id: str, most_queued: int) -> None:
-    """Takes up what was cancelled or failed. Folds that have results are not fitted again."""
+    """Takes up what was cancelled or failed. Stored folds are fitted again only after an upgrade."""
     experiment = get(connection, experiment_id)
     if experiment.status in ACTIVE:
         return
@@ -231,20 +151,23 @@ def resume(connection: Connection, experiment_id: str, most_queued: int) -> None
         .where(experiments.c.number == experiment.number)
         .values(status="queued", error=None, finished_at=None, fits_done=done.scalar_subquery())
     )
-    advance.start(connection, experiment.number)
+    start = advance.start if experiment.versions == current_versions() else advance.plan_again
+    start(connection, experiment.number)
+
+
+def restart_outdated(connection: Connection) -> None:
+    """Have workers plan again the unfinished experiments that other versions planned."""
+    active = select(*experiments.c["number", "versions"]).where(experiments.c.status.in_(ACTIVE))
+    for experiment in connection.execute(active.order_by(experiments.c.number)).all():
+        if experiment.versions != current_versions():
+            advance.plan_again(connection, experiment.number)
 
 
 def remove(connection: Connection, experiment_id: str) -> None:
     experiment = get(connection, experiment_id)
-    linked = connection.scalars(_cells_of(experiment)).all()
+    plans.remove(connection, experiment.number)
     connection.execute(delete(experiments).where(experiments.c.number == experiment.number))
-    unused = (~exists().where(table.c.cell == cells.c.number) for table in _LINKING)
-    connection.execute(delete(cells).where(among(cells.c.number, linked), *unused))
-
-
-def _cells_of(experiment: AnyRow) -> Any:
-    return union(*(select(table.c.cell).where(table.c.experiment == experiment.number) for table in _LINKING))
 
 
 def _linked_to(experiment: AnyRow) -> Any:
-    return cells.c.number.in_(_cells_of(experiment))
+    return cells.c.number.in_(plans.select_cells(experiment.number))

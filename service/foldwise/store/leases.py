@@ -62,7 +62,7 @@ def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
     """Takes the head of the next unit of the experiment whose turn it is."""
     while row := connection.execute(_NEXT, {"claimant": worker}).first():
         wanted = [cell for cell in connection.execute(_WANTED, {"cells": row.cells}) if cell.status in ACTIVE]
-        if not wanted and row.kind != Kind.ANALYSE:
+        if not wanted and row.cells != [NO_CELL]:
             connection.execute(_DROP, {"unit": row.number})
             continue
         # Not counted up: after a crash of the database undid a claim, the next would get the same number.
@@ -112,7 +112,7 @@ def _mark_running(connection: Connection, row: AnyRow, queued: list[int]) -> Non
 
 def _already_done(connection: Connection, unit: Unit) -> set[tuple[int, int, int | None]]:
     """After a resume, units also cover results that are there."""
-    if unit.kind in (Kind.SUMMARISE, Kind.ANALYSE):
+    if not unit.kind.fits_models:
         return set()
     if unit.kind == Kind.DIAGNOSE:
         made = connection.scalars(select(pieces.c.position).where(pieces.c.cell == unit.cells[0]))

@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 
 from foldwise.datasets import builtin
 from foldwise.datasets.description import Description
-from foldwise.planning.appending import with_test_file
+from foldwise.planning.appending import align_test_file, with_test_file
 from foldwise.planning.job import Data
+from foldwise.planning.missing_values import with_gaps
 from foldwise.planning.source import Source
 from foldwise.refusal import Refusal, listing, quote
 from foldwise.scratch import scratch_folder
@@ -59,14 +60,14 @@ def source_for(database: Database, data: Data) -> Source:
 
     def stored(sha256: str) -> Source:
         with database.read() as connection:
-            return source_of(database, datasets.with_content(connection, sha256))
+            source = source_of(database, datasets.with_content(connection, sha256))
+        return with_gaps(source, data.missing_values)
 
     training = stored(data.sha256)
-    return (
-        with_test_file(training, stored(data.test.sha256), data.target, data.test.labels)
-        if data.test
-        else training
-    )
+    if data.test is None:
+        return training
+    test = align_test_file(training, stored(data.test.sha256), data.test)
+    return with_test_file(training, test, data.target, data.test.labels)
 
 
 def find_source(database: Database, dataset_id: str, pointer: str) -> Source:

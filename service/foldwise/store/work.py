@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from foldwise.planning.result import Planned
 from foldwise.spec.findings import Finding
 
 # Stands for the cell of a step that concerns the whole experiment. No cell has this number.
@@ -15,12 +16,17 @@ NO_CELL = 0
 class Kind(StrEnum):
     """The kinds of unit. Within an experiment they are claimed in this order."""
 
+    PLAN = "plan"  # The one step of an experiment that was not finished before an upgrade.
     SUMMARISE = "summarise"  # A step is a cell whose folds are done.
     REFIT = "refit"  # A step is a fold of a tuned cell whose search is done.
     SEARCH = "search"  # A step is a bundle of candidates on one inner fold.
     FIT = "fit"  # A step is one cell on one fold; the cells of a fold follow each other.
     ANALYSE = "analyse"  # The one step that follows when every cell has ended.
     DIAGNOSE = "diagnose"  # A step is a fold of a diagnostic, or a pooled repeat. These follow the analysis.
+
+    @property
+    def fits_models(self) -> bool:
+        return self not in (Kind.PLAN, Kind.SUMMARISE, Kind.ANALYSE)
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,7 @@ class Results:
     summaries: dict[int, dict[str, Any]] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
     analysis: Analysis | None = None
+    planned: Planned | None = None
 
     def add(self, table: str, step: Step, /, **values: Any) -> None:
         self.rows.setdefault(table, []).append({"cell": step.cell, "position": step.fold, **values})
@@ -115,3 +122,4 @@ class Results:
         self.summaries |= other.summaries
         self.failures |= other.failures
         self.analysis = other.analysis or self.analysis
+        self.planned = other.planned or self.planned

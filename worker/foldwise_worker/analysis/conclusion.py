@@ -22,8 +22,9 @@ def conclude(
     rankings: Sequence[Ranking],
     findings: Sequence[Finding],
     unmet: Sequence[str] = (),
+    blocking: Sequence[str] = (),
 ) -> str:
-    """`unmet` names the models that miss a requirement."""
+    """`unmet` names the models that miss a requirement, and `blocking` the findings that fail the gate."""
     scored, main = [it for it in boards if it.board.ranked], main_of(boards, findings)
     if main is None:
         return (
@@ -41,6 +42,8 @@ def conclude(
     last = _gravest(findings, main.board.split, best)
     if unmet:
         last = f"A requirement on {named(unmet)} is not met, and {_continuing(last)}"
+    elif blocking:
+        last += f" The requirements are met, but it does not pass while `accept` lacks {named(blocking)}."
     return " ".join([*sentences, last])
 
 

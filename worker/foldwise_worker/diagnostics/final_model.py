@@ -21,6 +21,7 @@ from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 from foldwise.datasets.description import Column
 from foldwise.planning.columns import matrix_columns, matrix_roles
 from foldwise.planning.folds import Fold
+from foldwise.planning.labels import as_number
 from foldwise.planning.recipes import Recipe
 from foldwise.planning.rows import Rows
 from foldwise.planning.widths import encoded_widths
@@ -36,6 +37,7 @@ from foldwise_worker.workspace import Place
 _LARGEST_FILE_BYTES = 2**28
 # Stands for a missing category, and sorts last.
 _MISSING = "\U0010ffff"
+MissingValues = dict[str, list[str]]
 _INT64 = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -51,7 +53,7 @@ def final_model(subject: Subject) -> Piece:
     widths = encoded_widths(rows, train)
     columns = list(compress(matrix_columns(rows.data.roles, rows.source), widths))
     roles = "".join(compress(matrix_roles(rows.data.roles), widths))
-    model = _estimator(cell.recipes[candidate], columns, roles)
+    model = _estimator(cell.recipes[candidate], columns, roles, rows.data.missing_values)
     labels = _labels(rows)
     if threshold is not None and cell.job.scoring.positive is not None:
         model = FixedThresholdClassifier(
@@ -105,7 +107,7 @@ def _features(rows: Rows, columns: list[Column], train: Codes) -> pa.Table:
     return table.cast(pa.schema((it.name, getattr(it.type, "value_type", it.type)) for it in table.schema))
 
 
-def _estimator(recipe: Recipe, columns: list[Column], roles: str) -> Pipeline:
+def _estimator(recipe: Recipe, columns: list[Column], roles: str, missing_values: MissingValues) -> Pipeline:
     steps = recipe.preparation
     evaluated = pipeline(
         roles,
@@ -115,39 +117,48 @@ def _estimator(recipe: Recipe, columns: list[Column], roles: str) -> Pipeline:
         encode=build(steps.encode),
         reduce=list(map(build, steps.reduce)),
     )
-    return Pipeline([("read", _reader(columns)), *evaluated.steps])
+    return Pipeline([("read", _reader(columns, missing_values)), *evaluated.steps])
 
 
-def _reader(columns: list[Column]) -> Any:
+def _reader(columns: list[Column], missing_values: MissingValues) -> Any:
     """From named columns to the matrix that a script's pipeline takes: numbers, then the codes of categories."""
-    blocks = ((read(), [it.name for it in run]) for read, run in groupby(columns, key=_reader_for))
+    runs = groupby(columns, key=lambda column: (_reader_for(column), missing_values.get(column.name, [])))
+    blocks = ((read(gap_values), [it.name for it in run]) for (read, gap_values), run in runs)
     return make_column_transformer(*blocks, verbose_feature_names_out=False)
 
 
-def _reader_for(column: Column) -> Callable[[], Any]:
+def _reader_for(column: Column) -> Callable[[list[str]], Any]:
     if column.type != "category":
         return _numbers
     values = {it.value.lower() for it in column.commonest or []}
     return _answers if column.distinct <= 2 and values <= {"true", "false", "yes", "no"} else _texts
 
 
-def _numbers() -> FunctionTransformer:
-    return _cast("float64")
+def _numbers(gap_values: list[str]) -> Any:
+    if not gap_values:
+        return _cast("float64")
+    return make_pipeline(*_mark_gaps(gap_values), _replace(_MISSING, np.nan), _cast("float64"))
 
 
-def _answers() -> Pipeline:
+def _answers(gap_values: list[str]) -> Pipeline:
     """An upload reads them in any letter case, and a boolean's text is "True"."""
-    return _texts(FunctionTransformer(np.strings.lower, feature_names_out="one-to-one"))
+    return _texts(gap_values, FunctionTransformer(np.strings.lower, feature_names_out="one-to-one"))
 
 
-def _texts(*respelling: Any) -> Pipeline:
-    """New rows may have a gap as NaN or None, and a category such as "2" as a number."""
-    gaps = (
-        SimpleImputer(missing_values=gap, strategy="constant", fill_value=_MISSING, keep_empty_features=True)
-        for gap in (np.nan, None)
-    )
+def _texts(gap_values: list[str], *respelling: Any) -> Pipeline:
+    """New rows may have a category such as "2" as a number."""
     codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
-    return make_pipeline(_cast("object"), *gaps, _cast("str"), *respelling, codes)
+    return make_pipeline(*_mark_gaps(gap_values), _cast("str"), *respelling, codes)
+
+
+def _mark_gaps(gap_values: list[str]) -> list[Any]:
+    """New rows may have a gap as NaN, as None, or as one of `missing_values` in text or as a number."""
+    numbers = [number for number in map(as_number, gap_values) if number is not None]
+    return [_cast("object"), *(_replace(gap, _MISSING) for gap in (np.nan, None, *gap_values, *numbers))]
+
+
+def _replace(old: object, new: object) -> SimpleImputer:
+    return SimpleImputer(missing_values=old, strategy="constant", fill_value=new, keep_empty_features=True)
 
 
 def _cast(dtype: str) -> FunctionTransformer:

@@ -21,6 +21,8 @@ from foldwise_worker.engine.plain import Fitter, Prediction, Predictor, of_decis
 FEWEST_ROWS = 2_000
 _PILOT_ROWS = 500
 _MANY_SUPPORT_VECTORS = 0.3
+# The exponent is 2ab − a² − b², times gamma. Terms above this would cancel, and leave rounding errors.
+_LARGEST_EXPONENT_TERM = 1e6
 # A block stays in the processor's cache between its product and its exponential.
 _BLOCK_ROWS = 128
 
@@ -38,6 +40,8 @@ class KernelFitter(Fitter):
     def uses_matrix(self, recipe: Recipe) -> bool:
         x, y = self.part.x_fit, self.part.y_fit
         if recipe.estimator.args["kernel"] != "rbf" or not FEWEST_ROWS <= len(y) <= recipe.kernel_rows:
+            return False
+        if self._gamma(recipe) * np.einsum("ij,ij->i", x, x).max() > _LARGEST_EXPONENT_TERM:
             return False
         pilot = np.argsort(y, kind="stable")[:: len(y) // _PILOT_ROWS]
         if y[pilot[0]] == y[pilot[-1]]:

@@ -92,3 +92,18 @@ def tuned(candidates: list[Any], inner: Any, sign: int, refine: Any = None) -> A
         return best(data, train, test)
 
     return answer
+
+
+def tuned_where_scored(model: Any, inner: Any, sign: int) -> Any:
+    """Tunes another system's threshold on the training rows that it has scored. With none, it stays 0.5."""
+
+    def answer(data: Data, train: Array, test: Array) -> Any:
+        folds = [
+            (repeat, fit, asked[~np.isnan(model(data, fit, asked)[1][:, 0])])
+            for repeat, fit, asked in inner(data, train)
+        ]
+        folds = [fold for fold in folds if len(fold[2])]
+        chosen = tuned([model], lambda *_: folds, sign, best_threshold) if folds else at_threshold(model, 0.5)
+        return chosen(data, train, test)
+
+    return answer

@@ -44,9 +44,12 @@ def leave_one_out(data: Data, rows: Array) -> Folds:
 
 
 def time_series(data: Data, rows: Array, folds: int, gap: int) -> Folds:
-    timeline = rows[np.argsort(data.time[rows])]
+    """No training row shares its time with a test row."""
+    timeline = rows[np.lexsort([data.place[rows], data.time[rows]])]
     for train, test in model_selection.TimeSeriesSplit(folds, gap=gap).split(timeline):
-        yield 0, timeline[train], timeline[test]
+        past = train[data.time[timeline[train]] < data.time[timeline[test[0]]]]
+        if len(past):
+            yield 0, timeline[past], timeline[test]
 
 
 def predefined(data: Data, rows: Array, fold: Array) -> Folds:

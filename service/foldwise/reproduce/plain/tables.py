@@ -23,6 +23,7 @@ class Data:
     costs: Array | None = None
     groups: Array | None = None
     time: Any = None
+    place: Any = None  # In the file. It orders the rows of one time.
 
 
 def read_parquet(file: str) -> Table:
@@ -39,6 +40,11 @@ def read_bunch(bunch: Any) -> Table:
 
 def recode(column: Array, values: dict[Any, Any]) -> Array:
     return np.array([values.get(value) for value in column.tolist()], dtype=object)
+
+
+def without(column: Array, values: list[Any]) -> Array:
+    gap: Any = np.datetime64("NaT") if column.dtype.kind == "M" else None
+    return np.where(np.isin(column, np.array(values, dtype=column.dtype)), gap, column)
 
 
 def appended(first: Table, second: Table) -> Table:
@@ -81,6 +87,7 @@ def floats(column: Array) -> Array:
 
 
 def matrix(table: Table, rows: Array, numbers: list[str], categories: list[str]) -> Array:
-    return np.column_stack(
-        [floats(table[name][rows]) for name in numbers] + [codes(table[name][rows]) for name in categories]
-    ).astype(float)
+    columns = [floats(table[name][rows]) for name in numbers] + [
+        codes(table[name][rows]) for name in categories
+    ]
+    return np.column_stack(columns).astype(float) if columns else np.empty((len(rows), 0))

@@ -1,0 +1,97 @@
+"""The finding test_file_differs: features whose test file does not look like their training file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from foldwise.datasets.description import Column
+from foldwise.planning.columns import columns_with
+from foldwise.planning.job import Role
+from foldwise.planning.rows import Rows
+from foldwise.planning.source import MISSING, Coded
+from foldwise.refusal import listing, quote
+from foldwise.spec.findings import Finding, percent
+from foldwise.spec.metrics import Codes
+
+# The chance of a false alarm over all columns, if both files are drawn from one source.
+_LEVEL = 0.001
+_NOTABLE_SHARE = 0.1
+_MOST_COLUMNS = 10
+
+
+@dataclass(frozen=True)
+class Difference:
+    kind: str
+    share: float  # Of the rows that it affects.
+    p_value: float
+    words: str
+
+
+def test_file_differs(dataset: str, rows: Rows, features: Sequence[Column]) -> Iterator[Finding]:
+    if not rows.is_of_test_file.any():
+        return
+    categories = {column.name for column in columns_with(rows.data.roles, rows.source, Role.CATEGORY)}
+    found = []
+    for column, cells in zip(features, rows.source.read_each(features), strict=True):
+        differences = _compare(Coded.of(cells.take(rows.positions)), rows, column.name in categories)
+        if real := next((it for it in differences if it.p_value < _LEVEL / len(features)), None):
+            found.append((column.name, real))
+    for name, difference in sorted(found, key=lambda pair: -pair[1].share)[:_MOST_COLUMNS]:
+        yield Finding(
+            dataset=dataset,
+            code="test_file_differs",
+            severity="warning",
+            message=f"{quote(name)} differs in the test file: {difference.words}. If it is spelled, coded or "
+            "measured another way there, correct the file; if the data has changed, expect lower scores.",
+            evidence={"column": name, "kind": difference.kind, "share": difference.share},
+        )
+
+
+def _compare(column: Coded, rows: Rows, is_category: bool) -> Iterator[Difference]:
+    training, test = column.codes[~rows.is_of_test_file], column.codes[rows.is_of_test_file]
+    yield from _compare_gaps(training == MISSING, test == MISSING)
+    training, test = training[training != MISSING], test[test != MISSING]
+    if len(training) > 1 and len(test) > 1:
+        yield from (_find_new_values if is_category else _compare_ranges)(column, training, test)
+
+
+def _compare_gaps(training: np.ndarray, test: np.ndarray) -> Iterator[Difference]:
+    if (change := abs(test.mean() - training.mean())) >= 2 * _NOTABLE_SHARE:
+        p_value = stats.fisher_exact([[gaps.sum(), (~gaps).sum()] for gaps in (training, test)]).pvalue
+        words = f"it is missing in {percent(test.mean())} of its rows, and in {percent(training.mean())} in training"
+        yield Difference("missing", float(change), p_value, words)
+
+
+def _find_new_values(column: Coded, training: Codes, test: Codes) -> Iterator[Difference]:
+    counts = np.bincount(training, minlength=len(column.values))
+    is_new = counts[test] == 0
+    # A new row is about as likely to have a new value as a training row is to have one of its own (Good, 1953).
+    expected = int((counts == 1).sum())
+    if is_new.mean() >= _NOTABLE_SHARE / 2 + 1.5 * expected / len(training):
+        p_value = stats.betabinom.sf(is_new.sum() - 1, len(test), expected + 1, len(training) - expected + 1)
+        new, sizes = np.unique(test[is_new], return_counts=True)
+        commonest = listing((column.labels[code] for code in new[np.argsort(-sizes, kind="stable")]), most=3)
+        words = f"{percent(is_new.mean())} of its values never occur in training ({commonest})"
+        yield Difference("new_values", float(is_new.mean()), p_value, words)
+
+
+def _compare_ranges(column: Coded, training: Codes, test: Codes) -> Iterator[Difference]:
+    """Finds a wider range in the test file, and a far narrower one, as after a change of unit."""
+    for kind, bounds, others, least in (
+        ("wider_range", training, test, _NOTABLE_SHARE),
+        ("narrower_range", test, training, 0.5),
+    ):
+        is_outside = (others < bounds.min()) | (others > bounds.max())
+        if is_outside.mean() >= least:
+            p_value = stats.betabinom.sf(is_outside.sum() - 1, len(others), 2, len(bounds) - 1)
+            words = (
+                f"it runs from {_span(column, test)} there, and from {_span(column, training)} in training"
+            )
+            yield Difference(kind, float(is_outside.mean()), p_value, words)
+
+
+def _span(column: Coded, codes: Codes) -> str:
+    ends = (column.values[int(code)].as_py() for code in (codes.min(), codes.max()))
+    return " to ".join(f"{end:g}" if isinstance(end, float) else str(end) for end in ends)
