@@ -277,8 +277,8 @@ def test_arff_labels_and_values_may_stand_between_blanks(read):
 
 
 def test_a_quoted_question_mark_is_a_value_where_it_can_be_one(read):
-    assert read(case("quoted_question_mark.arff")).values["a"] == ["'?'", "n", "y", None]
-    assert read(arff("string", '"?"', "?")).values["a"] == ["'?'", None]
+    assert read(case("quoted_question_mark.arff")).values["a"] == ["?", "n", "y", None]
+    assert read(arff("string", '"?"', "?")).values["a"] == ["?", None]
     assert read(arff("real", "'?'", "2")).values["a"] == [None, 2]
 
 

@@ -27,8 +27,8 @@ _SPARSE_CELL = re.compile(r"([0-9]{1,9})\s+(.+)")
 _ESCAPE = re.compile(r"\\([0-3][0-7]{2}|[0-7]{1,2}|u001E|.)")
 _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True)) | {"u001E": "\x1e"}
 _GAPS = pa.array(["?", ""])
-# A value, unlike the bare one. It keeps its quotes, or it would be a gap in any file that it is saved to.
-_QUESTION_MARK = "'?'"
+# Stands for a quoted question mark, which is a value, until the bare ones have become gaps.
+_QUESTION_MARK = "\0?"
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|infinity|inf)$"
 
 
@@ -185,7 +185,7 @@ def _convert(cells: pa.ChunkedArray, attribute: _Attribute, line_numbers: list[i
     name = attribute.name
     cells = pc.if_else(pc.is_in(cells, _GAPS), None, cells)
     if attribute.kind == "string":
-        return Series(name, cells.dictionary_encode())
+        return Series(name, _as_category(cells))
     if _QUESTION_MARK not in attribute.labels:
         cells = pc.if_else(pc.equal(cells, _QUESTION_MARK), None, cells)
     if attribute.kind == "numeric":
@@ -196,7 +196,7 @@ def _convert(cells: pa.ChunkedArray, attribute: _Attribute, line_numbers: list[i
         return Series(name, _read_long_numbers(cells))
     if attribute.kind == "nominal":
         _refuse_undeclared(cells, pc.is_in(cells, pa.array(attribute.labels)), attribute, line_numbers)
-        return Series(name, cells.dictionary_encode())
+        return Series(name, _as_category(cells))
     if not attribute.date_format:
         # The default is ISO 8601, which text is read as without a guess.
         return Series(name, cells)
@@ -206,6 +206,10 @@ def _convert(cells: pa.ChunkedArray, attribute: _Attribute, line_numbers: list[i
         return Series(name, cells, doubt=doubt)
     _refuse_undeclared(cells, moments.is_valid(), attribute, line_numbers)
     return Series(name, moments)
+
+
+def _as_category(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.equal(cells, _QUESTION_MARK), "?", cells).dictionary_encode()
 
 
 def _read_long_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray:
