@@ -62,10 +62,19 @@ def test_a_real_file_has_its_shape_and_can_be_evaluated(api, data, name):
     columns = dataset["columns"]
     assert (dataset["rows"], len(columns)) == (rows, width)
     assert [column["name"] for column in columns if column["identifier"]] == IDENTIFIERS.get(name, [])
+    assert not [note for column in columns for note in column["notes"] if note["is_doubt"]]
     named = {"target": columns[target]["name"] if isinstance(target, int) else target}
     spec = {"datasets": [{"id": dataset["id"], **({} if target is DECLARED else named)}]}
     summary = api.run(spec | (QUICK_STUDY if rows > MOST_ROWS_FOR_DEFAULTS else {})).summary()
     assert {row["status"] for row in summary.values()} == {"succeeded"}
+
+
+def test_vowels_that_differ_in_case_stay_eleven_classes_in_arff_and_csv(api, data, tmp_path):
+    rows = (data / "vowel.arff").read_text().partition("@data")[2]
+    (tmp_path / "vowel.csv").write_text(rows.strip() + "\n")
+
+    for file in data / "vowel.arff", tmp_path / "vowel.csv":
+        assert api.upload(file)["columns"][-1]["distinct"] == 11
 
 
 @pytest.mark.parametrize(

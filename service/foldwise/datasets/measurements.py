@@ -9,8 +9,9 @@ from foldwise.refusal import listing, quote
 # Up to so many integers may be the steps of a scale, or classes.
 MOST_STEPS = 10
 
+_PROBED_TEXTS = 200
 _LIMIT = r"^(?:[<>]=?|[≤≥＜＞]) ?"
-_ABOUT = r"(?i)^(?:about|approx\.?|approximately|around|ca\.?|[~≈]) ?"
+_ABOUT = r"^(?:(?i:about|approx\.?|approximately|around)|[Cc]a\.?|[~≈]) ?"  # CA 2144 is a code.
 _NUMBER = r"[-+−]?[\d.,]*\d"
 # A number with a leading zero, as in 007A, is part of a code.
 _WITH_UNIT = r"^(?P<number>[-+]?(?:[1-9][\d.,]*|0|0?[.,]\d+))(?P<space> ?)(?P<unit>[\pL°][\pL°/]{0,11}[23]?)$"
@@ -34,6 +35,8 @@ def without_qualifiers(texts: pa.Array, note: Note) -> pa.Array:
 
 def without_unit(texts: pa.Array, note: Note) -> pa.Array:
     """Takes off a unit that every number has. Among a few integers, as in 2D and 3D, it needs a space."""
+    if not find_units(texts):
+        return texts
     numbers, spaces, units = pc.extract_regex(texts, _WITH_UNIT).flatten()
     names = units.drop_null().unique().to_pylist()
     has_bare_numbers = pc.match_substring_regex(texts, f"^{_NUMBER}$").true_count
@@ -46,8 +49,8 @@ def without_unit(texts: pa.Array, note: Note) -> pa.Array:
 
 
 def find_units(texts: pa.Array) -> list[str]:
-    """The distinct words that follow a number."""
-    units = pc.extract_regex(texts, _WITH_UNIT).flatten()[2]
+    """The distinct words that follow a number, among the first texts."""
+    units = pc.extract_regex(texts[:_PROBED_TEXTS], _WITH_UNIT).flatten()[2]
     return list(units.drop_null().unique().to_pylist())
 
 

@@ -175,6 +175,7 @@ def test_words_around_a_measurement_are_taken_off(column, cells, values):
         ["<=50", ">50"],
         ["<5", "5-10", ">10"],
         ["2D", "3D"],
+        ["2144", *(f"CA {number}" for number in range(2140, 2170))],
         ["1st", "2nd", "3rd"],
         [f"{number:03}A" for number in range(1, 30)],
     ],
@@ -267,6 +268,24 @@ def test_stacked_tables_are_one(read, between, footer):
     blocks = ["\n".join([between] * bool(at) + [header, *rows[at : at + 100]]) for at in (0, 100, 200)]
 
     assert read("\n".join(blocks) + "\n" + footer).values == read(CLINIC).values
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        ",,,,\nWest site,,,,",
+        "West\nVisits,Glucose,Marker,Age,Y",
+        ",,,,\nSite:,West,,,\nvisits,glucose,marker,age,y",
+    ],
+)
+def test_a_further_table_may_have_its_header_in_another_case_or_none(read, between):
+    lines = CLINIC.splitlines()
+
+    assert read("\n".join([*lines[:150], between, *lines[150:]])).values == read(CLINIC).values
+
+
+def test_a_further_table_with_its_columns_in_another_order_is_refused(refuse):
+    assert "Row 3 of the data" in refuse("a,b,c\n1,2,x\n3,4,x\nb,a,c\n6,7,x\n8,9,x\n").detail
 
 
 def test_a_row_with_gaps_above_a_repeated_header_is_data(read):

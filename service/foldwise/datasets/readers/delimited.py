@@ -6,9 +6,10 @@ from itertools import islice
 from foldwise.datasets.notes import counted
 from foldwise.datasets.readers.delimited_body import Body
 from foldwise.datasets.readers.dialect import SPACES, Dialect, detect_delimiter, estimate_cells, usual_width
-from foldwise.datasets.readers.extra_rows import drop_extra_rows
+from foldwise.datasets.readers.extra_rows import drop_footer
 from foldwise.datasets.readers.layout import SAMPLED_ROWS, Layout, Row, find_layout, is_value
 from foldwise.datasets.readers.orange import apply_header
+from foldwise.datasets.readers.stacked import join_stacked
 from foldwise.datasets.source import LINE_ENDS_LOST, Source
 from foldwise.datasets.table import Series, Table
 from foldwise.refusal import Refusal, quote
@@ -38,7 +39,9 @@ def read(source: Source) -> Table:
         Series(name, values, delimiter=dialect.delimiter)
         for name, values in zip(layout.names, columns, strict=True)
     ]
-    return apply_header(drop_extra_rows(table, source), layout.declarations, source.notes)
+    return apply_header(
+        drop_footer(join_stacked(table, source), source.notes), layout.declarations, source.notes
+    )
 
 
 def _sample(source: Source, skipped: int) -> list[str]:

@@ -11,8 +11,9 @@ from pyarrow import csv
 
 from foldwise.datasets.notes import counted
 from foldwise.datasets.readers.dialect import DELIMITERS, Dialect, Quoting
-from foldwise.datasets.readers.extra_rows import MOST_FOOTER_ROWS, is_total, note_footer, note_titles
+from foldwise.datasets.readers.extra_rows import MOST_FOOTER_ROWS, is_total, note_footer
 from foldwise.datasets.readers.layout import Layout, Row, is_value
+from foldwise.datasets.readers.stacked import note_titles
 from foldwise.datasets.source import Source
 from foldwise.refusal import Refusal, quote
 
@@ -129,10 +130,10 @@ class Body:
 
     def _find_titles(self) -> list[Row]:
         """The short lines that stand directly above a repeat of the header."""
-        first, names = self._layout.first_line, self._layout.names
+        first, names = self._layout.first_line, [(name or "").lower() for name in self._layout.names]
         titles, pending = list[Row](), list[Row]()
         for row in self._dialect.split(islice(self._source.lines(), first - 1, None), first):
-            if row.cells == names:
+            if [cell.lower() for cell in row.cells] == names:
                 titles += pending
             if len(row.cells) == len(names):
                 pending = []

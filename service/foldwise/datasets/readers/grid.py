@@ -7,10 +7,11 @@ import pyarrow as pa
 
 from foldwise.datasets.notes import counted
 from foldwise.datasets.numbers import as_labels
-from foldwise.datasets.readers.extra_rows import drop_extra_rows
+from foldwise.datasets.readers.extra_rows import drop_footer
 from foldwise.datasets.readers.layout import SAMPLED_ROWS, Row, find_layout
 from foldwise.datasets.readers.orange import apply_header
 from foldwise.datasets.readers.rows import as_text, to_columns
+from foldwise.datasets.readers.stacked import join_stacked
 from foldwise.datasets.source import Source
 from foldwise.datasets.table import Series, Table
 from foldwise.refusal import Refusal
@@ -28,7 +29,7 @@ def read_grid(grid: Iterable[Sequence[object]], source: Source) -> Table:
     data = (row.cells for row in chain(sample, rows) if row.line >= layout.first_line)
     columns = to_columns(([cell or None for cell in cells] for cells in data), width, source)
     names = as_labels(pa.array(layout.names, pa.string())).to_pylist()
-    table = drop_extra_rows(list(map(Series, names, columns)), source)
+    table = drop_footer(join_stacked(list(map(Series, names, columns)), source), source.notes)
     return apply_header(table, layout.declarations, source.notes)
 
 
