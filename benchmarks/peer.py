@@ -21,7 +21,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peer_scores import hand_out_row, score_part, score_pooled
-from foldwise.spec.learners import LEARNERS
+from foldwise.catalog.learners import LEARNERS
 
 CORES = 2
 _FORESTS = {"random_forest", "extra_trees"}

@@ -7,13 +7,10 @@ import numpy as np
 
 from benchmarks.simulation import learners
 from benchmarks.simulation.scenarios import BLOCK, CLASSES, SPLITS
-from foldwise.planning.folds import basis_of, each, make_folds
-from foldwise.planning.job import Scoring
+from foldwise.evaluation.scores import combine
+from foldwise.evaluation.splits.folds import basis_of, each, make_folds
+from foldwise.evaluation.tasks import Classification
 from foldwise.spec.splits import KFold, LeaveOneOut
-from foldwise.store.packing import record_type
-from foldwise_worker.analysis.combining import combine
-from foldwise_worker.analysis.summary import pool
-from foldwise_worker.engine.scoring import Scorer
 
 METRICS = ["accuracy", "f1_macro", "roc_auc"]
 _FRESH_ROWS = 1000
@@ -47,16 +44,14 @@ class _Rows(SimpleNamespace):
 
 def scoring_of(scenario):
     classes = [str(code) for code in range(len(CLASSES[scenario.classes]))]
-    return Scoring(
-        classes=classes, positive=1 if len(classes) == 2 else None, metrics=METRICS, train_scores=False
-    )
+    return Classification(classes=classes, positive=1 if len(classes) == 2 else None)
 
 
 def simulate(scenario, seed):
     random = np.random.default_rng(seed)
     x, y, groups = scenario.draw(random)
     scoring = scoring_of(scenario)
-    scorer, members = Scorer(scoring), np.eye(len(scoring.classes))[y]
+    scorer, members = scoring.scorer(METRICS), np.eye(len(scoring.classes))[y]
     rule, folds, basis = _divide(scenario, y, groups, scoring, random)
     trained = np.zeros((len(folds), len(y)))
     for line, fold in zip(trained, folds, strict=True):
@@ -67,7 +62,7 @@ def simulate(scenario, seed):
 
     def fit(learn, block, mask=trained):
         own = x[:, block * BLOCK : (block + 1) * BLOCK]
-        records = _records(asked, y[asked], learn(own, members, mask, own[asked], fold_of))
+        records = _records(scoring, asked, y[asked], learn(own, members, mask, own[asked], fold_of))
         return _score(scorer, records, folds, fold_of, basis)
 
     models = {"a": fit(learner, 0), "b": fit(learner, 1)}
@@ -88,13 +83,14 @@ def _divide(scenario, y, groups, scoring, random):
     if hasattr(rule, "seed"):
         rule = rule.model_copy(update={"seed": int(random.integers(2**31))})
     coded = None if groups is None else SimpleNamespace(codes=groups)
-    rows = _Rows(y=y, groups=coded, classes=scoring.classes, time=np.arange(len(y)))
+    time = np.arange(len(y))
+    rows = _Rows(y=y, strata=y, groups=coded, classes=scoring.classes, time=time, moments=time)
     folds = make_folds(rule, rows)
     return rule, list(each(folds)), basis_of(folds.class_counts(rows)[1])
 
 
-def _records(rows, actual, scores):
-    records = np.empty(len(rows), record_type(scores.shape[1]))
+def _records(scoring, rows, actual, scores):
+    records = np.empty(len(rows), scoring.record_type)
     records["row"], records["actual"] = rows, actual
     records["predicted"], records["scores"] = scores.argmax(axis=1), scores
     return records
@@ -104,7 +100,7 @@ def _score(scorer, records, folds, fold_of, basis):
     repeat_of = np.array([fold.repeat for fold in folds])[fold_of]
     repeats = [records[repeat_of == repeat] for repeat in range(folds[-1].repeat + 1)]
     if basis == "pooled":
-        by_fold, pooled = [], [pool(scorer, it) for it in repeats]
+        by_fold, pooled = [], [scorer.score_records(it) for it in repeats]
     else:
         parts = (records[fold_of == position] for position in range(len(folds)))
         by_fold = scorer.finish([scorer.tally(it["actual"], it["predicted"], it["scores"]) for it in parts])

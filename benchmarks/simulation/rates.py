@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.simulation.experiments import METRICS, scoring_of
 from benchmarks.simulation.scenarios import CLASSES
-from foldwise.planning.job import Setup
+from foldwise.catalog.metrics import Counts
+from foldwise.evaluation.job import ModelConfig
 from foldwise.spec.comparisons import BETTER, WORSE
-from foldwise.spec.metrics import Counts
 from foldwise_worker.analysis.board import Board, Entry, design_of
 from foldwise_worker.analysis.bootstrap import bootstrap
 from foldwise_worker.analysis.comparisons import compare
@@ -52,14 +52,14 @@ def _board(scenario, experiment, seed):
     design = design_of(
         experiment.basis, experiment.folds, experiment.trained, support, y, positions, experiment.groups
     )
-    return Board("simulated", scenario.split, design, scoring, METRICS[0], seed, entries, METRICS)
+    return Board("simulated", scenario.split, design, scoring, METRICS, METRICS[0], seed, entries, METRICS)
 
 
 def _entry(name, fitted, scoring):
     size, records = len(scoring.classes), np.concatenate(fitted.repeats)
     confusion = np.bincount(records["actual"] * size + records["predicted"], minlength=size**2)
     counts = Counts.of(confusion.reshape(size, size).astype(float), scoring.positive)
-    setup = Setup(kind="dummy" if name == "baseline" else "simulated", settings={}, seed=0)
+    setup = ModelConfig(kind="dummy" if name == "baseline" else "simulated", settings={}, seed=0)
     return Entry(name, setup, fitted.test, None, counts, lambda: fitted.repeats)
 
 

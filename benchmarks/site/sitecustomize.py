@@ -11,7 +11,7 @@ from pathlib import Path
 
 
 def _count_fits(folder):
-    from foldwise.spec.learners import LEARNERS
+    from foldwise.catalog.learners import LEARNERS
 
     path = Path(folder, str(os.getpid()))
     path.write_bytes(bytes(8))

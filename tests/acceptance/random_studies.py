@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from foldwise.spec.learners import LEARNERS
-from foldwise.spec.metrics import METRICS
+from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.metrics import METRICS
 
 _LABELS = (["ant", "bee", "cat"], [2, 10, -1], ["no", "yes", "None"], ["好", "坏", "B"])
 _FEATURES = ("size", "flag", "count", "sparse", "sparse_flag", "colour", "zone", "answer", "constant")

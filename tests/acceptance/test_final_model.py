@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from foldwise.spec.learners import LEARNERS
+from foldwise.catalog.learners import LEARNERS
 from tests.acceptance.test_reproduce import customers
 from tests.harness.bare import BarePython
 

@@ -66,7 +66,7 @@ def test_an_index_is_the_same_column_where_only_one_sparse_file_has_index_0(api)
 
 @pytest.fixture(scope="module")
 def halves():
-    frame = mixed(300).replace({"colour": {"Blue": "grey"}})
+    frame = mixed(300)
     return frame[:200], frame[200:]
 
 

@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from foldwise.planning.job import Scoring
+from foldwise.catalog.metrics import METRICS
+from foldwise.evaluation.tasks import Classification
 from foldwise.reproduce.plain.scoring import of_probabilities, one_against_rest
-from foldwise.spec.metrics import METRICS
 from foldwise.spec.splits import RULES
-from foldwise_worker.engine.scoring import Scorer
 from tests.harness.bare import BarePython, scores_of_script
 from tests.harness.examples import example
 
@@ -172,11 +171,13 @@ def test_text_stays_text_and_a_failed_model_stops_no_other(api, check, python):
 def test_a_metric_as_printed_is_the_metric(name):
     random = np.random.default_rng(0)
     actual, predicted, scores = *random.integers(0, 2, (2, 50)), random.dirichlet([1, 1], 50)
-    scoring = Scoring(classes=["a", "b"], positive=0, metrics=[name], train_scores=False, costs=[(0, 1, 5.0)])
-    data = SimpleNamespace(positive=0, costs=scoring.cost_matrix())
+    task = Classification(classes=["a", "b"], positive=0, costs=[(0, 1, 5.0)])
+    data = SimpleNamespace(positive=0, costs=task.cost_matrix())
     names = {"np": np, "metrics": metrics, "one_against_rest": one_against_rest, "data": data}
     names["of_probabilities"] = of_probabilities
     printed = eval(
         METRICS[name].in_sklearn, names | {"actual": actual, "predicted": predicted, "scores": scores}
     )
-    assert printed == pytest.approx(Scorer(scoring).score(actual, predicted, scores).values[name], abs=1e-12)
+    assert printed == pytest.approx(
+        task.scorer([name]).score(actual, predicted, scores).values[name], abs=1e-12
+    )

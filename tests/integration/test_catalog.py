@@ -5,7 +5,7 @@ import re
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from foldwise.spec.learners import LEARNERS
+from foldwise.catalog.learners import LEARNERS
 from tests.harness.client import checked
 from tests.oracle.pipeline import CHANGED_DEFAULTS, ESTIMATORS
 from tests.oracle.scores import metrics_for

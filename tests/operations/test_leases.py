@@ -13,8 +13,8 @@ from foldwise.spec.experiment import Spec
 from foldwise.store import experiments, leases, tables, workers
 from foldwise.store.sources import find_source
 from foldwise.store.work import Results
-from foldwise_worker.identity import Identity
-from foldwise_worker.sweep import Sweep
+from foldwise_worker.runtime.identity import Identity
+from foldwise_worker.runtime.recovery import Sweep
 
 
 @pytest.fixture

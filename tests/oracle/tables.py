@@ -10,7 +10,7 @@ def mixed(rows=90, classes=2, seed=0):
     y = random.integers(classes, size=rows)
     frame = pd.DataFrame(
         {
-            "colour": np.array(["red", "green", "blue", "Blue"])[(y + random.integers(3, size=rows)) % 4],
+            "colour": np.array(["red", "green", "blue", "Violet"])[(y + random.integers(3, size=rows)) % 4],
             "size": (y + random.normal(size=rows)).round(3),
             "flag": (random.random(rows) < 0.3 + 0.1 * y).astype(float),
             "weight": (50 * random.lognormal(0.3 * y)).round(1),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import StratifiedGroupKFold
 
-from foldwise.planning import group_folds
+from foldwise.evaluation.splits import group_folds
 
 
 @pytest.mark.filterwarnings("ignore:The least populated class")

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from foldwise.planning.job import Scoring
-from foldwise.spec.metrics import METRICS
-from foldwise_worker.engine.scoring import Scorer
+from foldwise.catalog.metrics import METRICS
+from foldwise.evaluation.tasks import Classification
 from tests.oracle.comparison import close, plain_conditions
 from tests.oracle.scores import Answers, metrics_for, score
 
@@ -34,14 +33,9 @@ def test_every_metric_equals_scikit_learn(seed):
             classes = [str(code) for code in range(answers.scores.shape[1])]
             positive = int(random.integers(2)) if len(classes) == 2 else None
             names = metrics_for(positive)
-            scoring = Scoring(
-                classes=classes,
-                positive=positive,
-                metrics=names,
-                train_scores=False,
-                scores="probability" if answers.are_probabilities else "decision",
-            )
-            found = Scorer(scoring).score(answers.actual, answers.predicted, answers.scores)
+            task = Classification(classes=classes, positive=positive)
+            scorer = task.scorer(names, "probability" if answers.are_probabilities else "decision")
+            found = scorer.score(answers.actual, answers.predicted, answers.scores)
             expected = {name: score(name, answers, positive) for name in names}
             assert {name: found.values.get(name) for name in names} == close(expected), answers
             assert all(found.undefined.values())

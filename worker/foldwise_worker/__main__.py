@@ -19,10 +19,10 @@ from billiard import semaphore_tracker
 from foldwise.logs import configure_logging
 from foldwise.scratch import scratch_folder
 from foldwise.store.database import UNAVAILABLE
-from foldwise_worker.app import WARM, WakingDatabase, app, quieten_celery, settings
-from foldwise_worker.identity import Identity
-from foldwise_worker.sweep import SWEEP_SECONDS, Sweep
-from foldwise_worker.watchdog import LOOK_SECONDS, Watchdog
+from foldwise_worker.runtime.app import WARM, WakingDatabase, app, quieten_celery, settings
+from foldwise_worker.runtime.identity import Identity
+from foldwise_worker.runtime.recovery import SWEEP_SECONDS, Sweep
+from foldwise_worker.runtime.watchdog import LOOK_SECONDS, Watchdog
 
 _log = logging.getLogger("foldwise_worker")
 

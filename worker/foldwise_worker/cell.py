@@ -1,66 +1,63 @@
-"""A job, with what follows from it alone."""
+"""A cell as a worker holds it: its job, and what follows from that."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from foldwise.planning.grids import candidates_of
-from foldwise.planning.job import Job
-from foldwise.planning.recipes import Recipe, bundles_of, recipe_of
-from foldwise.spec.models import PREPROCESS_PREFIX
-from foldwise_worker.engine.deciding import by_threshold, cheapest_constant
-from foldwise_worker.engine.plain import Prediction
-from foldwise_worker.engine.scoring import Scorer
+from foldwise.catalog.limits import PREPROCESS_PREFIX
+from foldwise.evaluation.candidate import Candidate
+from foldwise.evaluation.candidates import bundle_candidates, list_tuned_values, make_candidate
+from foldwise.evaluation.job import Job
+from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.search import Bundle, Search
+from foldwise.evaluation.tasks.task import Scorer
 
 
 @dataclass(frozen=True)
 class Cell:
+    number: int
     job: Job
+    metrics: list[str]
+    search_rounds: list[int]
+    rescores: int | None  # The cell whose predictions it scores instead of fitting.
 
     @cached_property
     def data_key(self) -> str:
         return self.job.data.model_dump_json()
 
     @cached_property
-    def candidates(self) -> list[dict[str, Any]]:
-        return candidates_of(self.job.setup)
+    def tuned_values(self) -> list[dict[str, Any]]:
+        return list_tuned_values(self.job.model)
 
     @cached_property
-    def recipes(self) -> list[Recipe]:
-        return [recipe_of(self.job.setup, tuned, self.job.data.roles) for tuned in self.candidates]
+    def candidates(self) -> list[Candidate]:
+        return [make_candidate(self.job, tuned) for tuned in self.tuned_values]
 
     @cached_property
-    def bundles(self) -> list[list[int]]:
-        return bundles_of(self.recipes)
+    def bundles(self) -> list[Bundle]:
+        return bundle_candidates(self.candidates)
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.job.scoring)
+        return self.job.task.scorer(self.metrics, self.job.model.scores)
 
     @property
-    def fixed_threshold(self) -> float | None:
-        threshold = self.job.setup.threshold
-        return None if threshold == "tune" else threshold
+    def search(self) -> Search:
+        """The search of a model that is tuned."""
+        assert self.job.search
+        return self.job.search
 
-    def decide(self, prediction: Prediction, threshold: float | None) -> Prediction:
-        """The learner's labels, unless the job has a rule of its own for them."""
-        if threshold is not None and self.job.scoring.positive is not None:
-            return by_threshold(prediction.scores, threshold, self.job.scoring.positive)
-        if self.job.answers_cheapest and self.scorer.costs is not None:
-            return cheapest_constant(prediction.scores, self.scorer.costs)
-        return prediction
+    def pipeline(self, position: int) -> Pipeline:
+        """One candidate of a model that reads features."""
+        candidate = self.candidates[position]
+        assert isinstance(candidate, Pipeline)
+        return candidate
 
-    def params(self, candidate: int, threshold: float | None = None) -> dict[str, Any]:
-        """What a fold's row shows: the estimator's arguments, the preprocessing that was tuned, the threshold."""
-        if external := self.job.setup.external:
-            shown: dict[str, Any] = {external.field: external.column}
-        else:
-            shown = {
-                name: it
-                for name, it in self.recipes[candidate].estimator.args.items()
-                if name != "random_state"
-            }
-            shown |= {
-                name: it for name, it in self.candidates[candidate].items() if PREPROCESS_PREFIX in name
-            }
-        return shown if threshold is None else shown | {"threshold": threshold}
+    def params(self, position: int, threshold: float | None = None) -> dict[str, Any]:
+        """What a fold's row shows: the candidate's settings, the preprocessing that was tuned, the threshold."""
+        tuned = {
+            name: value for name, value in self.tuned_values[position].items() if PREPROCESS_PREFIX in name
+        }
+        return (
+            self.candidates[position].params | tuned | ({} if threshold is None else {"threshold": threshold})
+        )

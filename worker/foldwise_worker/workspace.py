@@ -2,34 +2,40 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Generic, TypeVar
 
 import pyarrow as pa
 
-from foldwise.planning.columns import columns_with
-from foldwise.planning.external import keep_answered
-from foldwise.planning.folds import Fold, Folds, basis_of, make_folds
-from foldwise.planning.job import Basis, Data, Job, Role
-from foldwise.planning.recipes import Preparation, Recipe
-from foldwise.planning.rows import Rows, select_rows
-from foldwise.planning.widths import encoded_widths
+from foldwise.arrays import Codes, Floats
+from foldwise.catalog.roles import Role
+from foldwise.evaluation.baseline import Baseline
+from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.data.rows import Rows, select_rows
+from foldwise.evaluation.data.widths import encoded_widths
+from foldwise.evaluation.external import External
+from foldwise.evaluation.job import Data, Job
+from foldwise.evaluation.pipeline import Pipeline, PipelineStep
+from foldwise.evaluation.scores import Basis
+from foldwise.evaluation.search import Request
+from foldwise.evaluation.splits.folds import Fold, Folds, basis_of, make_folds
+from foldwise.evaluation.tasks import AnyTask
+from foldwise.evaluation.tasks.task import Prediction
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
-from foldwise.spec.metrics import Floats
 from foldwise.store import results
 from foldwise.store.database import Database
 from foldwise.store.sources import source_for
 from foldwise.versions import current_versions
 from foldwise_worker.cell import Cell
 from foldwise_worker.engine import fitting
+from foldwise_worker.engine.features import load_features
 from foldwise_worker.engine.machine import Machine
-from foldwise_worker.engine.parts import Features, Part, prepare, without_features
-from foldwise_worker.engine.plain import Fitter, Prediction
-from foldwise_worker.features import load_external, load_features
+from foldwise_worker.engine.plain import Fitter
+from foldwise_worker.engine.preparing import Features, PreparedFold, prepare, without_features
 
 T = TypeVar("T")
 
@@ -63,10 +69,10 @@ class Table:
     rows: Rows
     _answers: dict[Hashable, Prediction] = field(default_factory=dict)
 
-    def external_answers(self, job: Job) -> Prediction:
-        key = (job.setup.external, job.scoring.positive, job.scoring.scores)
+    def read_answers(self, external: External, task: AnyTask) -> Prediction:
+        key = (external, task.positive)
         if key not in self._answers:
-            self._answers[key] = load_external(self.rows, job)
+            self._answers[key] = external.read_answers(self.rows, task)
         return self._answers[key]
 
     @cached_property
@@ -109,8 +115,9 @@ class Workspace:
         self._tables = Recent[Table](2)
         self._folds = Recent[Folds](8)
         self._inner_folds = Recent[tuple[Folds, Basis]](4)
+        self.requests = Recent[list[Request]](4)  # Of the latest rounds of searches.
         self._place = Recent[Place](1)
-        self._part = Recent[tuple[Part, bool]](1)
+        self._part = Recent[tuple[PreparedFold, bool]](1)
         self._fitter = Recent[Fitter](1)
 
     @contextmanager
@@ -129,7 +136,16 @@ class Workspace:
             pa.default_memory_pool().release_unused()
 
     def _clear(self) -> None:
-        for cache in (self._fitter, self._part, self._place, self._inner_folds, self._folds, self._tables):
+        self._cells.clear()
+        for cache in (
+            self._fitter,
+            self.requests,
+            self._part,
+            self._place,
+            self._inner_folds,
+            self._folds,
+            self._tables,
+        ):
             cache.clear()
         self.machine.release()
 
@@ -138,18 +154,19 @@ class Workspace:
         if self.machine.has_turn:
             self._clear()
 
-    def cell(self, number: int, key: str) -> Cell:
-        return self._cells.get(key, lambda: self._load_cell(number))
+    def cell(self, number: int) -> Cell:
+        return self._cells.get(number, lambda: self._load_cell(number))
 
     def _load_cell(self, number: int) -> Cell:
         with self.database.read() as connection:
-            job = Job.model_validate_json(results.job_of(connection, number) or "")
+            stored = results.get_cell(connection, number)
+        job = Job.model_validate_json(stored.job)
         if job.versions != current_versions():
             raise Refusal(
                 f"It was planned for {job.versions}, and a worker has {current_versions()}. "
                 "Run the same release everywhere, then resume the experiment."
             )
-        return Cell(job)
+        return Cell(number, job, stored.metrics, stored.search_rounds, stored.rescores)
 
     def table(self, cell: Cell) -> Table:
         return self._tables.get(cell.data_key, lambda: self._load_table(cell.job.data))
@@ -166,42 +183,60 @@ class Workspace:
         return self._place.get(key, lambda: Place(key, self.folds(cell)[position]))
 
     def inner(self, cell: Cell, outer: Place) -> tuple[Folds, Basis]:
-        assert cell.job.tuning
-        rule, rows, external = cell.job.tuning.split, self.table(cell).rows, cell.job.setup.external
+        assert cell.job.search
+        rule, rows, first = cell.job.search.split, self.table(cell).rows, cell.candidates[0]
+        external = first if isinstance(first, External) else None
 
         def make() -> tuple[Folds, Basis]:
             folds = make_folds(rule, rows, outer.fold.train)
-            folds = keep_answered(folds, external, rows) if external else folds
+            folds = external.keep_answered(folds, rows) if external else folds
             return folds, basis_of(folds.class_counts(rows)[1])
 
         return self._inner_folds.get((outer.key, repr(rule), external), make)
 
     def fit(
-        self, cell: Cell, place: Place, recipe: Recipe, train_scores: bool, threshold: float | None = None
+        self, cell: Cell, place: Place, position: int, train_scores: bool, threshold: float | None = None
     ) -> fitting.Outcome:
-        outcome = self._learn(cell, place, recipe, train_scores)
-        if threshold is None and not cell.job.answers_cheapest:
-            return outcome
-        test, train = (it and cell.decide(it, threshold) for it in (outcome.test, outcome.train))
-        return replace(outcome, test=test, train=train)  # type: ignore[arg-type]
+        """What one of the cell's candidates predicts on a fold."""
+        task, fold, table = cell.job.task, place.fold, self.table(cell)
+        match candidate := cell.candidates[position]:
+            case External():
+                answers = table.read_answers(candidate, task)
+                outcome = fitting.Outcome(Prediction(answers.predicted[fold.test], answers.scores[fold.test]))
+            case Baseline():
+                learnt = slice(None) if candidate.fits_all_rows else fold.train
+                outcome = self._fit_without_features(
+                    cell, fold, candidate.pipeline, table.rows.y[learnt], train_scores
+                )
+                outcome = outcome.decided(task.decide_baseline)
+            case Pipeline() if not candidate.learner.reads_features:
+                outcome = self._fit_without_features(
+                    cell, fold, candidate, table.rows.y[fold.train], train_scores
+                )
+            case _:
+                outcome = self._fit_pipeline(cell, place, cell.pipeline(position), train_scores)
+        return (
+            outcome
+            if threshold is None
+            else outcome.decided(partial(task.apply_threshold, threshold=threshold))
+        )
 
-    def _learn(self, cell: Cell, place: Place, recipe: Recipe, train_scores: bool) -> fitting.Outcome:
-        if cell.job.setup.external:
-            answers, tested = self.table(cell).external_answers(cell.job), place.fold.test
-            return fitting.Outcome(
-                Prediction(answers.predicted[tested], answers.scores[tested]), None, 0.0, 0.0, True
-            )
-        if recipe.kind == "dummy":
-            blank = Fitter(self._blank_part(cell, place.fold), self.machine)
-            return fitting.run(blank, recipe, train_scores, tame=True)
-        part_key = (place.key, recipe.preparation.key)
-        part, tame = self._part.get(part_key, lambda: self._prepare(cell, place.fold, recipe))
-        fitter = self._fitter.get(recipe.family, lambda: fitting.fitter_for(recipe.kind, part, self.machine))
-        return fitting.run(fitter, recipe, train_scores, tame)
+    def _fit_without_features(
+        self, cell: Cell, fold: Fold, pipeline: Pipeline, y: Codes, train_scores: bool
+    ) -> fitting.Outcome:
+        blank = without_features(y, len(fold.train), len(fold.test), cell.job.task)
+        return fitting.run(Fitter(blank, self.machine), pipeline, train_scores, is_finite=True)
 
-    def _prepare(self, cell: Cell, fold: Fold, recipe: Recipe) -> tuple[Part, bool]:
-        part = self.prepare(cell, fold, recipe.preparation)
-        return part, fitting.is_tame(part)
+    def _fit_pipeline(
+        self, cell: Cell, place: Place, pipeline: Pipeline, train_scores: bool
+    ) -> fitting.Outcome:
+        def make_part() -> tuple[PreparedFold, bool]:
+            part = self.prepare(cell, place.fold, pipeline.steps)
+            return part, fitting.is_finite(part)
+
+        part, is_finite = self._part.get((place.key, pipeline.preparation_key), make_part)
+        fitter = self._fitter.get(pipeline.family, lambda: fitting.fitter_for(pipeline, part, self.machine))
+        return fitting.run(fitter, pipeline, train_scores, is_finite)
 
     def reserve(self, cell: Cell) -> None:
         """Makes room for one prepared fold."""
@@ -215,13 +250,7 @@ class Workspace:
             "Use `sample` or fewer `features`",
         )
 
-    def prepare(self, cell: Cell, fold: Fold, preparation: Preparation) -> Part:
+    def prepare(self, cell: Cell, fold: Fold, steps: Sequence[PipelineStep]) -> PreparedFold:
         self.reserve(cell)
         table = self.table(cell)
-        y, classes = table.rows.y, len(table.rows.classes)
-        return prepare(preparation, table.features, fold.train, y[fold.train], fold.test, classes)
-
-    def _blank_part(self, cell: Cell, fold: Fold) -> Part:
-        rows = self.table(cell).rows
-        y_fit = rows.y if cell.job.fit_on_all_rows else rows.y[fold.train]
-        return without_features(y_fit, len(fold.train), len(fold.test), len(rows.classes))
+        return prepare(steps, table.features, fold.train, table.rows.y[fold.train], fold.test, cell.job.task)

@@ -11,7 +11,7 @@ from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from foldwise.datasets.description import Description
-from foldwise.planning.job import Basis
+from foldwise.evaluation.scores import Basis
 from foldwise.spec.experiment import Spec
 from foldwise.store.status import Status
 

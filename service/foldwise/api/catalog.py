@@ -7,13 +7,13 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from foldwise.api.services import Use
+from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.metrics import METRICS
+from foldwise.catalog.steps import PREPROCESS
+from foldwise.catalog.values import Parameter
 from foldwise.settings import Limits
 from foldwise.spec.findings import FINDINGS
-from foldwise.spec.learners import LEARNERS
-from foldwise.spec.metrics import METRICS
-from foldwise.spec.models import PREPROCESS
 from foldwise.spec.splits import RULES
-from foldwise.spec.values import Parameter
 
 router = APIRouter(prefix="/v1", tags=["service"])
 

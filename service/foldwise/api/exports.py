@@ -75,12 +75,12 @@ def spooled(batches: Batches) -> Batches:
 
 def _predictions(reading: Reading, shape: flat.Group) -> Batches:
     """Its columns are known from the classes, so nothing has to wait."""
-    links = [(link, reading.scoring(link)["classes"]) for link, _ in reading.links()]
-    shape.take_block({"scores": {label: [] for _, labels in links for label in labels}}, {})
+    links = [(link, reading.task(link)) for link, _ in reading.links()]
+    shape.take_block({"scores": {label: [] for _, task in links for label in task.classes}}, {})
     blocks_of = error_blocks if reading.filters.get("wrong") else all_blocks
-    for link, labels in links:
-        texts = pa.array(labels)
-        for block in blocks_of(reading.connection, link.cell, len(labels)):
+    for link, task in links:
+        labels, texts = task.classes, pa.array(task.classes)
+        for block in blocks_of(reading.connection, link.cell, task):
             records, batch = block.records, dict[str, Any]()
             columns = {name: pa.repeat(it, len(block)) for name, it in head_of(link).items()} | {
                 "repeat": block.repeats,

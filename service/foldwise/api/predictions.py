@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from foldwise.spec.metrics import Codes, Records
+from foldwise.arrays import Codes, Records
+from foldwise.evaluation.tasks.task import Task
 from foldwise.store import results, tables
 from foldwise.store.database import AnyRow
-from foldwise.store.packing import unpack
 
 _BYTES_IN_BLOCK = 2**20
 
@@ -26,8 +26,8 @@ class Block:
     ids: NDArray[np.object_]  # Empty without an `id_column`.
 
     @classmethod
-    def of(cls, chunks: Sequence[AnyRow], classes: int) -> "Block":
-        records = unpack(b"".join(chunk.packed for chunk in chunks), classes)
+    def of(cls, chunks: Sequence[AnyRow], task: Task) -> "Block":
+        records = task.unpack(b"".join(chunk.packed for chunk in chunks))
         lengths = [len(chunk.packed) // records.itemsize for chunk in chunks]
         return cls(
             records,
@@ -42,31 +42,28 @@ class Block:
     def __getitem__(self, rows: Any) -> "Block":
         return Block(*(column[rows] if len(column) else column for column in vars(self).values()))
 
-    def items(self, labels: Sequence[str]) -> Iterator[dict[str, Any]]:
-        codes = (self.records[name] for name in ("row", "actual", "predicted"))
-        columns = (it.tolist() for it in (self.repeats, self.folds, *codes))
-        for at, (repeat, fold, row, actual, predicted) in enumerate(zip(*columns, strict=True)):
+    def items(self, task: Task) -> Iterator[dict[str, Any]]:
+        places = (column.tolist() for column in (self.repeats, self.folds, self.records["row"]))
+        for at, (repeat, fold, row, answers) in enumerate(
+            zip(*places, task.show_records(self.records), strict=True)
+        ):
             yield {
                 "repeat": repeat,
                 "fold": fold,
                 "row": row,
                 **({"id": self.ids[at]} if len(self.ids) else {}),
-                "actual": labels[actual],
-                "predicted": labels[predicted],
-                "scores": dict(zip(labels, self.records["scores"][at].tolist(), strict=True)),
+                **answers,
             }
 
 
-def all_blocks(connection: Connection, cell: int, classes: int) -> Iterator[Block]:
+def all_blocks(connection: Connection, cell: int, task: Task) -> Iterator[Block]:
     chunks = results.rows_of(connection, tables.predictions, cell, batch=2)
-    return (Block.of(some, classes) for some in _gathered(chunks))
+    return (Block.of(some, task) for some in _gathered(chunks))
 
 
-def error_blocks(connection: Connection, cell: int, classes: int, first: int = 0) -> Iterator[Block]:
+def error_blocks(connection: Connection, cell: int, task: Task, first: int = 0) -> Iterator[Block]:
     """By the score of the predicted label, highest first; equal ones as they stand in the table."""
-    found = [
-        it[it.records["actual"] != it.records["predicted"]] for it in all_blocks(connection, cell, classes)
-    ]
+    found = [it[it.records["actual"] != it.records["predicted"]] for it in all_blocks(connection, cell, task)]
     if not found:
         return
     errors = Block(*map(np.concatenate, zip(*(vars(it).values() for it in found), strict=True)))

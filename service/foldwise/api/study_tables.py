@@ -5,10 +5,10 @@ from itertools import islice
 from typing import Any
 
 from foldwise.api.paging import Key, Keyed
+from foldwise.catalog.diagnostics import DIAGNOSTICS
 from foldwise.report import curves, spread, validation
 from foldwise.report.gallery import pictures_of
 from foldwise.report.study import Entry, Item, Study
-from foldwise.spec.diagnostics import DIAGNOSTICS
 
 Filters = Mapping[str, Any]
 

@@ -9,7 +9,6 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import orjson
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, Table
 from starlette.datastructures import URL
@@ -18,10 +17,13 @@ from foldwise.api import answers, study_tables
 from foldwise.api.answers import Json
 from foldwise.api.paging import Key, Keyed, Paging, Text, page
 from foldwise.api.predictions import Block, error_blocks
+from foldwise.catalog.metrics import METRICS, ONE_ROW
+from foldwise.evaluation.scores import TRAIN_PREFIX
+from foldwise.evaluation.tasks import AnyTask
+from foldwise.evaluation.tasks.task import Task
 from foldwise.report.study import Study
 from foldwise.spec.comparisons import NUMBERS, PAIR, REASONS, VERDICTS
 from foldwise.spec.findings import Finding
-from foldwise.spec.metrics import METRICS, ONE_ROW
 from foldwise.store import experiments, results, tables, verdicts
 from foldwise.store.database import AnyRow, Database
 from foldwise.store.status import ACTIVE
@@ -68,9 +70,15 @@ class Reading:
             if self.wants(link):
                 yield link, self.since[1:] if link.position == self.since[0] else ()
 
-    def scoring(self, link: AnyRow) -> dict[str, Any]:
-        job = results.job_of(self.connection, link.cell)
-        return orjson.loads(job)["scoring"] if job else {"classes": [], "metrics": []}
+    def task(self, link: AnyRow) -> AnyTask:
+        return results.job_of(self.connection, link.cell).task
+
+    def asked(self, by_metric: dict[str, Any] | None) -> Any:
+        """The entries of the experiment's own metrics. A cell that it shares may have more."""
+        metrics = self.experiment.metrics
+        return by_metric and {
+            name: value for name, value in by_metric.items() if name.removeprefix(TRAIN_PREFIX) in metrics
+        }
 
 
 @dataclass(frozen=True)
@@ -97,7 +105,7 @@ def _summary(reading: Reading) -> Keyed:
             "rank": ranks.get(cell.position),
             "reused": cell.reused,
         }
-        yield (cell.position,), head_of(cell) | state | _with_intervals(cell)
+        yield (cell.position,), head_of(cell) | state | _with_intervals(reading, cell)
 
 
 def _ranks(cells: Sequence[AnyRow], metric: str) -> dict[int, int]:
@@ -111,18 +119,22 @@ def _ranks(cells: Sequence[AnyRow], metric: str) -> dict[int, int]:
     return ranks
 
 
-def _with_intervals(cell: AnyRow) -> dict[str, Any]:
+def _with_intervals(reading: Reading, cell: AnyRow) -> dict[str, Any]:
     if not cell.summary:
         return _NO_SUMMARY
+    summary = cell.summary | {side: reading.asked(cell.summary[side]) for side in ("test", "train")}
     for side, bounds in (("test", cell.bounds or {}), ("train", {})):
-        for name, score in (cell.summary[side] or {}).items():
+        for name, score in (summary[side] or {}).items():
             score["low"], score["high"], score["interval"] = bounds.get(name, _NO_INTERVAL)
-    return cell.summary
+    return summary
 
 
 def _folds(reading: Reading) -> Keyed:
     for link, since in reading.links():
-        head, nulls = head_of(link), dict.fromkeys(reading.scoring(link)["metrics"])
+        head, nulls = (
+            head_of(link),
+            reading.asked(dict.fromkeys(results.get_cell(reading.connection, link.cell).metrics)),
+        )
         for row in results.rows_of(reading.connection, tables.folds, link.cell, since):
             fold = row._mapping
             test, train = fold["test"], fold["train"]
@@ -131,9 +143,10 @@ def _folds(reading: Reading) -> Keyed:
                 head
                 | {name: fold[name] for name in ("repeat", "fold", "n_train", "n_test", "params")}
                 | {
-                    "test": nulls | test,
-                    "train": None if train is None else nulls | train,
-                    "undefined": {name: ONE_ROW for name in nulls if name not in test} | fold["undefined"],
+                    "test": {name: test.get(name) for name in nulls},
+                    "train": None if train is None else {name: train.get(name) for name in nulls},
+                    "undefined": {name: ONE_ROW for name in nulls if name not in test}
+                    | reading.asked(fold["undefined"]),
                     "fit_seconds": fold["fit_seconds"],
                     "predict_seconds": fold["predict_seconds"],
                 },
@@ -144,22 +157,20 @@ def _predictions(reading: Reading) -> Keyed:
     read = _errors if reading.filters.get("wrong") else _held_out
     for link, since in reading.links():
         head = head_of(link)
-        for key, item in read(reading.connection, link.cell, reading.scoring(link)["classes"], since):
+        for key, item in read(reading.connection, link.cell, reading.task(link), since):
             yield (link.position, *key), head | item
 
 
-def _held_out(connection: Connection, cell: int, labels: list[str], since: Key) -> Keyed:
+def _held_out(connection: Connection, cell: int, task: Task, since: Key) -> Keyed:
     for chunk in results.rows_of(connection, tables.predictions, cell, since, batch=2):
         first = since[2] if since[:2] == (chunk.position, chunk.chunk) else 0
-        for offset, item in enumerate(Block.of([chunk], len(labels))[first:].items(labels), first):
+        for offset, item in enumerate(Block.of([chunk], task)[first:].items(task), first):
             yield (chunk.position, chunk.chunk, offset), item
 
 
-def _errors(connection: Connection, cell: int, labels: list[str], since: Key) -> Keyed:
+def _errors(connection: Connection, cell: int, task: Task, since: Key) -> Keyed:
     first = since[0] if since else 0
-    items = (
-        item for block in error_blocks(connection, cell, len(labels), first) for item in block.items(labels)
-    )
+    items = (item for block in error_blocks(connection, cell, task, first) for item in block.items(task))
     return (((rank,), item) for rank, item in enumerate(items, first))
 
 
@@ -168,6 +179,11 @@ def _stored_items(table: Table, reading: Reading) -> Keyed:
     for link, since in reading.links():
         for row in results.rows_of(reading.connection, table, link.cell, since):
             yield (link.position, *(getattr(row, name) for name in key)), head_of(link) | row.item
+
+
+def _candidates(reading: Reading) -> Keyed:
+    for key, item in _stored_items(tables.candidates, reading):
+        yield key, item | {side: reading.asked(item[side]) for side in ("validation", "train")}
 
 
 def _comparisons(reading: Reading) -> Keyed:
@@ -248,7 +264,7 @@ TABLES = {
     ),
     "candidates": ResultTable(
         answers.CandidateRow,
-        partial(_stored_items, tables.candidates),
+        _candidates,
         "Each tuning candidate in each outer fold.",
     ),
     "comparisons": ResultTable(

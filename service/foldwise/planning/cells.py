@@ -1,104 +1,106 @@
 """Crosses a split of a dataset with the models."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal
 
+from foldwise.catalog.learners import EXTERNAL
+from foldwise.evaluation.candidates import bundle_candidates, list_candidates, sort_key
+from foldwise.evaluation.external import External
+from foldwise.evaluation.job import Job, ModelConfig
+from foldwise.evaluation.search import AnySearch, GridSearch
 from foldwise.planning.datasets import DatasetPlan
 from foldwise.planning.external import check_external
-from foldwise.planning.job import Job, Scoring, Setup, Tuning
 from foldwise.planning.metrics import suits
 from foldwise.planning.models import ModelPlan
-from foldwise.planning.obstacles import check_model, check_threshold, rooms_of
-from foldwise.planning.recipes import Recipe, bundles_of, recipe_of, settle
-from foldwise.planning.result import Cell
+from foldwise.planning.obstacles import check_model, check_threshold, find_training_parts
+from foldwise.planning.result import PlannedCell
 from foldwise.planning.splits import SplitPlan
 from foldwise.refusal import collect, refusing_at
 from foldwise.spec.experiment import Spec
-from foldwise.spec.learners import LEARNERS
-from foldwise.spec.splits import KFold, LeaveOneOut
+from foldwise.spec.splits import LeaveOneOut
 from foldwise.versions import current_versions
 
 
-def count_fits(split: SplitPlan, model: ModelPlan) -> int:
-    inner = sum(split.inner.counts) if split.inner and model.setup.needs_inner_folds else 0
-    return len(split.folds) + inner * model.candidate_count
+def count_fits(split: SplitPlan, model: ModelPlan, metric: str) -> int:
+    """Count a model's fits under a split, those of its search included."""
+    search = _plan_search(split, model, metric)
+    inner = (
+        (search.count_fits(folds, model.candidate_count) for folds in split.inner.counts)
+        if search and split.inner
+        else ()
+    )
+    return len(split.folds) + sum(inner)
 
 
-def plan_cells(split: SplitPlan, models: Sequence[ModelPlan], spec: Spec) -> list[Cell]:
-    """`spec` is the resolved one."""
-    room_for, metric = rooms_of(split), str(spec.metric)
+def plan_cells(split: SplitPlan, models: Sequence[ModelPlan], spec: Spec) -> list[PlannedCell]:
+    """A cell for each model. `spec` is the resolved one."""
+    parts_for, metric = find_training_parts(split), str(spec.metric)
+    metrics = [name for name in spec.metrics or [] if suits(name, split.dataset)]
 
-    def plan_one(model: ModelPlan) -> Cell:
-        check_model(model, room_for(model), metric)
-        job = _job(split, model, spec)
-        check_threshold(model, job.scoring, metric)
-        return _cell(split, model, job)
+    def plan_one(model: ModelPlan) -> PlannedCell:
+        check_model(model, parts_for(model), metric)
+        job = _make_job(split, model, spec)
+        check_threshold(model, job, metric)
+        candidates = list_candidates(job)
+        return PlannedCell(
+            dataset=split.dataset.name,
+            split=split.name,
+            model=model.name,
+            key=job.key,
+            job=job.model_dump_json(),
+            folds=len(split.folds),
+            fits=count_fits(split, model, metric),
+            search_rounds=job.search.round_sizes(max(split.inner.counts), bundle_candidates(candidates))
+            if job.search and split.inner
+            else [],
+            family=sort_key(candidates[0]),
+            metrics=_metrics_to_store(job, split.dataset, metrics),
+            can_rescore=not job.train_scores and job.search is None,
+        )
 
     return collect(partial(plan_one, model) for model in models)
 
 
-def settled_setup(model: ModelPlan, dataset: DatasetPlan) -> Setup:
-    setup = model.setup
-    return setup.model_copy(update={"settings": settle(setup.kind, setup.settings, dataset.rows.data.roles)})
+def apply_data_defaults(model: ModelPlan, dataset: DatasetPlan) -> ModelConfig:
+    """The model with the defaults that depend on the dataset."""
+    config = model.config
+    defaults = (
+        config.learner.data_defaults(config.settings, dataset.rows.data.roles) if config.learner else {}
+    )
+    return config.model_copy(update={"settings": config.settings | defaults})
 
 
-def _job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
-    dataset = split.dataset
-    is_baseline = model.position is None
-    inner = split.inner if model.setup.needs_inner_folds else None
+def _plan_search(split: SplitPlan, model: ModelPlan, metric: str) -> AnySearch | None:
+    return (
+        GridSearch(split=split.inner.rule, metric=metric)
+        if split.inner and model.config.needs_search
+        else None
+    )
+
+
+def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
+    dataset, config = split.dataset, apply_data_defaults(model, split.dataset)
+    if config.kind == EXTERNAL:
+        external = External.from_config(config)
+        with refusing_at(f"/models/{model.position}/{external.field}"):
+            scores = check_external(external, dataset.rows, split.tested, config.needs_search)
+        config = config.model_copy(update={"scores": scores})
     return Job(
         data=dataset.rows.data,
+        task=dataset.task,
         split=split.rule,
         basis=split.basis,
-        setup=settled_setup(model, dataset),
-        tuning=Tuning(split=inner.rule, metric=str(spec.metric)) if inner else None,
-        scoring=_scoring(split, model, spec),
-        fit_on_all_rows=is_baseline
-        and split.basis == "pooled"
-        and isinstance(split.rule, KFold | LeaveOneOut),
-        answers_cheapest=is_baseline and dataset.costs is not None,
+        model=config,
+        search=_plan_search(split, model, str(spec.metric)),
+        train_scores=spec.train_scores
+        and config.kind != EXTERNAL
+        and not isinstance(split.rule, LeaveOneOut),
         versions=current_versions(),
     )
 
 
-def _scoring(split: SplitPlan, model: ModelPlan, spec: Spec) -> Scoring:
-    dataset, external = split.dataset, model.setup.external
-    scores: Literal["probability", "decision", "none"] = LEARNERS[model.setup.kind].scores
-    if external:
-        with refusing_at(f"/models/{model.position}/{external.field}"):
-            scores = check_external(external, dataset.rows, split.tested, model.setup.needs_inner_folds)
-    return Scoring(
-        classes=dataset.rows.classes,
-        positive=dataset.positive,
-        metrics=[name for name in spec.metrics or [] if suits(name, dataset)],
-        train_scores=spec.train_scores and not external and not isinstance(split.rule, LeaveOneOut),
-        scores=scores,
-        costs=dataset.costs,
-    )
-
-
-def _cell(split: SplitPlan, model: ModelPlan, job: Job) -> Cell:
-    recipes = [recipe_of(job.setup, tuned, job.data.roles) for tuned in model.candidates]
-    return Cell(
-        dataset=split.dataset.name,
-        split=split.name,
-        model=model.name,
-        key=job.key,
-        job=job.model_dump_json(),
-        folds=len(split.folds),
-        fits=count_fits(split, model),
-        searches_per_fold=max(split.inner.counts) * len(bundles_of(recipes))
-        if split.inner and job.tuning
-        else 0,
-        family=_sort_key(recipes[0]),
-    )
-
-
-def _sort_key(recipe: Recipe) -> str:
-    """Slow kinds first; then by what can be shared; then largest first."""
-    shared = (
-        hashlib.sha256(part.encode()).hexdigest()[:8] for part in (recipe.preparation.key, recipe.family)
-    )
-    return f"{int(not LEARNERS[recipe.kind].slow)} {' '.join(shared)} {1 / (1 + recipe.size):.12f}"
+def _metrics_to_store(job: Job, dataset: DatasetPlan, asked: list[str]) -> list[str]:
+    """Predictions of training rows are not stored, so they are scored by every metric while they are at hand."""
+    if job.train_scores and job.search is None:
+        return [name for name in job.task.metric_names if suits(name, dataset)]
+    return asked

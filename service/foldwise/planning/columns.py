@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from foldwise.catalog.roles import Role
 from foldwise.datasets.description import Column
-from foldwise.planning.job import Role
-from foldwise.planning.source import Source
+from foldwise.evaluation.data.source import Source
 from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, suggest
 from foldwise.spec.experiment import DatasetSpec
 
@@ -136,21 +136,3 @@ def _feature_role(column: Column, categorical: bool) -> Role:
     if column.distinct <= 2 and column.min in (0, 1) and column.max in (0, 1):
         return Role.ZERO_ONE
     return Role.NUMBER
-
-
-def columns_with(roles: str, source: Source, *wanted: Role) -> list[Column]:
-    return [column for column, role in zip(source.description.columns, roles, strict=True) if role in wanted]
-
-
-def matrix_columns(roles: str, source: Source) -> list[Column]:
-    """The features, in the order that a pipeline takes them: numbers, then categories."""
-    return columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE) + columns_with(
-        roles, source, Role.CATEGORY
-    )
-
-
-def matrix_roles(roles: str) -> str:
-    """Of `matrix_columns`."""
-    return roles.replace(Role.UNUSED, "").replace(Role.CATEGORY, "") + Role.CATEGORY * roles.count(
-        Role.CATEGORY
-    )

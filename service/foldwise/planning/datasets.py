@@ -6,18 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.datasets.description import Column
+from foldwise.evaluation.data.labels import find_label, label_of
+from foldwise.evaluation.data.missing_values import with_gaps
+from foldwise.evaluation.data.rows import Rows, select_rows
+from foldwise.evaluation.data.source import Source
+from foldwise.evaluation.data.test_file import (
+    align_test_file,
+    check_test_columns,
+    match_spellings,
+    with_test_file,
+)
+from foldwise.evaluation.job import Data, TestTable
+from foldwise.evaluation.tasks import AnyTask
 from foldwise.planning import columns
-from foldwise.planning.appending import align_test_file, check_test_columns, match_spellings, with_test_file
-from foldwise.planning.job import Data, TestTable
-from foldwise.planning.labels import default_positive, find_label, label_of
-from foldwise.planning.missing_values import with_gaps
-from foldwise.planning.rows import Rows, select_rows
-from foldwise.planning.source import Source
+from foldwise.planning.classes import check_target, plan_classification
 from foldwise.refusal import Refusal, listing, pointer_to, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.experiment import DatasetSpec
 
-_MOST_FRACTIONAL_CLASSES = 20
 _MOST_SEGMENTS = 200
 
 # Gives the dataset with an id, or refuses at the pointer.
@@ -29,9 +35,8 @@ class DatasetPlan:
     name: str
     spec: DatasetSpec
     rows: Rows
-    positive: int | None
+    task: AnyTask
     left_out: list[Column]  # Would be features, were they not identifiers or dates.
-    costs: list[tuple[int, int, float]] | None = None
     with_test_rows: Rows | None = None
     used: Sequence[str] = ()  # The columns that have any role.
     test_file: Source | None = None
@@ -59,7 +64,7 @@ def plan_dataset(
     columns.check_names(spec, source, at, reserved)
     columns.check_target_places_no_row(spec, at, reserved)
     with refusing_at(at):
-        _check_target(spec, training if spec.target in training.columns else source, limits)
+        check_target(spec, training if spec.target in training.columns else source, limits)
     left_out = [it for it in columns.unassigned(spec, source, reserved) if columns.left_out_because(it)]
     resolved = {
         "name": spec.name or source.name,
@@ -71,22 +76,22 @@ def plan_dataset(
     spec = spec.model_copy(update=resolved)
     with refusing_at(at):
         rows = select_rows(source, _data_of(spec, source, training, table))
-        _check_classes(rows)
+        task = plan_classification(spec, rows)
         _check_groups(rows)
         _check_time(rows)
-        positive, costs = _positive(spec, rows), _costs(spec, rows)
         if test:
             check_test_columns(training, test, _tested_columns(spec, reserved), str(spec.target))
         with_test_rows = _with_test_rows(rows)
         _check_segments(spec, with_test_rows or rows)
-    spec = spec.model_copy(update={"positive_label": None if positive is None else rows.classes[positive]})
+    spec = spec.model_copy(
+        update={"positive_label": None if task.positive is None else task.classes[task.positive]}
+    )
     return DatasetPlan(
         str(spec.name),
         spec,
         rows,
-        positive,
+        task,
         left_out if chosen_by_default else [],
-        costs,
         with_test_rows,
         used=[*_tested_columns(spec, reserved), *reserved.values()],
         test_file=test,
@@ -133,26 +138,6 @@ def _with_test_rows(rows: Rows) -> Rows | None:
     return select_rows(rows.source, rows.data.model_copy(update={"test": tested}))
 
 
-def _costs(spec: DatasetSpec, rows: Rows) -> list[tuple[int, int, float]] | None:
-    def code(label: str, *path: str) -> int:
-        return rows.classes.index(
-            find_label(label, rows.classes, pointer_to("costs", *path), rows.data.target)
-        )
-
-    if spec.costs is None:
-        return None
-    costs = [
-        (code(actual, actual), code(predicted, actual, predicted), cost)
-        for actual, by_predicted in spec.costs.items()
-        for predicted, cost in by_predicted.items()
-    ]
-    if not costs:
-        raise Refusal.at(
-            "/costs", 'No cost is given. Write them as {"actual": {"predicted": 5}}, or leave `costs` out.'
-        )
-    return sorted(costs)
-
-
 def _check_segments(spec: DatasetSpec, rows: Rows) -> None:
     for position, name in enumerate(spec.segments):
         if (count := len(rows.column(name).values)) > _MOST_SEGMENTS:
@@ -177,44 +162,6 @@ def _data_of(spec: DatasetSpec, source: Source, training: Source, test: TestTabl
         id_column=spec.id_column,
         missing_values=_missing_values(spec),
         has_tied_times=time is not None and time.distinct + time.missing < training.description.rows,
-    )
-
-
-def _check_target(spec: DatasetSpec, source: Source, limits: Limits) -> None:
-    column = source.columns[str(spec.target)]
-    if column.distinct > limits.max_classes:
-        problem = f"has {column.distinct:,} values, and the limit is {limits.max_classes:,} classes"
-    elif column.distinct <= _MOST_FRACTIONAL_CLASSES or spec.labels:
-        return
-    elif column.type == "date":
-        problem = f"holds {column.distinct:,} dates, and not classes"
-    elif column.identifier:
-        problem = f"is an identifier, because {column.identifier}"
-    elif column.type == "number" and any(
-        "." in label or "e" in label for label in source.coded(column.name).labels
-    ):
-        problem = f"has {column.distinct:,} values with fractions, so it is a measurement and not a class"
-    else:
-        return
-    raise Refusal.at(
-        "/target", f"{quote(column.name)} {problem}. {columns.likely_targets(source, column.name)}"
-    )
-
-
-def _check_classes(rows: Rows) -> None:
-    if len(rows.classes) >= 2:
-        return
-    target = rows.data.target
-    found = f"only the class {listing(rows.classes)}" if rows.classes else "no class"
-    if rows.incomplete:
-        raise Refusal.at(
-            "/missing", f'Dropping {rows.incomplete:,} incomplete rows leaves {found}. Use "impute" instead.'
-        )
-    if rows.data.labels:
-        raise Refusal.at("/labels", f"Renaming leaves {found}; two are needed. Merge fewer classes.")
-    raise Refusal.at(
-        "/target",
-        f"{quote(target)} has {found}; two are needed. {columns.likely_targets(rows.source, target)}",
     )
 
 
@@ -244,19 +191,3 @@ def _check_time(rows: Rows) -> None:
             "of time. Name a column of numbers or dates, or sort the file and use time_series with no `order_by`.",
         )
     rows.complete(name, "/order_by")
-
-
-def _positive(spec: DatasetSpec, rows: Rows) -> int | None:
-    if len(rows.classes) == 2:
-        if spec.positive_label is None:
-            return default_positive(rows.classes, rows.class_counts.tolist())
-        return rows.classes.index(
-            find_label(spec.positive_label, rows.classes, "/positive_label", rows.data.target)
-        )
-    if spec.positive_label is not None:
-        raise Refusal.at(
-            "/positive_label",
-            f"{quote(spec.positive_label)} can be the positive label only of two classes, and there are "
-            f"{len(rows.classes)}. Leave it out, or merge the others with `labels`.",
-        )
-    return None

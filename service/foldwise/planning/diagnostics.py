@@ -6,22 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.planning.columns import matrix_columns, matrix_roles
+from foldwise.catalog.diagnostics import DIAGNOSTICS, STAND_IN_FOLDS
+from foldwise.evaluation.candidates import list_tuned_values
+from foldwise.evaluation.data.columns import matrix_columns, matrix_roles
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.job import Job
+from foldwise.evaluation.splits.folds import count_folds
 from foldwise.planning.datasets import DatasetPlan
-from foldwise.planning.folds import count_folds
-from foldwise.planning.grids import candidates_of
-from foldwise.planning.job import Job
-from foldwise.planning.result import Cell, Diagnosis
-from foldwise.planning.rows import Rows
+from foldwise.planning.result import Diagnosis, PlannedCell
 from foldwise.refusal import Refusal, quote, refusing_at
 from foldwise.settings import Limits
-from foldwise.spec.diagnostics import DIAGNOSTICS, STAND_IN_FOLDS
 from foldwise.spec.experiment import Spec
 from foldwise.spec.splits import LeaveOneOut
 
 
 def plan_diagnostics(
-    cells: Sequence[Cell], datasets: Sequence[DatasetPlan], spec: Spec, limits: Limits
+    cells: Sequence[PlannedCell], datasets: Sequence[DatasetPlan], spec: Spec, limits: Limits
 ) -> list[Diagnosis]:
     """`spec` is the resolved one."""
     planned, rows_of = [], {it.name: it.rows for it in datasets}
@@ -55,21 +55,21 @@ def steps_of(kind: str, job: Job, folds: int) -> list[range]:
     return [range(end - width, end) for end in ends]
 
 
-def _subjects(kind: str, cells: Sequence[Cell]) -> Iterator[tuple[int, Job]]:
+def _subjects(kind: str, cells: Sequence[PlannedCell]) -> Iterator[tuple[int, Job]]:
     each, seen = DIAGNOSTICS[kind].each, set()
     for link, cell in enumerate(cells):
         subject = {"split": link, "model": (cell.dataset, cell.model), "dataset": cell.dataset}[each]
         if subject not in seen:
             seen.add(subject)
             job = Job.model_validate_json(cell.job)
-            if each == "dataset" or job.setup.kind != "dummy":
+            if each == "dataset" or job.model.reads_features:
                 yield link, job
 
 
-def _cell(kind: str, subject: Cell, job: Job, metric: str) -> Cell:
+def _cell(kind: str, subject: PlannedCell, job: Job, metric: str) -> PlannedCell:
     diagnostic = DIAGNOSTICS[kind]
     depends_on = (
-        job.model_dump_json(include={"data": True, "setup": {"seed"}, "versions": True})
+        job.model_dump_json(include={"data": True, "model": {"seed"}, "versions": True})
         if diagnostic.each == "dataset"
         else subject.key
     )
@@ -80,16 +80,19 @@ def _cell(kind: str, subject: Cell, job: Job, metric: str) -> Cell:
         key=hashlib.sha256(key.encode()).hexdigest(),
         folds=len(steps),
         fits=sum(map(len, steps)) * diagnostic.fits_per_fold,
-        searches_per_fold=0,
+        search_rounds=[],
+        metrics=[job.search.metric] if job.search else [],
+        can_rescore=False,
     )
 
 
 def _tuning_fits(job: Job, rows: Rows) -> int:
     """On all rows."""
-    if job.tuning is None:
+    if job.search is None:
         return 0
     try:
-        return count_folds(job.tuning.split, rows, np.arange(len(rows))) * len(candidates_of(job.setup))
+        folds = count_folds(job.search.split, rows, np.arange(len(rows)))
+        return job.search.count_fits(folds, len(list_tuned_values(job.model)))
     except Refusal as refusal:
         if not refusal.faults:
             raise

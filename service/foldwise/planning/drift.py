@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+from foldwise.arrays import Codes
+from foldwise.catalog.roles import Role
 from foldwise.datasets.description import Column
-from foldwise.planning.columns import columns_with
-from foldwise.planning.job import Role
-from foldwise.planning.rows import Rows
-from foldwise.planning.source import MISSING, Coded
+from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.data.source import MISSING, Coded
 from foldwise.refusal import listing, quote
 from foldwise.spec.findings import Finding, percent
-from foldwise.spec.metrics import Codes
 
 # The chance of a false alarm over all columns, if both files are drawn from one source.
 _LEVEL = 0.001

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
+from foldwise.arrays import Codes, Floats
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.splits.folds import Folds, Partitions
 from foldwise.planning.drift import test_file_differs
-from foldwise.planning.folds import Folds, Partitions
-from foldwise.planning.rows import Rows
 from foldwise.planning.survey import Survey, survey_of
 from foldwise.refusal import quote
 from foldwise.spec.findings import Finding, percent
-from foldwise.spec.metrics import Codes, Floats
 
 # A threshold that is right for 96% of rows has about this skill.
 _ALL_BUT_GIVES = 0.85

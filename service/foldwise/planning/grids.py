@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 from sklearn.model_selection import ParameterGrid
-from sklearn.utils.random import sample_without_replacement
 
-from foldwise.planning.job import Setup
+from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.values import LARGEST_INTEGER
 from foldwise.refusal import Refusal, pointer_to, quote
-from foldwise.spec.learners import LEARNERS
 from foldwise.spec.models import Grid, Range, grid_parameters
-from foldwise.spec.values import LARGEST_INTEGER
 
 Axes = Mapping[str, Sequence[Any]]
 
@@ -84,15 +82,6 @@ def _list_adapter(kind: str, name: str) -> TypeAdapter[list[Any]]:
 
 def combinations(axes: Axes) -> list[dict[str, Any]]:
     return list(ParameterGrid(dict(axes)))
-
-
-def candidates_of(setup: Setup) -> list[dict[str, Any]]:
-    """The tuned values of each candidate, in grid order. Draws are those of RandomizedSearchCV."""
-    grid = ParameterGrid(setup.tune)
-    if setup.draws is None or setup.draws >= len(grid):
-        return list(grid)
-    drawn = sample_without_replacement(len(grid), setup.draws, random_state=setup.seed)
-    return [dict(sorted(grid[position].items())) for position in sorted(drawn)]
 
 
 def swept_name(name: str, kind: str, values: Mapping[str, Any]) -> str:

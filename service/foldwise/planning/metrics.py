@@ -3,15 +3,18 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from foldwise.catalog.metrics import METRICS
 from foldwise.planning.datasets import DatasetPlan
 from foldwise.planning.models import ModelPlan
 from foldwise.refusal import Fault, Refusal, quote, suggest
 from foldwise.spec.experiment import Requirement, Spec
-from foldwise.spec.metrics import METRICS
 
 
 def resolve_metric(spec: Spec, datasets: Sequence[DatasetPlan]) -> str:
-    return spec.metric or ("cost" if all(dataset.costs for dataset in datasets) else "f1_macro")
+    defaults = {dataset.task.default_metric for dataset in datasets}
+    return spec.metric or next(
+        name for name in METRICS if name in defaults and all(suits(name, dataset) for dataset in datasets)
+    )
 
 
 def resolve_metrics(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[str]:
@@ -33,19 +36,8 @@ def suits(metric: str, dataset: DatasetPlan) -> bool:
 
 def _unsuited(pointer: str, name: str, datasets: Sequence[DatasetPlan]) -> Iterator[Fault]:
     for dataset in datasets:
-        if METRICS[name].two_classes_only and dataset.positive is None:
-            other = f"{name}_macro" if f"{name}_macro" in METRICS else "f1_macro"
-            yield Fault(
-                pointer,
-                f"{name} needs two classes, and {quote(dataset.name)} has {len(dataset.rows.classes)}. "
-                f"Use {other}, or merge classes with `labels`.",
-            )
-        if METRICS[name].needs_costs and not dataset.costs:
-            example = {dataset.rows.classes[-1]: {dataset.rows.classes[0]: 5}}
-            yield Fault(
-                pointer,
-                f"{name} needs `costs`, and {quote(dataset.name)} has none. Add them, like {quote(example)}.",
-            )
+        if detail := dataset.task.why_unsuited(name, dataset.name):
+            yield Fault(pointer, detail)
 
 
 def resolve_requirements(

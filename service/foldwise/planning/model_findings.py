@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.planning.columns import columns_with
+from foldwise.catalog.learners import EXTERNAL
+from foldwise.catalog.roles import Role
+from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.external import External
 from foldwise.planning.datasets import DatasetPlan
-from foldwise.planning.job import Role
 from foldwise.planning.models import ModelPlan
 from foldwise.refusal import listing, quote
 from foldwise.spec.findings import Finding
-from foldwise.spec.learners import LEARNERS
 
 _VERY_DIFFERENT = 10
 _MANY_COLUMNS = 100
@@ -26,16 +27,20 @@ def model_findings(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Iterato
 
 
 def _values(model: ModelPlan, setting: str) -> list[Any]:
-    return model.setup.tune.get(setting) or [model.setup.settings.get(setting)]
+    return model.config.tune.get(setting) or [model.config.settings.get(setting)]
 
 
 def _measures_distances(model: ModelPlan) -> bool:
-    return LEARNERS[model.setup.kind].by_distance and not {None, "rbf"}.isdisjoint(_values(model, "kernel"))
+    learner = model.config.learner
+    return learner is not None and any(
+        learner.by_distance(model.config.settings | tuned) for tuned in model.tuned_values
+    )
 
 
 def external_model(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Iterator[Finding]:
     for model in models:
-        if external := model.setup.external:
+        if model.config.kind == EXTERNAL:
+            external = External.from_config(model.config)
             yield Finding(
                 dataset=dataset.name,
                 model=model.name,
@@ -48,8 +53,8 @@ def external_model(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Iterato
 
 
 def unequal_tuning(dataset: DatasetPlan, models: Sequence[ModelPlan]) -> Iterator[Finding]:
-    tuned = [model.name for model in models if model.setup.tune]
-    untuned = [model.name for model in models if not model.setup.tune and model.setup.kind != "dummy"]
+    tuned = [model.name for model in models if model.config.tune]
+    untuned = [model.name for model in models if not model.config.tune and model.config.reads_features]
     if tuned and untuned:
         yield Finding(
             dataset=dataset.name,

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from foldwise.planning.grids import axes_of, candidates_of, combinations, swept_name
-from foldwise.planning.job import External, Setup
+from foldwise.catalog.learners import BASELINE, EXTERNAL, LEARNERS
+from foldwise.catalog.limits import PREPROCESS_PREFIX
+from foldwise.catalog.steps import PREPROCESS
+from foldwise.evaluation.candidates import list_tuned_values
+from foldwise.evaluation.job import ModelConfig
+from foldwise.planning.grids import axes_of, combinations, swept_name
 from foldwise.refusal import Refusal, pointer_to, quote
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
-from foldwise.spec.learners import BASELINE, LEARNERS
-from foldwise.spec.models import DEFAULT_THRESHOLD, PREPROCESS, PREPROCESS_PREFIX, ExternalModel, Model
+from foldwise.spec.models import DEFAULT_THRESHOLD, ExternalModel, Model
 
 
 @dataclass(frozen=True)
@@ -19,21 +22,28 @@ class ModelPlan:
     """One row of the leaderboard."""
 
     name: str
-    setup: Setup
+    config: ModelConfig
     position: int | None  # In the spec's models; the baseline has none.
-    written: Model
+    written: Model | ExternalModel | None
 
     @property
     def candidate_count(self) -> int:
-        size = math.prod(len(values) for values in self.setup.tune.values())
-        return min(size, self.setup.draws or size)
+        size = math.prod(len(values) for values in self.config.tune.values())
+        return min(size, self.config.draws or size)
 
     @cached_property
-    def candidates(self) -> list[dict[str, Any]]:
-        return candidates_of(self.setup)
+    def tuned_values(self) -> list[dict[str, Any]]:
+        return list_tuned_values(self.config)
+
+    @property
+    def sweep(self) -> str | None:
+        """The name of the sweep that it belongs to."""
+        written = self.written
+        return written.name or written.kind if isinstance(written, Model) and written.sweep else None
 
     def pointer(self, setting: str) -> str:
         """Where the spec gives a setting, or could."""
+        assert isinstance(self.written, Model)
         at = f"/models/{self.position}"
         for field in ("tune", "sweep"):
             if setting in getattr(self.written, field):
@@ -57,15 +67,16 @@ def resolve_external(model: ExternalModel) -> ExternalModel:
 
 def external_columns(spec: Spec) -> dict[str, str]:
     """By their pointers."""
-    externals = {at: _external_of(it) for at, it in enumerate(spec.models) if isinstance(it, ExternalModel)}
-    return {f"/models/{at}/{it.field}": it.column for at, it in externals.items()}
+    return {
+        f"/models/{position}/{field}": column
+        for position, model in enumerate(spec.models)
+        if isinstance(model, ExternalModel)
+        for field, column in _external_settings(model).items()
+    }
 
 
-def _external_of(model: ExternalModel) -> External:
-    return External(
-        column=model.score_column or model.prediction_column or "",
-        holds_scores=model.score_column is not None,
-    )
+def _external_settings(model: ExternalModel) -> dict[str, str]:
+    return model.model_dump(include={"score_column", "prediction_column"}, exclude_none=True)
 
 
 def resolve_model(model: Model, spec: Spec) -> Model:
@@ -88,34 +99,30 @@ def resolve_model(model: Model, spec: Spec) -> Model:
     )
 
 
-def plan_model(
-    position: int | None, written: Model | ExternalModel, spec: Spec, limits: Limits
-) -> list[ModelPlan]:
+def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits: Limits) -> list[ModelPlan]:
     """Refusals point into the model."""
     if isinstance(written, ExternalModel):
         resolved = resolve_external(written)
-        (plan,) = plan_baseline(spec, limits)
-        setup = plan.setup.model_copy(
-            update={"external": _external_of(written), "threshold": resolved.threshold}
+        config = ModelConfig(
+            kind=EXTERNAL, settings=_external_settings(written), seed=spec.seed, threshold=resolved.threshold
         )
-        return [
-            ModelPlan(str(resolved.name), setup, position, Model(kind="dummy", threshold=written.threshold))
-        ]
+        return [ModelPlan(str(resolved.name), config, position, written)]
     _check_set_once(written)
-    model = resolve_model(written, spec)
+    model, learner = resolve_model(written, spec), LEARNERS[written.kind]
     tune = axes_of(model.kind, model.tune, "tune", limits.max_candidates, model.draws)
     sweep = axes_of(model.kind, model.sweep, "sweep", limits.max_models)
     return [
         ModelPlan(
             swept_name(str(model.name), model.kind, swept),
-            Setup(
+            ModelConfig(
                 kind=model.kind,
                 settings=dict(sorted((_fixed_settings(model) | swept).items())),
                 tune=tune,
                 draws=model.draws,
                 seed=spec.seed,
                 threshold=model.threshold,
-                kernel_rows=limits.kernel_matrix_rows if model.kind == "svm" else 0,
+                kernel_rows=limits.kernel_matrix_rows if learner.shortcut == "kernel_matrix" else 0,
+                scores=learner.scores,
             ),
             position,
             written,
@@ -124,10 +131,8 @@ def plan_model(
     ]
 
 
-def plan_baseline(spec: Spec, limits: Limits) -> list[ModelPlan]:
-    # It reads no feature, so the spec's preprocessing must not be able to fail it.
-    plain = spec.model_copy(update={"preprocess": {}})
-    return plan_model(None, Model(kind="dummy", name=BASELINE), plain, limits)
+def plan_baseline(spec: Spec) -> ModelPlan:
+    return ModelPlan(BASELINE, ModelConfig(kind=BASELINE, settings={}, seed=spec.seed), None, None)
 
 
 def _fixed_settings(model: Model) -> dict[str, Any]:

@@ -5,7 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.planning.cells import count_fits, plan_cells, settled_setup
+from foldwise.arrays import Codes
+from foldwise.catalog.learners import BASELINE, LEARNERS
+from foldwise.planning.cells import apply_data_defaults, count_fits, plan_cells
 from foldwise.planning.datasets import DatasetPlan, Finder, plan_dataset
 from foldwise.planning.diagnostics import plan_diagnostics
 from foldwise.planning.feature_findings import feature_findings
@@ -27,8 +29,6 @@ from foldwise.settings import Limits
 from foldwise.spec.bounds import check_limit
 from foldwise.spec.experiment import Spec
 from foldwise.spec.findings import Finding
-from foldwise.spec.learners import BASELINE
-from foldwise.spec.metrics import Codes
 from foldwise.spec.models import ExternalModel, Model, sweep_of
 
 
@@ -44,7 +44,7 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     )
     resolved = _resolve(spec, datasets, models)
     splits = _plan_splits(resolved, datasets, models, limits)
-    fits = sum(count_fits(split, model) for split in splits for model in models)
+    fits = sum(count_fits(split, model, str(resolved.metric)) for split in splits for model in models)
     check_limit("", fits, "fits", limits.max_fits)
     by_split = collect(partial(plan_cells, split, models, resolved) for split in splits)
     cells = [cell for of_split in by_split for cell in of_split]
@@ -67,7 +67,7 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
 
 def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan]:
     reserved = reserved_columns(spec.splits or []) | external_columns(spec)
-    learns = any(model.kind not in ("external", "dummy") for model in spec.models)
+    learns = any(isinstance(model, Model) and LEARNERS[model.kind].reads_features for model in spec.models)
 
     def plan_one(position: int) -> DatasetPlan:
         return plan_dataset(
@@ -92,7 +92,7 @@ def _plan_models(spec: Spec, limits: Limits) -> list[ModelPlan]:
     taken = [("/baseline", BASELINE)] if spec.baseline else []
     _check_distinct([*taken, *((f"/models/{model.position}/name", model.name) for model in models)])
     _check_sweep_names(models)
-    return models + plan_baseline(spec, limits) if spec.baseline else models
+    return [*models, plan_baseline(spec)] if spec.baseline else models
 
 
 def _plan_splits(
@@ -101,7 +101,7 @@ def _plan_splits(
     splits = {f"/splits/{position}": split for position, split in enumerate(spec.splits or [])}
     _check_distinct((f"{at}/name", str(split.name)) for at, split in splits.items())
     check_limit("", len(datasets) * len(splits) * len(models), "datasets × splits × models", limits.max_cells)
-    tuned = any(model.setup.needs_inner_folds for model in models)
+    tuned = any(model.config.needs_search for model in models)
     return collect(
         partial(plan_split, split, at, dataset, spec.seed, tuned, limits)
         for dataset in datasets
@@ -132,7 +132,7 @@ def _resolve(spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[Model
 
 def _with_settled_params(model: Model, plans: Sequence[ModelPlan], datasets: Sequence[DatasetPlan]) -> Model:
     """Shows a default that depends on the data, if it comes out the same everywhere."""
-    first, *others = (settled_setup(plan, dataset).settings for plan in plans for dataset in datasets)
+    first, *others = (apply_data_defaults(plan, dataset).settings for plan in plans for dataset in datasets)
     agreed = {name: first[name] for name in model.params if all(it[name] == first[name] for it in others)}
     return model.model_copy(update={"params": model.params | agreed})
 
@@ -148,7 +148,7 @@ def _check_distinct(names: Iterable[tuple[str, str]]) -> None:
 
 
 def _check_sweep_names(models: Sequence[ModelPlan]) -> None:
-    sweeps = {it.position: it.written.name or it.written.kind for it in models if it.written.sweep}
+    sweeps = {model.position: model.sweep for model in models if model.sweep}
     for model in models:
         others = (name for position, name in sweeps.items() if position != model.position)
         if sweep := sweep_of(model.name, others):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from foldwise.planning.job import Basis
+from foldwise.evaluation.scores import Basis
 from foldwise.spec.experiment import Spec
 from foldwise.spec.findings import Finding
 
@@ -42,7 +42,7 @@ class Plan(BaseModel):
 
 
 @dataclass(frozen=True)
-class Cell:
+class PlannedCell:
     """One model on one dataset under one split."""
 
     dataset: str
@@ -52,7 +52,9 @@ class Cell:
     job: str  # As JSON.
     folds: int
     fits: int
-    searches_per_fold: int  # Steps of tuning: inner folds × bundles of candidates.
+    search_rounds: list[int]  # The steps in each round of its search, in one outer fold.
+    metrics: list[str]  # Those that it must have. An experiment shows only those that it asked for.
+    can_rescore: bool  # The stored predictions of an equal job are enough to score it.
     family: str  # Cells that share work sort together.
 
 
@@ -62,11 +64,11 @@ class Diagnosis:
 
     kind: str
     link: int  # The position of the model's cell.
-    cell: Cell  # Its job is the model's, and its folds are its steps.
+    cell: PlannedCell  # Its job is the model's, and its folds are its steps.
 
 
 @dataclass(frozen=True)
 class Planned:
     plan: Plan
-    cells: list[Cell]
+    cells: list[PlannedCell]
     diagnoses: list[Diagnosis]

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from foldwise.arrays import Codes
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.scores import Basis
+from foldwise.evaluation.splits.folds import Folds, basis_of, count_folds, make_folds
 from foldwise.planning.datasets import DatasetPlan
-from foldwise.planning.folds import Folds, basis_of, count_folds, make_folds
-from foldwise.planning.job import Basis
-from foldwise.planning.rows import Rows
 from foldwise.refusal import Refusal, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
-from foldwise.spec.metrics import Codes
 from foldwise.spec.splits import (
     AUTO_LEAVE_ONE_OUT_ROWS,
     SPLITS,

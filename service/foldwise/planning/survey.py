@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from foldwise.arrays import Codes, Floats
+from foldwise.catalog.roles import Role
 from foldwise.datasets.description import Column
-from foldwise.planning.columns import columns_with
-from foldwise.planning.job import Role
-from foldwise.planning.rows import Rows
-from foldwise.planning.source import Coded
-from foldwise.spec.metrics import Codes, Floats
+from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.data.source import Coded
 
 _CELLS_AT_ONCE = 2**22
 _SAMPLED_ROWS = 600

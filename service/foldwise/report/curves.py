@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.planning.job import Scoring
+from foldwise.arrays import Codes, Floats
+from foldwise.catalog.metrics import METRICS, Counts, Ranking
+from foldwise.evaluation.tasks import Classification
+from foldwise.evaluation.tasks.thresholds import counts_at, ranking_of
 from foldwise.report.study import Entry, Item
-from foldwise.spec.cuts import counts_at, ranking_of
-from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Ranking
 
 _POINTS_FOR_ALL_CLASSES = 2000
 _FEWEST_POINTS = 100
@@ -23,7 +24,8 @@ _BINS = 10
 
 @dataclass
 class OneAgainstRest:
-    scoring: Scoring
+    task: Classification
+    gives_probabilities: bool
     metric: str
     code: int
     is_member: NDArray[np.bool_]
@@ -42,14 +44,14 @@ class OneAgainstRest:
     def kept(self) -> Codes:
         """Evenly along the ROC curve, so that a rare class gets as many points as the rest."""
         hits, alarms = self.ranking.hits, self.ranking.false_alarms
-        most = max(_FEWEST_POINTS, _POINTS_FOR_ALL_CLASSES // len(self.scoring.classes))
+        most = max(_FEWEST_POINTS, _POINTS_FOR_ALL_CLASSES // len(self.task.classes))
         if len(hits) <= most:
             return np.arange(len(hits))
         return np.unique((hits / hits[-1] + alarms / alarms[-1]).searchsorted(np.linspace(0, 2, most)))
 
     def counts(self, thresholds: Floats) -> Counts:
         """The rest first, then this class."""
-        costs, order = self.scoring.cost_matrix(), [1 - self.code, self.code]
+        costs, order = self.task.cost_matrix(), [1 - self.code, self.code]
         priced = costs[np.ix_(order, order)] if costs is not None and len(costs) == 2 else None
         return counts_at(thresholds, self.is_member.astype(np.int8), self.scores, 1, priced)
 
@@ -79,7 +81,7 @@ def _precision_recall(it: OneAgainstRest) -> Item:
 
 
 def _calibration(it: OneAgainstRest) -> Item | None:
-    if it.scoring.scores != "probability":
+    if not it.gives_probabilities:
         return None
     bins = np.linspace(0, 1, _BINS + 1)[1:-1].searchsorted(it.scores)
     rows, promised, found = (np.bincount(bins, weights) for weights in (None, it.scores, it.is_member))
@@ -89,7 +91,7 @@ def _calibration(it: OneAgainstRest) -> Item | None:
 
 def _threshold(it: OneAgainstRest) -> Item:
     """Of the experiment's metric, if a threshold can move it; else of F1."""
-    name = it.metric if it.scoring.positive is not None and METRICS[it.metric].needs == "counts" else "f1"
+    name = it.metric if it.task.positive is not None and METRICS[it.metric].needs == "counts" else "f1"
     metric, thresholds = METRICS[name], it.thresholds[it.kept[::-1]]
     counts, constant = it.counts(thresholds), metric.compute(it.counts(np.array([-np.inf, np.inf])))
     sides = {side: METRICS[side].compute(counts) for side in ("precision", "recall")}
@@ -110,12 +112,19 @@ KINDS: dict[str, Callable[[OneAgainstRest], Item | None]] = {
 
 def held_out_curves(entry: Entry, kind: str, codes: Iterable[int] | None = None) -> Iterator[Item]:
     """Of the positive label, or of each class. One that all or no held-out rows have has no curve."""
-    scoring, records = entry.job.scoring, entry.held_out()
+    task, records = entry.job.task, entry.held_out()
     if not np.isfinite(records["scores"]).all():
         return
-    every = range(len(scoring.classes)) if scoring.positive is None else [scoring.positive]
+    every = range(len(task.classes)) if task.positive is None else [task.positive]
     for code in every if codes is None else codes:
         is_member = records["actual"] == code
-        sides = OneAgainstRest(scoring, entry.study.metric, code, is_member, records["scores"][:, code])
+        sides = OneAgainstRest(
+            task,
+            entry.job.model.scores == "probability",
+            entry.study.metric,
+            code,
+            is_member,
+            records["scores"][:, code],
+        )
         if is_member.any() and not is_member.all() and (curve := KINDS[kind](sides)):
-            yield {"kind": kind, "label": scoring.classes[code]} | curve
+            yield {"kind": kind, "label": task.classes[code]} | curve

@@ -51,12 +51,12 @@ def _has_spread(entry: Entry) -> bool:
 
 
 def _of_board(board: Board) -> Iterator[Picture]:
-    with_scores = [it for it in board.models if it.job.scoring.scores != "none"]
+    with_scores = [it for it in board.models if it.job.model.scores != "none"]
     shown = {
         "leaderboard": board.models,
         "roc": with_scores,
         "precision_recall": with_scores,
-        "calibration": [it for it in with_scores if it.job.scoring.scores == "probability"],
+        "calibration": [it for it in with_scores if it.job.model.scores == "probability"],
         "threshold": with_scores,
         "learning": [it for it in board.models if it.has("learning_curve")],
         "importance": [it for it in board.models if it.has("importance")],
@@ -83,7 +83,7 @@ def _of_sweeps(study: Study, board: Board) -> Iterator[Picture]:
 def _of_models(board: Board) -> Iterator[Picture]:
     for entry in board.entries:
         if entry.has_succeeded:
-            for kind in ("validation", "confusion") if entry.job.setup.tune else ("confusion",):
+            for kind in ("validation", "confusion") if entry.job.model.tune else ("confusion",):
                 yield Picture(
                     kind, board, [entry], board.dataset, board.split, entry.name, entry.link.position
                 )

@@ -1,15 +1,16 @@
 """The methods section, written from the jobs and recipes that were run."""
 
-import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
-from foldwise.planning.job import Job, Role, Setup
-from foldwise.planning.recipes import Recipe, Step, recipe_of
+from foldwise.catalog.roles import Role
+from foldwise.evaluation.candidate import Candidate
+from foldwise.evaluation.candidates import make_candidate
+from foldwise.evaluation.job import Job, ModelConfig
+from foldwise.evaluation.pipeline import Pipeline
 from foldwise.refusal import listing, quote
 from foldwise.report.numbers import setting
 from foldwise.report.study import Board, Entry, Study
-from foldwise.spec.models import PREPROCESS_PREFIX
 from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, Shuffled, TimeSeries
 
 _MOST_VALUES = 8
@@ -53,18 +54,13 @@ def _joined(parts: Sequence[str]) -> str:
 
 def _data(board: Board) -> str:
     job = board.entries[0].job
-    data, scoring = job.data, job.scoring
+    data = job.data
     counts = {"numeric": data.roles.count(Role.NUMBER) + data.roles.count(Role.ZERO_ONE)}
     counts["categorical"] = data.roles.count(Role.CATEGORY)
     features = _joined([f"{count:,} {kind}" for kind, count in counts.items() if count] or ["no"])
-    positive = (
-        ""
-        if scoring.positive is None
-        else f", of which {quote(scoring.classes[scoring.positive])} is positive"
-    )
     sentences = [
         f"In {quote(board.dataset)}, {features} feature{'s' * (sum(counts.values()) != 1)} predict "
-        f"{quote(data.target)}, which has {len(scoring.classes):,} classes{positive}."
+        f"{quote(data.target)}, which {job.task.describe()}."
     ]
     sentences += [
         f"In {quote(name)}, {listing(values)} counted as missing."
@@ -122,7 +118,7 @@ def _as_run(board: Board) -> Rule:
 def _split(board: Board) -> str:
     job = board.entries[0].job
     pooled = ", scored on all its held-out predictions together" if job.basis == "pooled" else ""
-    tuning = next((it.job.tuning for it in board.entries if it.job.tuning), None)
+    tuning = next((it.job.search for it in board.entries if it.job.search), None)
     inner = f"; tuning used {_rule(tuning.split, job)} inside each training part" if tuning else ""
     return f"The split {quote(board.split)} is {_rule(_as_run(board), job)}{pooled}{inner}."
 
@@ -135,73 +131,47 @@ def _models(board: Board) -> Iterator[str]:
     for entry in firsts:
         name = quote(entry.sweep["name"] if entry.sweep else entry.name)
         yield f"{name} is {_model(entry)}."
-        if entry.job.setup.kind != "dummy":
-            by_preparation.setdefault(_preparation(entry), []).append(name)
+        if isinstance(pipeline := _first_candidate(entry.job), Pipeline) and pipeline.learner.reads_features:
+            by_preparation.setdefault(
+                _joined(pipeline.describe_steps(_varied(entry)) or ["none"]), []
+            ).append(name)
     for steps, names in by_preparation.items():
         whom = "" if len(by_preparation) == 1 else f" for {_joined(names)}"
         yield f"Preprocessing{whom}, fitted on each training part alone, was {steps}."
 
 
-def _recipe(job: Job) -> Recipe:
-    return recipe_of(job.setup, {name: values[0] for name, values in job.setup.tune.items()}, job.data.roles)
+def _first_candidate(job: Job) -> Candidate:
+    return make_candidate(job, {name: values[0] for name, values in job.model.tune.items()})
 
 
 def _varied(entry: Entry) -> list[str]:
-    return [*entry.job.setup.tune, *(entry.sweep["sweep"] if entry.sweep else ())]
-
-
-def _called(step: Step, without: Sequence[str] = ()) -> str:
-    """As scikit-learn prints it: with the arguments that are not its defaults."""
-    args = {name: value for name, value in step.args.items() if name not in without}
-    return " ".join(repr(pkgutil.resolve_name(step.path)(**args)).split())
+    return [*entry.job.model.tune, *(entry.sweep["sweep"] if entry.sweep else ())]
 
 
 def _model(entry: Entry) -> str:
-    job, setup = entry.job, entry.job.setup
-    if setup.external:
-        parts = [f"the column {quote(setup.external.column)}, made by another system"]
-    elif entry.link.is_baseline:
-        parts = [f"always the {'cheapest answer' if job.answers_cheapest else 'commonest class'}"]
-    else:
-        parts = [_called(_recipe(job).estimator, _varied(entry))]
+    config, parts = entry.job.model, [_first_candidate(entry.job).describe(_varied(entry))]
     if entry.sweep:
         parts.append(f"once for each value of {_joined(list(entry.sweep['sweep']))}")
-    if setup.tune:
-        parts.append(_tuning(setup, entry.study.metric))
-    if setup.threshold is not None:
+    if config.tune:
+        parts.append(_tuning(config, entry.study.metric))
+    if config.threshold is not None:
         parts.append(
             "with a tuned threshold"
-            if setup.threshold == "tune"
-            else f"with the threshold {setup.threshold:g}"
+            if config.threshold == "tune"
+            else f"with the threshold {config.threshold:g}"
         )
     return ", ".join(parts)
 
 
-def _tuning(setup: Setup, metric: str) -> str:
+def _tuning(config: ModelConfig, metric: str) -> str:
     axes = []
-    for name, values in setup.tune.items():
+    for name, values in config.tune.items():
         spelled = [setting(value) for value in values]
         few = len(spelled) <= _MOST_VALUES
         axes.append(
             f"{name} ({', '.join(spelled) if few else f'{len(spelled):,} values, {spelled[0]} to {spelled[-1]}'})"
         )
-    return (
-        f"tuned for {metric} over {f'{setup.draws:,} random draws of ' if setup.draws else ''}{_joined(axes)}"
-    )
-
-
-def _preparation(entry: Entry) -> str:
-    roles, preparation = entry.job.data.roles, _recipe(entry.job).preparation
-    varied = [
-        name.removeprefix(PREPROCESS_PREFIX) for name in _varied(entry) if name.startswith(PREPROCESS_PREFIX)
-    ]
-    steps = {
-        "impute": preparation.impute if Role.NUMBER in roles or Role.ZERO_ONE in roles else None,
-        "scale": preparation.scale if Role.NUMBER in roles else None,
-        "encode": preparation.encode if Role.CATEGORY in roles else None,
-    } | {"pca" if step.name == "PCA" else "select": step for step in preparation.reduce}
-    fixed = [_called(step, ["sparse_output"]) for name, step in steps.items() if step and name not in varied]
-    return _joined([*fixed, *(f"{name} as varied" for name in varied)])
+    return f"tuned for {metric} over {f'{config.draws:,} random draws of ' if config.draws else ''}{_joined(axes)}"
 
 
 def _judging(study: Study) -> Iterator[str]:

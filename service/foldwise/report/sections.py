@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 
-from foldwise.planning.job import Scoring
+from foldwise.evaluation.tasks import Classification
 from foldwise.report.gallery import Picture, pictures_of
 from foldwise.report.study import Board, Entry, Item, Study
 from foldwise.spec.findings import blocking_codes, gravest_first
@@ -71,7 +71,7 @@ def boards(study: Study) -> Iterator[Board]:
 
 def other_metrics(study: Study) -> list[str]:
     first = ("precision", "recall") if study.metric in ("f1", "f2", "cost") else ()
-    applicable = study.entries[0].job.scoring.metrics
+    applicable = [name for name in study.experiment.metrics if name in study.entries[0].cell.metrics]
     wanted = dict.fromkeys([*first, *_OTHER_METRICS, *applicable])
     return [name for name in wanted if name != study.metric and name in applicable][:3]
 
@@ -121,7 +121,7 @@ def _tells(picture: Picture, main: Board) -> bool:
         return picture.entries[0] is main.models[0]
     if (
         picture.kind in ("precision_recall", "calibration", "threshold")
-        and main.models[0].job.scoring.positive is None
+        and main.models[0].job.task.positive is None
     ):
         return False
     # Boundaries are made under the first split only.
@@ -159,8 +159,8 @@ def sources(study: Study) -> Iterator[Item]:
             yield {"name": dataset["name"] + role, "sha256": stored.sha256}
 
 
-def priced(scoring: Scoring) -> list[tuple[int, int, float]]:
+def priced(task: Classification) -> list[tuple[int, int, float]]:
     """Actual, predicted and cost: as the spec gives them and, of two classes, both errors."""
-    errors = {(0, 1): 1.0, (1, 0): 1.0} if len(scoring.classes) == 2 else {}
-    given = {(actual, predicted): cost for actual, predicted, cost in scoring.costs or []}
+    errors = {(0, 1): 1.0, (1, 0): 1.0} if len(task.classes) == 2 else {}
+    given = {(actual, predicted): cost for actual, predicted, cost in task.costs or []}
     return sorted(((a, b, cost) for (a, b), cost in (errors | given).items()), key=lambda it: -it[2])

@@ -10,9 +10,8 @@ import numpy as np
 import orjson
 from sqlalchemy import Connection
 
-from foldwise.planning.job import Job
-from foldwise.refusal import Refusal
-from foldwise.spec.metrics import Records
+from foldwise.arrays import Records
+from foldwise.evaluation.job import Job
 from foldwise.spec.models import sweep_of
 from foldwise.store import diagnostics, results, tables
 from foldwise.store.database import AnyRow
@@ -47,10 +46,12 @@ class Entry:
         return self.summary["test"][self.study.metric]
 
     @cached_property
+    def cell(self) -> AnyRow:
+        return results.get_cell(self.study.connection, self.link.cell)
+
+    @cached_property
     def job(self) -> Job:
-        if (job := results.job_of(self.study.connection, self.link.cell)) is None:
-            raise Refusal("The experiment was deleted just now.", 404)
-        return Job.model_validate_json(job)
+        return Job.model_validate_json(self.cell.job)
 
     @property
     def board(self) -> "Board":
@@ -66,7 +67,7 @@ class Entry:
 
     def held_out(self) -> Records:
         """Of all repeats together."""
-        repeats = results.held_out(self.study.connection, self.link.cell, len(self.job.scoring.classes))
+        repeats = results.held_out(self.study.connection, self.link.cell, self.job.task)
         return repeats[0] if len(repeats) == 1 else np.concatenate(repeats)
 
     def has(self, diagnostic: str) -> bool:

@@ -24,7 +24,7 @@ class _Setting:
 
 def tuning_curves(entry: Entry) -> list[Item]:
     """Inner scores, averaged over the outer folds."""
-    tuned, metric, settings = entry.job.setup.tune, entry.study.metric, dict[str, _Setting]()
+    tuned, metric, settings = entry.job.model.tune, entry.study.metric, dict[str, _Setting]()
     for candidate in entry.read("candidates") if tuned else ():
         params = {name: candidate["params"][name] for name in tuned}
         setting = settings.setdefault(json.dumps(params), _Setting(params))
@@ -38,7 +38,7 @@ def sweep_curves(members: Sequence[Entry]) -> list[Item]:
     """Test scores. Nothing is chosen in a sweep, so no point is `selected`."""
     metric, settings = members[0].study.metric, []
     for member in members:
-        params = {name: member.job.setup.settings[name] for name in (member.sweep or {})["sweep"]}
+        params = {name: member.job.model.settings[name] for name in (member.sweep or {})["sweep"]}
         train = member.summary["train"]
         settings.append(_Setting(params, [member.score["value"]], [train and train[metric]["value"]]))
     return _curves(settings, metric)

@@ -1,20 +1,18 @@
 """The splits and models of a script, as calls of the functions in `plain`."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from foldwise.planning.columns import columns_with
-from foldwise.planning.external import external_predictions
-from foldwise.planning.folds import each, make_folds
-from foldwise.planning.grids import candidates_of
-from foldwise.planning.job import External, Job, Role
-from foldwise.planning.recipes import Recipe, Step, recipe_of
-from foldwise.planning.rows import Rows
-from foldwise.reproduce.code import Bracketed, Raw, call, construction
-from foldwise.reproduce.loading import column_of, recoding
-from foldwise.spec.metrics import METRICS
+from foldwise.catalog.metrics import METRICS
+from foldwise.evaluation.candidate import Candidate
+from foldwise.evaluation.candidates import list_candidates, list_tuned_values
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.external import External
+from foldwise.evaluation.job import Job
+from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.splits.folds import each, make_folds
+from foldwise.python_source import Bracketed, Raw, call, column_of
 from foldwise.spec.splits import Predefined, Rule, TestSet
 
 
@@ -25,76 +23,38 @@ def split_of(rule: Rule, rows: Rows) -> Bracketed:
         numbers = np.full(len(rows), -1)
         for made in each(make_folds(rule, rows)):
             numbers[made.test] = made.fold
-        fold = call("recode", column_of(rule.column), recoding(rows.column(rule.column), numbers.tolist()))
+        fold = call("recode", column_of(rule.column), rows.column(rule.column).recoding(numbers.tolist()))
     else:
         return call("partial", Raw(rule.kind), **rule.model_dump(exclude={"kind"}))
     return call("partial", Raw("predefined"), fold=fold)
 
 
-def recipes_of(job: Job) -> list[Recipe]:
-    return [recipe_of(job.setup, tuned, job.data.roles) for tuned in candidates_of(job.setup)]
+def model_of(job: Job, rows: Rows) -> Bracketed:
+    candidates = list_candidates(job)
+    first = candidates[0]
+    if job.search is None:
+        return _with_threshold(job, first.source(rows))
+    inner, sign = split_of(job.search.split, rows), METRICS[job.search.metric].sign
+    if isinstance(first, External):
+        return call("tuned_where_scored", first.source(rows), inner=inner, sign=sign)
+    refine = Raw("best_threshold") if job.model.threshold == "tune" else None
+    return call("tuned", _print_candidates(job, rows, candidates), inner=inner, sign=sign, refine=refine)
 
 
-def model_of(job: Job, rows: Rows) -> Any:
-    recipes = recipes_of(job)
-    if job.tuning is None:
-        return _candidate(job, rows, recipes[0], recipes[0].estimator)
-    inner, sign = split_of(job.tuning.split, rows), METRICS[job.tuning.metric].sign
-    if job.setup.external:
-        return call("tuned_where_scored", _external(job.setup.external, job, rows), inner=inner, sign=sign)
-    refine = Raw("best_threshold") if job.setup.threshold == "tune" else None
-    return call("tuned", _candidates(job, rows, recipes), inner=inner, sign=sign, refine=refine)
-
-
-def _candidates(job: Job, rows: Rows, recipes: list[Recipe]) -> Any:
-    """As a loop over the grid, where only the estimator's arguments vary."""
-    grid, first = job.setup.tune, recipes[0]
-    # Not so of preprocessing, nor of a null that planning fills in.
+def _print_candidates(job: Job, rows: Rows, candidates: list[Candidate]) -> Any:
+    """A loop over the grid where only the estimator's arguments vary, else a list."""
+    grid, first, values = job.model.tune, candidates[0], list_tuned_values(job.model)
+    # Not so of preprocessing, nor of a null that stands for a default.
     is_as_written = all(
-        tuned.items() <= recipe.estimator.args.items()
-        for tuned, recipe in zip(candidates_of(job.setup), recipes, strict=True)
+        tuned.items() <= candidate.params.items() for tuned, candidate in zip(values, candidates, strict=True)
     )
-    if len(recipes) == 1 or not is_as_written:
-        return [_candidate(job, rows, recipe, recipe.estimator) for recipe in recipes]
-    fixed = replace(
-        first.estimator, args={name: it for name, it in first.estimator.args.items() if name not in grid}
-    )
-    each_one = _candidate(job, rows, first, construction(fixed, ("**", Raw("params"))))
-    tried = candidates_of(job.setup) if job.setup.draws else call("model_selection.ParameterGrid", grid)
+    if len(candidates) == 1 or not is_as_written or not isinstance(first, Pipeline):
+        return [_with_threshold(job, candidate.source(rows)) for candidate in candidates]
+    tried = values if job.model.draws else call("model_selection.ParameterGrid", grid)
+    each_one = _with_threshold(job, first.source(rows, looped=grid))
     return Bracketed("[", [("", each_one), ("for params in ", tried)], "]", separator="")
 
 
-def _candidate(job: Job, rows: Rows, recipe: Recipe, estimator: Step | Bracketed) -> Any:
-    if job.setup.external:
-        model = _external(job.setup.external, job, rows)
-    elif recipe.kind == "dummy":
-        model = call("learner", estimator, on_all_rows=job.fit_on_all_rows or None)
-    else:
-        model = _learner(recipe, estimator, rows)
-    if job.setup.threshold not in (None, "tune"):
-        return call("at_threshold", model, job.setup.threshold)
-    return call("cheapest", model) if job.answers_cheapest else model
-
-
-def _learner(recipe: Recipe, estimator: Step | Bracketed, rows: Rows) -> Bracketed:
-    """Without the steps that no column needs."""
-    steps, roles = recipe.preparation, rows.data.roles
-    has_gaps = any(it.missing for it in columns_with(roles, rows.source, Role.NUMBER, Role.ZERO_ONE))
-    return call(
-        "learner",
-        estimator,
-        impute=steps.impute if has_gaps else None,
-        scale=steps.scale if Role.NUMBER in roles else None,
-        encode=steps.encode if Role.CATEGORY in roles else None,
-        reduce=list(steps.reduce) or None,
-    )
-
-
-def _external(external: External, job: Job, rows: Rows) -> Bracketed:
-    column = column_of(external.column)
-    if external.holds_scores:
-        return call(
-            "given_scores", call("floats", column), are_probabilities=job.scoring.scores == "probability"
-        )
-    classes = recoding(rows.column(external.column), external_predictions(external, rows).tolist())
-    return call("given_classes", call("recode", column, classes))
+def _with_threshold(job: Job, model: Bracketed) -> Bracketed:
+    threshold = job.model.fixed_threshold
+    return model if threshold is None else call("at_threshold", model, threshold)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from foldwise.catalog.roles import Role
 from foldwise.datasets import builtin
-from foldwise.planning.columns import columns_with, matrix_roles
-from foldwise.planning.job import Data, Job, Role
-from foldwise.planning.missing_values import find_gap_values, with_gaps
-from foldwise.planning.rows import Rows, select_rows
-from foldwise.planning.source import MISSING, Coded, Source
-from foldwise.reproduce.code import Bracketed, Raw, call, statement
+from foldwise.evaluation.data.columns import columns_with, matrix_roles
+from foldwise.evaluation.data.missing_values import find_gap_values, with_gaps
+from foldwise.evaluation.data.rows import Rows, select_rows
+from foldwise.evaluation.data.source import Coded, Source
+from foldwise.evaluation.job import Data, Job
+from foldwise.python_source import Bracketed, Raw, call, column_of, statement
 
 
 @dataclass(frozen=True)
@@ -32,23 +33,13 @@ def loading_lines(job: Job, rows: Rows, files: list[File], uploads: list[str]) -
         "roles": matrix_roles(job.data.roles),
         "y": call("codes", column_of(job.data.target)),
         "metric": Raw("metric"),
-        "positive": job.scoring.positive,
-        "costs": None if job.scoring.costs is None else Raw("costs"),
+        "positive": job.task.positive,
+        "costs": None if job.task.costs is None else Raw("costs"),
         "groups": _groups(rows),
         "time": _time(job.data),
         "place": Raw("rows"),
     }
     yield statement("data = ", call("Data", **arguments))
-
-
-def column_of(name: str) -> Raw:
-    return Raw(f"table[{name!r}][rows]")
-
-
-def recoding(column: Coded, becomes: list[Any]) -> dict[Any, Any]:
-    """From each value of a column to what its rows become. So planning decides every spelling, once."""
-    values, by_code = column.values.to_pylist(), dict(zip(column.codes.tolist(), becomes, strict=True))
-    return {values[code]: by_code[code] for code in sorted(by_code) if code != MISSING}
 
 
 def _reading(rows: Rows, files: list[File], uploads: list[str]) -> Iterator[str]:
@@ -62,7 +53,7 @@ def _reading(rows: Rows, files: list[File], uploads: list[str]) -> Iterator[str]
         else:
             yield f"{variable} = read_parquet(sys.argv[{uploads.index(file.dataset_id) + 1}])"
         target = file.source.coded(rows.data.target)
-        classes = recoding(Coded(target.codes[whole.numbers[own]], target.values), whole.y[own].tolist())
+        classes = Coded(target.codes[whole.numbers[own]], target.values).recoding(whole.y[own].tolist())
         yield _recoded(variable, rows.data.target, classes)
         yield from _blanking(variable, file.source, rows.data)
     if len(files) > 1:
@@ -90,7 +81,7 @@ def _respelling(rows: Rows, test: Source) -> Iterator[str]:
         differs = column.type != rows.source.columns[name].type or name in rows.data.test.spellings
         if differs and name != rows.data.target:
             as_read = rows.source.read([name]).column(0)[rows.source.first_test_row :]
-            yield _recoded("test", name, recoding(test.coded(name), as_read.to_pylist()))
+            yield _recoded("test", name, test.coded(name).recoding(as_read.to_pylist()))
 
 
 def _recoded(variable: str, name: str, values: dict[Any, Any]) -> str:
@@ -119,11 +110,9 @@ def _selecting(rows: Rows) -> Iterator[str]:
 
 
 def _costs(job: Job) -> Iterator[str]:
-    if job.scoring.costs is not None:
-        yield f"costs = 1 - np.eye({len(job.scoring.classes)})  # By actual, then predicted class."
-        yield from (
-            f"costs[{actual}, {predicted}] = {cost!r}" for actual, predicted, cost in job.scoring.costs
-        )
+    if job.task.costs is not None:
+        yield f"costs = 1 - np.eye({len(job.task.classes)})  # By actual, then predicted class."
+        yield from (f"costs[{actual}, {predicted}] = {cost!r}" for actual, predicted, cost in job.task.costs)
 
 
 def _groups(rows: Rows) -> Any:
@@ -135,7 +124,7 @@ def _groups(rows: Rows) -> Any:
     if rows.source.columns[group.column].type == "category":
         return Raw(f"codes(np.array([it.rsplit({group.before_last!r}, 1)[0] for it in {column.text}]))")
     return call(
-        "codes", call("recode", column, recoding(rows.column(group.column), rows.groups.codes.tolist()))
+        "codes", call("recode", column, rows.column(group.column).recoding(rows.groups.codes.tolist()))
     )
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
 
-from foldwise.reproduce.plain import models, pipelines, scoring, splits, tables
+from foldwise.evaluation import assembly
+from foldwise.reproduce.plain import models, scoring, splits, tables
 
 _OF_BODIES = """
 import datetime
@@ -45,7 +46,7 @@ def _joined(imports: list[str]) -> Iterator[str]:
 @cache
 def _definitions() -> dict[str, str]:
     found: dict[str, str] = {}
-    for text in map(inspect.getsource, (tables, splits, pipelines, scoring, models)):
+    for text in map(inspect.getsource, (tables, splits, assembly, scoring, models)):
         module, lines = ast.parse(text), text.splitlines()
         found |= _imports(module)
         for node in module.body:

@@ -6,14 +6,15 @@ from itertools import groupby
 
 import orjson
 
+from foldwise.catalog.metrics import METRICS
 from foldwise.datasets import builtin
-from foldwise.planning.job import Job
-from foldwise.planning.rows import Rows, select_rows
-from foldwise.reproduce.code import Raw, call, statement
-from foldwise.reproduce.evaluating import model_of, recipes_of, split_of
+from foldwise.evaluation.candidates import list_candidates
+from foldwise.evaluation.data.rows import Rows, select_rows
+from foldwise.evaluation.job import Job
+from foldwise.python_source import Bracketed, Raw, call, statement
+from foldwise.reproduce.evaluating import model_of, split_of
 from foldwise.reproduce.loading import File, loading_lines
 from foldwise.reproduce.preamble import preamble_for
-from foldwise.spec.metrics import METRICS
 from foldwise.store import datasets, experiments, results
 from foldwise.store.database import Database
 from foldwise.store.sources import source_for, source_of
@@ -38,7 +39,7 @@ warnings.simplefilter("ignore")  # The experiment's findings tell of rare classe
 
 
 @dataclass(frozen=True)
-class Cell:
+class Evaluation:
     dataset: str
     split: str
     model: str
@@ -48,11 +49,11 @@ class Cell:
 def script_of(database: Database, experiment_id: str) -> str:
     with database.read() as connection, experiments.being_read(connection, experiment_id) as experiment:
         cells = [
-            Cell(
+            Evaluation(
                 it.dataset,
                 it.split,
                 it.model,
-                Job.model_validate_json(results.job_of(connection, it.cell) or ""),
+                results.job_of(connection, it.cell),
             )
             for it in results.links_of(connection, experiment.number)
         ]
@@ -72,12 +73,12 @@ def script_of(database: Database, experiment_id: str) -> str:
         id=experiment.id,
         arguments="".join(f" {it}.parquet" for it in uploads),
         downloads=_DOWNLOADS * bool(uploads),
-        svm=_SVM * any(cell.job.setup.kind == "svm" for cell in cells),
+        svm=_SVM * any(cell.job.model.kernel_rows for cell in cells),
     )
     return f"{header}\n\n{preamble_for(body, _classes(cells))}\n\n\n{body}\n"
 
 
-def _dataset_ids(spec: str, cells: list[Cell]) -> dict[str, list[str]]:
+def _dataset_ids(spec: str, cells: list[Evaluation]) -> dict[str, list[str]]:
     """Of each dataset, and of its test file if a split tests it."""
     tested = {cell.dataset for cell in cells if cell.job.data.test and cell.job.data.test.is_tested}
     return {
@@ -91,9 +92,9 @@ def _file(database: Database, dataset_id: str) -> File:
         return File(dataset_id, source_of(database, datasets.get(connection, dataset_id)))
 
 
-def _boards(cells: list[Cell], rows: Rows) -> Iterator[str]:
+def _boards(cells: list[Evaluation], rows: Rows) -> Iterator[str]:
     """A model is written again only if it differs under the next split."""
-    written: dict[str, object] = {}
+    written: dict[str, Bracketed] = {}
     for split, of_split in groupby(cells, lambda cell: cell.split):
         own = list(of_split)
         models = {cell.model: model_of(cell.job, rows) for cell in own}
@@ -106,6 +107,6 @@ def _boards(cells: list[Cell], rows: Rows) -> Iterator[str]:
         written = models
 
 
-def _classes(cells: list[Cell]) -> set[str]:
-    recipes = (recipe for cell in cells for recipe in recipes_of(cell.job))
-    return {step.path for recipe in recipes for step in (recipe.estimator, *recipe.preparation.steps)}
+def _classes(cells: list[Evaluation]) -> set[str]:
+    candidates = (candidate for cell in cells for candidate in list_candidates(cell.job))
+    return {path for candidate in candidates for path in candidate.class_paths()}

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from foldwise.spec.values import stated_as
+from foldwise.catalog.values import stated_as
 
 # Strict, because "false" or 2.5 folds are slips that should not pass as something else.
 STRICT = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
-class Part(BaseModel):
+class StrictModel(BaseModel):
     model_config = STRICT
 
 

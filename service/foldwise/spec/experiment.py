@@ -4,29 +4,29 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from foldwise.spec.base import NO_NUL, STRICT, Label, Name, Part, Seed, or_shorthand
-from foldwise.spec.diagnostics import DIAGNOSTICS
+from foldwise.catalog.diagnostics import DIAGNOSTICS
+from foldwise.catalog.learners import DEFAULT_KINDS
+from foldwise.catalog.metrics import METRICS
+from foldwise.catalog.values import LARGEST_INTEGER
+from foldwise.spec.base import NO_NUL, STRICT, Label, Name, Seed, StrictModel, or_shorthand
 from foldwise.spec.findings import FINDINGS
-from foldwise.spec.learners import DEFAULT_KINDS
-from foldwise.spec.metrics import METRICS
 from foldwise.spec.models import AnyModel, Preprocess
 from foldwise.spec.splits import AnySplit
-from foldwise.spec.values import LARGEST_INTEGER
 
 
-class Group(Part):
+class Group(StrictModel):
     column: str
     before_last: str | None = Field(
         default=None, min_length=1, description='With "_", S01_1 and S01_2 are both in the group S01.'
     )
 
 
-class Sample(Part):
+class Sample(StrictModel):
     rows: int = Field(ge=2, le=LARGEST_INTEGER)
     seed: Seed | None = Field(default=None, description="Default: the spec's `seed`.")
 
 
-class TestFile(Part):
+class TestFile(StrictModel):
     id: Name
     labels: dict[str, Label] = Field(
         default={}, description="From its spellings of classes to the dataset's."
@@ -43,7 +43,7 @@ else:
     AnyGroup = or_shorthand(Group, "column")
 
 
-class DatasetSpec(Part):
+class DatasetSpec(StrictModel):
     id: Name = Field(description="An upload's id, or iris, wine, breast_cancer or digits.")
     name: Name | None = Field(default=None, description="Its key in results. Default: the dataset's name.")
     target: str | None = Field(
@@ -92,7 +92,7 @@ _TagKey = Annotated[str, Field(pattern=TAG_KEY, max_length=100)]
 _TagValue = Annotated[str, Field(pattern=NO_NUL, max_length=200)]
 
 
-class Requirement(Part):
+class Requirement(StrictModel):
     """It must hold on every dataset and under every split."""
 
     model: str
@@ -112,7 +112,7 @@ class Requirement(Part):
         return self
 
 
-class Spec(Part):
+class Spec(StrictModel):
     """An experiment: the grid of datasets × splits × models."""
 
     model_config = STRICT | {

@@ -8,12 +8,12 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import from_json
 
+from foldwise.catalog.limits import PREPROCESS_PREFIX
 from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, suggest
 from foldwise.settings import Limits
 from foldwise.spec.base import NO_NUL
 from foldwise.spec.bounds import check_lists, check_text
 from foldwise.spec.experiment import TAG_KEY, Spec
-from foldwise.spec.models import PREPROCESS_PREFIX
 
 Schema = Mapping[str, Any]
 _MOST_FAULTS = 100

@@ -8,17 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, create_model, model_validator, with_config
 from typing_extensions import TypedDict
 
-from foldwise.spec.base import STRICT, Name, Part, or_shorthand
-from foldwise.spec.learners import LEARNERS, Learner
-from foldwise.spec.values import LARGEST_INTEGER, NULL, Parameter, integer, number, one_of, stated_as
+from foldwise.catalog.learner import Learner
+from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.limits import PREPROCESS_PREFIX
+from foldwise.catalog.steps import PREPROCESS
+from foldwise.catalog.values import LARGEST_INTEGER, NULL, Parameter, number, one_of, stated_as
+from foldwise.spec.base import STRICT, Name, StrictModel, or_shorthand
 
-PREPROCESS = {
-    "scale": Parameter(one_of("standard", "minmax", "robust", "none"), "standard"),
-    "impute": Parameter(one_of("median", "mean"), "median"),
-    "select": Parameter(integer(1) | NULL, None),
-    "pca": Parameter(integer(1) | NULL, None),
-}
-PREPROCESS_PREFIX = "preprocess."
 DEFAULT_THRESHOLD = 0.5
 
 _Bound = Annotated[
@@ -28,7 +24,7 @@ _Bound = Annotated[
 ]
 
 
-class Range(Part):
+class Range(StrictModel):
     """From `from` to `to`, both included: by `step` (1 between whole numbers), or in `count` values."""
 
     model_config = STRICT | {"serialize_by_alias": True}
@@ -61,7 +57,7 @@ else:
     Threshold = (number() | one_of("tune") | NULL).annotation
 
 
-class Named(Part):
+class Named(StrictModel):
     kind: str
     name: Name | None = Field(default=None, description="Its key in results. Default: its kind.")
     threshold: Threshold = Field(

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, create_model
 
-from foldwise.spec.base import Label, Name, Part, Seed, or_shorthand
-from foldwise.spec.values import LARGEST_INTEGER, PROPER_SHARE, integer
+from foldwise.catalog.values import LARGEST_INTEGER, PROPER_SHARE, integer
+from foldwise.spec.base import Label, Name, Seed, StrictModel, or_shorthand
 
 AUTO_LEAVE_ONE_OUT_ROWS = 200
 
@@ -18,7 +18,7 @@ else:
     _TestSize = (integer(1) | PROPER_SHARE).annotation
 
 
-class Rule(Part):
+class Rule(StrictModel):
     kind: str
 
 

@@ -3,15 +3,16 @@
 Both happen in one transaction, so an experiment always has either a unit or a final status.
 """
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
-from foldwise.spec.diagnostics import DIAGNOSTICS
+from foldwise.catalog.diagnostics import DIAGNOSTICS
 from foldwise.store import diagnostics, plans, turns, verdicts
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
@@ -34,7 +35,7 @@ _PROGRESS = (
     .values(fits_done=experiments.c.fits_done + bindparam("new_fits"))
 )
 _STATES = select(
-    cells.c.number, cells.c.status, cells.c.folds, cells.c.folds_done, cells.c.fits, cells.c.fits_done
+    *cells.c["number", "status", "folds", "folds_done", "fits", "fits_done", "search_rounds"]
 ).where(cells.c.number.in_(bindparam("cells", expanding=True)))
 
 
@@ -44,7 +45,7 @@ def start(connection: Connection, experiment: int) -> None:
         select(
             links.c.dataset,
             links.c.split,
-            *cells.c["number", "family", "folds", "folds_done", "fits_done", "searches_per_fold"],
+            *cells.c["number", "family", "folds", "folds_done", "search_rounds"],
         )
         .select_from(links.join(cells))
         .where(links.c.experiment == experiment, cells.c.status == "queued")
@@ -65,7 +66,7 @@ def plan_again(connection: Connection, experiment: int) -> None:
     """Replace an experiment's units by one that plans it afresh, so that no two versions' numbers mix."""
     turns.leave(connection, experiment)
     turns.enter(connection, experiment)
-    _add_units(connection, experiment, [_unit(Kind.PLAN, [NO_CELL], 1, 0, 1)])
+    _add_units(connection, experiment, [_unit(Kind.PLAN, [NO_CELL], 1, range(1))])
 
 
 def _record_plan(connection: Connection, experiment: int, results: Results) -> None:
@@ -85,32 +86,25 @@ def _first_units(connection: Connection, of_split: Sequence[AnyRow]) -> list[New
     folds, plain = of_split[0].folds, []
     new = _summarise([cell.number for cell in of_split if cell.folds_done == folds])
     for cell in sorted((it for it in of_split if it.folds_done < folds), key=lambda it: it.family):
-        if not cell.searches_per_fold:
+        if cell.search_rounds:
+            new += _search_units(connection, cell.number, cell.search_rounds, range(folds), is_start=True)
+        else:
             plain.append(cell.number)
-            continue
-        new.append(_unit(Kind.SEARCH, [cell.number], cell.searches_per_fold, 0, folds))
-        if cell.fits_done:
-            new += _refits(connection, cell.number, cell.searches_per_fold, range(folds))
-    return new + ([_unit(Kind.FIT, plain, len(plain), 0, folds)] if plain else [])
+    return new + ([_unit(Kind.FIT, plain, len(plain), range(folds * len(plain)))] if plain else [])
 
 
 def _summarise(ready: list[int]) -> list[NewUnit]:
-    return [_unit(Kind.SUMMARISE, ready, len(ready), 0, 1)] if ready else []
+    return [_unit(Kind.SUMMARISE, ready, len(ready), range(len(ready)))] if ready else []
 
 
 def _analyse() -> NewUnit:
-    return _unit(Kind.ANALYSE, [NO_CELL], 1, 0, 1)
+    return _unit(Kind.ANALYSE, [NO_CELL], 1, range(1))
 
 
-def _unit(kind: Kind, members: list[int], width: int, first_fold: int, stop_fold: int) -> NewUnit:
-    return {
-        "kind": kind,
-        "priority": list(Kind).index(kind),
-        "cells": members,
-        "width": width,
-        "start": first_fold * width,
-        "stop": stop_fold * width,
-    }
+def _unit(kind: Kind, members: list[int], width: int, steps: range) -> NewUnit:
+    """A unit of these steps, which run `width` to a fold."""
+    place = {"width": width, "start": steps.start, "stop": steps.stop}
+    return {"kind": kind, "priority": list(Kind).index(kind), "cells": members, **place}
 
 
 def _add_units(connection: Connection, experiment: int, new: list[NewUnit]) -> None:
@@ -154,7 +148,8 @@ def record(connection: Connection, unit: Unit, results: Results) -> None:
         return
     new = _summarise(ready)
     if tried := [row["position"] for row in rows.get("trials", [])]:
-        new += _refits(connection, unit.cells[0], unit.width, set(tried))
+        cell = states[unit.cells[0]]
+        new += _search_units(connection, cell.number, cell.search_rounds, sorted(set(tried)), is_start=False)
     _add_units(connection, unit.experiment, new)
     if results.summaries or failures:
         _analyse_if_done(connection, unit.experiment)
@@ -197,23 +192,39 @@ def _end_cells(
         connection.execute(update(cells).where(cells.c.number == bindparam("cell")), ends)
 
 
-def _refits(
-    connection: Connection, cell: int, searches_per_fold: int, among: Collection[int]
+def _search_units(
+    connection: Connection, cell: int, rounds: list[int], folds: Sequence[int], is_start: bool
 ) -> list[NewUnit]:
-    searched = connection.scalars(
-        select(trials.c.position)
-        .where(trials.c.cell == cell, trials.c.position.between(min(among), max(among)))
+    """For each of these outer folds, the next round of its search, or its refit once the last round is stored.
+
+    A round that has begun already has its unit, unless the experiment is only now starting or resuming.
+    """
+    stored = (
+        select(trials.c.position, func.count())
+        .where(trials.c.cell == cell, trials.c.position.between(folds[0], folds[-1]))
         .group_by(trials.c.position)
-        .having(func.count() == searches_per_fold)
-        .order_by(trials.c.position)
     )
-    runs = _runs(position for position in searched if position in among)
-    return [_unit(Kind.REFIT, [cell], 1, run[0], run[-1] + 1) for run in runs]
+    tried, edges = dict(connection.execute(stored).all()), [0, *accumulate(rounds)]
+    width, searches, refits = edges[-1], list[range](), list[range]()
+    for fold in folds:
+        done = tried.get(fold, 0)
+        if done == width:
+            _extend(refits, range(fold, fold + 1))
+        elif is_start or done in edges:
+            current = bisect_right(edges, done)
+            _extend(searches, range(fold * width + edges[current - 1], fold * width + edges[current]))
+    return [
+        _unit(kind, [cell], steps_per_fold, steps)
+        for kind, steps_per_fold, ranges in ((Kind.SEARCH, width, searches), (Kind.REFIT, 1, refits))
+        for steps in ranges
+    ]
 
 
-def _runs(ascending: Iterable[int]) -> list[list[int]]:
-    by_offset = groupby(enumerate(ascending), key=lambda pair: pair[1] - pair[0])
-    return [[number for _, number in run] for _, run in by_offset]
+def _extend(ranges: list[range], more: range) -> None:
+    """Add a range, and join it to the last one if they touch."""
+    if ranges and ranges[-1].stop == more.start:
+        more = range(ranges.pop().start, more.stop)
+    ranges.append(more)
 
 
 def _analyse_if_done(connection: Connection, experiment: int) -> None:
@@ -243,7 +254,7 @@ def _diagnose_or_finish(connection: Connection, experiment: int) -> None:
         if it.status != "queued":
             continue
         if it.subject_status == "succeeded" or DIAGNOSTICS[it.kind].each == "dataset":
-            new.append(_unit(Kind.DIAGNOSE, [it.cell], 1, 0, it.folds))
+            new.append(_unit(Kind.DIAGNOSE, [it.cell], 1, range(it.folds)))
         else:
             failures[it.cell] = "Its model failed."
     _end_cells(connection, {}, failures)

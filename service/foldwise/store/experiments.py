@@ -23,7 +23,7 @@ from foldwise.versions import current_versions
 def submit(connection: Connection, planned: Planned, idempotency: Idempotency | None = None) -> str:
     spec = planned.plan.spec
     experiment_id = secrets.token_hex(8)
-    finished = plans.find_finished_cells(connection, planned)
+    reusable = plans.find_reusable(connection, planned)
     number = connection.execute(
         insert(experiments).returning(experiments.c.number),
         {
@@ -33,7 +33,7 @@ def submit(connection: Connection, planned: Planned, idempotency: Idempotency | 
             "fit_timeout_seconds": spec.fit_timeout_seconds,
             "created_at": datetime.now(UTC),
             "is_whole": False,
-            **plans.experiment_columns(planned, finished),
+            **plans.experiment_columns(planned, reusable),
             **(asdict(idempotency) if idempotency else {}),
         },
     ).scalar_one()
@@ -42,7 +42,7 @@ def submit(connection: Connection, planned: Planned, idempotency: Idempotency | 
         connection.execute(
             insert(tags), [{"experiment": number, "tag": f"{k}:{v}"} for k, v in spec.tags.items()]
         )
-    plans.add(connection, number, planned, finished)
+    plans.add(connection, number, planned, reusable)
     advance.start(connection, number)
     return experiment_id
 

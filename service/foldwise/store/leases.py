@@ -44,9 +44,7 @@ _NEXT = (
     .select_from(units.join(experiments))
     .where(units.c.number == turns.NEXT_UNIT)
 )
-_WANTED = select(cells.c.number, cells.c.key, cells.c.status).where(
-    cells.c.number.in_(bindparam("cells", expanding=True))
-)
+_WANTED = select(cells.c.number, cells.c.status).where(cells.c.number.in_(bindparam("cells", expanding=True)))
 _FOLDS_DONE = select(folds.c.cell, folds.c.position).where(
     folds.c.cell.in_(bindparam("cells", expanding=True)),
     folds.c.position.between(bindparam("first"), bindparam("last")),
@@ -69,10 +67,10 @@ def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
         unit = replace(Unit.of(row), attempt=secrets.randbits(31), stop=_end_of_share(row))
         _cut(connection, row, unit.stop, attempt=unit.attempt, worker=worker, pid=pid)
         _mark_running(connection, row, [cell.number for cell in wanted if cell.status == "queued"])
-        keys = {cell.number: cell.key for cell in wanted} or {NO_CELL: ""}
+        numbers = {cell.number for cell in wanted} or {NO_CELL}
         done = _already_done(connection, unit)
         room = (row.own_slots or 1, _cores(row))
-        return Lease(unit, keys, done, row.fit_timeout_seconds, *room, row.id, row.status == "queued")
+        return Lease(unit, numbers, done, row.fit_timeout_seconds, *room, row.id, row.status == "queued")
     return None
 
 

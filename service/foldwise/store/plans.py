@@ -2,58 +2,79 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, func, insert, select, union, update
+from sqlalchemy import Connection, delete, exists, insert, select, union, update
 
-from foldwise.planning.result import Cell, Diagnosis, Planned
-from foldwise.spec.learners import BASELINE
+from foldwise.catalog.learners import BASELINE
+from foldwise.planning.result import Diagnosis, Planned, PlannedCell
 from foldwise.store import results
-from foldwise.store.database import among
+from foldwise.store.database import AnyRow, among
 from foldwise.store.tables import cells, diagnostics, experiments, findings, links
 from foldwise.versions import current_versions
 
 _LINKING = (links, diagnostics)
 
 
-def find_finished_cells(connection: Connection, planned: Planned) -> dict[str, int]:
-    """The numbers of the cells that the plan can reuse, by their keys."""
-    if not planned.plan.spec.reuse:
-        return {}
-    found = (
-        select(cells.c.key, func.min(cells.c.number))
-        .where(among(cells.c.key, {cell.key for cell in _all_cells(planned)}), cells.c.status == "succeeded")
-        .group_by(cells.c.key)
-    )
-    return dict(connection.execute(found).all())
+@dataclass(frozen=True)
+class Reusable:
+    """The cells that have succeeded with the keys of a plan."""
+
+    by_key: dict[str, list[AnyRow]]
+
+    def whole(self, cell: PlannedCell) -> int | None:
+        """The number of one that has all the metrics that this cell needs."""
+        equal = self.by_key.get(cell.key, [])
+        return next((found.number for found in equal if set(cell.metrics) <= set(found.metrics)), None)
+
+    def predictions(self, cell: PlannedCell) -> int | None:
+        """The number of one whose predictions can be scored for this cell."""
+        return self.by_key[cell.key][0].number if cell.can_rescore and cell.key in self.by_key else None
+
+    def spares_fits(self, cell: PlannedCell) -> bool:
+        return bool(self.whole(cell) or self.predictions(cell))
 
 
-def experiment_columns(planned: Planned, finished: dict[str, int]) -> dict[str, Any]:
+def find_reusable(connection: Connection, planned: Planned) -> Reusable:
+    by_key: dict[str, list[AnyRow]] = {}
+    if planned.plan.spec.reuse:
+        keys = {cell.key for cell in _all_cells(planned)}
+        query = select(*cells.c["key", "number", "metrics"]).where(
+            among(cells.c.key, keys), cells.c.status == "succeeded"
+        )
+        for found in connection.execute(query.order_by(cells.c.number)):
+            by_key.setdefault(found.key, []).append(found)
+    return Reusable(by_key)
+
+
+def experiment_columns(planned: Planned, reusable: Reusable) -> dict[str, Any]:
     """The values of an experiment's row that come from its plan."""
     return {
         "metric": planned.plan.spec.metric,
+        "metrics": planned.plan.spec.metrics,
         "fits": planned.plan.fits,
-        "fits_done": sum(cell.fits for cell in _all_cells(planned) if cell.key in finished),
+        "fits_done": sum(cell.fits for cell in _all_cells(planned) if reusable.spares_fits(cell)),
         "versions": current_versions(),
         "spec": planned.plan.spec.model_dump_json(),
         "question": _question(planned),
     }
 
 
-def add(connection: Connection, number: int, planned: Planned, finished: dict[str, int]) -> None:
+def add(connection: Connection, number: int, planned: Planned, reusable: Reusable) -> None:
     results.add_findings(connection, number, planned.plan.findings)
-    _link_cells(connection, number, planned, finished)
+    _link_cells(connection, number, planned, reusable)
     if planned.diagnoses:
-        _link_diagnoses(connection, number, planned.diagnoses, finished)
+        _link_diagnoses(connection, number, planned.diagnoses, reusable)
 
 
 def replace(connection: Connection, number: int, planned: Planned) -> None:
     remove(connection, number)
-    finished = find_finished_cells(connection, planned)
+    reusable = find_reusable(connection, planned)
     connection.execute(
-        update(experiments).where(experiments.c.number == number), experiment_columns(planned, finished)
+        update(experiments).where(experiments.c.number == number), experiment_columns(planned, reusable)
     )
-    add(connection, number, planned, finished)
+    add(connection, number, planned, reusable)
 
 
 def remove(connection: Connection, number: int) -> None:
@@ -70,7 +91,7 @@ def select_cells(number: int) -> Any:
     return union(*(select(table.c.cell).where(table.c.experiment == number) for table in _LINKING))
 
 
-def _all_cells(planned: Planned) -> list[Cell]:
+def _all_cells(planned: Planned) -> list[PlannedCell]:
     return [*planned.cells, *(diagnosis.cell for diagnosis in planned.diagnoses)]
 
 
@@ -82,38 +103,39 @@ def _question(planned: Planned) -> str:
     return hashlib.sha256("".join([asked, *(cell.key for cell in planned.cells)]).encode()).hexdigest()
 
 
-def _cell_numbers(connection: Connection, planned: Sequence[Cell], finished: dict[str, int]) -> list[int]:
+def _cell_numbers(connection: Connection, planned: Sequence[PlannedCell], reusable: Reusable) -> list[int]:
     """Makes the cells that cannot be reused."""
+    found = [reusable.whole(cell) for cell in planned]
     new = [
         {
             field: getattr(cell, field)
-            for field in ("key", "job", "family", "folds", "fits", "searches_per_fold")
+            for field in ("key", "job", "family", "folds", "fits", "search_rounds", "metrics")
         }
-        | {"status": "queued", "folds_done": 0, "fits_done": 0}
-        for cell in planned
-        if cell.key not in finished
+        | {"status": "queued", "folds_done": 0, "fits_done": 0, "rescores": reusable.predictions(cell)}
+        for cell, number in zip(planned, found, strict=True)
+        if number is None
     ]
     inserting = insert(cells).returning(cells.c.number, sort_by_parameter_order=True)
     made = iter(connection.scalars(inserting, new).all() if new else [])
-    return [finished.get(cell.key) or next(made) for cell in planned]
+    return [number or next(made) for number in found]
 
 
 def _link_diagnoses(
-    connection: Connection, number: int, planned: Sequence[Diagnosis], finished: dict[str, int]
+    connection: Connection, number: int, planned: Sequence[Diagnosis], reusable: Reusable
 ) -> None:
-    numbers = _cell_numbers(connection, [it.cell for it in planned], finished)
+    numbers = _cell_numbers(connection, [it.cell for it in planned], reusable)
     connection.execute(
         insert(diagnostics),
         [
             {"experiment": number, "position": position, "cell": numbers[position]}
-            | {"kind": it.kind, "link": it.link, "reused": it.cell.key in finished}
+            | {"kind": it.kind, "link": it.link, "reused": reusable.spares_fits(it.cell)}
             for position, it in enumerate(planned)
         ],
     )
 
 
-def _link_cells(connection: Connection, number: int, planned: Planned, finished: dict[str, int]) -> None:
-    numbers = _cell_numbers(connection, planned.cells, finished)
+def _link_cells(connection: Connection, number: int, planned: Planned, reusable: Reusable) -> None:
+    numbers = _cell_numbers(connection, planned.cells, reusable)
     connection.execute(
         insert(links),
         [
@@ -125,7 +147,7 @@ def _link_cells(connection: Connection, number: int, planned: Planned, finished:
                 "split": cell.split,
                 "model": cell.model,
                 "is_baseline": planned.plan.spec.baseline and cell.model == BASELINE,
-                "reused": cell.key in finished,
+                "reused": reusable.spares_fits(cell),
             }
             for position, cell in enumerate(planned.cells)
         ],

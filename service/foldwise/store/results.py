@@ -6,10 +6,12 @@ from itertools import groupby
 
 from sqlalchemy import Connection, Executable, Table, bindparam, func, insert, select, tuple_
 
+from foldwise.arrays import Records
+from foldwise.evaluation.job import Job
+from foldwise.evaluation.tasks.task import Task
+from foldwise.refusal import Refusal
 from foldwise.spec.findings import Finding
-from foldwise.spec.metrics import Records
 from foldwise.store.database import AnyRow
-from foldwise.store.packing import unpack
 from foldwise.store.tables import cells, experiments, findings, folds, intervals, links, predictions, trials
 
 Filters = Mapping[str, str]
@@ -17,8 +19,11 @@ _FIRST_BATCH = 16
 _LARGEST_BATCH = 2048
 
 _SPEC = select(experiments.c.spec).where(experiments.c.number == bindparam("experiment"))
+_CELL = select(*cells.c["job", "metrics", "search_rounds", "rescores"]).where(
+    cells.c.number == bindparam("cell")
+)
 _SUMMARIES = (
-    select(links, *cells.c["key", "status", "error", "summary"], intervals.c.bounds)
+    select(links, *cells.c["key", "status", "error", "summary", "metrics"], intervals.c.bounds)
     .select_from(
         links.join(cells).outerjoin(
             intervals,
@@ -69,18 +74,35 @@ def fold_totals(connection: Connection, numbers: list[int]) -> dict[int, AnyRow]
     return {row.cell: row for row in connection.execute(_FOLD_TOTALS, {"cells": numbers})}
 
 
-def held_out(connection: Connection, cell: int, classes: int) -> list[Records]:
+def held_out(connection: Connection, cell: int, task: Task) -> list[Records]:
     """The records of each repeat."""
     chunks = connection.execute(_HELD_OUT, {"cell": cell}).all()
     return [
-        unpack(b"".join(packed for _, packed in of_repeat), classes)
+        task.unpack(b"".join(packed for _, packed in of_repeat))
         for _, of_repeat in groupby(chunks, key=lambda chunk: chunk[0])
     ]
 
 
-def job_of(connection: Connection, cell: int) -> str | None:
-    """None once the cell is deleted."""
-    return connection.scalar(select(cells.c.job).where(cells.c.number == cell))
+def get_cell(connection: Connection, cell: int) -> AnyRow:
+    found = connection.execute(_CELL, {"cell": cell}).first()
+    if found is None:
+        raise Refusal("The experiment was deleted just now.", 404)
+    return found
+
+
+def job_of(connection: Connection, cell: int) -> Job:
+    return Job.model_validate_json(get_cell(connection, cell).job)
+
+
+def stored_fold(connection: Connection, cell: int, position: int) -> tuple[AnyRow, bytes] | None:
+    """One fold's row and its packed predictions, or None if the cell has been deleted."""
+    place = {"cell": cell, "position": position}
+    chunks = connection.scalars(
+        select(predictions.c.packed).filter_by(**place).order_by(predictions.c.chunk)
+    ).all()
+    # Read last, so that it is there only if the predictions were whole.
+    row = connection.execute(select(folds).filter_by(**place)).first()
+    return None if row is None else (row, b"".join(chunks))
 
 
 def rows_of(

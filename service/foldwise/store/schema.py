@@ -8,7 +8,7 @@ from foldwise.refusal import Refusal
 from foldwise.store.database import Database
 
 # The newest migration. Stated here so that the API need not load Alembic; a test holds the two together.
-REVISION = "0001"
+REVISION = "0002"
 _SCRIPTS = files("foldwise.migrations")
 
 

@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 
 from foldwise.datasets import builtin
 from foldwise.datasets.description import Description
-from foldwise.planning.appending import align_test_file, with_test_file
-from foldwise.planning.job import Data
-from foldwise.planning.missing_values import with_gaps
-from foldwise.planning.source import Source
+from foldwise.evaluation.data.missing_values import with_gaps
+from foldwise.evaluation.data.source import Source
+from foldwise.evaluation.data.test_file import align_test_file, with_test_file
+from foldwise.evaluation.job import Data
 from foldwise.refusal import Refusal, listing, quote
 from foldwise.scratch import scratch_folder
 from foldwise.store import datasets

@@ -86,6 +86,7 @@ experiments = _numbered(
     _required("status", Text),
     Column("error", Text),
     _required("metric", Text),
+    Column("metrics", _Json),
     _required("fit_timeout_seconds", Double),
     _required("fits", BigInteger),
     _required("fits_done", BigInteger),
@@ -149,7 +150,10 @@ cells = _numbered(
     _required("folds_done", Integer),
     _required("fits", Integer),
     _required("fits_done", Integer),
-    _required("searches_per_fold", Integer),
+    Column("search_rounds", _Json),
+    Column("metrics", _Json),  # Those that its folds and its summary have.
+    # A cell with the same key and other metrics, whose predictions it scores instead of fitting. It may be deleted.
+    Column("rescores", _Serial),
     Column("summary", _Json),
     _required("job", Text),
 )

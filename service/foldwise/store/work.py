@@ -69,7 +69,7 @@ class Unit:
 @dataclass(frozen=True)
 class Lease:
     unit: Unit
-    keys: dict[int, str]  # Of the unit's cells that are still wanted.
+    wanted: set[int]  # The unit's cells that have not ended.
     done: set[tuple[int, int, int | None]]  # Cell, fold, and a search step or None for the whole fold.
     fit_timeout_seconds: float
     slots: int  # Of the worker that holds it.
@@ -81,7 +81,7 @@ class Lease:
         for number in range(self.unit.start, self.unit.stop):
             step = self.unit.step(number)
             whole, part = (step.cell, step.fold, None), (step.cell, step.fold, step.within)
-            if step.cell in self.keys and whole not in self.done and part not in self.done:
+            if step.cell in self.wanted and whole not in self.done and part not in self.done:
                 yield step
 
 

@@ -1,7 +1,8 @@
 """Adds the learner `tricks` to every process that has this folder on its PYTHONPATH."""
 
-from foldwise.spec.learners import LEARNERS, Learner
-from foldwise.spec.values import NOT_NEGATIVE, Parameter, one_of
+from foldwise.catalog.learner import Learner
+from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.values import NOT_NEGATIVE, Parameter, one_of
 
 LEARNERS["tricks"] = Learner(
     "trick_learner.TrickClassifier",

@@ -6,9 +6,9 @@ from scipy import stats
 from scipy.special import softmax
 from sklearn import metrics
 
+from foldwise.catalog.metrics import METRICS
 from foldwise.spec.comparisons import Doubt
 from foldwise.spec.findings import Finding
-from foldwise.spec.metrics import METRICS
 from foldwise_worker.analysis import bootstrap
 from foldwise_worker.analysis.conclusion import conclude
 from foldwise_worker.analysis.inference import wilson

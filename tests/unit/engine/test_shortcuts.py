@@ -4,22 +4,27 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from foldwise.planning.grids import candidates_of
-from foldwise.planning.job import Setup
-from foldwise.planning.recipes import bundles_of, recipe_of
+from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.steps import PREPROCESS
+from foldwise.evaluation.candidates import bundle_candidates, list_tuned_values
+from foldwise.evaluation.job import ModelConfig
+from foldwise.evaluation.pipeline import make_pipeline
+from foldwise.evaluation.tasks import Classification
 from foldwise.refusal import Refusal
-from foldwise.spec.learners import LEARNERS
-from foldwise.spec.models import PREPROCESS
 from foldwise_worker.engine import fitting
 from foldwise_worker.engine.kernels import KernelFitter
 from foldwise_worker.engine.machine import Machine
-from foldwise_worker.engine.parts import Part, build
+from foldwise_worker.engine.preparing import PreparedFold
 
 
 @pytest.fixture(autouse=True)
 def _one_thread():
     with threadpool_limits(1):
         yield
+
+
+def task_with(classes):
+    return Classification(classes=list(map(str, range(classes))))
 
 
 def random_part(seed, rows, columns, classes, levels=None, tested=60, noise=1.0):
@@ -34,14 +39,18 @@ def random_part(seed, rows, columns, classes, levels=None, tested=60, noise=1.0)
         axis=1
     )
     x_fit = np.asfortranarray(x[:rows])
-    return Part(x_fit, y[:rows], {"train": x_fit, "test": np.asfortranarray(x[rows:])}, classes)
+    return PreparedFold(
+        x_fit, y[:rows], {"train": x_fit, "test": np.asfortranarray(x[rows:])}, task_with(classes)
+    )
 
 
-def recipes_of(kind, tune, kernel_rows=0, **params):
+def pipelines_for(kind, tune, kernel_rows=0, **params):
     defaults = {name: it.default for name, it in LEARNERS[kind].params.items()}
     defaults |= {f"preprocess.{name}": it.default for name, it in PREPROCESS.items()}
-    setup = Setup(kind=kind, settings=defaults | params, tune=tune, seed=3, kernel_rows=kernel_rows)
-    return [recipe_of(setup, tuned, "n") for tuned in candidates_of(setup)]
+    model = ModelConfig(kind=kind, settings=defaults | params, tune=tune, seed=3)
+    return [
+        make_pipeline(kind, model.settings | tuned, "n", 3, kernel_rows) for tuned in list_tuned_values(model)
+    ]
 
 
 def machine_with(cores=1, budget=None):
@@ -50,18 +59,20 @@ def machine_with(cores=1, budget=None):
     return machine
 
 
-def both_ways(recipes, part, cores=1, shuffle=None, sides=("test", "train")):
+def both_ways(pipelines, part, cores=1, shuffle=None, sides=("test", "train")):
     """Yields the shortcut's prediction, and the plain estimator's labels and scores."""
-    order = [position for bundle in bundles_of(recipes) for position in bundle]
+    order = [position for bundle in bundle_candidates(pipelines) for position in bundle]
     if shuffle is not None:
         np.random.default_rng(shuffle).shuffle(order)
     fitters = {}
-    for recipe in (recipes[position] for position in order):
-        fitter = fitters.setdefault(recipe.family, fitting.fitter_for(recipe.kind, part, machine_with(cores)))
-        outcome = fitting.run(fitter, recipe, "train" in sides, tame=True)
-        plain = build(recipe.estimator).fit(part.x_fit, part.y_fit)
+    for pipeline in (pipelines[position] for position in order):
+        fitter = fitters.setdefault(pipeline.family, fitting.fitter_for(pipeline, part, machine_with(cores)))
+        outcome = fitting.run(fitter, pipeline, "train" in sides, is_finite=True)
+        plain = pipeline.estimator.build().fit(part.x_fit, part.y_fit)
         for side in sides:
-            scores = (plain.decision_function if recipe.kind == "svm" else plain.predict_proba)(part.x[side])
+            scores = (plain.decision_function if pipeline.kind == "svm" else plain.predict_proba)(
+                part.x[side]
+            )
             ours = getattr(outcome, side)
             known = ours.scores[:, plain.classes_]
             yield (
@@ -87,20 +98,20 @@ def test_one_search_serves_every_k_also_where_distances_tie(seed):
         "weights": ["uniform", "distance"],
         "p": [1, 2],
     }
-    assert_identical(recipes_of("knn", grid), part, shuffle=seed if seed % 4 == 3 else None)
+    assert_identical(pipelines_for("knn", grid), part, shuffle=seed if seed % 4 == 3 else None)
 
 
 @pytest.mark.parametrize("metric", ["chebyshev", "cosine", "manhattan"])
 def test_one_search_serves_the_other_metrics(metric):
     grid = {"n_neighbors": [1, 2, 5, 12], "weights": ["uniform", "distance"]}
-    assert_identical(recipes_of("knn", grid, metric=metric), random_part(1, 200, 6, 3, levels=4))
+    assert_identical(pipelines_for("knn", grid, metric=metric), random_part(1, 200, 6, 3, levels=4))
 
 
 @pytest.mark.parametrize(("columns", "levels"), [(3, 5), (18, 2)])
 def test_spare_cores_change_no_neighbour(columns, levels):
     part = random_part(5, 400, columns, 3, levels=levels, tested=4500)
     grid = {"n_neighbors": [2, 9, 12], "weights": ["uniform", "distance"]}
-    assert_identical(recipes_of("knn", grid), part, cores=2, sides=["test"])
+    assert_identical(pipelines_for("knn", grid), part, cores=2, sides=["test"])
 
 
 @pytest.mark.parametrize("shuffle", [None, 1])
@@ -120,7 +131,7 @@ def test_spare_cores_change_no_neighbour(columns, levels):
 )
 def test_the_larger_model_holds_the_smaller(kind, tune, params, shuffle):
     part = random_part(7, 200, 5, 3, levels=4)
-    assert_identical(recipes_of(kind, tune, **params), part, shuffle=shuffle)
+    assert_identical(pipelines_for(kind, tune, **params), part, shuffle=shuffle)
 
 
 @pytest.mark.parametrize(
@@ -129,14 +140,15 @@ def test_the_larger_model_holds_the_smaller(kind, tune, params, shuffle):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_spare_cores_change_no_tree(kind, tune, classes):
     part = random_part(2, 12_000, 5, classes, tested=4200)
-    assert_identical(recipes_of(kind, tune, max_depth=6), part, cores=2, sides=["test"])
+    assert_identical(pipelines_for(kind, tune, max_depth=6), part, cores=2, sides=["test"])
 
 
 @pytest.mark.parametrize("classes", [2, 3, 5])
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
 def test_an_svm_votes_from_its_decision_values(classes, kernel):
     assert_identical(
-        recipes_of("svm", {"C": [0.1, 5.0]}, kernel=kernel), random_part(classes, 150, 4, classes, levels=3)
+        pipelines_for("svm", {"C": [0.1, 5.0]}, kernel=kernel),
+        random_part(classes, 150, 4, classes, levels=3),
     )
 
 
@@ -145,19 +157,19 @@ def test_an_svm_votes_from_its_decision_values(classes, kernel):
 )
 def test_a_kernel_matrix_changes_at_most_one_label_in_a_thousand(classes, gamma, weight):
     part = random_part(classes, 2000, 8, classes, tested=2000, noise=3.0)
-    recipes = recipes_of("svm", {"C": [0.5, 3.0]}, kernel_rows=2000, gamma=gamma, class_weight=weight)
-    assert all(KernelFitter(part, machine_with()).uses_matrix(recipe) for recipe in recipes)
-    for predicted, scores, plain_predicted, plain_scores in both_ways(recipes, part, sides=["test"]):
+    pipelines = pipelines_for("svm", {"C": [0.5, 3.0]}, kernel_rows=2000, gamma=gamma, class_weight=weight)
+    assert all(KernelFitter(part, machine_with()).uses_matrix(pipeline) for pipeline in pipelines)
+    for predicted, scores, plain_predicted, plain_scores in both_ways(pipelines, part, sides=["test"]):
         assert (predicted != plain_predicted).mean() <= 0.001
         assert np.quantile(np.abs(scores - plain_scores), 0.99) < 0.01
 
 
 def test_a_kernel_matrix_gives_the_same_bits_whatever_the_grid_and_the_cores():
     part = random_part(0, 4200, 6, 3, tested=4200, noise=3.0)
-    other, wanted = recipes_of("svm", {"C": [0.3, 1.0]}, kernel_rows=5000)
-    alone = fitting.run(KernelFitter(part, machine_with(cores=1)), wanted, False, tame=True)
+    other, wanted = pipelines_for("svm", {"C": [0.3, 1.0]}, kernel_rows=5000)
+    alone = fitting.run(KernelFitter(part, machine_with(cores=1)), wanted, False, is_finite=True)
     fitter = KernelFitter(part, machine_with(cores=2))
-    in_a_grid = [fitting.run(fitter, recipe, False, tame=True) for recipe in (other, wanted)][1]
+    in_a_grid = [fitting.run(fitter, pipeline, False, is_finite=True) for pipeline in (other, wanted)][1]
     np.testing.assert_array_equal(alone.test.scores, in_a_grid.test.scores)
 
 
@@ -165,15 +177,15 @@ def test_a_kernel_matrix_gives_the_same_bits_whatever_the_grid_and_the_cores():
     ("rows", "limit", "noise"), [(1999, 5000, 3.0), (2500, 2499, 3.0), (2500, 5000, 0.0)]
 )
 def test_no_kernel_matrix_on_few_rows_past_the_setting_or_with_few_support_vectors(rows, limit, noise):
-    (recipe,) = recipes_of("svm", {}, kernel_rows=limit, C=10.0)
-    assert not KernelFitter(random_part(0, rows, 3, 2, noise=noise), machine_with()).uses_matrix(recipe)
+    (pipeline,) = pipelines_for("svm", {}, kernel_rows=limit, C=10.0)
+    assert not KernelFitter(random_part(0, rows, 3, 2, noise=noise), machine_with()).uses_matrix(pipeline)
 
 
 def test_a_kernel_matrix_past_the_budget_fails_with_the_numbers():
-    (recipe,) = recipes_of("svm", {}, kernel_rows=5000)
+    (pipeline,) = pipelines_for("svm", {}, kernel_rows=5000)
     fitter = KernelFitter(random_part(0, 2048, 8, 2, noise=3.0), machine_with(budget=2**24))
     with pytest.raises(Refusal, match="2,048 rows needs about 32 MiB, and the worker's budget is 16 MiB"):
-        fitter.fit(recipe)
+        fitter.fit(pipeline)
 
 
 def test_large_work_takes_turns_and_small_work_does_not():

@@ -7,8 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from foldwise.planning.job import Basis, Scoring, Setup
-from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Metric, Records
+from foldwise.arrays import Codes, Floats, Records
+from foldwise.catalog.metrics import METRICS, Counts, Metric
+from foldwise.evaluation.job import ModelConfig
+from foldwise.evaluation.scores import Basis
+from foldwise.evaluation.tasks import AnyTask
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Entry:
     """A model that has finished."""
 
     name: str
-    setup: Setup
+    config: ModelConfig
     test: dict[str, dict[str, Any]]  # As in its summary.
     train: dict[str, dict[str, Any]] | None
     counts: Counts  # One line, over all held-out predictions.
@@ -82,7 +85,7 @@ class Entry:
 
     @property
     def learns(self) -> bool:
-        return self.setup.kind != "dummy"
+        return self.config.reads_features
 
     def value(self, metric: str) -> float | None:
         return self.test[metric]["value"] if metric in self.test else None
@@ -93,7 +96,8 @@ class Board:
     dataset: str
     split: str
     design: Design
-    scoring: Scoring
+    task: AnyTask
+    metrics: Sequence[str]
     metric: str
     seed: int
     entries: Sequence[Entry]  # In the order of the spec, the baseline last.
@@ -110,7 +114,7 @@ class Board:
 
     @cached_property
     def costs(self) -> Floats | None:
-        return self.scoring.cost_matrix()
+        return self.task.cost_matrix()
 
     def most_of_a_row(self, metric: str) -> float:
         """What one wrong row weighs: 1, or in whatever unit costs are, the dearest error."""

@@ -12,8 +12,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.planning.job import Scoring
-from foldwise.spec.metrics import METRICS, Codes, Counts, Floats, Metric, Ranking, Records, ratio
+from foldwise.arrays import Codes, Floats, Records
+from foldwise.catalog.metrics import METRICS, Counts, Metric, Ranking, ratio
+from foldwise.evaluation.tasks import Classification
 from foldwise_worker.analysis.board import Board, Entry, is_share_of_rows
 
 DRAWS = 1000
@@ -62,7 +63,7 @@ def _defined(entry: Entry, metrics: Sequence[str]) -> set[str]:
 
 class _Resampler:
     def __init__(self, board: Board, repeats: Sequence[Records]) -> None:
-        self._scoring = board.scoring
+        self._task = board.task
         random = np.random.default_rng(board.seed)
         rows, groups = np.concatenate([it["row"] for it in repeats]), board.design.groups
         distinct, units = np.unique(rows if groups is None else groups[rows], return_inverse=True)
@@ -76,7 +77,7 @@ class _Resampler:
 
     def score(self, repeats: Sequence[Records], metrics: set[str]) -> Draws:
         redrawn = [
-            _Redrawn(records, blocks, self._weights, self._scoring)
+            _Redrawn(records, blocks, self._weights, self._task)
             for records, blocks in zip(repeats, self._blocks, strict=True)
         ]
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -110,7 +111,7 @@ class _Redrawn:
     records: Records
     blocks: Codes
     weights: NDArray[np.float32]
-    scoring: Scoring
+    task: Classification
 
     def score(self, metric: Metric) -> Floats:
         by_need: dict[str, Callable[[Metric], Floats]] = {
@@ -130,12 +131,12 @@ class _Redrawn:
 
     @cached_property
     def _counts(self) -> Counts:
-        actual, predicted, size = self.records["actual"], self.records["predicted"], len(self.scoring.classes)
+        actual, predicted, size = self.records["actual"], self.records["predicted"], len(self.task.classes)
         by_actual = self._tally(actual + size * (actual != predicted), 2 * size)
         hits, missed = by_actual[:size], by_actual[size:]
-        costs = self.scoring.cost_matrix()
+        costs = self.task.cost_matrix()
         cost = None if costs is None else self._sum_over_rows(costs[actual, predicted])
-        return Counts(hits.T, (hits + missed).T, self._tally(predicted, size).T, self.scoring.positive, cost)
+        return Counts(hits.T, (hits + missed).T, self._tally(predicted, size).T, self.task.positive, cost)
 
     def _sum_over_rows(self, values: Floats | None) -> Floats:
         return np.bincount(self.blocks, values, len(self.weights)).astype(np.float64) @ self.weights
@@ -144,7 +145,7 @@ class _Redrawn:
         return self._sum_over_rows(values) / self._sum_over_rows(None)
 
     def _mean_over_classes(self, metric: Metric) -> Floats:
-        positive = self.scoring.positive
+        positive = self.task.positive
         ranked = np.unique(self.records["actual"]).tolist() if positive is None else [positive]
         return _mean([self._one_against_rest(metric, code) for code in ranked])
 

@@ -6,7 +6,7 @@ one sample that all its folds share, so its folds agree far more than new sample
 
 import numpy as np
 
-from foldwise.spec.metrics import recall
+from foldwise.catalog.metrics import recall
 from foldwise_worker.analysis.board import Board, Entry
 from foldwise_worker.analysis.inference import Z
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from foldwise.arrays import Codes, Floats
 from foldwise.spec.comparisons import BETTER, EQUIVALENT, PAIR, UNCLEAR, WORSE, Doubt
-from foldwise.spec.metrics import Codes, Floats
 from foldwise_worker.analysis import inference
 from foldwise_worker.analysis.board import Board
 from foldwise_worker.analysis.bootstrap import Bootstrap, needs_bootstrap

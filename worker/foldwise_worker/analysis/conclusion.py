@@ -78,10 +78,10 @@ def _amount(board: Board, score: float) -> str:
 
 
 def _in_cases(board: Board, entry: Entry) -> str:
-    positive, counts = board.scoring.positive, entry.counts
+    positive, counts = board.task.positive, entry.counts
     if positive is None or not counts.actual[0, positive]:
         return ""
-    label, found = quote(board.scoring.classes[positive]), counts.hits[0, positive]
+    label, found = quote(board.task.classes[positive]), counts.hits[0, positive]
     if not found:
         return f"; it finds none of {label}"
     alarms = (counts.predicted[0, positive] - found) / found

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from foldwise.spec.learners import LEARNERS
+from foldwise.catalog.learners import LEARNERS
 from foldwise.spec.models import grid_parameters
 from foldwise_worker.analysis.board import Board
 
@@ -27,12 +27,12 @@ class Edge:
 def edges_of(board: Board, place: int) -> Iterator[Edge]:
     """What the entry's tuning chose in most folds, and its own values if it is the clear best of a sweep."""
     entry = board.entries[place]
-    yield from _edges(entry.setup.kind, entry.setup.tune, entry.chosen, tuned=True)
+    yield from _edges(entry.config.kind, entry.config.tune, entry.chosen, tuned=True)
     sweep = board.sweeps.get(entry.sweep or "", [])
     if len(sweep) > 1 and sweep[0] == place and board.scores[place] != board.scores[sweep[1]]:
-        settings = [board.entries[it].setup.settings for it in sweep]
-        axes = {name: [it[name] for it in settings] for name in entry.setup.settings}
-        yield from _edges(entry.setup.kind, axes, [entry.setup.settings], tuned=False)
+        settings = [board.entries[it].config.settings for it in sweep]
+        axes = {name: [it[name] for it in settings] for name in entry.config.settings}
+        yield from _edges(entry.config.kind, axes, [entry.config.settings], tuned=False)
 
 
 def _edges(

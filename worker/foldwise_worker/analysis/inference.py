@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from foldwise.spec.metrics import Floats
+from foldwise.arrays import Floats
 
 ALPHA = 0.05
 Z = float(special.ndtri(1 - ALPHA / 2))

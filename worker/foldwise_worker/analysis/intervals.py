@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foldwise.spec.metrics import METRICS, Counts, Floats
+from foldwise.arrays import Floats
+from foldwise.catalog.metrics import METRICS, Counts
 from foldwise_worker.analysis import inference
 from foldwise_worker.analysis.board import Board, is_share_of_rows
 from foldwise_worker.analysis.bootstrap import SHARES, Bootstrap, needs_bootstrap
@@ -42,9 +43,9 @@ def intervals_of(board: Board, bootstrap: Bootstrap | None) -> list[Intervals]:
 def _metrics_by_method(board: Board) -> dict[str, list[str]]:
     design = board.design
     if design.kind == "folds":
-        return {"corrected_t": board.scoring.metrics}
+        return {"corrected_t": list(board.metrics)}
     methods: dict[str, list[str]] = {}
-    for name in board.scoring.metrics:
+    for name in board.metrics:
         if not needs_bootstrap(board, name):
             methods.setdefault("wilson" if design.kind == "holdout" else "wilson_halved", []).append(name)
         elif name in (board.metric, *board.also_bootstrapped):
@@ -102,7 +103,7 @@ def _least_bounds(board: Board, metrics: Sequence[str], values: Floats, share: f
     rows = np.array([[rows_behind(board, name) for name in metrics]] * len(board.entries))
     if "precision" in metrics:
         # It alone rests on the rows that each model flags.
-        flagged = [it.counts.predicted[0, board.scoring.positive] / it.counts.rows[0] for it in board.entries]
+        flagged = [it.counts.predicted[0, board.task.positive] / it.counts.rows[0] for it in board.entries]
         rows[:, metrics.index("precision")] = np.array(flagged) * design.rows
     rows = np.minimum(_worth(board, metrics, share), rows / design.clustering)
     least, most = _ranges(board, metrics)
@@ -153,4 +154,4 @@ def _one_row_wrong(board: Board) -> Counts:
     given[1:, largest] = np.minimum(tested, 1)
     given[1 + largest, [largest, second]] = 0, 1
     actual = np.broadcast_to(tested, taken.shape)
-    return Counts(actual - taken, actual, actual - taken + given, board.scoring.positive)
+    return Counts(actual - taken, actual, actual - taken + given, board.task.positive)

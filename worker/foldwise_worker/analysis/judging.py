@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from foldwise.arrays import Codes
 from foldwise.spec.comparisons import BETTER, UNCLEAR, VERDICTS, WORSE
-from foldwise.spec.metrics import Codes
 from foldwise_worker.analysis.board import Board
 from foldwise_worker.analysis.bootstrap import bootstrap
 from foldwise_worker.analysis.comparisons import Comparisons, compare

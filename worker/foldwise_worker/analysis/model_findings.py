@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.metrics import METRICS, recall
 from foldwise.refusal import quote
 from foldwise.spec.findings import Finding, Severity, percent
-from foldwise.spec.learners import LEARNERS
-from foldwise.spec.metrics import METRICS, recall
 from foldwise_worker.analysis.board import Board, Entry, is_share_of_rows
 from foldwise_worker.analysis.chance import beats_chance
 from foldwise_worker.analysis.grid_edges import edges_of
@@ -81,7 +81,7 @@ def accuracy_misleads(judged: Judged, place: int) -> Iterator[Finding]:
     if accuracy < _GOOD_ACCURACY or accuracy - balanced < _FLATTERY or share < _GOOD_ACCURACY * accuracy:
         return
     weakest = int(recall(counts, np.inf)[0].argmin())
-    labels = board.scoring.classes
+    labels = board.task.classes
     yield _about(
         board,
         entry,
@@ -103,8 +103,8 @@ def class_never_predicted(judged: Judged, place: int) -> Iterator[Finding]:
     never = np.flatnonzero((entry.counts.predicted[0] == 0) & (tested > 0))
     if not len(never):
         return
-    ignored = {board.scoring.classes[code]: int(tested[code]) for code in never}
-    weighs = "class_weight" in LEARNERS[entry.setup.kind].params and not entry.setup.settings.get(
+    ignored = {board.task.classes[code]: int(tested[code]) for code in never}
+    weighs = "class_weight" in LEARNERS[entry.config.kind].params and not entry.config.settings.get(
         "class_weight"
     )
     remedy = 'Set class_weight to "balanced"' if weighs else "Try another model"
@@ -152,15 +152,16 @@ def overfit(judged: Judged, place: int) -> Iterator[Finding]:
 
 
 def _recalls_its_rows(entry: Entry) -> bool:
-    fitted = [entry.setup.settings | dict(params) for params in entry.chosen or [{}]]
-    return all(it.get("weights") == "distance" or it.get("n_neighbors") == 1 for it in fitted)
+    fitted = [entry.config.settings | dict(params) for params in entry.chosen or [{}]]
+    learner = entry.config.learner
+    return learner is not None and all(map(learner.recalls_rows, fitted))
 
 
 def not_converged(judged: Judged, place: int) -> Iterator[Finding]:
     board, entry = judged.board, judged.board.entries[place]
     if not entry.unconverged:
         return
-    unscaled = entry.setup.settings.get("preprocess.scale") == "none"
+    unscaled = entry.config.settings.get("preprocess.scale") == "none"
     yield _about(
         board,
         entry,

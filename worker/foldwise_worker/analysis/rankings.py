@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import special, stats
 
-from foldwise.spec.metrics import Floats
+from foldwise.arrays import Floats
 from foldwise_worker.analysis import inference
 from foldwise_worker.analysis.board import Board
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from foldwise.arrays import Codes, Records
+from foldwise.catalog.metrics import ONE_ROW
+from foldwise.evaluation.scores import mean_of
+from foldwise.evaluation.tasks.task import Scorer
 from foldwise.refusal import quote
 from foldwise.spec.findings import Finding
-from foldwise.spec.metrics import ONE_ROW, Codes, Records
 from foldwise_worker.analysis.board import Board, Entry
-from foldwise_worker.analysis.combining import mean_of
-from foldwise_worker.analysis.summary import pool
 from foldwise_worker.analysis.wording import figure
-from foldwise_worker.engine.scoring import Scorer
 
 _LARGE_GAP = 0.05
 _FEWEST_ROWS = 30
@@ -42,7 +42,7 @@ def score_segments(
             parts.setdefault(code, []).append(records[codes == code])
     items = []
     for code, own in sorted(parts.items()):
-        scores = [pool(scorer, records) for records in own]
+        scores = [scorer.score_records(records) for records in own]
         test = {name: mean_of(scores, name) for name in metrics}
         items.append(
             {
@@ -113,7 +113,7 @@ def weak_segment(
 
 def _shortfall(board: Board, item: dict[str, Any], actual: Codes, records: Records) -> float:
     """In standard errors."""
-    scorer = Scorer(board.scoring.model_copy(update={"metrics": [board.metric], "scores": "probability"}))
+    scorer = board.task.scorer([board.metric])
     random, size = np.random.default_rng(board.seed), min(item["rows"], _MOST_DRAWN_ROWS)
     by_class, counts = records["actual"].argsort(kind="stable"), np.bincount(records["actual"])
     classes = np.sort(actual)[np.linspace(0, len(actual) - 1, size).round().astype(np.intp)]

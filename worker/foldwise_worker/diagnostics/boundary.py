@@ -9,15 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.decomposition import PCA
 
-from foldwise.planning.columns import columns_with
-from foldwise.planning.folds import Fold
-from foldwise.planning.job import Role
+from foldwise.arrays import Codes, Floats
+from foldwise.catalog.roles import Role
+from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.splits.folds import Fold
 from foldwise.refusal import Refusal
-from foldwise.spec.learners import LEARNERS
-from foldwise.spec.metrics import Codes, Floats
 from foldwise_worker.diagnostics import subsets
 from foldwise_worker.diagnostics.subject import Piece, Subject
-from foldwise_worker.engine.parts import prepare
+from foldwise_worker.engine.preparing import prepare
 
 _PIXELS = 200
 _MOST_DRAWN = 600
@@ -70,7 +69,7 @@ def _of_features(subject: Subject) -> Plane:
 
 def _of_components(subject: Subject) -> Plane:
     fold = subject.sampled_fold(_MOST_FOR_A_GUIDE)
-    part = subject.prepare(subject.recipe.preparation, fold)
+    part = subject.prepare(subject.pipeline.steps, fold)
     if min(part.x_fit.shape) < 2:
         raise Refusal("A plane needs two columns, and the model has one. The picture `features` shows it.")
     pca = PCA(2, random_state=subject.seed).fit(part.x_fit)
@@ -93,9 +92,9 @@ def _predict(subject: Subject, plane: Plane, asked: Floats) -> Codes:
         both = np.vstack((x, asked)).T
         features = replace(subject.workspace.table(subject.cell).features, numbers=both)
         train, test = np.split(np.arange(both.shape[1]), [len(x)])
-        part = prepare(subject.recipe.preparation, features, train, y, test, len(subject.rows.classes))
+        part = prepare(subject.pipeline.steps, features, train, y, test, subject.cell.job.task)
         x, asked = part.x_fit, part.x["test"]
-    elif LEARNERS[subject.recipe.kind].needs_non_negative:
+    elif subject.pipeline.learner.needs_non_negative:
         least = np.vstack((x, asked)).min(axis=0)
         x, asked = x - least, asked - least
     return subject.fit(x, y)(asked).predicted

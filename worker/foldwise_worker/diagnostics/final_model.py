@@ -12,25 +12,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
+from foldwise.arrays import Codes
 from foldwise.datasets.description import Column
-from foldwise.planning.columns import matrix_columns, matrix_roles
-from foldwise.planning.folds import Fold
-from foldwise.planning.labels import as_number
-from foldwise.planning.recipes import Recipe
-from foldwise.planning.rows import Rows
-from foldwise.planning.widths import encoded_widths
+from foldwise.evaluation.data.columns import matrix_columns, matrix_roles
+from foldwise.evaluation.data.labels import as_number
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.data.widths import encoded_widths
+from foldwise.evaluation.search import Trial
+from foldwise.evaluation.splits.folds import Fold
 from foldwise.refusal import Refusal
-from foldwise.reproduce.plain.pipelines import pipeline
-from foldwise.spec.metrics import Codes
 from foldwise_worker.diagnostics.subject import Piece, Subject
-from foldwise_worker.engine.parts import build
-from foldwise_worker.tuning import choose, try_bundle
+from foldwise_worker.steps.search import ask, try_request
+from foldwise_worker.steps.selection import choose
 from foldwise_worker.workspace import Place
 
 # It passes through the database and the API's memory in one piece.
@@ -53,15 +51,17 @@ def final_model(subject: Subject) -> Piece:
     widths = encoded_widths(rows, train)
     columns = list(compress(matrix_columns(rows.data.roles, rows.source), widths))
     roles = "".join(compress(matrix_roles(rows.data.roles), widths))
-    model = _estimator(cell.recipes[candidate], columns, roles, rows.data.missing_values)
+    pipeline = cell.pipeline(candidate)
+    model = Pipeline([("read", _reader(columns, rows.data.missing_values)), *pipeline.build(roles).steps])
     labels = _labels(rows)
-    if threshold is not None and cell.job.scoring.positive is not None:
+    if threshold is not None and cell.job.task.positive is not None:
         model = FixedThresholdClassifier(
-            model, threshold=threshold, pos_label=labels.item(cell.job.scoring.positive)
+            model, threshold=threshold, pos_label=labels.item(cell.job.task.positive)
         )
     subject.workspace.reserve(cell)
     subject.on_new_fit()
-    _fit(model, _features(rows, columns, train), labels[rows.y[train]])
+    fit = _fit_on_codes if pipeline.learner.needs_coded_labels else type(model).fit
+    fit(model, _features(rows, columns, train), labels[rows.y[train]])
     file = skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
     if len(file) > _LARGEST_FILE_BYTES:
         raise Refusal(
@@ -74,11 +74,12 @@ def final_model(subject: Subject) -> Piece:
 def _choice(subject: Subject, train: Codes) -> tuple[int, float | None]:
     """As in an outer fold whose training part is all rows."""
     workspace, cell = subject.workspace, subject.cell
-    if not cell.job.tuning:
-        return 0, cell.fixed_threshold
-    whole = Place((cell.data_key, "all rows"), Fold(0, 0, train, train[:0]))
-    steps = range(len(workspace.inner(cell, whole)[0]) * len(cell.bundles))
-    return choose(cell, [try_bundle(workspace, cell, whole, it, subject.on_new_fit) for it in steps]).winner()
+    if not cell.job.search:
+        return 0, cell.job.model.fixed_threshold
+    whole, trials = Place((cell.data_key, "all rows"), Fold(0, 0, train, train[:0])), list[Trial]()
+    while requests := ask(workspace, cell, whole, trials):
+        trials += [try_request(workspace, cell, whole, request, subject.on_new_fit) for request in requests]
+    return choose(cell, trials).winner()
 
 
 def _labels(rows: Rows) -> np.ndarray:
@@ -91,11 +92,8 @@ def _labels(rows: Rows) -> np.ndarray:
     return np.array(rows.classes, dtype=np.int64 if are_integers else object)
 
 
-def _fit(model: Pipeline | FixedThresholdClassifier, features: pa.Table, labels: np.ndarray) -> None:
-    if not isinstance(getattr(model, "estimator", model)[-1], RandomForestClassifier | ExtraTreesClassifier):
-        model.fit(features, labels)
-        return
-    # A forest looks for the weight of the class "7" under the integer 7, and fails. So it learns codes.
+def _fit_on_codes(model: Pipeline | FixedThresholdClassifier, features: pa.Table, labels: np.ndarray) -> None:
+    """Fit on the labels' codes, since a forest looks for the weight of the class "7" under the integer 7."""
     classes, codes = np.unique(labels, return_inverse=True)
     model.fit(features, codes)
     getattr(model, "estimator_", model)[-1].classes_ = classes
@@ -105,19 +103,6 @@ def _features(rows: Rows, columns: list[Column], train: Codes) -> pa.Table:
     table = rows.source.read([column.name for column in columns]).take(rows.positions[train])
     # Straight from a dictionary to NumPy, Arrow would fill the gaps with a value.
     return table.cast(pa.schema((it.name, getattr(it.type, "value_type", it.type)) for it in table.schema))
-
-
-def _estimator(recipe: Recipe, columns: list[Column], roles: str, missing_values: MissingValues) -> Pipeline:
-    steps = recipe.preparation
-    evaluated = pipeline(
-        roles,
-        build(recipe.estimator),
-        impute=build(steps.impute),
-        scale=steps.scale and build(steps.scale),
-        encode=build(steps.encode),
-        reduce=list(map(build, steps.reduce)),
-    )
-    return Pipeline([("read", _reader(columns, missing_values)), *evaluated.steps])
 
 
 def _reader(columns: list[Column], missing_values: MissingValues) -> Any:

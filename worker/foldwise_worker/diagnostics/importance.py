@@ -5,16 +5,15 @@ shuffled. The shuffles are those of sklearn.inspection.permutation_importance.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from foldwise.planning.columns import matrix_columns
-from foldwise.planning.widths import encoded_widths
-from foldwise.spec.metrics import METRICS, Codes, Floats
+from foldwise.arrays import Codes, Floats
+from foldwise.catalog.metrics import METRICS
+from foldwise.evaluation.data.columns import matrix_columns
+from foldwise.evaluation.data.widths import encoded_widths
+from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.diagnostics.subject import Piece, Subject
-from foldwise_worker.engine.parts import build
-from foldwise_worker.engine.plain import Prediction
 
 _REPEATS = 5
 
@@ -45,7 +44,7 @@ def importance(subject: Subject) -> Piece:
 
 def _answers(subject: Subject) -> Iterator[list[Prediction]]:
     """On a fold's test rows as they are, and then on each column's shuffles."""
-    encoded = subject.prepare(replace(subject.recipe.preparation, reduce=()), subject.fold)
+    encoded = subject.prepare([step for step in subject.pipeline.steps if step.kind.roles], subject.fold)
     predict, x = _fit(subject, encoded.x_fit, encoded.y_fit), encoded.x["test"]
     yield [predict(x)]
     copies, shuffled = np.tile(x, (_REPEATS, 1)), _shuffles(len(x), subject.seed)
@@ -58,7 +57,7 @@ def _answers(subject: Subject) -> Iterator[list[Prediction]]:
 
 
 def _fit(subject: Subject, x: Floats, y: Codes) -> Callable[[Floats], Prediction]:
-    reducers = [build(step) for step in subject.recipe.preparation.reduce]
+    reducers = [step.estimator.build() for step in subject.pipeline.steps if step.kind.roles is None]
     for reducer in reducers:
         x = reducer.fit_transform(x, y)
     ask = subject.fit(x, y)

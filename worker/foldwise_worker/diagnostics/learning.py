@@ -5,8 +5,8 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from foldwise.spec.diagnostics import LEARNING_SHARES
-from foldwise.spec.metrics import Codes
+from foldwise.arrays import Codes
+from foldwise.catalog.diagnostics import LEARNING_SHARES
 from foldwise_worker.diagnostics.subject import Piece, Subject
 from foldwise_worker.engine.fitting import cause_of
 
@@ -25,7 +25,7 @@ def learning_curve(subject: Subject) -> Piece:
             point["error"] = cause_of(error)
             subject.notes.append("Sizes that were too small to fit a model on are left out.")
         points.append(point)
-    if subject.cell.job.tuning:
+    if subject.cell.job.search:
         subject.notes.append("A tuned model keeps, at every size, what it chose on the whole training part.")
     return Piece({"points": points})
 
@@ -34,7 +34,7 @@ def _scores(folds: Sequence[Subject], trains: Sequence[Codes]) -> dict[str, floa
     """As in the summary, held-out predictions are pooled and training scores are averaged."""
     y, held_out, in_training = folds[0].rows.y, [], []
     for subject, train in zip(folds, trains, strict=True):
-        part = subject.prepare(subject.recipe.preparation, replace(subject.fold, train=train))
+        part = subject.prepare(subject.pipeline.steps, replace(subject.fold, train=train))
         predict = subject.fit(part.x_fit, part.y_fit)
         held_out.append(predict(part.x["test"]))
         if (score := subject.score([y[train]], [predict(part.x["train"])])) is not None:

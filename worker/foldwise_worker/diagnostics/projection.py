@@ -4,13 +4,14 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
-from foldwise.planning.job import Setup
-from foldwise.planning.recipes import recipe_of
+from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.limits import PREPROCESS_PREFIX
+from foldwise.catalog.steps import PREPROCESS
+from foldwise.evaluation.pipeline import make_steps
 from foldwise.refusal import Refusal
-from foldwise.spec.models import PREPROCESS, PREPROCESS_PREFIX
 from foldwise_worker.diagnostics import subsets
 from foldwise_worker.diagnostics.subject import Piece, Subject
-from foldwise_worker.engine.parts import prepare
+from foldwise_worker.engine.preparing import prepare
 
 _MOST_ROWS = 1_000
 _MOST_COMPONENTS = 50
@@ -22,9 +23,9 @@ def projection(subject: Subject) -> Piece:
     taken = subsets.stratified(rows, np.arange(len(rows)), _MOST_ROWS, seed)
     if len(taken) < len(rows):
         subject.notes.append(f"A sample of {len(taken):,} of {len(rows):,} rows (seed {seed}).")
-    standard = recipe_of(Setup(kind="dummy", settings=_DEFAULTS, seed=seed), {}, rows.data.roles).preparation
+    standard = make_steps(_DEFAULTS, rows.data.roles, LEARNERS["dummy"], seed)
     features = subject.workspace.table(subject.cell).features
-    x = prepare(standard, features, taken, rows.y[taken], taken[:1], len(rows.classes)).x_fit
+    x = prepare(standard, features, taken, rows.y[taken], taken[:1], subject.cell.job.task).x_fit
     if np.count_nonzero(np.ptp(x, axis=0)) < 2:
         raise Refusal("A plane needs two columns that vary. The picture `features` shows each column.")
     pca = PCA(min(_MOST_COMPONENTS, *x.shape), random_state=seed)

@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.planning.folds import Fold, make_folds
-from foldwise.planning.recipes import Preparation, Recipe
-from foldwise.planning.rows import Rows
-from foldwise.spec.diagnostics import STAND_IN_FOLDS
-from foldwise.spec.metrics import Codes, Floats
+from foldwise.arrays import Codes, Floats
+from foldwise.catalog.diagnostics import STAND_IN_FOLDS
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.pipeline import Pipeline, PipelineStep
+from foldwise.evaluation.splits.folds import Fold, make_folds
+from foldwise.evaluation.tasks.task import Prediction, Scorer
 from foldwise.spec.splits import KFold, LeaveOneOut, TimeSeries
 from foldwise.store import diagnostics
 from foldwise_worker.cell import Cell
 from foldwise_worker.diagnostics import subsets
-from foldwise_worker.engine.parts import Part, build
-from foldwise_worker.engine.plain import Prediction, by_decision, by_probability
-from foldwise_worker.engine.scoring import Scorer
+from foldwise_worker.engine.preparing import PreparedFold
 from foldwise_worker.workspace import Workspace
 
 _MOST_TRAINED = 50_000
@@ -50,20 +49,20 @@ class Subject:
 
     @property
     def seed(self) -> int:
-        return self.cell.job.setup.seed
+        return self.cell.job.model.seed
 
     def each_fold(self) -> list["Subject"]:
         return [replace(self, positions=range(at, at + 1)) for at in self.positions]
 
     @property
-    def recipe(self) -> Recipe:
-        return self.cell.recipes[self._choice[0]]
+    def pipeline(self) -> Pipeline:
+        return self.cell.pipeline(self._choice[0])
 
     @cached_property
     def _choice(self) -> tuple[int, float | None]:
         """The candidate and the threshold. A stand-in fold takes those that were chosen most often."""
-        if not self.cell.job.tuning:
-            return 0, self.cell.fixed_threshold
+        if not self.cell.job.search:
+            return 0, self.cell.job.model.fixed_threshold
         among = range(len(self.workspace.folds(self.cell))) if self._has_stand_in else self.positions[-1:]
         if self._has_stand_in:
             self.notes.append("A tuned model has the parameters that it chose most often.")
@@ -92,15 +91,20 @@ class Subject:
         in_time = isinstance(job.split, TimeSeries) or job.data.order_by is not None
         return subsets.for_training(self.rows, train, count, self.seed, in_time)
 
-    def prepare(self, preparation: Preparation, fold: Fold) -> Part:
-        return self.workspace.prepare(self.cell, fold, preparation)
+    def prepare(self, steps: Sequence[PipelineStep], fold: Fold) -> PreparedFold:
+        return self.workspace.prepare(self.cell, fold, steps)
 
     def fit(self, x: Floats, y: Codes) -> Callable[[Floats], Prediction]:
         """On prepared rows, by the plain path, since the shortcuts answer only for a fold's own rows."""
         self.on_new_fit()
-        model = build(self.recipe.estimator).fit(x, y)
-        ask = by_probability if self.cell.job.scoring.scores == "probability" else by_decision
-        return lambda asked: self.cell.decide(ask(model, asked, len(self.rows.classes)), self._choice[1])
+        model = self.pipeline.estimator.build().fit(x, y)
+        job, threshold = self.cell.job, self._choice[1]
+
+        def predict(asked: Floats) -> Prediction:
+            prediction = job.task.predict(model, asked, job.model.scores)
+            return prediction if threshold is None else job.task.apply_threshold(prediction, threshold)
+
+        return predict
 
     def score(self, actual: Sequence[Codes], made: Sequence[Prediction]) -> float | None:
         """Of one fold's rows, or of several folds' together."""
@@ -109,7 +113,7 @@ class Subject:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self.cell.job.scoring.model_copy(update={"metrics": [self.metric]}))
+        return self.cell.job.task.scorer([self.metric], self.cell.job.model.scores)
 
     @property
     def _has_stand_in(self) -> bool:

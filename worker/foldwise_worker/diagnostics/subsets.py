@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from foldwise.planning.rows import Rows
-from foldwise.spec.metrics import Codes
+from foldwise.arrays import Codes
+from foldwise.evaluation.data.rows import Rows
 
 
 def stratified(rows: Rows, among: Codes, count: int, seed: int) -> Codes:

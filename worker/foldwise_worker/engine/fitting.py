@@ -2,20 +2,22 @@
 
 import time
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 
-from foldwise.planning.recipes import Recipe
+from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.tasks.task import Prediction
 from foldwise.refusal import Refusal
 from foldwise_worker.engine import prefixes
 from foldwise_worker.engine.kernels import KernelFitter
 from foldwise_worker.engine.machine import Machine
 from foldwise_worker.engine.neighbours import NeighbourFitter
-from foldwise_worker.engine.parts import Part
-from foldwise_worker.engine.plain import Fitter, Prediction
+from foldwise_worker.engine.plain import Fitter
+from foldwise_worker.engine.preparing import PreparedFold
 
 # Trees work in 32 bits.
 _LARGEST_SAFE = float(np.finfo(np.float32).max)
@@ -24,12 +26,12 @@ _ONE_CLASS = (
     "A training part holds only one class, and this model needs two. Use a split that trains on more rows."
 )
 
+# By the name that a learner's catalog entry gives.
 SHORTCUTS: dict[str, type[Fitter]] = {
-    "knn": NeighbourFitter,
-    "svm": KernelFitter,
-    "decision_tree": prefixes.TreeFitter,
-    "random_forest": prefixes.ForestFitter,
-    "extra_trees": prefixes.ForestFitter,
+    "neighbours": NeighbourFitter,
+    "kernel_matrix": KernelFitter,
+    "tree": prefixes.TreeFitter,
+    "forest": prefixes.ForestFitter,
     "adaboost": prefixes.AdaBoostFitter,
     "gradient_boosting": prefixes.GradientBoostingFitter,
 }
@@ -38,17 +40,22 @@ SHORTCUTS: dict[str, type[Fitter]] = {
 @dataclass(frozen=True)
 class Outcome:
     test: Prediction
-    train: Prediction | None
-    fit_seconds: float
-    predict_seconds: float
-    converged: bool
+    train: Prediction | None = None
+    fit_seconds: float = 0.0
+    predict_seconds: float = 0.0
+    converged: bool = True
+
+    def decided(self, decide: Callable[[Prediction], Prediction]) -> "Outcome":
+        """The outcome with labels from another rule than the learner's own."""
+        return replace(self, test=decide(self.test), train=self.train and decide(self.train))
 
 
-def fitter_for(kind: str, part: Part, machine: Machine) -> Fitter:
-    return SHORTCUTS.get(kind, Fitter)(part, machine)
+def fitter_for(pipeline: Pipeline, part: PreparedFold, machine: Machine) -> Fitter:
+    shortcut = pipeline.learner.shortcut
+    return (SHORTCUTS[shortcut] if shortcut else Fitter)(part, machine)
 
 
-def is_tame(part: Part) -> bool:
+def is_finite(part: PreparedFold) -> bool:
     """Checked once for a fold, so that scikit-learn need not check it again in every call."""
     return all(
         x.min(initial=0) > -_LARGEST_SAFE and x.max(initial=0) < _LARGEST_SAFE
@@ -56,9 +63,9 @@ def is_tame(part: Part) -> bool:
     )
 
 
-def run(fitter: Fitter, recipe: Recipe, train_scores: bool, tame: bool) -> Outcome:
+def run(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bool) -> Outcome:
     try:
-        return _timed(fitter, recipe, train_scores, tame)
+        return _timed(fitter, pipeline, train_scores, is_finite)
     except (ValueError, IndexError):
         if np.ptp(fitter.part.y_fit):
             raise
@@ -66,16 +73,16 @@ def run(fitter: Fitter, recipe: Recipe, train_scores: bool, tame: bool) -> Outco
         raise Refusal(_ONE_CLASS) from None
 
 
-def _timed(fitter: Fitter, recipe: Recipe, train_scores: bool, tame: bool) -> Outcome:
+def _timed(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bool) -> Outcome:
     # The catalog has checked the parameters.
     with (
-        config_context(assume_finite=tame, skip_parameter_validation=True),
+        config_context(assume_finite=is_finite, skip_parameter_validation=True),
         warnings.catch_warnings(record=True) as seen,
     ):
         warnings.simplefilter("always", ConvergenceWarning)
         fitter.borrowed_seconds = 0.0
         started = time.perf_counter()
-        predict = fitter.fit(recipe)
+        predict = fitter.fit(pipeline)
         fitted, borrowed_to_fit = time.perf_counter(), fitter.borrowed_seconds
         test = predict("test")
         predict_seconds = time.perf_counter() - fitted + fitter.borrowed_seconds - borrowed_to_fit

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.multiclass import _ovr_decision_function
 
-from foldwise.planning.recipes import Recipe
-from foldwise.spec.metrics import Floats
-from foldwise_worker.engine.parts import build
-from foldwise_worker.engine.plain import Fitter, Prediction, Predictor, of_decisions
+from foldwise.arrays import Floats
+from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.tasks.class_scores import of_decisions
+from foldwise.evaluation.tasks.task import Prediction
+from foldwise_worker.engine.plain import Fitter, Predictor
 
 FEWEST_ROWS = 2_000
 _PILOT_ROWS = 500
@@ -28,25 +29,25 @@ _BLOCK_ROWS = 128
 
 
 class KernelFitter(Fitter):
-    def fit(self, recipe: Recipe) -> Predictor:
-        if self.uses_matrix(recipe):
-            return self._fit_on_matrix(recipe)
-        model = self.fit_plainly(recipe)
+    def fit(self, pipeline: Pipeline) -> Predictor:
+        if self.uses_matrix(pipeline):
+            return self._fit_on_matrix(pipeline)
+        model = self.fit_plainly(pipeline)
         model.decision_function_shape = "ovo"
         return lambda side: self._vote(
             model, self.machine.by_rows(model.decision_function, self.part.x[side])
         )
 
-    def uses_matrix(self, recipe: Recipe) -> bool:
+    def uses_matrix(self, pipeline: Pipeline) -> bool:
         x, y = self.part.x_fit, self.part.y_fit
-        if recipe.estimator.args["kernel"] != "rbf" or not FEWEST_ROWS <= len(y) <= recipe.kernel_rows:
+        if pipeline.estimator.args["kernel"] != "rbf" or not FEWEST_ROWS <= len(y) <= pipeline.kernel_rows:
             return False
-        if self._gamma(recipe) * np.einsum("ij,ij->i", x, x).max() > _LARGEST_EXPONENT_TERM:
+        if self._gamma(pipeline) * np.einsum("ij,ij->i", x, x).max() > _LARGEST_EXPONENT_TERM:
             return False
         pilot = np.argsort(y, kind="stable")[:: len(y) // _PILOT_ROWS]
         if y[pilot[0]] == y[pilot[-1]]:
             return False
-        model = build(recipe.estimator).set_params(gamma=self._gamma(recipe)).fit(x[pilot], y[pilot])
+        model = pipeline.estimator.build().set_params(gamma=self._gamma(pipeline)).fit(x[pilot], y[pilot])
         return len(model.support_) >= _MANY_SUPPORT_VECTORS * len(pilot)
 
     @cached_property
@@ -54,17 +55,17 @@ class KernelFitter(Fitter):
         """Row-major, as SVC has it when it takes the variance."""
         return np.ascontiguousarray(self.part.x_fit)
 
-    def _gamma(self, recipe: Recipe) -> float:
-        gamma, columns = recipe.estimator.args["gamma"], self._x.shape[1]
+    def _gamma(self, pipeline: Pipeline) -> float:
+        gamma, columns = pipeline.estimator.args["gamma"], self._x.shape[1]
         if gamma == "scale":
             variance = self.shared("variance", self._x.var)
             return 1.0 / (columns * variance) if variance else 1.0
         return 1.0 / columns if gamma == "auto" else gamma
 
-    def _fit_on_matrix(self, recipe: Recipe) -> Predictor:
-        gamma = self._gamma(recipe)
-        matrix = self.shared("matrix", lambda: self._matrix(gamma, recipe.kernel_rows))
-        model = build(recipe.estimator).set_params(kernel="precomputed")
+    def _fit_on_matrix(self, pipeline: Pipeline) -> Predictor:
+        gamma = self._gamma(pipeline)
+        matrix = self.shared("matrix", lambda: self._matrix(gamma, pipeline.kernel_rows))
+        model = pipeline.estimator.build().set_params(kernel="precomputed")
         # A miss is now only a copy, and filling libsvm's whole cache with fresh memory costs more.
         model.cache_size = min(model.cache_size, matrix.nbytes / 12 / 2**20)
         model.fit(matrix, self.part.y_fit)

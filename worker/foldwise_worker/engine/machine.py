@@ -12,8 +12,8 @@ import psutil
 from filelock import FileLock, Timeout
 from sklearn import config_context, get_config
 
+from foldwise.arrays import Floats
 from foldwise.refusal import Refusal
-from foldwise.spec.metrics import Floats
 
 T = TypeVar("T")
 

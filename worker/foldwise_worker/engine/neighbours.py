@@ -13,10 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import weighted_mode
 
-from foldwise.planning.recipes import Recipe
-from foldwise.spec.metrics import Codes, Floats
-from foldwise_worker.engine.parts import Side
-from foldwise_worker.engine.plain import Fitter, Prediction, Predictor, too_close
+from foldwise.arrays import Codes, Floats
+from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.tasks.class_scores import too_close
+from foldwise.evaluation.tasks.task import Prediction
+from foldwise_worker.engine.plain import Fitter, Predictor
+from foldwise_worker.engine.preparing import Side
 
 # NumPy adds fewer numbers than this one by one, as we do; more, in pairs.
 _SUMMED_IN_ORDER = 8
@@ -67,15 +69,15 @@ class Found:
 class NeighbourFitter(Fitter):
     _model: Any = None
 
-    def fit(self, recipe: Recipe) -> Predictor:
-        k, weights = recipe.estimator.args["n_neighbors"], recipe.estimator.args["weights"]
+    def fit(self, pipeline: Pipeline) -> Predictor:
+        k, weights = pipeline.estimator.args["n_neighbors"], pipeline.estimator.args["weights"]
         rows = len(self.part.y_fit)
         if k > rows:
-            return super().fit(recipe)
+            return super().fit(pipeline)
         # From half the rows on, scikit-learn searches by brute force, which rounds differently.
         if self._model is None or self._model.n_neighbors < k or (self._model.n_neighbors >= rows // 2 > k):
             self.forget()
-        self._model = self.shared("model", lambda: self.fit_plainly(recipe))
+        self._model = self.shared("model", lambda: self.fit_plainly(pipeline))
         return lambda side: self._predict(side, k, weights)
 
     def _predict(self, side: Side, k: int, weights: str) -> Prediction:

@@ -10,10 +10,11 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from foldwise.planning.recipes import Recipe
-from foldwise.spec.metrics import Floats
-from foldwise_worker.engine.parts import build
-from foldwise_worker.engine.plain import Fitter, Prediction, Predictor, aligned, by_probability
+from foldwise.arrays import Floats
+from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.tasks.class_scores import aligned, by_probability
+from foldwise.evaluation.tasks.task import Prediction
+from foldwise_worker.engine.plain import Fitter, Predictor
 
 # Below this many cells in a training part, threads cost more than they save.
 _WORTH_THREADS = 50_000
@@ -25,12 +26,12 @@ class PrefixFitter(Fitter):
     _size = 0.0
     _seconds = 0.0
 
-    def fit(self, recipe: Recipe) -> Predictor:
-        size = int(recipe.size)
+    def fit(self, pipeline: Pipeline) -> Predictor:
+        size = int(pipeline.size)
         if size > self._size:
             self._largest, self._size, started = None, 0, time.perf_counter()
             self._largest = self._grow(
-                recipe, self.machine.cores if self.part.x_fit.size > _WORTH_THREADS else 1
+                pipeline, self.machine.cores if self.part.x_fit.size > _WORTH_THREADS else 1
             )
             self._size, self._seconds = size, time.perf_counter() - started
         else:
@@ -40,8 +41,8 @@ class PrefixFitter(Fitter):
             setattr(model, name, getattr(model, name)[:size])
         return lambda side: self._predict(model, self.part.x[side])
 
-    def _grow(self, recipe: Recipe, cores: int) -> Any:
-        return self.fit_plainly(recipe)
+    def _grow(self, pipeline: Pipeline, cores: int) -> Any:
+        return self.fit_plainly(pipeline)
 
     def _predict(self, model: Any, x: Floats) -> Prediction:
         return by_probability(model, x, self.part.classes)
@@ -50,8 +51,8 @@ class PrefixFitter(Fitter):
 class ForestFitter(PrefixFitter):
     members = ("estimators_",)
 
-    def _grow(self, recipe: Recipe, cores: int) -> Any:
-        forest = build(recipe.estimator).set_params(n_jobs=cores).fit(self.part.x_fit, self.part.y_fit)
+    def _grow(self, pipeline: Pipeline, cores: int) -> Any:
+        forest = pipeline.estimator.build().set_params(n_jobs=cores).fit(self.part.x_fit, self.part.y_fit)
         # Threads would add up the trees' votes in any order.
         return forest.set_params(n_jobs=None)
 
@@ -66,29 +67,29 @@ class AdaBoostFitter(PrefixFitter):
 class GradientBoostingFitter(PrefixFitter):
     members = ("_predictors",)
 
-    def _grow(self, recipe: Recipe, cores: int) -> Any:
+    def _grow(self, pipeline: Pipeline, cores: int) -> Any:
         if cores == 1:
-            return self.fit_plainly(recipe)
+            return self.fit_plainly(pipeline)
         with threadpool_limits(cores, "openmp"):
-            return self.fit_plainly(recipe)
+            return self.fit_plainly(pipeline)
 
 
 class TreeFitter(Fitter):
     _deepest: Any = None
 
-    def fit(self, recipe: Recipe) -> Predictor:
-        if not self._serves(recipe):
+    def fit(self, pipeline: Pipeline) -> Predictor:
+        if not self._serves(pipeline):
             self.forget()
-        tree = self._deepest = self.shared("tree", lambda: self.fit_plainly(recipe))
+        tree = self._deepest = self.shared("tree", lambda: self.fit_plainly(pipeline))
         return lambda side: _by_shares(tree, tree.predict_proba(self.part.x[side]), self.part.classes)
 
-    def _serves(self, recipe: Recipe) -> bool:
+    def _serves(self, pipeline: Pipeline) -> bool:
         """Neither limit was reached. A pruned tree no longer shows how deep it grew."""
         tree = self._deepest
         return (
             tree is not None
             and not tree.ccp_alpha
-            and tree.get_depth() < min(recipe.size, tree.max_depth or recipe.size)
+            and tree.get_depth() < min(pipeline.size, tree.max_depth or pipeline.size)
         )
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from foldwise.arrays import Floats
+from foldwise.catalog.metrics import ratio
 from foldwise.report.pictures.lettering import short, width_of
 from foldwise.report.pictures.sheet import Sheet, name_columns, name_right, name_rows, write
 from foldwise.report.pictures.style import INK
 from foldwise.spec.findings import percent
-from foldwise.spec.metrics import Floats, ratio
 
 _MOST_CLASSES = 30
 _MOST_WITH_SHARES = 10

@@ -9,14 +9,14 @@ import pyarrow as pa
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from foldwise.planning.columns import columns_with
-from foldwise.planning.job import Role
-from foldwise.planning.rows import Rows, select_rows
-from foldwise.planning.source import MISSING, Coded
+from foldwise.arrays import Codes, Floats
+from foldwise.catalog.roles import Role
+from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.data.rows import Rows, select_rows
+from foldwise.evaluation.data.source import MISSING, Coded
 from foldwise.report.pictures.lettering import told_apart, width_of
 from foldwise.report.pictures.sheet import Sheet, name_rows
 from foldwise.report.pictures.style import FAINT, INK, MOST_COLOURS, colour_of
-from foldwise.spec.metrics import Codes, Floats
 from foldwise.store.sources import source_for
 
 _MOST_ROWS = 5_000
@@ -41,8 +41,8 @@ def features(sheet: Sheet) -> None:
     rows = select_rows(source_for(sheet.database, job.data), job.data)
     taken: Codes = np.arange(len(rows))
     if len(rows) > _MOST_ROWS:
-        taken = _sample(rows, job.setup.seed)
-        sheet.notes.append(f"Columns are drawn from a sample of {len(taken):,} rows (seed {job.setup.seed}).")
+        taken = _sample(rows, job.model.seed)
+        sheet.notes.append(f"Columns are drawn from a sample of {len(taken):,} rows (seed {job.model.seed}).")
     y = rows.y[taken]
     leading = nlargest(_MOST_COLUMNS, _features(rows, taken), key=lambda it: _association(it, y))
     by_size = np.argsort(-rows.class_counts, kind="stable").tolist()

@@ -71,12 +71,12 @@ def calibration(sheet: Sheet) -> None:
 
 def threshold(sheet: Sheet) -> None:
     sheet.title("Score against the threshold")
-    scales = {it.job.scoring.scores for it in sheet.picture.entries}
+    scales = {it.job.model.scores for it in sheet.picture.entries}
     panels = [
         Panel(panel.title, own)
         for panel in _by_class(sheet, _MOST_PANELS if len(scales) == 1 else 3)
         for scale in sorted(scales, reverse=True)
-        if (own := [it for it in panel.curves if it[0].job.scoring.scores == scale])
+        if (own := [it for it in panel.curves if it[0].job.model.scores == scale])
     ]
     metric = panels[0].curves[0][1]["metric"] if panels else ""
     for axes, panel in _overlay(
@@ -84,8 +84,8 @@ def threshold(sheet: Sheet) -> None:
     ):
         entry, curve = panel.curves[0]
         axes.axhline(curve["chance"], **REFERENCE)
-        axes.set_xlabel("probability" if entry.job.scoring.scores == "probability" else "decision value")
-        if entry.job.scoring.positive is not None:
+        axes.set_xlabel("probability" if entry.job.model.scores == "probability" else "decision value")
+        if entry.job.task.positive is not None:
             _mark_thresholds(sheet, axes, panel)
     sheet.notes.append(
         'A threshold picked from this picture has seen the test rows; "threshold": "tune" has not.'
@@ -94,11 +94,11 @@ def threshold(sheet: Sheet) -> None:
 
 def _mark_thresholds(sheet: Sheet, axes: Axes, panel: Panel) -> None:
     for entry, curve in panel.curves:
-        used = entry.job.setup.threshold
+        used = entry.job.model.threshold
         if used == "tune":
             used = median(fold["params"]["threshold"] for fold in entry.read("folds"))
         elif used is None:
-            used = 0.5 if entry.job.scoring.scores == "probability" else 0.0
+            used = 0.5 if entry.job.model.scores == "probability" else 0.0
         # Not read off the curve: a learner breaks a tie its own way, and a tuned threshold varies by fold.
         if scored := entry.summary["test"].get(curve["metric"]):
             axes.plot([used], [scored["pooled"]], "o", color=sheet.colour(entry.name), markersize=5)
@@ -107,24 +107,24 @@ def _mark_thresholds(sheet: Sheet, axes: Axes, panel: Panel) -> None:
 
 def _by_class(sheet: Sheet, most: int = _MOST_PANELS) -> list[Panel]:
     entries = sheet.leading(sheet.picture.entries, _MOST_MODELS)
-    scoring = entries[0].job.scoring
-    if scoring.positive is None:
+    task = entries[0].job.task
+    if task.positive is None:
         tested = [(row["f1"], code) for code, row in enumerate(entries[0].read("classes")) if row["support"]]
         hardest = [code for _, code in sorted(tested)]
         codes = sorted(
             sheet.leading(hardest, most if len(hardest) <= most else min(most, 6), "hardest classes")
         )
     else:
-        codes = [scoring.positive]
+        codes = [task.positive]
     curves = [(entry, it) for entry in entries for it in held_out_curves(entry, sheet.picture.kind, codes)]
-    is_binary = scoring.positive is not None
-    titles = told_apart(scoring.classes, 26 if is_binary else 18)
+    is_binary = task.positive is not None
+    titles = told_apart(task.classes, 26 if is_binary else 18)
     panels = [
         Panel(
             f"{'positive: ' if is_binary else 'class ' * (len(label) < 4)}{titles[label]}",
             [it for it in curves if it[1]["label"] == label],
         )
-        for label in (scoring.classes[code] for code in codes)
+        for label in (task.classes[code] for code in codes)
     ]
     sheet.notes.append(
         "From all held-out predictions together"

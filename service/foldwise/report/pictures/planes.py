@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
+from foldwise.arrays import Codes, Floats
 from foldwise.report.pictures.lettering import short, told_apart
 from foldwise.report.pictures.sheet import Look, Sheet, write
 from foldwise.report.pictures.style import INK, MOST_COLOURS, colour_of, marker_of
 from foldwise.report.study import Item
-from foldwise.spec.metrics import Codes, Floats
 
 _MOST_PANELS = 12
 _MOST_NAMED = 40
@@ -24,7 +24,7 @@ def decision_boundary(sheet: Sheet) -> None:
         sorted(sheet.picture.entries, key=lambda it: it.summary["rank"] or np.inf), _MOST_PANELS
     )
     entries = [it for it in sheet.picture.entries if it in best]
-    classes = entries[0].job.scoring.classes
+    classes = entries[0].job.task.classes
     # Many classes are named in the picture, which takes room.
     across = min(len(entries), 2 if len(entries) == 4 or len(classes) > MOST_COLOURS else 3)
     panels = sheet.panels(len(entries), {1: 3.8, 2: 3.0, 3: 2.5}[across], across)
@@ -71,7 +71,7 @@ def _regions(axes: Axes, piece: Item, classes: Sequence[str]) -> None:
 def projection(sheet: Sheet) -> None:
     sheet.title("The rows by class")
     (entry,) = sheet.picture.entries
-    (piece,), classes = sheet.pieces(entry, "projection"), entry.job.scoring.classes
+    (piece,), classes = sheet.pieces(entry, "projection"), entry.job.task.classes
     is_wrong, actual = _errors(sheet, piece), np.array(piece["actual"])
     titles = {"pca": f"PCA, {sum(piece['explained']):.0%} of the variance", "tsne": "t-SNE"}
     for axes, (method, title) in zip(sheet.panels(2, 3.1), titles.items(), strict=True):

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from foldwise.catalog.metrics import METRICS
 from foldwise.refusal import quote
 from foldwise.report.numbers import setting, settings
 from foldwise.report.pictures.lettering import short
@@ -15,7 +16,6 @@ from foldwise.report.pictures.sheet import Look, Sheet, columns, name_columns
 from foldwise.report.pictures.style import INK, MUTED, colour_of
 from foldwise.report.study import Item
 from foldwise.report.validation import is_number, place_on_axis, sweep_curves, tuning_curves
-from foldwise.spec.metrics import METRICS
 
 _MOST_LINES = 8
 _MOST_PANELS = 3
@@ -103,7 +103,7 @@ def _panels(sheet: Sheet, curves: Sequence[Item]) -> dict[str, Sequence[Item]]:
     """The second parameter gets lines, and a third with few values gets panels. Others stay where they did best."""
     favourite = _favourite(curves)[0]
     # Random draws seldom share their other values, so each stands alone.
-    further = [] if sheet.picture.entries[0].job.setup.draws else _varying(curves)[1:]
+    further = [] if sheet.picture.entries[0].job.model.draws else _varying(curves)[1:]
     few = [it for it in further if len({settings(own["params"], [it]) for own in curves}) <= _MOST_PANELS][:1]
     if held := [name for name in further if name not in few]:
         curves = [it for it in curves if settings(it["params"], held) == settings(favourite["params"], held)]

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from foldwise.reproduce.plain.pipelines import pipeline
+from foldwise.evaluation.assembly import assemble
 from foldwise.reproduce.plain.scoring import Answers, held_out, mean_score
 from foldwise.reproduce.plain.tables import Array, Data
 
 
-def learner(estimator: Any, on_all_rows: bool = False, **steps: Any) -> Any:
+def learner(estimator: Any, steps: Any = (), on_all_rows: bool = False) -> Any:
     """A baseline under pooled scores counts all rows: a prior that moved with each fold would be no floor."""
 
     def answer(data: Data, train: Array, test: Array) -> Any:
         rows = slice(None) if on_all_rows else train
         known = ~np.isnan(data.x[rows]).all(axis=0)  # A column with no value to learn from is left out.
-        model = pipeline("".join(compress(data.roles, known)), estimator, **steps)
+        model = assemble("".join(compress(data.roles, known)), steps, estimator)
         fitted, x = clone(model).fit(data.x[rows][:, known], data.y[rows]), data.x[test][:, known]
         has_probabilities = hasattr(fitted, "predict_proba")
         given = fitted.predict_proba(x) if has_probabilities else fitted.decision_function(x)

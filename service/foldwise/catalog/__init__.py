@@ -1,0 +1,1 @@
+"""What a spec may name: learners, preprocessing steps, metrics and diagnostics."""

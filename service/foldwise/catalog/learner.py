@@ -1,0 +1,57 @@
+"""What the catalog knows of a kind of learner."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from foldwise.catalog.limits import Obstacle, ObstacleCheck, Settings, TrainingLimits, no_obstacles
+from foldwise.catalog.values import Parameter
+from foldwise.refusal import quote
+
+# What a model gives beside its labels.
+ScoreKind = Literal["probability", "decision", "none"]
+
+
+@dataclass(frozen=True)
+class Clash:
+    """Values that are each allowed, and that scikit-learn cannot fit together."""
+
+    param: str
+    applies: Callable[[Settings], bool]
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Learner:
+    estimator: str
+    params: Mapping[str, Parameter]
+    seeded: bool = True
+    scores: Literal["probability", "decision"] = "probability"
+    reads_features: bool = True
+    needs_non_negative: bool = False
+    # It mistakes a label such as "7" for a number, so a final model fits it on codes.
+    needs_coded_labels: bool = False
+    # From the settings and the columns' roles, the defaults that depend on the data.
+    data_defaults: Callable[[Settings, str], dict[str, Any]] = lambda settings, roles: {}
+    clashes: tuple[Clash, ...] = ()
+    obstacles: ObstacleCheck = no_obstacles
+
+    # For findings. Each takes the settings of one candidate.
+    by_distance: Callable[[Settings], bool] = lambda settings: False
+    recalls_rows: Callable[[Settings], bool] = lambda settings: (
+        False
+    )  # Its training score is perfect by design.
+
+    # The rest only orders and shares the work.
+    slow: bool = False  # Slow kinds start first.
+    shortcut: str | None = None  # The engine's quicker way to the same answers.
+    # Candidates that differ only in these follow each other, largest of the first one first, to share work.
+    shares: tuple[str, ...] = ()
+    # Once the largest is fitted the others cost next to nothing, so a search takes them in one step.
+    bundled: bool = False
+
+    def find_obstacles(self, settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
+        for clash in self.clashes:
+            if clash.applies(settings):
+                yield clash.param, f"{clash.param} is {quote(settings[clash.param])}. {clash.remedy}"
+        yield from self.obstacles(settings, limits)

@@ -1,0 +1,265 @@
+"""The metrics. A new one is one entry in METRICS.
+
+The arithmetic follows sklearn.metrics step for step, because tuning takes the first best candidate
+and so feels the last bit.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Literal
+
+import numpy as np
+
+from foldwise.arrays import Codes, Floats
+
+ONE_ROW = "A test part of one row defines only the per-row metrics."
+
+
+@dataclass
+class Counts:
+    """Rows by class, one line for each set of predictions, so that a whole grid is scored at once."""
+
+    hits: Floats
+    actual: Floats
+    predicted: Floats
+    positive: int | None
+    cost: Floats | None = None  # Of all the rows, where the dataset has `costs`.
+
+    @classmethod
+    def of(cls, confusion: Floats, positive: int | None) -> "Counts":
+        """One line, from a matrix of actual by predicted classes."""
+        return cls(
+            confusion.diagonal()[None], confusion.sum(axis=1)[None], confusion.sum(axis=0)[None], positive
+        )
+
+    @cached_property
+    def rows(self) -> Floats:
+        return self.actual.sum(axis=1)
+
+
+@dataclass
+class Ranking:
+    """Rows at or above each distinct score, from the highest down, for one class against the rest."""
+
+    hits: Floats
+    false_alarms: Floats
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`compute` takes what `needs` names, and gives NaN for the reason in `undefined`."""
+
+    needs: Literal["counts", "ranking", "probabilities"]
+    compute: Callable[..., Any]
+    in_sklearn: str  # For reproduce.py: an expression of `actual`, `predicted`, `scores` and `data`.
+    direction: Literal["higher", "lower"] = "higher"
+    low: float = 0.0
+    high: float | None = 1.0
+    two_classes_only: bool = False
+    needs_costs: bool = False
+    per_row: bool = False
+    undefined: str = ""
+    # Of a ranking metric: the same for a ranking in each column, where a step may hold no row.
+    of_many: Callable[[Ranking], Floats] | None = None
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.direction == "higher" else -1
+
+    def merit(self, scores: Any) -> Any:
+        """What scores are ranked by: higher is better, and the order of a sum cannot break a tie."""
+        return np.round(self.sign * scores, 12)
+
+
+def ratio(part: Floats, whole: Floats, otherwise: float = 0.0) -> Floats:
+    return np.divide(part, whole, out=np.full(part.shape, otherwise), where=whole != 0)
+
+
+def precision(counts: Counts) -> Floats:
+    return ratio(counts.hits, counts.predicted)
+
+
+def recall(counts: Counts, otherwise: float = 0.0) -> Floats:
+    return ratio(counts.hits, counts.actual, otherwise)
+
+
+def f_score(counts: Counts, beta: float = 1.0, otherwise: float = 0.0) -> Floats:
+    return ratio((1 + beta**2) * counts.hits, beta**2 * counts.actual + counts.predicted, otherwise)
+
+
+def _accuracy(counts: Counts) -> Floats:
+    return counts.hits.sum(axis=1) / counts.rows
+
+
+def _balanced_accuracy(counts: Counts) -> Floats:
+    return recall(counts).sum(axis=1) / (counts.actual > 0).sum(axis=1)
+
+
+def _mcc(counts: Counts) -> Floats:
+    actual, predicted, rows = counts.actual, counts.predicted, counts.rows
+    covariance = counts.hits.sum(axis=1) * rows - (actual * predicted).sum(axis=1)
+    spread = (rows**2 - (predicted**2).sum(axis=1)) * (rows**2 - (actual**2).sum(axis=1))
+    return ratio(covariance, np.sqrt(spread))
+
+
+def _kappa(counts: Counts) -> Floats:
+    errors_by_chance = (counts.actual * (counts.rows[:, None] - counts.predicted) / counts.rows[:, None]).sum(
+        axis=1
+    )
+    return 1 - ratio(counts.rows - counts.hits.sum(axis=1), errors_by_chance, np.nan)
+
+
+def _macro(by_class: Callable[[Counts], Floats], counts: Counts) -> Floats:
+    return by_class(counts).sum(axis=1) / (counts.actual + counts.predicted > 0).sum(axis=1)
+
+
+def _weighted(by_class: Callable[[Counts], Floats], counts: Counts) -> Floats:
+    return (by_class(counts) * counts.actual).sum(axis=1) / counts.rows
+
+
+def _of_labels(function: str, *options: str) -> str:
+    return f"metrics.{function}({', '.join(['actual', 'predicted', *options])})"
+
+
+def _averages(name: str, by_class: Callable[[Counts], Floats]) -> dict[str, Metric]:
+    # With one label a row, every micro average is the accuracy.
+    ways: dict[str, Callable[[Counts], Floats]] = {
+        "macro": partial(_macro, by_class),
+        "micro": _accuracy,
+        "weighted": partial(_weighted, by_class),
+    }
+    return {
+        f"{name}_{way}": Metric("counts", compute, _of_labels(f"{name}_score", f"average={way!r}"))
+        for way, compute in ways.items()
+    }
+
+
+def _of_positive(by_class: Callable[[Counts], Floats], in_sklearn: str, undefined: str = "") -> Metric:
+    return Metric(
+        "counts",
+        lambda counts: by_class(counts)[:, counts.positive],
+        in_sklearn,
+        two_classes_only=True,
+        undefined=undefined,
+    )
+
+
+def _roc_auc(ranking: Ranking) -> float:
+    hits, false_alarms = ranking.hits, ranking.false_alarms
+    up, right = hits[1:] - hits[:-1], false_alarms[1:] - false_alarms[:-1]
+    corner = np.ones(len(hits), dtype=bool)
+    corner[1:-1] = (up[1:] != up[:-1]) | (right[1:] != right[:-1])
+    y = np.concatenate(([0.0], hits[corner])) / hits[-1]
+    x = np.concatenate(([0.0], false_alarms[corner])) / false_alarms[-1]
+    return float(((x[1:] - x[:-1]) * (y[1:] + y[:-1]) / 2.0).sum())
+
+
+def _average_precision(ranking: Ranking) -> float:
+    hits = ranking.hits[::-1]
+    found = np.concatenate((hits / hits[0], [0.0]))
+    return float(-((found[1:] - found[:-1]) * (hits / (hits + ranking.false_alarms[::-1]))).sum())
+
+
+def _roc_aucs(rankings: Ranking) -> Floats:
+    hits, false_alarms = rankings.hits, rankings.false_alarms
+    up, right = (np.diff(it, axis=0, prepend=0) for it in (hits, false_alarms))
+    return (right * (hits - up / 2)).sum(axis=0) / (hits[-1] * false_alarms[-1])
+
+
+def _average_precisions(rankings: Ranking) -> Floats:
+    hits = rankings.hits
+    return (np.diff(hits, axis=0, prepend=0) * ratio(hits, hits + rankings.false_alarms)).sum(axis=0) / hits[
+        -1
+    ]
+
+
+def _log_loss(actual: Codes, probabilities: Floats) -> Floats:
+    tiny = 2.0**-52
+    return -np.log(probabilities[np.arange(len(actual)), actual].clip(tiny, 1 - tiny))
+
+
+def _brier(actual: Codes, probabilities: Floats) -> Floats:
+    errors = probabilities.copy()
+    errors[np.arange(len(actual)), actual] -= 1
+    return (errors**2).sum(axis=1) * (0.5 if probabilities.shape[1] == 2 else 1.0)
+
+
+_NO_POSITIVE = "No row has the positive label, and none is predicted to."
+_ONE_CLASS = "All rows are of one class, so there is nothing to rank."
+_POSITIVE = "pos_label=data.positive"
+_OR_NAN = "zero_division=np.nan"
+
+METRICS: dict[str, Metric] = {
+    "accuracy": Metric("counts", _accuracy, _of_labels("accuracy_score"), per_row=True),
+    "balanced_accuracy": Metric("counts", _balanced_accuracy, _of_labels("balanced_accuracy_score")),
+    "mcc": Metric("counts", _mcc, _of_labels("matthews_corrcoef"), low=-1.0),
+    "kappa": Metric(
+        "counts",
+        _kappa,
+        _of_labels("cohen_kappa_score"),
+        low=-1.0,
+        undefined="All rows and all predictions are of one class.",
+    ),
+    **_averages("precision", precision),
+    **_averages("recall", recall),
+    **_averages("f1", f_score),
+    "precision": _of_positive(precision, _of_labels("precision_score", _POSITIVE)),
+    "recall": _of_positive(
+        partial(recall, otherwise=np.nan),
+        _of_labels("recall_score", _POSITIVE, _OR_NAN),
+        "No row has the positive label.",
+    ),
+    "f1": _of_positive(
+        partial(f_score, otherwise=np.nan), _of_labels("f1_score", _POSITIVE, _OR_NAN), _NO_POSITIVE
+    ),
+    "f2": _of_positive(
+        partial(f_score, beta=2.0, otherwise=np.nan),
+        _of_labels("fbeta_score", "beta=2", _POSITIVE, _OR_NAN),
+        _NO_POSITIVE,
+    ),
+    "specificity": _of_positive(
+        lambda counts: recall(counts, np.nan)[:, ::-1],
+        _of_labels("recall_score", "pos_label=1 - data.positive", _OR_NAN),
+        "Every row has the positive label.",
+    ),
+    "roc_auc": Metric(
+        "ranking",
+        _roc_auc,
+        "one_against_rest(metrics.roc_auc_score, data, actual, scores)",
+        undefined=_ONE_CLASS,
+        of_many=_roc_aucs,
+    ),
+    "average_precision": Metric(
+        "ranking",
+        _average_precision,
+        "one_against_rest(metrics.average_precision_score, data, actual, scores)",
+        undefined=_ONE_CLASS,
+        of_many=_average_precisions,
+    ),
+    "log_loss": Metric(
+        "probabilities",
+        _log_loss,
+        "of_probabilities(metrics.log_loss, actual, scores)",
+        "lower",
+        high=None,
+        per_row=True,
+    ),
+    "brier": Metric(
+        "probabilities",
+        _brier,
+        "of_probabilities(metrics.brier_score_loss, actual, scores)",
+        "lower",
+        high=2.0,
+        per_row=True,
+    ),
+    "cost": Metric(
+        "counts",
+        lambda counts: counts.cost / counts.rows,
+        "data.costs[actual, predicted].mean()",
+        "lower",
+        high=None,
+        needs_costs=True,
+        per_row=True,
+    ),
+}

@@ -1,0 +1,10 @@
+"""The role of a column in a pipeline. A table's roles are a string, with one letter for each column."""
+
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    NUMBER = "n"
+    ZERO_ONE = "b"
+    CATEGORY = "c"
+    UNUSED = "-"

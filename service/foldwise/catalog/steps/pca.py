@@ -1,0 +1,31 @@
+"""Keeps the first principal components."""
+
+from collections.abc import Iterator
+
+from foldwise.catalog.estimator import Estimator
+from foldwise.catalog.learner import Learner
+from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits, too_many
+from foldwise.catalog.preprocessor import Preprocessor
+from foldwise.catalog.values import NULL, Parameter, integer
+
+
+def _make(count: int | None, learner: Learner, seed: int) -> Estimator | None:
+    return (
+        Estimator("sklearn.decomposition.PCA", {"n_components": count, "random_state": seed})
+        if count
+        else None
+    )
+
+
+def _obstacles(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
+    if count := settings["preprocess.pca"]:
+        most, things = min(
+            (limits.fewest_rows, "rows"),
+            (limits.fewest_columns, "columns"),
+            (settings["preprocess.select"] or count, "selected columns"),
+        )
+        if count > most:
+            yield "preprocess.pca", too_many("pca", count, limits.called, most, things)
+
+
+STEP = Preprocessor("pca", 50, Parameter(integer(1) | NULL, None), _make, obstacles=_obstacles)

@@ -1,0 +1,40 @@
+"""The baseline: the best constant answer, which every model should beat."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from foldwise.evaluation.candidate import Candidate
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.job import Job
+from foldwise.evaluation.pipeline import Pipeline
+from foldwise.python_source import Bracketed, call
+from foldwise.spec.splits import KFold, LeaveOneOut
+
+
+@dataclass(frozen=True)
+class Baseline(Candidate):
+    job: Job
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return Pipeline("dummy", (), self.job.task.baseline(self.job.model.seed))
+
+    @property
+    def fits_all_rows(self) -> bool:
+        """True under pooled scores, where an answer that shifted with each fold would be no floor."""
+        return self.job.basis == "pooled" and isinstance(self.job.split, KFold | LeaveOneOut)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.pipeline.params
+
+    def source(self, rows: Rows) -> Bracketed:
+        model = call("learner", self.pipeline.estimator.source(), on_all_rows=self.fits_all_rows or None)
+        return call("cheapest", model) if self.job.task.costs else model
+
+    def describe(self, varied: Collection[str] = ()) -> str:
+        return self.job.task.baseline_words
+
+    def class_paths(self) -> Iterable[str]:
+        return self.pipeline.class_paths()

@@ -1,0 +1,23 @@
+"""Finds the columns of a table by their roles."""
+
+from foldwise.catalog.roles import Role
+from foldwise.datasets.description import Column
+from foldwise.evaluation.data.source import Source
+
+
+def columns_with(roles: str, source: Source, *wanted: Role) -> list[Column]:
+    return [column for column, role in zip(source.description.columns, roles, strict=True) if role in wanted]
+
+
+def matrix_columns(roles: str, source: Source) -> list[Column]:
+    """The features, in the order that a pipeline takes them: numbers, then categories."""
+    return columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE) + columns_with(
+        roles, source, Role.CATEGORY
+    )
+
+
+def matrix_roles(roles: str) -> str:
+    """Of `matrix_columns`."""
+    return roles.replace(Role.UNUSED, "").replace(Role.CATEGORY, "") + Role.CATEGORY * roles.count(
+        Role.CATEGORY
+    )

@@ -1,0 +1,172 @@
+"""The rows that an experiment uses, with their classes, groups and time order."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from sklearn.model_selection import StratifiedShuffleSplit
+
+from foldwise.arrays import Codes
+from foldwise.catalog.roles import Role
+from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.data.labels import likely_mapping
+from foldwise.evaluation.data.source import MISSING, Coded, Source
+from foldwise.evaluation.job import Data
+from foldwise.evaluation.tasks import TASKS
+from foldwise.refusal import Refusal, listing, quote
+from foldwise.spec.experiment import Group, Sample
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Folds index these arrays; `positions` leads back to the table."""
+
+    source: Source
+    data: Data
+    positions: Codes
+    y: Codes
+    classes: list[str]
+    without_target: int
+    incomplete: int
+    _coded: dict[str, Coded] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @cached_property
+    def is_of_test_file(self) -> np.ndarray:
+        return self.positions >= (self.source.first_test_row or self.source.description.rows)
+
+    @cached_property
+    def numbers(self) -> Codes:
+        """As results show a row: its position in its own file."""
+        return self.positions - self.is_of_test_file * (self.source.first_test_row or 0)
+
+    @cached_property
+    def strata(self) -> Codes:
+        return TASKS[self.data.task].strata(self.y)
+
+    @cached_property
+    def class_counts(self) -> Codes:
+        return np.bincount(self.y, minlength=len(self.classes))
+
+    @cached_property
+    def groups(self) -> Coded | None:
+        group = self.data.group
+        return None if group is None else grouped(self.complete(group.column, "/group"), group)
+
+    @cached_property
+    def time(self) -> Codes:
+        """Each row's rank by `order_by`, then by position in the file."""
+        if self.data.order_by is None:
+            return self.positions
+        order = np.lexsort((self.positions, self.complete(self.data.order_by, "/order_by").codes))
+        return np.argsort(order)
+
+    @cached_property
+    def moments(self) -> Codes:
+        """Each row's rank in time, equal for rows that share a time."""
+        return self.column(str(self.data.order_by)).codes if self.data.has_tied_times else self.time
+
+    @cached_property
+    def ids(self) -> pa.Array | None:
+        """Not coded like other columns, since sorting millions of distinct values is slow."""
+        if self.data.id_column is None:
+            return None
+        return self.source.read([self.data.id_column]).column(0).take(self.positions).combine_chunks()
+
+    def column(self, name: str) -> Coded:
+        if name not in self._coded:
+            whole = self.source.coded(name)
+            self._coded[name] = Coded(whole.codes[self.positions], whole.values)
+        return self._coded[name]
+
+    def complete(self, name: str, pointer: str) -> Coded:
+        """A column that places rows in folds, and so can have no gap."""
+        column = self.column(name)
+        gaps = self.numbers[column.codes == MISSING]
+        if len(gaps):
+            raise Refusal.at(
+                pointer,
+                f"{quote(name)} is missing in {len(gaps):,} rows, first in row {gaps.min()} (from 0), "
+                "so they cannot be placed in a fold. Fill them in, or remove those rows.",
+            )
+        return column
+
+
+def select_rows(source: Source, data: Data) -> Rows:
+    """Refusals point into the dataset's part of the spec."""
+    task, column = TASKS[data.task], source.coded(data.target)
+    renamed = [data.labels.get(label, label) for label in column.labels]
+    target = task.encode_target(column, renamed, source.columns[data.target].type == "number")
+    y, labelled, classes = target.y, target.is_known, target.classes
+    kept = labelled & _complete_rows(source, data) if data.drop_rows else labelled
+    first_test_row = source.first_test_row or len(y)
+    positions = np.flatnonzero(kept[:first_test_row])
+    if data.sample:
+        positions = positions[_sample(task.strata(y[positions]), data.sample)]
+    present = np.bincount(y[positions], minlength=len(classes)) > 0
+    if data.test and data.test.is_tested:
+        tested = first_test_row + np.flatnonzero(kept[first_test_row:])
+        _check_test_labels(y[tested], classes, present)
+        positions = np.concatenate((positions, tested))
+    return Rows(
+        source,
+        data,
+        positions,
+        y=(np.cumsum(present) - 1)[y[positions]],
+        classes=[label for label, is_present in zip(classes, present, strict=True) if is_present],
+        without_target=int((~labelled).sum()),
+        incomplete=int((labelled & ~kept).sum()),
+    )
+
+
+def _check_test_labels(y: Codes, classes: list[str], present: np.ndarray) -> None:
+    if not len(y):
+        raise Refusal.at("/test/id", "No row of the test file is left: each lacks its target or a feature.")
+    if unknown := [classes[code] for code in np.unique(y) if not present[code]]:
+        known = [label for label, is_present in zip(classes, present, strict=True) if is_present]
+        likely = json.dumps(likely_mapping(unknown[:20], known) or {unknown[0]: known[0]}, ensure_ascii=False)
+        raise Refusal.at(
+            "/test/labels",
+            f"The test file has the labels {listing(unknown)}, and training has only {listing(known)}. "
+            f'If they are the same classes, map them, probably so: "labels": {likely}.',
+        )
+
+
+def _complete_rows(source: Source, data: Data) -> np.ndarray:
+    features = columns_with(data.roles, source, Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY)
+    complete = np.ones(source.description.rows, dtype=bool)
+    for column in source.read([column.name for column in features if column.missing]).columns:
+        complete &= column.is_valid().to_numpy()
+    return complete
+
+
+def _sample(y: Codes, sample: Sample) -> Codes:
+    shared, single = set_singles_apart(y)
+    classes = int((np.bincount(y) > 1).sum())
+    if sample.rows == len(y):
+        return np.arange(len(y))
+    if not classes <= sample.rows <= len(shared) - classes:
+        raise Refusal.at(
+            "/sample/rows",
+            f"A stratified sample of {sample.rows:,} cannot be drawn from {len(y):,} rows in {classes} classes. "
+            f"Use {classes} to {len(shared) - classes:,} rows, or leave `sample` out.",
+        )
+    splitter = StratifiedShuffleSplit(n_splits=1, train_size=sample.rows, random_state=sample.seed)
+    drawn, _ = next(splitter.split(shared, y[shared]))
+    return np.concatenate((shared[drawn], single))
+
+
+def set_singles_apart(y: Codes) -> tuple[Codes, Codes]:
+    """The rows that share their class and those alone in it, which no stratified split can divide."""
+    alone = np.bincount(y)[y] == 1
+    return np.flatnonzero(~alone), np.flatnonzero(alone)
+
+
+def grouped(column: Coded, group: Group) -> Coded:
+    if group.before_last is None:
+        return column
+    return column.merged([label.rsplit(group.before_last, 1)[0] for label in column.labels])

@@ -1,0 +1,32 @@
+"""How many columns the features become once empty ones are dropped and categories are encoded."""
+
+import numpy as np
+
+from foldwise.arrays import Codes
+from foldwise.catalog.roles import Role
+from foldwise.catalog.steps.encode import MOST_CATEGORIES
+from foldwise.datasets.description import Column
+from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.data.source import MISSING
+
+
+def encoded_widths(rows: Rows, part: Codes | None = None) -> list[int]:
+    """Of each feature in a training part, numbers first. With no part, the most, from the profile alone."""
+
+    def of_number(column: Column) -> int:
+        # Only a column with as many gaps as the part has rows can be empty in it.
+        if part is None or column.missing < len(part):
+            return 1
+        return int((rows.column(column.name).codes[part] != MISSING).any())
+
+    def of_category(column: Column) -> int:
+        if part is None:
+            return min(column.distinct + bool(column.missing), MOST_CATEGORIES)
+        return min(len(np.unique(rows.column(column.name).codes[part])), MOST_CATEGORIES)
+
+    roles, source = rows.data.roles, rows.source
+    return [
+        *map(of_number, columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE)),
+        *map(of_category, columns_with(roles, source, Role.CATEGORY)),
+    ]

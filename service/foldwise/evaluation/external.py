@@ -1,0 +1,81 @@
+"""The kind `external`: a column in which another system left its predictions or scores."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Codes, Floats
+from foldwise.evaluation.candidate import Candidate
+from foldwise.evaluation.data.labels import spelling_among
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.data.source import MISSING
+from foldwise.evaluation.job import ModelConfig
+from foldwise.evaluation.splits.folds import Folds, Listed, each
+from foldwise.evaluation.tasks import Classification
+from foldwise.evaluation.tasks.task import Prediction
+from foldwise.python_source import Bracketed, call, column_of
+from foldwise.refusal import quote
+
+
+@dataclass(frozen=True)
+class External(Candidate):
+    field: str  # score_column or prediction_column.
+    column: str
+    are_probabilities: bool
+
+    @classmethod
+    def from_config(cls, model: ModelConfig) -> "External":
+        [(field, column)] = model.settings.items()
+        return cls(field, column, model.scores == "probability")
+
+    @property
+    def holds_scores(self) -> bool:
+        return self.field == "score_column"
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {self.field: self.column}
+
+    def read_scores(self, rows: Rows) -> Floats:
+        """Each row's score of the positive label, with NaN for a gap."""
+        column = rows.column(self.column)
+        return np.append(column.values.to_numpy().astype(np.float64), np.nan)[column.codes]
+
+    def read_labels(self, rows: Rows) -> Codes:
+        """Each row's class, or MISSING. The column may spell a class as the target does, or as it was renamed."""
+        column, data = rows.column(self.column), rows.data
+        code_of = {label: code for code, label in enumerate(rows.classes)}
+        for renamed in (data.labels, data.test.labels if data.test else {}):
+            code_of |= {old: code_of[new] for old, new in renamed.items() if new in code_of}
+        spelled = spelling_among(list(code_of))
+        codes = [code_of.get(spelled(label) or "", MISSING) for label in column.labels]
+        return np.array([*codes, MISSING])[column.codes]
+
+    def read_answers(self, rows: Rows, task: Classification) -> Prediction:
+        """The prediction for every row. Where there are scores, a threshold makes the labels later."""
+        scores = np.full((len(rows), len(task.classes)), np.nan)
+        if not self.holds_scores or task.positive is None:
+            return Prediction(self.read_labels(rows), scores)
+        given = scores[:, task.positive] = self.read_scores(rows)
+        scores[:, 1 - task.positive] = 1 - given if self.are_probabilities else -given
+        return Prediction(scores.argmax(axis=1), scores)
+
+    def keep_answered(self, folds: Folds, rows: Rows) -> Folds:
+        """The inner folds without the rows that have no score, on which no threshold can be tuned."""
+        is_answered = rows.column(self.column).codes != MISSING
+        if is_answered.all():
+            return folds
+        answered = (replace(fold, test=fold.test[is_answered[fold.test]]) for fold in each(folds))
+        return Listed(fold for fold in answered if len(fold.test))
+
+    def source(self, rows: Rows) -> Bracketed:
+        column = column_of(self.column)
+        if self.holds_scores:
+            return call("given_scores", call("floats", column), are_probabilities=self.are_probabilities)
+        classes = rows.column(self.column).recoding(self.read_labels(rows).tolist())
+        return call("given_classes", call("recode", column, classes))
+
+    def describe(self, varied: Collection[str] = ()) -> str:
+        return f"the column {quote(self.column)}, made by another system"

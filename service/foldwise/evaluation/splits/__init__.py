@@ -1,0 +1,1 @@
+"""From a split rule to folds."""

@@ -1,0 +1,147 @@
+"""Classification: one of several labels for each row."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+
+from foldwise.arrays import Codes, Floats, Records
+from foldwise.catalog.estimator import Estimator
+from foldwise.catalog.learner import ScoreKind
+from foldwise.catalog.metrics import METRICS, Counts, f_score, precision, recall
+from foldwise.evaluation.data.labels import ordered
+from foldwise.evaluation.tasks.class_scores import by_decision, by_probability
+from foldwise.evaluation.tasks.classification_scorer import ClassificationScorer
+from foldwise.evaluation.tasks.task import Prediction, Scorer, Target, Task
+from foldwise.refusal import quote
+
+if TYPE_CHECKING:
+    from foldwise.evaluation.data.source import Coded
+
+
+class Classification(Task):
+    """Classes are numbered by their position in `classes`."""
+
+    kind: Literal["classification"] = "classification"
+    classes: list[str]
+    positive: int | None = None  # Only of two classes.
+    costs: list[tuple[int, int, float]] | None = None  # Actual, predicted and cost, where the spec gives one.
+    metric_names: ClassVar[tuple[str, ...]] = tuple(METRICS)
+
+    @classmethod
+    def encode_target(cls, column: "Coded", renamed: list[str], is_numeric: bool) -> Target:
+        classes = ordered(renamed, is_numeric)
+        code_of = {label: code for code, label in enumerate(classes)}
+        # A gap's code is -1, so it takes the last entry.
+        y = np.array([*(code_of[label] for label in renamed), -1])[column.codes]
+        return Target(y, y >= 0, classes)
+
+    @classmethod
+    def strata(cls, y: Codes) -> Codes:
+        return y
+
+    @property
+    def default_metric(self) -> str:
+        return "cost" if self.costs else "f1_macro"
+
+    def why_unsuited(self, metric: str, dataset: str) -> str | None:
+        if METRICS[metric].two_classes_only and self.positive is None:
+            other = f"{metric}_macro" if f"{metric}_macro" in METRICS else "f1_macro"
+            return (
+                f"{metric} needs two classes, and {quote(dataset)} has {len(self.classes)}. "
+                f"Use {other}, or merge classes with `labels`."
+            )
+        if METRICS[metric].needs_costs and not self.costs:
+            example = {self.classes[-1]: {self.classes[0]: 5}}
+            return f"{metric} needs `costs`, and {quote(dataset)} has none. Add them, like {quote(example)}."
+        return None
+
+    def cost_matrix(self) -> Floats | None:
+        """The cost of each actual and predicted class. An error that the spec does not price costs 1."""
+        if self.costs is None:
+            return None
+        matrix = 1 - np.eye(len(self.classes))
+        for actual, predicted, cost in self.costs:
+            matrix[actual, predicted] = cost
+        return matrix
+
+    def scorer(self, metrics: Sequence[str], scores: ScoreKind = "probability") -> Scorer:
+        return ClassificationScorer(len(self.classes), self.positive, self.cost_matrix(), metrics, scores)
+
+    def predict(self, model: Any, x: Floats, scores: ScoreKind) -> Prediction:
+        return (by_probability if scores == "probability" else by_decision)(model, x, len(self.classes))
+
+    def apply_threshold(self, prediction: Prediction, threshold: float) -> Prediction:
+        """Labels by the positive label's score. One at the threshold is positive, as in FixedThresholdClassifier."""
+        assert self.positive is not None
+        is_positive = prediction.scores[:, self.positive] >= threshold
+        return Prediction(np.where(is_positive, self.positive, 1 - self.positive), prediction.scores)
+
+    def baseline(self, seed: int) -> Estimator:
+        return Estimator("sklearn.dummy.DummyClassifier", {"strategy": "prior", "random_state": seed})
+
+    def decide_baseline(self, prediction: Prediction) -> Prediction:
+        if (costs := self.cost_matrix()) is None:
+            return prediction
+        # Rounded, so that of two answers that cost the same the first is given.
+        expected = (prediction.scores[0] @ costs / (costs.max() or 1)).round(12)
+        return Prediction(np.full(len(prediction.scores), expected.argmin()), prediction.scores)
+
+    @property
+    def baseline_words(self) -> str:
+        return f"always the {'cheapest answer' if self.costs else 'commonest class'}"
+
+    @property
+    def record_type(self) -> np.dtype[Any]:
+        return _record_type(len(self.classes))
+
+    def show_records(self, records: Records) -> Iterator[dict[str, Any]]:
+        labels = self.classes
+        for actual, predicted, scores in zip(
+            records["actual"].tolist(), records["predicted"].tolist(), records["scores"], strict=True
+        ):
+            yield {
+                "actual": labels[actual],
+                "predicted": labels[predicted],
+                "scores": dict(zip(labels, scores.tolist(), strict=True)),
+            }
+
+    def class_table(self, repeats: Sequence[Records]) -> list[dict[str, Any]]:
+        """An item for each class. A row counts once in each repeat that tests it."""
+        labels = self.classes
+        size = len(labels)
+        pairs = (
+            np.bincount(held["actual"] * size + held["predicted"], minlength=size**2) for held in repeats
+        )
+        confusion = sum(pairs, np.zeros(size**2, dtype=np.int64)).reshape(size, size)
+        counts = Counts.of(confusion.astype(np.float64), None)
+        by_class = {
+            "precision": precision(counts)[0],
+            "recall": recall(counts, otherwise=np.nan)[0],
+            "f1": f_score(counts, otherwise=np.nan)[0],
+        }
+        return [
+            {
+                "label": label,
+                **{
+                    name: None if np.isnan(line[code]) else float(line[code])
+                    for name, line in by_class.items()
+                },
+                "support": int(confusion[code].sum()),
+                "predicted_as": dict(zip(labels, confusion[code].tolist(), strict=True)),
+                "reason": None if confusion[code].any() else "No held-out row is of this class.",
+            }
+            for code, label in enumerate(labels)
+        ]
+
+    def describe(self) -> str:
+        positive = (
+            "" if self.positive is None else f", of which {quote(self.classes[self.positive])} is positive"
+        )
+        return f"has {len(self.classes):,} classes{positive}"
+
+
+@cache
+def _record_type(classes: int) -> np.dtype[Any]:
+    return np.dtype([("row", "<i4"), ("actual", "<i4"), ("predicted", "<i4"), ("scores", "<f8", (classes,))])

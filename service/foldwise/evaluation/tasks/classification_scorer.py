@@ -1,0 +1,102 @@
+"""Scores a classifier's predictions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.arrays import Codes, Floats
+from foldwise.catalog.learner import ScoreKind
+from foldwise.catalog.metrics import METRICS, Counts
+from foldwise.evaluation.scores import Scores
+from foldwise.evaluation.tasks.task import Scorer
+from foldwise.evaluation.tasks.thresholds import ranking_of
+
+_NO_PROBABILITIES = "The model gives decision values, not probabilities."
+_NO_SCORES = "The model gives labels only."
+NOT_FINITE = "The model gave scores that are not finite numbers."
+
+
+@dataclass(frozen=True)
+class Tally:
+    counts: tuple[Codes, Codes, Codes]
+    scores: Scores
+    one_row: bool
+    cost: float
+
+
+class ClassificationScorer(Scorer):
+    def __init__(
+        self,
+        classes: int,
+        positive: int | None,
+        costs: Floats | None,
+        metrics: Sequence[str],
+        scores: ScoreKind,
+    ) -> None:
+        self.metrics = metrics
+        self._classes = classes
+        self._positive = positive
+        self._costs = costs
+        self._has_probabilities = scores == "probability"
+        self._not_scored = _NO_SCORES if scores == "none" else NOT_FINITE
+        self._by_need = {
+            need: [name for name in metrics if METRICS[name].needs == need]
+            for need in ("counts", "ranking", "probabilities")
+        }
+        self._needs_scores = bool(self._by_need["ranking"] or self._by_need["probabilities"])
+
+    def tally(self, actual: Codes, predicted: Codes, scores: Floats) -> Tally:
+        hits = np.bincount(actual[actual == predicted], minlength=self._classes)
+        support = np.bincount(actual, minlength=self._classes)
+        found, one_row = Scores(), len(actual) == 1
+        ranking = [] if one_row else self._by_need["ranking"]
+        if self._needs_scores and not np.isfinite(scores).all():
+            found.undefined = dict.fromkeys([*ranking, *self._by_need["probabilities"]], self._not_scored)
+        else:
+            if ranking:
+                self._rank(actual, scores, support, found)
+            self._judge_probabilities(actual, scores, found)
+        cost = 0.0 if self._costs is None else float(self._costs[actual, predicted].sum())
+        return Tally((hits, support, np.bincount(predicted, minlength=self._classes)), found, one_row, cost)
+
+    def finish(self, tallies: Sequence[Tally]) -> list[Scores]:
+        """Adds the metrics of counts, for all the tallies at once."""
+        if not tallies:
+            return []
+        hits, actual, predicted = (
+            np.array(lines, dtype=np.float64)
+            for lines in zip(*(tally.counts for tally in tallies), strict=True)
+        )
+        counts = Counts(hits, actual, predicted, self._positive, np.array([tally.cost for tally in tallies]))
+        for name in self._by_need["counts"]:
+            metric = METRICS[name]
+            if not metric.per_row and all(tally.one_row for tally in tallies):
+                continue
+            for tally, value in zip(tallies, metric.compute(counts).tolist(), strict=True):
+                if tally.one_row and not metric.per_row:
+                    continue
+                if math.isnan(value):
+                    tally.scores.undefined[name] = metric.undefined
+                else:
+                    tally.scores.values[name] = value
+        return [tally.scores for tally in tallies]
+
+    def _rank(self, actual: Codes, scores: Floats, support: Codes, found: Scores) -> None:
+        present = np.flatnonzero(support).tolist()
+        if len(present) < 2:
+            found.undefined |= {name: METRICS[name].undefined for name in self._by_need["ranking"]}
+            return
+        ranked = present if self._positive is None else [self._positive]
+        rankings = [ranking_of(actual == code, scores[:, code]) for code in ranked]
+        for name in self._by_need["ranking"]:
+            by_class = [METRICS[name].compute(ranking) for ranking in rankings]
+            found.values[name] = by_class[0] if len(by_class) == 1 else float(np.mean(by_class))
+
+    def _judge_probabilities(self, actual: Codes, scores: Floats, found: Scores) -> None:
+        for name in self._by_need["probabilities"]:
+            if self._has_probabilities:
+                found.values[name] = float(METRICS[name].compute(actual, scores).sum()) / len(actual)
+            else:
+                found.undefined[name] = _NO_PROBABILITIES

@@ -1,0 +1,58 @@
+"""What the metrics need, at each cut of a model's scores. Scoring, tuning and the curves all count here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foldwise.arrays import Codes, Floats, Records
+from foldwise.catalog.metrics import METRICS, Counts, Ranking, ratio
+
+
+def ranking_of(is_member: np.ndarray, scores: Floats) -> Ranking:
+    order = scores.argsort()[::-1]
+    descending = scores[order]
+    last_of_each = np.append(np.flatnonzero(descending[1:] != descending[:-1]), len(scores) - 1)
+    hits = is_member[order].cumsum(dtype=np.float64)[last_of_each]
+    return Ranking(hits, last_of_each + 1 - hits)
+
+
+def counts_at(
+    thresholds: Floats, actual: Codes, scores: Floats, positive: int, costs: Floats | None
+) -> Counts:
+    """One line for each threshold, from one sort of each class's scores."""
+    confusions = np.empty((len(thresholds), 2, 2))
+    for code in (0, 1):
+        own = np.sort(scores[actual == code])
+        below = own.searchsorted(thresholds)
+        confusions[:, code, 1 - positive], confusions[:, code, positive] = below, len(own) - below
+    return Counts(
+        confusions.diagonal(axis1=1, axis2=2),
+        confusions.sum(axis=2),
+        confusions.sum(axis=1),
+        positive,
+        None if costs is None else (confusions * costs).sum(axis=(1, 2)),
+    )
+
+
+def thresholds_between(scores: Floats) -> Floats:
+    """Every way to cut the scores, ascending: all positive, each midpoint, none positive."""
+    distinct = np.unique(scores)
+    return np.concatenate(
+        (distinct[:1], distinct[:-1] / 2 + distinct[1:] / 2, [np.nextafter(distinct[-1], np.inf)])
+    )
+
+
+def best_threshold(parts: Sequence[Records], positive: int, costs: Floats | None, metric: str) -> float:
+    """The threshold with the best mean score over the parts; of equally good ones, the lowest."""
+    measure = METRICS[metric]
+    thresholds = thresholds_between(np.concatenate([part["scores"][:, positive] for part in parts]))
+    total, defined = np.zeros(len(thresholds)), np.zeros(len(thresholds))
+    for part in parts:
+        values = measure.compute(
+            counts_at(thresholds, part["actual"], part["scores"][:, positive], positive, costs)
+        )
+        total += np.nan_to_num(values)
+        defined += ~np.isnan(values)
+    gains = ratio(measure.sign * total, defined, -np.inf)
+    # Rounding must not break a tie.
+    return float(thresholds[np.isclose(gains, gains.max(), rtol=1e-12, atol=0).argmax()])

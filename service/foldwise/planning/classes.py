@@ -1,0 +1,91 @@
+"""Plans a classification: checks its target, and resolves its positive label and its costs."""
+
+from foldwise.evaluation.data.labels import default_positive, find_label
+from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.data.source import Source
+from foldwise.evaluation.tasks import Classification
+from foldwise.planning import columns
+from foldwise.refusal import Refusal, listing, pointer_to, quote
+from foldwise.settings import Limits
+from foldwise.spec.experiment import DatasetSpec
+
+_MOST_FRACTIONAL_CLASSES = 20
+
+
+def plan_classification(spec: DatasetSpec, rows: Rows) -> Classification:
+    _check_classes(rows)
+    return Classification(classes=rows.classes, positive=_positive(spec, rows), costs=_costs(spec, rows))
+
+
+def check_target(spec: DatasetSpec, source: Source, limits: Limits) -> None:
+    column = source.columns[str(spec.target)]
+    if column.distinct > limits.max_classes:
+        problem = f"has {column.distinct:,} values, and the limit is {limits.max_classes:,} classes"
+    elif column.distinct <= _MOST_FRACTIONAL_CLASSES or spec.labels:
+        return
+    elif column.type == "date":
+        problem = f"holds {column.distinct:,} dates, and not classes"
+    elif column.identifier:
+        problem = f"is an identifier, because {column.identifier}"
+    elif column.type == "number" and any(
+        "." in label or "e" in label for label in source.coded(column.name).labels
+    ):
+        problem = f"has {column.distinct:,} values with fractions, so it is a measurement and not a class"
+    else:
+        return
+    raise Refusal.at(
+        "/target", f"{quote(column.name)} {problem}. {columns.likely_targets(source, column.name)}"
+    )
+
+
+def _check_classes(rows: Rows) -> None:
+    if len(rows.classes) >= 2:
+        return
+    target = rows.data.target
+    found = f"only the class {listing(rows.classes)}" if rows.classes else "no class"
+    if rows.incomplete:
+        raise Refusal.at(
+            "/missing", f'Dropping {rows.incomplete:,} incomplete rows leaves {found}. Use "impute" instead.'
+        )
+    if rows.data.labels:
+        raise Refusal.at("/labels", f"Renaming leaves {found}; two are needed. Merge fewer classes.")
+    raise Refusal.at(
+        "/target",
+        f"{quote(target)} has {found}; two are needed. {columns.likely_targets(rows.source, target)}",
+    )
+
+
+def _positive(spec: DatasetSpec, rows: Rows) -> int | None:
+    if len(rows.classes) == 2:
+        if spec.positive_label is None:
+            return default_positive(rows.classes, rows.class_counts.tolist())
+        return rows.classes.index(
+            find_label(spec.positive_label, rows.classes, "/positive_label", rows.data.target)
+        )
+    if spec.positive_label is not None:
+        raise Refusal.at(
+            "/positive_label",
+            f"{quote(spec.positive_label)} can be the positive label only of two classes, and there are "
+            f"{len(rows.classes)}. Leave it out, or merge the others with `labels`.",
+        )
+    return None
+
+
+def _costs(spec: DatasetSpec, rows: Rows) -> list[tuple[int, int, float]] | None:
+    def code(label: str, *path: str) -> int:
+        return rows.classes.index(
+            find_label(label, rows.classes, pointer_to("costs", *path), rows.data.target)
+        )
+
+    if spec.costs is None:
+        return None
+    costs = [
+        (code(actual, actual), code(predicted, actual, predicted), cost)
+        for actual, by_predicted in spec.costs.items()
+        for predicted, cost in by_predicted.items()
+    ]
+    if not costs:
+        raise Refusal.at(
+            "/costs", 'No cost is given. Write them as {"actual": {"predicted": 5}}, or leave `costs` out.'
+        )
+    return sorted(costs)

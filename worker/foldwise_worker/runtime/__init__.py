@@ -1,0 +1,1 @@
+"""A worker's processes: claiming units, storing results, and recovering from crashes."""

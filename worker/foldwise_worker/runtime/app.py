@@ -1,0 +1,86 @@
+"""The Celery application, and its one task. Both the worker and its pool processes import this."""
+
+import logging
+import os
+import signal
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from celery.signals import setup_logging, worker_process_init
+from sqlalchemy import Connection
+
+from foldwise.loading import loading
+from foldwise.logs import configure_logging
+from foldwise.queue.broker import WORK_TASK, make_celery, wake
+from foldwise.settings import Settings
+from foldwise.store import workers
+from foldwise.store.database import Database
+from foldwise_worker.runtime.identity import Identity
+
+if TYPE_CHECKING:
+    from foldwise_worker.runtime.runner import Runner
+
+WARM = signal.SIGUSR2
+
+settings = Settings()
+app = make_celery(settings)
+
+
+class WakingDatabase(Database):
+    """Any write of a worker may queue a unit, so each ends by waking idle slots."""
+
+    def __init__(self) -> None:
+        super().__init__(settings, durable=False)
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with super().write() as connection:
+            yield connection
+            idle = workers.wakeups_needed(connection)
+        # Each that wakes does the same. Waking them all would send messages by the square of their number.
+        wake(app, min(idle, 2))
+
+
+@cache
+def _runner() -> "Runner":
+    # Imported here, so that the worker's main process holds no scikit-learn.
+    from foldwise_worker.engine.machine import Machine
+    from foldwise_worker.runtime.runner import Runner
+    from foldwise_worker.workspace import Workspace
+
+    workspace = Workspace(WakingDatabase(), Machine(settings.worker_memory_bytes), settings)
+    return Runner(workspace, Identity.inherited())
+
+
+@app.task(name=WORK_TASK)
+def work() -> None:
+    _runner().drain()
+
+
+@worker_process_init.connect
+def _warm_up(**_: Any) -> None:
+    with loading():
+        from foldwise_worker.engine.preparing import import_learners
+
+        import_learners()
+        _runner()
+    # What scikit-learn warns of in users' data is for findings to say, not for the log.
+    for category in (UserWarning, RuntimeWarning):
+        warnings.simplefilter("ignore", category)
+    worker = Identity.inherited()
+    worker.leave_if_orphaned()
+    os.kill(worker.pid, WARM)
+
+
+@setup_logging.connect
+def _configure_logging(**_: Any) -> None:
+    configure_logging(settings)
+
+
+def quieten_celery() -> None:
+    """A lost process is an everyday event here, which the sweep reports in one line."""
+    logging.getLogger("celery.worker.request").addFilter(lambda it: "WorkerLostError" not in it.getMessage())
+    logging.getLogger("multiprocessing").addFilter(lambda it: "exited with" not in it.getMessage())

@@ -1,0 +1,1 @@
+"""The work of each kind of step, from stored input to rows for the store."""

@@ -1,0 +1,37 @@
+"""The step that makes one piece of a diagnostic."""
+
+import warnings
+from collections.abc import Callable
+
+from foldwise.planning.diagnostics import steps_of
+from foldwise.store import diagnostics
+from foldwise_worker.diagnostics.boundary import decision_boundary
+from foldwise_worker.diagnostics.final_model import final_model
+from foldwise_worker.diagnostics.importance import importance
+from foldwise_worker.diagnostics.learning import learning_curve
+from foldwise_worker.diagnostics.projection import projection
+from foldwise_worker.diagnostics.subject import Piece, Subject
+from foldwise_worker.steps.context import StepContext
+
+_WORK: dict[str, Callable[[Subject], Piece]] = {
+    "importance": importance,
+    "learning_curve": learning_curve,
+    "decision_boundary": decision_boundary,
+    "projection": projection,
+    "final_model": final_model,
+}
+
+
+def diagnose(context: StepContext) -> None:
+    workspace, cell, step, results = context.workspace, context.cell, context.step, context.results
+    with workspace.database.read() as connection:
+        asked = diagnostics.of_cell(connection, context.experiment, step.cell)
+    positions = steps_of(asked.kind, cell.job, asked.subject_folds)[step.fold]
+    subject = Subject(workspace, cell, asked.subject, asked.metric, positions, context.on_new_fit)
+    # The model's own folds have told of a learner that does not converge.
+    with warnings.catch_warnings(action="ignore"):
+        piece = _WORK[asked.kind](subject)
+    results.add(
+        "pieces", step, item=piece.item | {"notes": list(dict.fromkeys(subject.notes))}, packed=piece.packed
+    )
+    results.fits[step.cell] += asked.fits // asked.folds

@@ -1,0 +1,38 @@
+"""Runs one step of a lease. A failure ends the step's cell, and no other."""
+
+from collections.abc import Callable
+
+from foldwise.store.database import UNAVAILABLE
+from foldwise.store.work import Kind, Lease, Results, Step
+from foldwise_worker.engine.fitting import cause_of
+from foldwise_worker.steps.analyse import analyse
+from foldwise_worker.steps.context import StepContext
+from foldwise_worker.steps.diagnose import diagnose
+from foldwise_worker.steps.fit import fit
+from foldwise_worker.steps.plan import plan
+from foldwise_worker.steps.search import refit, search
+from foldwise_worker.steps.summarise import summarise
+from foldwise_worker.workspace import Workspace
+
+_WORK: dict[Kind, Callable[[StepContext], None]] = {
+    Kind.PLAN: plan,
+    Kind.FIT: fit,
+    Kind.SEARCH: search,
+    Kind.REFIT: refit,
+    Kind.SUMMARISE: summarise,
+    Kind.ANALYSE: analyse,
+    Kind.DIAGNOSE: diagnose,
+}
+
+
+def run_step(workspace: Workspace, lease: Lease, step: Step, on_new_fit: Callable[[], None]) -> Results:
+    machine = workspace.machine
+    machine.slots, machine.cores, machine.on_waiting = lease.slots, lease.cores, on_new_fit
+    context = StepContext(workspace, lease.unit.experiment, step, on_new_fit)
+    try:
+        _WORK[lease.unit.kind](context)
+    except UNAVAILABLE:
+        raise
+    except Exception as error:
+        context.results.failures[step.cell] = cause_of(error)
+    return context.results

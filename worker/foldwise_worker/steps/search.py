@@ -1,0 +1,94 @@
+"""The steps of a search inside one outer fold: trying candidates on its inner folds, then refitting the best."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+
+from foldwise.evaluation.search import Request, Trial
+from foldwise.spec.splits import LeaveOneOut
+from foldwise.store import results
+from foldwise.store.database import UNAVAILABLE
+from foldwise_worker.cell import Cell
+from foldwise_worker.engine.fitting import cause_of
+from foldwise_worker.steps.context import StepContext
+from foldwise_worker.steps.fit import fit_candidate
+from foldwise_worker.steps.fold_rows import records_of, tallies_of
+from foldwise_worker.steps.selection import choose
+from foldwise_worker.workspace import Place, Workspace
+
+
+def search(context: StepContext) -> None:
+    """Try one request of a round."""
+    workspace, cell, step = context.workspace, context.cell, context.step
+    outer = workspace.outer(cell, step.fold)
+    first = max(edge for edge in accumulate(cell.search_rounds, initial=0) if edge <= step.within)
+    requests = workspace.requests.get(
+        (cell.number, step.fold, first),
+        lambda: ask(workspace, cell, outer, _read_trials(context)[:first] if first else []),
+    )
+    if step.within - first < len(requests):
+        trial = try_request(workspace, cell, outer, requests[step.within - first], context.on_new_fit)
+    else:
+        # Every fold has as many steps as the one with the most inner folds.
+        trial = Trial(
+            {"candidates": [], "errors": {}, "seconds": 0.0, "basis": workspace.inner(cell, outer)[1]}
+        )
+    context.results.add("trials", step, step=step.within, scores=trial.scores, packed=trial.packed)
+    context.results.fits[step.cell] += len(trial.scores["candidates"]) + len(trial.scores["errors"])
+
+
+def refit(context: StepContext) -> None:
+    """Choose among the candidates of a finished search, and fit the winner on the whole training part."""
+    cell, step = context.cell, context.step
+    choice, fold = choose(cell, _read_trials(context)), context.workspace.outer(cell, step.fold).fold
+    for position, item in enumerate(choice.candidate_items()):
+        context.results.add(
+            "candidates", step, candidate=position, item={"repeat": fold.repeat, "fold": fold.fold} | item
+        )
+    fit_candidate(context, *choice.winner(), choice.seconds)
+
+
+def _read_trials(context: StepContext) -> list[Trial]:
+    with context.workspace.database.read() as connection:
+        stored = results.trials_of(connection, context.step.cell, context.step.fold)
+    return [Trial(row.scores, row.packed) for row in stored]
+
+
+def ask(workspace: Workspace, cell: Cell, outer: Place, trials: Sequence[Trial]) -> list[Request]:
+    return cell.search.ask(trials, len(workspace.inner(cell, outer)[0]), cell.bundles)
+
+
+def try_request(
+    workspace: Workspace, cell: Cell, outer: Place, request: Request, on_new_fit: Callable[[], None]
+) -> Trial:
+    folds, basis = workspace.inner(cell, outer)
+    rows, fold, rule = workspace.table(cell).rows, folds[request.fold], cell.search.split
+    place = Place((outer.key, repr(rule), request.fold), fold)
+    # Its threshold is known only after all inner folds, when the training predictions are gone.
+    seeks_threshold = cell.job.model.threshold == "tune"
+    train_scores = cell.job.train_scores and not seeks_threshold and not isinstance(rule, LeaveOneOut)
+    tried, errors, tallies, records, seconds = [], {}, [], [], 0.0
+    for candidate in request.bundle:
+        on_new_fit()
+        try:
+            outcome = workspace.fit(cell, place, candidate, train_scores, cell.job.model.fixed_threshold)
+        except UNAVAILABLE:
+            raise
+        except Exception as error:
+            errors[str(candidate)] = cause_of(error)
+            continue
+        tried.append(candidate)
+        seconds += outcome.fit_seconds + outcome.predict_seconds
+        if not seeks_threshold:
+            tallies += tallies_of(cell.scorer, rows, fold, outcome)
+        if seeks_threshold or basis == "pooled":
+            records.append(records_of(cell.job.task, rows, fold, outcome.test).tobytes())
+    values = [scores.values for scores in cell.scorer.finish(tallies)]
+    sides = {"validation": values[::2], "train": values[1::2]} if train_scores else {"validation": values}
+    scores = {
+        "candidates": tried,
+        "errors": errors,
+        "seconds": seconds,
+        "basis": basis,
+        "repeat": fold.repeat,
+    }
+    return Trial(scores | sides, b"".join(records) or None)
