@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from foldwise.api.tables import TABLES
+from foldwise.results.tables import TABLES
 from tests.harness.examples import example
 from tests.oracle.comparison import close
 

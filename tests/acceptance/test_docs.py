@@ -15,7 +15,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 from foldwise.cli.main import main
-from foldwise.datasets import builtin
+from foldwise.ingest import builtin
 from tests.harness.stacks import environment
 
 ROOT = Path(__file__).parents[2]

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import event
 from starlette.datastructures import URL
 
-from foldwise.api.tables import page_of
+from foldwise.api.paging import page_of
 from foldwise.planning.plan import make_plan
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits

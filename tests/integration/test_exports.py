@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from foldwise.api import flat
-from foldwise.api.exports import batches_of, spooled, write_table
-from foldwise.api.tables import TABLES
+from foldwise.results import flat
+from foldwise.results.exports import batches_of, spooled, write_table
+from foldwise.results.tables import TABLES
 from tests.harness.client import wait_until
 
 SPEC = {

@@ -6,8 +6,8 @@ import uuid
 import pytest
 
 from foldwise.api import answers
-from foldwise.api.tables import TABLES
 from foldwise.planning.result import Plan
+from foldwise.results.tables import TABLES
 from tests.harness.client import checked, wait_until
 from tests.oracle.tables import mixed
 

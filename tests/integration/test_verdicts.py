@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 from sklearn.datasets import make_moons
 
-from foldwise.api.answers import ComparisonRow, RankingRow
+from foldwise.results.items import ComparisonRow, RankingRow
 from tests.harness.client import checked, wait_until
 
 QUICK = ["lda", "naive_bayes"]

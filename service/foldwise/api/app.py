@@ -9,22 +9,11 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
 
-from foldwise.api import (
-    access,
-    catalog,
-    datasets,
-    examples,
-    experiments,
-    front,
-    health,
-    monitoring,
-    offload,
-    problems,
-    reports,
-    results,
-)
+from foldwise.api import examples, offload, problems
+from foldwise.api.middleware import access
+from foldwise.api.middleware.tracing import Tracing
+from foldwise.api.routes import catalog, datasets, experiments, front, health, monitoring, reports, results
 from foldwise.api.services import Services
-from foldwise.api.tracing import Tracing
 from foldwise.settings import Settings
 from foldwise.store.database import UNAVAILABLE
 

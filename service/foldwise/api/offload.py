@@ -16,9 +16,10 @@ from typing import TYPE_CHECKING, Any
 import psutil
 
 from foldwise.api.answers import Json
-from foldwise.api.tables import Reading, page_of, study_of
-from foldwise.datasets.description import ReadOptions
+from foldwise.api.paging import page_of
+from foldwise.ingest.description import ReadOptions
 from foldwise.loading import loading
+from foldwise.results.tables import Reading, study_of
 from foldwise.settings import Settings
 from foldwise.spec.experiment import Spec
 from foldwise.spec.faults import parse_spec
@@ -71,7 +72,7 @@ def add_builtins() -> None:
 def store_upload(upload: Path, name: str, options: ReadOptions) -> str:
     import pyarrow as pa
 
-    from foldwise.datasets.ingest import ingest
+    from foldwise.ingest.reading import ingest
 
     parquet = upload.with_name("table.parquet")
     try:
@@ -95,7 +96,7 @@ def read_page(*what: Any) -> Json:
 def export(
     experiment_id: str, name: str, filters: dict[str, Any], base_url: str, file: Path, most_cells: float
 ) -> bool:
-    from foldwise.api.exports import export_table
+    from foldwise.results.exports import export_table
 
     with _database().read() as connection, experiments.being_read(connection, experiment_id) as experiment:
         reading = Reading(connection, experiment, filters, base_url=base_url)

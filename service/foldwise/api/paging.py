@@ -1,6 +1,6 @@
 """Pages by key, not by offset, so that the last page costs what the first does."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from itertools import islice
 from typing import Annotated, Any
 
@@ -9,14 +9,15 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.datastructures import URL
 
 from foldwise.api.answers import Json
+from foldwise.results.keys import START, Key, Keyed
+from foldwise.results.tables import TABLES, Reading
 from foldwise.spec.base import NO_NUL
+from foldwise.store import experiments
+from foldwise.store.database import Database
+from foldwise.store.status import ACTIVE
 
-Key = tuple[int, ...]
-Keyed = Iterable[tuple[Key, Any]]
 Id = Annotated[str, Path(pattern=NO_NUL)]
-Text = Annotated[str, Field(pattern=NO_NUL)]
 
-_KEY_LENGTH = 4
 _BEGUN_EARLY = "r"
 
 
@@ -32,7 +33,7 @@ class Paging(BaseModel):
     def since(self) -> Key:
         """The key of the page's first item."""
         given = [int(part) for part in (self.cursor or "0").removeprefix(_BEGUN_EARLY).split(".")]
-        return (*given, *[0] * (_KEY_LENGTH - len(given)))
+        return (*given, *START[len(given) :])
 
     @property
     def before(self) -> int | None:
@@ -49,3 +50,15 @@ def page(url: URL, paging: Paging, keyed: Keyed, complete: bool = True) -> Json:
         cursor = ("" if complete else _BEGUN_EARLY) + ".".join(map(str, taken.pop()[0]))
         following = str(url.include_query_params(cursor=cursor))
     return Json({"items": [item for _, item in taken], "next": following, "complete": complete})
+
+
+def page_of(
+    database: Database, experiment_id: str, name: str, selection: Mapping[str, Any], url: URL, base_url: str
+) -> Json:
+    """`selection` has the fields of Paging and of the table's filters."""
+    paging = Paging.model_validate(selection, extra="ignore")
+    filters = {key: value for key, value in selection.items() if key not in Paging.model_fields}
+    # The status is read first, so `complete` is never true of rows that were still to come.
+    with database.read() as connection, experiments.being_read(connection, experiment_id) as experiment:
+        items = TABLES[name].read(Reading(connection, experiment, filters, paging.since, base_url))
+        return page(url, paging, items, complete=experiment.status not in ACTIVE)

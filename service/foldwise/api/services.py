@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from prometheus_client import Histogram
 
-from foldwise.api.access import Keyring
+from foldwise.api.middleware.access import Keyring
 from foldwise.api.pool import Pool
 from foldwise.api.waiting import Waiters
 from foldwise.queue.broker import make_celery, wake

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from foldwise.catalog.roles import Role
-from foldwise.datasets.description import Column
 from foldwise.evaluation.data.source import Source
+from foldwise.ingest.description import Column
 from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, suggest
 from foldwise.spec.experiment import DatasetSpec
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.datasets.description import Column
 from foldwise.evaluation.data.labels import find_label, label_of
 from foldwise.evaluation.data.missing_values import with_gaps
 from foldwise.evaluation.data.rows import Rows, select_rows
@@ -18,6 +17,7 @@ from foldwise.evaluation.data.test_file import (
 )
 from foldwise.evaluation.job import Data, TestTable
 from foldwise.evaluation.tasks import AnyTask
+from foldwise.ingest.description import Column
 from foldwise.planning import columns
 from foldwise.planning.classes import check_target, plan_classification
 from foldwise.refusal import Refusal, listing, pointer_to, quote, refusing_at

@@ -8,10 +8,10 @@ from scipy import stats
 
 from foldwise.arrays import Codes
 from foldwise.catalog.roles import Role
-from foldwise.datasets.description import Column
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import MISSING, Coded
+from foldwise.ingest.description import Column
 from foldwise.refusal import listing, quote
 from foldwise.spec.findings import Finding, percent
 

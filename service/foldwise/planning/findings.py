@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from foldwise.datasets.description import Column
+from foldwise.ingest.description import Column
 from foldwise.planning.columns import left_out_because
 from foldwise.planning.datasets import DatasetPlan
 from foldwise.planning.model_findings import model_findings

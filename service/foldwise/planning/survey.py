@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from foldwise.arrays import Codes, Floats
 from foldwise.catalog.roles import Role
-from foldwise.datasets.description import Column
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import Coded
+from foldwise.ingest.description import Column
 
 _CELLS_AT_ONCE = 2**22
 _SAMPLED_ROWS = 600

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from foldwise.report import methods, sections
-from foldwise.report.gallery import Picture
-from foldwise.report.study import Item, Study
 from foldwise.report.templating import render
+from foldwise.results.gallery import Picture
+from foldwise.results.study import Item, Study
 
 
 def write_report(study: Study, svg_of: Callable[[Picture], bytes]) -> bytes:

@@ -10,7 +10,7 @@ from foldwise.evaluation.job import Job, ModelConfig
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.refusal import listing, quote
 from foldwise.report.numbers import setting
-from foldwise.report.study import Board, Entry, Study
+from foldwise.results.study import Board, Entry, Study
 from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, Shuffled, TimeSeries
 
 _MOST_VALUES = 8

@@ -5,9 +5,9 @@ from functools import partial
 
 from foldwise.refusal import Refusal, quote
 from foldwise.report.document import write_report
-from foldwise.report.gallery import REPORT, Picture, pictures_of
 from foldwise.report.pictures import draw
-from foldwise.report.study import Study
+from foldwise.results.gallery import REPORT, Picture, pictures_of
+from foldwise.results.study import Study
 from foldwise.store import renderings
 from foldwise.store.database import Database
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 
 from foldwise.evaluation.tasks import Classification
-from foldwise.report.gallery import Picture, pictures_of
-from foldwise.report.study import Board, Entry, Item, Study
+from foldwise.results.gallery import Picture, pictures_of
+from foldwise.results.study import Board, Entry, Item, Study
 from foldwise.spec.findings import blocking_codes, gravest_first
 from foldwise.store import datasets
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from foldwise.catalog.roles import Role
-from foldwise.datasets import builtin
 from foldwise.evaluation.data.columns import columns_with, matrix_roles
 from foldwise.evaluation.data.missing_values import find_gap_values, with_gaps
 from foldwise.evaluation.data.rows import Rows, select_rows
 from foldwise.evaluation.data.source import Coded, Source
 from foldwise.evaluation.job import Data, Job
+from foldwise.ingest import builtin
 from foldwise.python_source import Bracketed, Raw, call, column_of, statement
 
 

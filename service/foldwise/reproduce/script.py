@@ -7,10 +7,10 @@ from itertools import groupby
 import orjson
 
 from foldwise.catalog.metrics import METRICS
-from foldwise.datasets import builtin
 from foldwise.evaluation.candidates import list_candidates
 from foldwise.evaluation.data.rows import Rows, select_rows
 from foldwise.evaluation.job import Job
+from foldwise.ingest import builtin
 from foldwise.python_source import Bracketed, Raw, call, statement
 from foldwise.reproduce.evaluating import model_of, split_of
 from foldwise.reproduce.loading import File, loading_lines

@@ -16,6 +16,7 @@ class StrictModel(BaseModel):
 
 # PostgreSQL cannot hold NUL in text.
 NO_NUL = r"^[^\x00]*$"
+Text = Annotated[str, Field(pattern=NO_NUL)]
 Name = Annotated[
     str,
     Field(min_length=1, max_length=200, pattern=NO_NUL),

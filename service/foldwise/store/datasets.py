@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, exists, func, insert, select
 
-from foldwise.datasets.description import Description
+from foldwise.ingest.description import Description
 from foldwise.refusal import Refusal, listing, quote
 from foldwise.store.database import AnyRow, Database
 from foldwise.store.tables import chunks, datasets, experiments, uses

@@ -9,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldwise.datasets import builtin
-from foldwise.datasets.description import Description
 from foldwise.evaluation.data.missing_values import with_gaps
 from foldwise.evaluation.data.source import Source
 from foldwise.evaluation.data.test_file import align_test_file, with_test_file
 from foldwise.evaluation.job import Data
+from foldwise.ingest import builtin
+from foldwise.ingest.description import Description
 from foldwise.refusal import Refusal, listing, quote
 from foldwise.scratch import scratch_folder
 from foldwise.store import datasets

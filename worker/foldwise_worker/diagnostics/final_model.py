@@ -18,13 +18,13 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
 from foldwise.arrays import Codes
-from foldwise.datasets.description import Column
 from foldwise.evaluation.data.columns import matrix_columns, matrix_roles
 from foldwise.evaluation.data.labels import as_number
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.widths import encoded_widths
 from foldwise.evaluation.search import Trial
 from foldwise.evaluation.splits.folds import Fold
+from foldwise.ingest.description import Column
 from foldwise.refusal import Refusal
 from foldwise_worker.diagnostics.subject import Piece, Subject
 from foldwise_worker.steps.search import ask, try_request

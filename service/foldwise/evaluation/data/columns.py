@@ -1,8 +1,8 @@
 """Finds the columns of a table by their roles."""
 
 from foldwise.catalog.roles import Role
-from foldwise.datasets.description import Column
 from foldwise.evaluation.data.source import Source
+from foldwise.ingest.description import Column
 
 
 def columns_with(roles: str, source: Source, *wanted: Role) -> list[Column]:

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.datasets.description import Column
-from foldwise.datasets.notes import Notes
-from foldwise.datasets.profile import profile
-from foldwise.datasets.table import Series
 from foldwise.evaluation.data.labels import as_number, label_of
 from foldwise.evaluation.data.source import Coded, Source
+from foldwise.ingest.description import Column
+from foldwise.ingest.notes import Notes
+from foldwise.ingest.profile import profile
+from foldwise.ingest.table import Series
 
 
 def with_gaps(source: Source, missing_values: Mapping[str, Sequence[str]]) -> Source:

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Codes
-from foldwise.datasets.description import Column, Description
 from foldwise.evaluation.data.labels import label_of
+from foldwise.ingest.description import Column, Description
 
 MISSING = -1
 _CELLS_READ_AT_ONCE = 2**23

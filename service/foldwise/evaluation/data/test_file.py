@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
-from foldwise.datasets.cells import MISSING_AMONG_NUMBERS
-from foldwise.datasets.description import Column
 from foldwise.evaluation.data.labels import as_number, label_of, spelling_among
 from foldwise.evaluation.data.source import Coded, Source
 from foldwise.evaluation.job import TestTable
+from foldwise.ingest.description import Column
+from foldwise.ingest.typing.cells import MISSING_AMONG_NUMBERS
 from foldwise.refusal import Fault, Refusal, listing, quote, suggest
 
 _MOST_VALUES_MATCHED = 10_000

@@ -5,10 +5,10 @@ import numpy as np
 from foldwise.arrays import Codes
 from foldwise.catalog.roles import Role
 from foldwise.catalog.steps.encode import MOST_CATEGORIES
-from foldwise.datasets.description import Column
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import MISSING
+from foldwise.ingest.description import Column
 
 
 def encoded_widths(rows: Rows, part: Codes | None = None) -> list[int]:

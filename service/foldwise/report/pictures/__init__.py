@@ -4,10 +4,10 @@ import io
 import warnings
 from pkgutil import resolve_name
 
-from foldwise.report.gallery import Picture
 from foldwise.report.pictures.sheet import Sheet
 from foldwise.report.pictures.style import house_style
-from foldwise.report.study import Study
+from foldwise.results.gallery import Picture
+from foldwise.results.study import Study
 from foldwise.store.database import Database
 
 # Each kind is the function of its name. A module is imported when needed, since `features` takes scikit-learn.

@@ -5,7 +5,7 @@ from matplotlib.ticker import MaxNLocator
 
 from foldwise.report.pictures.sheet import Sheet, columns, name_rows, say
 from foldwise.report.pictures.style import MUTED
-from foldwise.report.spread import importances, learning_curves
+from foldwise.results.spread import importances, learning_curves
 
 _MOST_MODELS = 6
 _MOST_FEATURES = 12

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from foldwise.report.curves import held_out_curves
 from foldwise.report.numbers import score
 from foldwise.report.pictures.lettering import told_apart
 from foldwise.report.pictures.sheet import REFERENCE, Sheet, columns, say
-from foldwise.report.study import Entry, Item
+from foldwise.results.curves import held_out_curves
+from foldwise.results.study import Entry, Item
 
 _MOST_MODELS = 8
 _MOST_PANELS = 9

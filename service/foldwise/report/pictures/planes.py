@@ -11,7 +11,7 @@ from foldwise.arrays import Codes, Floats
 from foldwise.report.pictures.lettering import short, told_apart
 from foldwise.report.pictures.sheet import Look, Sheet, write
 from foldwise.report.pictures.style import INK, MOST_COLOURS, colour_of, marker_of
-from foldwise.report.study import Item
+from foldwise.results.study import Item
 
 _MOST_PANELS = 12
 _MOST_NAMED = 40

@@ -9,7 +9,7 @@ from foldwise.report.numbers import interval, score
 from foldwise.report.pictures.lettering import short
 from foldwise.report.pictures.sheet import REFERENCE, Sheet, inches_for, name_right, name_rows
 from foldwise.report.pictures.style import INK, MUTED
-from foldwise.report.study import Entry, Item
+from foldwise.results.study import Entry, Item
 
 _MOST_ROWS = 30
 _MOST_DOTS = 100

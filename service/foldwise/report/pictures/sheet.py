@@ -12,10 +12,10 @@ from matplotlib.lines import Line2D
 
 from foldwise.arrays import Floats
 from foldwise.catalog.metrics import METRICS
-from foldwise.report.gallery import Picture
 from foldwise.report.pictures.lettering import folded, short, told_apart, width_of, wrapped
 from foldwise.report.pictures.style import DASHES, MODEL_COLOURS, MUTED
-from foldwise.report.study import Entry, Item, Study
+from foldwise.results.gallery import Picture
+from foldwise.results.study import Entry, Item, Study
 from foldwise.store.database import Database
 
 T = TypeVar("T")

@@ -14,8 +14,8 @@ from foldwise.report.numbers import setting, settings
 from foldwise.report.pictures.lettering import short
 from foldwise.report.pictures.sheet import Look, Sheet, columns, name_columns
 from foldwise.report.pictures.style import INK, MUTED, colour_of
-from foldwise.report.study import Item
-from foldwise.report.validation import is_number, place_on_axis, sweep_curves, tuning_curves
+from foldwise.results.study import Item
+from foldwise.results.validation import is_number, place_on_axis, sweep_curves, tuning_curves
 
 _MOST_LINES = 8
 _MOST_PANELS = 3

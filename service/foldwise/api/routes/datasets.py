@@ -1,0 +1,155 @@
+"""Routes for datasets."""
+
+import shutil
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any
+
+import anyio
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from foldwise.api import offload
+from foldwise.api.answers import Dataset, Json, Page, RowPage
+from foldwise.api.bodies import limited_stream
+from foldwise.api.downloads import Download, of_file
+from foldwise.api.paging import Id, Paging, page
+from foldwise.api.problems import documented
+from foldwise.api.services import Services, Use
+from foldwise.ingest.description import ReadOptions
+from foldwise.refusal import Refusal, listing
+from foldwise.scratch import scratch_folder
+from foldwise.spec.base import Name
+from foldwise.store import datasets
+from foldwise.store.database import AnyRow
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+_SMALL_UPLOAD_BYTES = 2**21
+_FORM_OVERHEAD_BYTES = 2**12
+_MOST_CELLS_IN_PAGE = 1_000_000
+_FILE = {"type": "string", "format": "binary"}
+_UPLOAD_BODY = {
+    "required": True,
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+        },
+        "application/octet-stream": {"schema": _FILE},
+    },
+}
+
+
+class UploadOptions(ReadOptions):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Name | None = Field(default=None, description="Default: the file's name.")
+
+
+@router.post(
+    "",
+    status_code=201,
+    response_model=Dataset,
+    responses=documented(400, 413, 415),
+    openapi_extra={"requestBody": _UPLOAD_BODY},
+)
+async def upload_dataset(
+    request: Request, options: Annotated[UploadOptions, Query()], services: Use
+) -> Response:
+    """Send the file as the multipart field `file`, or as the whole body."""
+    with scratch_folder() as folder:
+        upload = folder / "upload"
+        file_name = await _receive(request, upload, services.settings.max_upload_bytes)
+        run = services.pool.run if upload.stat().st_size < _SMALL_UPLOAD_BYTES else services.pool.run_long
+        reading = ReadOptions(**options.model_dump(exclude={"name"}))
+        dataset_id = await run(offload.store_upload, upload, options.name or file_name or "dataset", reading)
+    dataset = await run_in_threadpool(_find, services, dataset_id)
+    return Json(_answer(dataset), 201, {"Location": f"{router.prefix}/{dataset_id}"})
+
+
+async def _receive(request: Request, upload: Path, most_bytes: int) -> str | None:
+    """Writes the file to disk, and gives its name if it came with one."""
+    is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+    stream = limited_stream(request, most_bytes + is_form * _FORM_OVERHEAD_BYTES, "max_upload_bytes")
+    if not is_form:
+        async with await anyio.open_file(upload, "wb") as target:
+            async for piece in stream:
+                await target.write(piece)
+        return None
+    try:
+        form = await MultiPartParser(request.headers, stream, max_files=1, max_fields=10).parse()
+    except (MultiPartException, ValueError) as error:
+        raise Refusal(f"The multipart body cannot be read: {error}", 400) from None
+    try:
+        file = form.get("file")
+        if not isinstance(file, UploadFile) or len(form) > 1:
+            found = 'text in "file", and no file' if isinstance(file, str) else listing(form) or "no field"
+            raise Refusal(
+                f'The form has {found}. It should have one file, named "file", as `curl -F file=@data.csv` '
+                "sends it, with the @. Options go in the query."
+            )
+        with upload.open("wb") as copy:
+            await run_in_threadpool(shutil.copyfileobj, file.file, copy, 2**20)
+        return PureWindowsPath(file.filename or "").name.replace("\0", "")[:200]
+    finally:
+        await form.close()
+
+
+@router.get("", response_model=Page[Dataset])
+def list_datasets(request: Request, paging: Annotated[Paging, Query()], services: Use) -> Response:
+    """Newest first, the built-in ones last."""
+    with services.database.read() as connection:
+        found = datasets.newest_first(connection, paging.before, paging.limit + 1)
+    return page(request.url, paging, (((dataset.number,), _answer(dataset)) for dataset in found))
+
+
+@router.get("/{id}.parquet", responses=documented(404, 409), **of_file(".parquet"))
+def download_dataset(id: Id, services: Use) -> Response:
+    """The table as it was read, with its columns' types."""
+    dataset = _find(services, id)
+    return Download(datasets.StoredFile(services.database, dataset.sha256), f"{dataset.id}.parquet")
+
+
+@router.get("/{id}", response_model=Dataset, responses=documented(404))
+def get_dataset(id: Id, services: Use) -> Response:
+    return Json(_answer(_find(services, id)))
+
+
+@router.get("/{id}/rows", response_model=RowPage, responses=documented(404, 409))
+async def list_dataset_rows(
+    request: Request, id: Id, paging: Annotated[Paging, Query()], services: Use
+) -> Response:
+    """The rows as they were read, by column name. A page of a wide table holds fewer than `limit`."""
+    dataset = await run_in_threadpool(_find, services, id)
+    width = len(orjson.loads(dataset.description)["columns"])
+    paging = paging.model_copy(update={"limit": min(paging.limit, max(1, _MOST_CELLS_IN_PAGE // width))})
+    start = paging.since[0]
+    rows = await services.pool.run(offload.read_rows, dataset.sha256, start, paging.limit + 1)
+    return page(request.url, paging, (((position,), row) for position, row in enumerate(rows, start)))
+
+
+@router.delete("/{id}", status_code=204, responses=documented(404, 409))
+def delete_dataset(id: Id, services: Use) -> None:
+    """Refused while an experiment uses it."""
+    with services.database.write() as connection:
+        datasets.remove(connection, id)
+    services.database.shrink()
+
+
+def _find(services: Services, dataset_id: str) -> AnyRow:
+    with services.database.read() as connection:
+        return datasets.get(connection, dataset_id)
+
+
+def _answer(dataset: AnyRow) -> dict[str, Any]:
+    described = orjson.loads(dataset.description)
+    return {
+        "id": dataset.id,
+        "name": dataset.name,
+        **described,
+        "builtin": dataset.builtin,
+        "created_at": dataset.created_at,
+    }

@@ -1,0 +1,180 @@
+"""Routes for plans and experiments."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Header, Query, Request, Response
+from pydantic import Field
+from sqlalchemy import Connection
+from starlette.concurrency import run_in_threadpool
+
+from foldwise import logs
+from foldwise.api import offload
+from foldwise.api.answers import Experiment, Json, Page
+from foldwise.api.bodies import limited_stream
+from foldwise.api.paging import Id, Paging, page
+from foldwise.api.problems import documented
+from foldwise.api.services import Services, Use
+from foldwise.api.waiting import LONGEST_WAIT, seconds_preferred
+from foldwise.planning.result import Plan
+from foldwise.results.tables import TABLES
+from foldwise.spec.base import Text
+from foldwise.store import experiments
+from foldwise.store.database import AnyRow
+from foldwise.store.status import ACTIVE, Status
+
+router = APIRouter(prefix="/v1", tags=["experiments"])
+
+# The pool parses specs, off the event loop, so FastAPI is only told of the body.
+_SPEC_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Spec"}}},
+    }
+}
+Prefer = Annotated[
+    str | None,
+    Header(
+        description=f"`wait=N` answers as soon as the status is final, or after N seconds ({LONGEST_WAIT} at most)."
+    ),
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="Sent again with the same spec, it gives the experiment that it made the first time.",
+    ),
+]
+
+
+class Search(Paging):
+    status: Status | None = None
+    dataset: Text | None = Field(default=None, description="A dataset's id, or its name in the spec.")
+    tag: list[Text] = Field(
+        default=[], max_length=10, description="As `team:growth`. All that are given must match."
+    )
+
+
+@router.post("/plans", response_model=Plan, responses=documented(409, 413), openapi_extra=_SPEC_BODY)
+async def plan_experiment(request: Request, services: Use) -> Response:
+    """A dry run: makes the real folds, fits nothing, and refuses whatever submitting would."""
+    plan = await services.pool.run(offload.plan, await _spec_body(request, services))
+    return Response(plan, media_type=Json.media_type)
+
+
+@router.post(
+    "/experiments",
+    status_code=202,
+    response_model=Experiment,
+    responses=documented(404, 409, 413),
+    openapi_extra=_SPEC_BODY,
+)
+async def submit_experiment(
+    request: Request, services: Use, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+) -> Response:
+    seconds = seconds_preferred(prefer)
+    # The seat comes first, so that a request that is refused has queued nothing.
+    with _seat(services, seconds):
+        body = await _spec_body(request, services)
+        experiment_id = await services.pool.run(offload.submit, body, idempotency_key)
+        logs.experiment_id.set(experiment_id)
+        services.wake_workers()
+        answer = _answer(request, await _after_waiting(request, services, experiment_id, seconds))
+    return Json(answer, 202, {"Location": f"/v1/experiments/{experiment_id}"})
+
+
+@router.get("/experiments", response_model=Page[Experiment])
+def list_experiments(request: Request, search: Annotated[Search, Query()], services: Use) -> Response:
+    """Newest first."""
+    with services.database.read() as connection:
+        found = experiments.newest_first(
+            connection, search.before, search.limit + 1, search.status, search.dataset, search.tag
+        )
+    return page(request.url, search, (((it.number,), _answer(request, it)) for it in found))
+
+
+@router.get("/experiments/{id}", response_model=Experiment, responses=documented(404))
+async def get_experiment(request: Request, id: Id, services: Use, prefer: Prefer = None) -> Response:
+    seconds = seconds_preferred(prefer)
+    with _seat(services, seconds):
+        return Json(_answer(request, await _after_waiting(request, services, id, seconds)))
+
+
+@router.post("/experiments/{id}/cancel", response_model=Experiment, responses=documented(404))
+def cancel_experiment(request: Request, id: Id, services: Use) -> Response:
+    """Finished folds are kept. An experiment that has ended stays as it is."""
+    return Json(_answer(request, _change(services, experiments.cancel, id)))
+
+
+@router.post("/experiments/{id}/resume", response_model=Experiment, responses=documented(404))
+def resume_experiment(request: Request, id: Id, services: Use) -> Response:
+    """Runs only what is missing: the folds of models that were cancelled or failed."""
+    resume = partial(experiments.resume, most_queued=services.settings.max_queued_experiments)
+    experiment = _change(services, resume, id)
+    services.wake_workers()
+    return Json(_answer(request, experiment))
+
+
+@router.delete("/experiments/{id}", status_code=204, responses=documented(404))
+def delete_experiment(id: Id, services: Use) -> None:
+    """Stops it if it runs, and deletes the results that no other experiment uses."""
+    with services.database.write() as connection:
+        experiments.remove(connection, id)
+    services.database.shrink()
+
+
+async def _spec_body(request: Request, services: Services) -> bytes:
+    stream = limited_stream(request, services.settings.max_spec_bytes, "max_spec_bytes")
+    return b"".join([piece async for piece in stream])
+
+
+def _seat(services: Services, seconds: int) -> AbstractContextManager[None]:
+    return services.waiters.seats.take() if seconds else nullcontext()
+
+
+async def _after_waiting(request: Request, services: Services, experiment_id: str, seconds: int) -> AnyRow:
+    experiment = await run_in_threadpool(_find, services, experiment_id)
+    if not seconds or experiment.status not in ACTIVE:
+        return experiment
+    await services.waiters.wait(experiment_id, seconds, partial(_disconnection, request))
+    return await run_in_threadpool(_find, services, experiment_id)
+
+
+async def _disconnection(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+
+
+def _find(services: Services, experiment_id: str) -> AnyRow:
+    with services.database.read() as connection:
+        return experiments.get(connection, experiment_id)
+
+
+def _change(services: Services, change: Callable[[Connection, str], None], experiment_id: str) -> AnyRow:
+    with services.database.write() as connection:
+        change(connection, experiment_id)
+        return experiments.get(connection, experiment_id)
+
+
+def _answer(request: Request, experiment: AnyRow) -> dict[str, Any]:
+    url = f"{request.base_url}v1/experiments/{experiment.id}"
+    return {
+        "id": experiment.id,
+        "name": experiment.name,
+        "status": experiment.status,
+        "progress": {"done": experiment.fits_done, "total": experiment.fits},
+        "spec": orjson.Fragment(experiment.spec),
+        "versions": experiment.versions,
+        "error": experiment.error,
+        "conclusion": experiment.conclusion,
+        "passed": experiment.passed,
+        "created_at": experiment.created_at,
+        "started_at": experiment.started_at,
+        "finished_at": experiment.finished_at,
+        "links": {"self": url} | {name: f"{url}/{name}" for name in (*TABLES, "report.html", "reproduce.py")},
+    }

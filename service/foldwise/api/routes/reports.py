@@ -1,0 +1,60 @@
+"""Routes for pictures and the report. The pool draws each once; from then on the database has it."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Response
+from starlette.concurrency import run_in_threadpool
+
+from foldwise.api import offload
+from foldwise.api.paging import Id
+from foldwise.api.problems import documented
+from foldwise.api.services import Services, Use
+from foldwise.results.gallery import REPORT
+from foldwise.store import experiments, renderings
+
+router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=documented(404))
+
+Name = Annotated[
+    str, Path(pattern=r"^[a-z0-9_-]{1,60}$", description="From the table `plots`.", examples=["roc-0"])
+]
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'",
+    "X-Content-Type-Options": "nosniff",
+    # A resume changes what is at the same address.
+    "Cache-Control": "private, no-cache",
+}
+_MEDIA_TYPES = {"html": "text/html", "svg": "image/svg+xml", "png": "image/png"}
+
+
+def _as_file(suffix: str) -> dict[str, Any]:
+    content = {_MEDIA_TYPES[suffix]: {"schema": {"type": "string", "format": "binary"}}}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
+
+
+@router.get(f"/{REPORT}", **_as_file("html"))
+async def get_report(id: Id, services: Use) -> Response:
+    """One file, which opens with no network and prints to PDF."""
+    return await _serve(services, id, REPORT)
+
+
+@router.get("/plots/{name}.svg", **_as_file("svg"))
+async def get_plot_as_svg(id: Id, name: Name, services: Use) -> Response:
+    return await _serve(services, id, f"{name}.svg")
+
+
+@router.get("/plots/{name}.png", **_as_file("png"))
+async def get_plot_as_png(id: Id, name: Name, services: Use) -> Response:
+    return await _serve(services, id, f"{name}.png")
+
+
+async def _serve(services: Services, experiment_id: str, name: str) -> Response:
+    content = await run_in_threadpool(_kept, services, experiment_id, name)
+    if content is None:
+        content = await services.pool.run_long(offload.render, experiment_id, name, apart=True)
+    return Response(content, headers=_HEADERS, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
+
+
+def _kept(services: Services, experiment_id: str, name: str) -> bytes | None:
+    with services.database.read() as connection:
+        return renderings.find(connection, experiments.get(connection, experiment_id).number, name)

@@ -1,0 +1,33 @@
+"""LIBSVM: a label, then index:value for each feature that is not zero."""
+
+from io import BytesIO
+
+import pyarrow as pa
+from sklearn.datasets import load_svmlight_file
+
+from foldwise.ingest.source import Source
+from foldwise.ingest.table import Series, Table
+from foldwise.refusal import Refusal, quote
+
+
+def read(source: Source) -> Table:
+    file = BytesIO()
+    file.writelines(line.encode(errors="replace") for line in source.lines())
+    file.seek(0)
+    try:
+        features, labels = load_svmlight_file(file, zero_based=True)
+    except (ValueError, OverflowError) as error:
+        # The loader names no line, but has read no further than the faulty one.
+        lines = file.getvalue()[: file.tell()].splitlines()
+        raise Refusal(
+            f"Line {len(lines)} of the LIBSVM file is not a label and index:value pairs with rising indices: "
+            f"{quote(lines[-1].decode())}. The file may be cut off there."
+        ) from error
+    # Most files count from 1. Either way, an index has the same name in every file.
+    first = 0 if 0 in features.indices else 1
+    source.check_expansion(len(labels), features.shape[1] - first + 1)
+    columns = [
+        Series(f"column_{index}", pa.chunked_array([values]), is_sparse=True)
+        for index, values in enumerate(features.tocsc().toarray().T[first:], first)
+    ]
+    return [*columns, Series("label", pa.chunked_array([labels]), is_target=True)]

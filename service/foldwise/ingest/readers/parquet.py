@@ -1,0 +1,115 @@
+"""Parquet."""
+
+import base64
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from foldwise.ingest.source import Source, refusing_damage
+from foldwise.ingest.table import IN_SECONDS, Series, Table
+
+_TICKS_IN_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def read(source: Source) -> Table:
+    with refusing_damage("Parquet file"):
+        footer = pq.read_metadata(source.path)
+        stored = _load(footer, source)
+        return _put_index_first(_convert_columns(stored, _find_categories(footer, stored), source), stored)
+
+
+def _load(footer: pq.FileMetaData, source: Source) -> pa.Table:
+    source.check_expansion(footer.num_rows, footer.num_columns)
+    source.check_bytes(sum(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups)))
+    # In nanoseconds, the dates of Spark and Hive would wrap around outside the years 1677 to 2262.
+    with pq.ParquetFile(source.path, metadata=footer, coerce_int96_timestamp_unit="us") as file:
+        batches, size = [], 0
+        # Repeated text is stored once, so only reading it tells how large it is.
+        for batch in file.iter_batches():
+            batch.validate(full=True)
+            size += batch.nbytes
+            source.check_bytes(size, "The table")
+            batches.append(batch)
+        return pa.Table.from_batches(batches, file.schema_arrow)
+
+
+def _find_categories(footer: pq.FileMetaData, stored: pa.Table) -> set[str]:
+    """The columns that their writer declares as categories. Arrow restores only those of text."""
+    described = (stored.schema.pandas_metadata or {}).get("columns", [])
+    names = {
+        column.get("field_name", column["name"])
+        for column in described
+        if column["pandas_type"] == "categorical"
+    }
+    if encoded := (footer.metadata or {}).get(b"ARROW:schema"):
+        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
+        names |= {field.name for field in schema if pa.types.is_dictionary(field.type)}
+    return names
+
+
+def _convert_columns(stored: pa.Table, categories: set[str], source: Source) -> Table:
+    while any(pa.types.is_struct(kind) for kind in stored.schema.types):
+        stored = stored.flatten()
+    table = []
+    for name, values in zip(stored.column_names, stored.columns, strict=True):
+        try:
+            table.append(_convert(name, values, name in categories))
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            source.notes.about(name, "dropped, because it holds lists or bytes.")
+    return table
+
+
+def _convert(name: str, values: pa.ChunkedArray, is_category: bool) -> Series:
+    kind = values.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return Series(name, values)
+    if pa.types.is_duration(kind) or pa.types.is_time(kind):
+        ticks = values.cast(f"int{kind.bit_width}").cast(pa.float64(), safe=False)
+        return Series(name, pc.divide(ticks, _TICKS_IN_SECOND[kind.unit]), remark=IN_SECONDS)
+    if is_category or pa.types.is_dictionary(kind) or pa.types.is_boolean(kind):
+        return Series(name, values.cast(pa.string()).dictionary_encode())
+    if pa.types.is_floating(kind) or pa.types.is_signed_integer(kind):
+        return Series(name, values)
+    if pa.types.is_unsigned_integer(kind) or pa.types.is_decimal(kind):
+        return _convert_exact_numbers(name, values)
+    # Strings are what pandas makes of a CSV column that it cannot type, so they are typed as its cells are.
+    return Series(name, values.cast(pa.string()))
+
+
+def _convert_exact_numbers(name: str, values: pa.ChunkedArray) -> Series:
+    try:
+        return Series(name, values.cast(pa.int64()))
+    except pa.ArrowInvalid:
+        digits = values.cast(pa.string())
+    if pa.types.is_decimal(values.type) and values.type.scale > 0:
+        # The direct cast does not always give the nearest float.
+        return Series(name, digits.cast(pa.float64()))
+    remark = "kept as text, because its integers are too long to be exact as numbers."
+    return Series(name, digits.dictionary_encode(), remark=remark)
+
+
+def _put_index_first(table: Table, stored: pa.Table) -> Table:
+    """The table with pandas' index in front, where its CSV has it."""
+    levels = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+    index: Table = []
+    columns: Table = []
+    for series in table:
+        if str(series.name).startswith("__index_level_"):
+            index.append(replace(series, name=""))
+        else:
+            (index if series.name in levels else columns).append(series)
+    # A RangeIndex is only described. With no name, it says nothing that a row's position does not.
+    for level in levels:
+        if isinstance(level, dict) and level["name"] is not None and level["name"] not in stored.column_names:
+            steps = range(level["start"], level["stop"], level["step"])
+            # Arrow keeps the description when rows are filtered out.
+            if len(steps) == stored.num_rows:
+                values = np.arange(steps.start, steps.stop, steps.step)
+                index.append(Series(str(level["name"]), pa.chunked_array([values])))
+    return [
+        *(replace(series, set_aside="the file declares it as its row index") for series in index),
+        *columns,
+    ]

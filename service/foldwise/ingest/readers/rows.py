@@ -1,0 +1,41 @@
+"""From rows of cells to columns of text, for the readers that go row by row."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+
+from foldwise.ingest.source import Source
+from foldwise.ingest.typing.numbers import unmistakable
+
+_CELLS_IN_BATCH = 500_000
+# Each batch costs a little for every column, which on a wide table must be spread over enough rows.
+_FEWEST_ROWS_IN_BATCH = 100
+
+
+def to_columns(rows: Iterable[Sequence[str | None]], width: int, source: Source) -> list[pa.ChunkedArray]:
+    """Every row has `width` cells. Only one batch of them is held as Python objects."""
+    source.check_shape(columns=width)
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    remaining, total = iter(rows), 0
+    step = max(_FEWEST_ROWS_IN_BATCH, _CELLS_IN_BATCH // width)
+    while cells := list(chain.from_iterable(islice(remaining, step))):
+        height = len(cells) // width
+        total += height
+        source.check_shape(rows=total)
+        by_column = pa.array(cells, pa.string()).take(np.arange(len(cells)).reshape(height, width).T.ravel())
+        for position, column in enumerate(chunks):
+            column.append(by_column.slice(position * height, height))
+    return [pa.chunked_array(column, pa.string()) for column in chunks]
+
+
+def as_text(value: object) -> str | None:
+    """A typed cell as a clean CSV file would hold it, so that one set of rules types every format."""
+    if value is None or isinstance(value, str):
+        return value or None
+    if isinstance(value, float):
+        return None if math.isnan(value) else unmistakable(value)
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value)

@@ -1,0 +1,51 @@
+"""Stata's .dta."""
+
+import re
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyreadstat
+
+from foldwise.ingest.readers.own_process import load_in_own_process
+from foldwise.ingest.readers.readstat import as_dates, load_table
+from foldwise.ingest.source import Source
+from foldwise.ingest.table import IN_SECONDS, Series, Table
+
+_ORIGIN = datetime(1960, 1, 1)
+_PERIODS_IN_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2}
+_CLOCK_ONLY = re.compile(r"%-?t[cC]([Hh]{2}|MM|mm|SS|ss|\.s+|[aA]\.?[mM]\.?|[:._])+")
+
+
+def read(source: Source) -> Table:
+    return load_in_own_process(_load, source, "Stata file")
+
+
+def _load(source: Source) -> Table:
+    return load_table(partial(pyreadstat.read_dta, encoding=source.options.encoding), _apply_format, source)
+
+
+def _apply_format(series: Series, format: str) -> Series:
+    if _CLOCK_ONLY.fullmatch(format):
+        return replace(series, values=pc.divide(series.values, 1000.0), remark=IN_SECONDS)
+    if re.match(r"%-?t[cC]", format):
+        return as_dates(series, _ORIGIN, 0.001)
+    if re.match(r"%-?t?d", format):
+        return as_dates(series, _ORIGIN, 86_400)
+    if period := re.match(r"%-?t([wmqh])", format):
+        return replace(series, values=_first_days(series.values, period[1]))
+    return series
+
+
+def _first_days(periods: pa.ChunkedArray, unit: str) -> pa.ChunkedArray:
+    """The day on which each week, month, quarter or half-year starts. Week 1 starts on the 1st of January."""
+    years, within = np.divmod(periods.fill_null(0).to_numpy().astype(np.int64), _PERIODS_IN_YEAR[unit])
+    months = np.datetime64(_ORIGIN, "M") + 12 * years
+    if unit == "w":
+        days = months.astype("datetime64[D]") + 7 * within
+    else:
+        days = months + within * (12 // _PERIODS_IN_YEAR[unit])
+    return pa.chunked_array([pa.array(days.astype("datetime64[us]"), mask=periods.is_null().to_numpy())])

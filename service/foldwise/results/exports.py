@@ -1,0 +1,129 @@
+"""Writes a result table as CSV or Parquet, in flat memory. It runs in the pool, since it needs Arrow."""
+
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from foldwise.results import flat
+from foldwise.results.predictions import all_blocks, error_blocks
+from foldwise.results.tables import TABLES, Reading, head_of
+
+_FIRST_BATCH = 100
+_CELLS_IN_BATCH = 100_000
+# A spreadsheet skips blanks, then runs what starts with one of these signs.
+_FORMULA = r"^([\t\r]|\s*[=+\-@])"
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
+
+Batches = Iterator[tuple[int, flat.Batch]]
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def export_table(name: str, reading: Reading, file: Path, most_cells: float) -> bool:
+    """Gives up past `most_cells`."""
+    model = TABLES[name].item
+    shape = flat.shape_of(model)
+    try:
+        if name == "predictions":
+            write_table(_up_to(most_cells, _predictions(reading, shape)), shape, file)
+        else:
+            rows = flat.rows_of((item for _, item in TABLES[name].read(reading)), model)
+            write_table(spooled(_up_to(most_cells, batches_of(rows, shape))), shape, file)
+    except _TooLarge:
+        return False
+    return True
+
+
+def _up_to(cells: float, batches: Batches) -> Batches:
+    for length, batch in batches:
+        if (cells := cells - length * len(batch)) < 0:
+            raise _TooLarge
+        yield length, batch
+
+
+def batches_of(rows: Iterable[dict[str, Any]], shape: flat.Group) -> Batches:
+    length, rest = _FIRST_BATCH, iter(rows)
+    while taken := list(islice(rest, length)):
+        batch: flat.Batch = {}
+        shape.take(taken, batch)
+        yield len(taken), batch
+        length = max(_FIRST_BATCH, _CELLS_IN_BATCH // len(batch))
+
+
+def spooled(batches: Batches) -> Batches:
+    """The last item may bring a new column, so the batches wait on disk until all are seen."""
+    with tempfile.TemporaryFile() as spool:
+        count = 0
+        for batch in batches:
+            pickle.dump(batch, spool)
+            count += 1
+        spool.seek(0)
+        for _ in range(count):
+            yield pickle.load(spool)
+
+
+def _predictions(reading: Reading, shape: flat.Group) -> Batches:
+    """Its columns are known from the classes, so nothing has to wait."""
+    links = [(link, reading.task(link)) for link, _ in reading.links()]
+    shape.take_block({"scores": {label: [] for _, task in links for label in task.classes}}, {})
+    blocks_of = error_blocks if reading.filters.get("wrong") else all_blocks
+    for link, task in links:
+        labels, texts = task.classes, pa.array(task.classes)
+        for block in blocks_of(reading.connection, link.cell, task):
+            records, batch = block.records, dict[str, Any]()
+            columns = {name: pa.repeat(it, len(block)) for name, it in head_of(link).items()} | {
+                "repeat": block.repeats,
+                "fold": block.folds,
+                "row": records["row"],
+                **({"id": block.ids} if len(block.ids) else {}),
+                "actual": texts.take(records["actual"]),
+                "predicted": texts.take(records["predicted"]),
+                "scores": dict(zip(labels, records["scores"].T, strict=True)),
+            }
+            shape.take_block(columns, batch)
+            yield len(block), batch
+
+
+def write_table(batches: Batches, shape: flat.Group, file: Path) -> None:
+    """`shape` must be whole once the first batch is made."""
+    first = list(islice(batches, 1))
+    columns = list(shape.columns())
+    schema, is_csv = pa.schema((it.name, it.type) for it in columns), file.suffix == ".csv"
+    with (
+        pyarrow.csv.CSVWriter(file, schema)
+        if is_csv
+        else pyarrow.parquet.ParquetWriter(file, schema, compression="zstd", write_statistics=False)
+    ) as writer:
+        for length, batch in chain(first, batches):
+            if not file.exists():
+                raise FileNotFoundError("The client has left.")
+            arrays = [_finite(column.array(batch, length)) for column in columns]
+            writer.write_table(pa.table(list(map(_inert, arrays)) if is_csv else arrays, schema=schema))
+
+
+def _finite(values: pa.Array) -> pa.Array:
+    """As in JSON, what is undefined is null."""
+    return pc.if_else(pc.is_finite(values), values, None) if values.type == pa.float64() else values
+
+
+def _inert(values: pa.Array) -> pa.Array:
+    """An apostrophe makes a spreadsheet take the cell for text."""
+    if values.type != pa.string():
+        return values
+    coded = values.dictionary_encode()
+    texts = coded.dictionary
+    would_run = pc.and_not(
+        pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER)
+    )
+    return pc.if_else(would_run, pc.binary_join_element_wise("'", texts, ""), texts).take(coded.indices)

@@ -1,0 +1,89 @@
+"""Which pictures an experiment has. Listing them draws nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from foldwise.results.study import Board, Entry, Study
+
+REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class Picture:
+    kind: str
+    board: Board
+    entries: list[Entry]  # The models in it.
+    dataset: str | None
+    split: str | None = None
+    model: str | None = None
+    # Of the first model that it could show, so that a name outlasts the run's progress.
+    position: int | None = None
+    is_of_sweep: bool = False
+
+    @property
+    def name(self) -> str:
+        position = self.board.position if self.position is None else self.position
+        return f"{self.kind}-{'sweep-' if self.is_of_sweep else ''}{position}"
+
+
+def pictures_of(study: Study) -> Iterator[Picture]:
+    if len(study.by_dataset) > 1:
+        ranked = {row["split"] for row in study.read("rankings")}
+        for board in next(iter(study.by_dataset.values())):
+            if board.split in ranked:
+                yield Picture("critical_difference", board, [], None, board.split)
+    for dataset, boards in study.by_dataset.items():
+        scored = [entry for board in boards for entry in board.models]
+        if (len(boards) > 1 and scored) or any(_has_spread(entry) for entry in scored):
+            yield Picture("splits", boards[0], scored, dataset)
+        for board in boards:
+            yield from _of_models(board)
+            yield from _of_sweeps(study, board)
+            yield from _of_board(board)
+        if boards[0].entries[0].has("projection"):
+            yield Picture("projection", boards[0], boards[0].entries[:1], dataset)
+        if any(spec["name"] == dataset and spec["features"] for spec in study.spec["datasets"]):
+            yield Picture("features", boards[0], boards[0].entries[:1], dataset)
+
+
+def _has_spread(entry: Entry) -> bool:
+    return entry.score["basis"] == "mean" and entry.score["n"] > 1
+
+
+def _of_board(board: Board) -> Iterator[Picture]:
+    with_scores = [it for it in board.models if it.job.model.scores != "none"]
+    shown = {
+        "leaderboard": board.models,
+        "roc": with_scores,
+        "precision_recall": with_scores,
+        "calibration": [it for it in with_scores if it.job.model.scores == "probability"],
+        "threshold": with_scores,
+        "learning": [it for it in board.models if it.has("learning_curve")],
+        "importance": [it for it in board.models if it.has("importance")],
+        "decision_boundary": [it for it in board.members(None) if it.has("decision_boundary")],
+    }
+    for kind, entries in shown.items():
+        if entries:
+            yield Picture(kind, board, entries, board.dataset, board.split)
+
+
+def _of_sweeps(study: Study, board: Board) -> Iterator[Picture]:
+    for sweep in study.sweeps.values():
+        members = board.members(sweep)
+        first = next((it.link.position for it in board.entries if it.sweep is sweep), None)
+        shown = {
+            "validation": members,
+            "decision_boundary": [it for it in members if it.has("decision_boundary")],
+        }
+        for kind, entries in shown.items():
+            if entries:
+                yield Picture(kind, board, entries, board.dataset, board.split, sweep["name"], first, True)
+
+
+def _of_models(board: Board) -> Iterator[Picture]:
+    for entry in board.entries:
+        if entry.has_succeeded:
+            for kind in ("validation", "confusion") if entry.job.model.tune else ("confusion",):
+                yield Picture(
+                    kind, board, [entry], board.dataset, board.split, entry.name, entry.link.position
+                )

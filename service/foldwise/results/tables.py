@@ -1,0 +1,301 @@
+"""The result tables: each is one entry in TABLES, and yields its items in a fixed order with their keys."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Connection, Table
+
+from foldwise.catalog.metrics import METRICS, ONE_ROW
+from foldwise.evaluation.scores import TRAIN_PREFIX
+from foldwise.evaluation.tasks import AnyTask
+from foldwise.evaluation.tasks.task import Task
+from foldwise.results import derived_tables
+from foldwise.results import items as shapes
+from foldwise.results.keys import START, Key, Keyed
+from foldwise.results.predictions import Block, error_blocks
+from foldwise.results.study import Study
+from foldwise.spec.base import Text
+from foldwise.spec.comparisons import NUMBERS, PAIR, REASONS, VERDICTS
+from foldwise.spec.findings import Finding
+from foldwise.store import results, tables, verdicts
+from foldwise.store.database import AnyRow
+
+_NO_SUMMARY = dict.fromkeys(("test", "train", "fit_seconds", "predict_seconds"))
+_NO_INTERVAL = (None, None, None)
+
+
+class Filters(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    dataset: Text | None = None
+    split: Text | None = None
+    model: Text | None = None
+
+
+class PredictionFilters(Filters):
+    wrong: bool = Field(default=False, description="Keeps each model's errors, the most confident first.")
+
+
+class KindFilters(Filters):
+    kind: Text | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    connection: Connection
+    experiment: AnyRow
+    filters: Mapping[str, Any]
+    since: Key = START
+    base_url: str = "/"
+
+    def wants(self, link: AnyRow) -> bool:
+        place = self.place("dataset", "split", "model")
+        return link.position >= self.since[0] and all(getattr(link, it) == place[it] for it in place)
+
+    def place(self, *names: str) -> dict[str, str]:
+        return {name: self.filters[name] for name in names if name in self.filters}
+
+    def links(self) -> Iterator[tuple[AnyRow, Key]]:
+        """Each cell that is asked for, and the key to start from within it."""
+        place = self.place("dataset", "split", "model")
+        for link in results.links_of(self.connection, self.experiment.number, **place):
+            if self.wants(link):
+                yield link, self.since[1:] if link.position == self.since[0] else ()
+
+    def task(self, link: AnyRow) -> AnyTask:
+        return results.job_of(self.connection, link.cell).task
+
+    def asked(self, by_metric: dict[str, Any] | None) -> Any:
+        """The entries of the experiment's own metrics. A cell that it shares may have more."""
+        metrics = self.experiment.metrics
+        return by_metric and {
+            name: value for name, value in by_metric.items() if name.removeprefix(TRAIN_PREFIX) in metrics
+        }
+
+
+@dataclass(frozen=True)
+class ResultTable:
+    item: type[BaseModel]
+    read: Callable[[Reading], Keyed]
+    description: str
+    filters: type[Filters] = Filters
+    # Whether a page with these filters reads all of a model's predictions, and so belongs in the pool.
+    is_heavy: Callable[[Mapping[str, Any]], bool] = lambda filters: False
+
+
+def head_of(link: AnyRow) -> dict[str, Any]:
+    return {"dataset": link.dataset, "split": link.split, "model": link.model}
+
+
+def _summary(reading: Reading) -> Keyed:
+    cells = results.summaries_of(reading.connection, reading.experiment.number)
+    ranks = _ranks(cells, reading.experiment.metric)
+    for cell in filter(reading.wants, cells):
+        state = {
+            "status": cell.status,
+            "error": cell.error,
+            "rank": ranks.get(cell.position),
+            "reused": cell.reused,
+        }
+        yield (cell.position,), head_of(cell) | state | _with_intervals(reading, cell)
+
+
+def _ranks(cells: Sequence[AnyRow], metric: str) -> dict[int, int]:
+    """By position, within each dataset and split. Equal scores share a rank."""
+    ranks: dict[int, int] = {}
+    for _, board in groupby(cells, attrgetter("dataset", "split")):
+        scores = {it.position: it.summary["test"][metric]["value"] for it in board if it.summary}
+        scores = {position: score for position, score in scores.items() if score is not None}
+        faults = -METRICS[metric].merit(np.array(list(scores.values())))
+        ranks |= zip(scores, (1 + np.sort(faults).searchsorted(faults)).tolist(), strict=True)
+    return ranks
+
+
+def _with_intervals(reading: Reading, cell: AnyRow) -> dict[str, Any]:
+    if not cell.summary:
+        return _NO_SUMMARY
+    summary = cell.summary | {side: reading.asked(cell.summary[side]) for side in ("test", "train")}
+    for side, bounds in (("test", cell.bounds or {}), ("train", {})):
+        for name, score in (summary[side] or {}).items():
+            score["low"], score["high"], score["interval"] = bounds.get(name, _NO_INTERVAL)
+    return summary
+
+
+def _folds(reading: Reading) -> Keyed:
+    for link, since in reading.links():
+        head, nulls = (
+            head_of(link),
+            reading.asked(dict.fromkeys(results.get_cell(reading.connection, link.cell).metrics)),
+        )
+        for row in results.rows_of(reading.connection, tables.folds, link.cell, since):
+            fold = row._mapping
+            test, train = fold["test"], fold["train"]
+            yield (
+                (link.position, fold["position"]),
+                head
+                | {name: fold[name] for name in ("repeat", "fold", "n_train", "n_test", "params")}
+                | {
+                    "test": {name: test.get(name) for name in nulls},
+                    "train": None if train is None else {name: train.get(name) for name in nulls},
+                    "undefined": {name: ONE_ROW for name in nulls if name not in test}
+                    | reading.asked(fold["undefined"]),
+                    "fit_seconds": fold["fit_seconds"],
+                    "predict_seconds": fold["predict_seconds"],
+                },
+            )
+
+
+def _predictions(reading: Reading) -> Keyed:
+    read = _errors if reading.filters.get("wrong") else _held_out
+    for link, since in reading.links():
+        head = head_of(link)
+        for key, item in read(reading.connection, link.cell, reading.task(link), since):
+            yield (link.position, *key), head | item
+
+
+def _held_out(connection: Connection, cell: int, task: Task, since: Key) -> Keyed:
+    for chunk in results.rows_of(connection, tables.predictions, cell, since, batch=2):
+        first = since[2] if since[:2] == (chunk.position, chunk.chunk) else 0
+        for offset, item in enumerate(Block.of([chunk], task)[first:].items(task), first):
+            yield (chunk.position, chunk.chunk, offset), item
+
+
+def _errors(connection: Connection, cell: int, task: Task, since: Key) -> Keyed:
+    first = since[0] if since else 0
+    items = (item for block in error_blocks(connection, cell, task, first) for item in block.items(task))
+    return (((rank,), item) for rank, item in enumerate(items, first))
+
+
+def _stored_items(table: Table, reading: Reading) -> Keyed:
+    key = [column.name for column in table.primary_key if column.name != "cell"]
+    for link, since in reading.links():
+        for row in results.rows_of(reading.connection, table, link.cell, since):
+            yield (link.position, *(getattr(row, name) for name in key)), head_of(link) | row.item
+
+
+def _candidates(reading: Reading) -> Keyed:
+    for key, item in _stored_items(tables.candidates, reading):
+        yield key, item | {side: reading.asked(item[side]) for side in ("validation", "train")}
+
+
+def _comparisons(reading: Reading) -> Keyed:
+    """The filter `model` keeps the pairs in which a model is `model`, and not those in which it is `other`."""
+    connection, experiment = reading.connection, reading.experiment
+    rivals = results.links_of(connection, experiment.number, **reading.place("dataset", "split"))
+    names = {link.position: link.model for link in rivals}
+    for link, since in reading.links():
+        if (row := verdicts.comparisons_of(connection, experiment.number, link.position)) is None:
+            continue
+        pairs = np.frombuffer(row.packed, PAIR)
+        for _, other, *numbers, verdict, doubt in pairs[pairs["other"] >= (since or (0,))[0]].tolist():
+            yield (
+                (link.position, other),
+                head_of(link)
+                | {"other": names[other], "metric": experiment.metric, "method": row.method}
+                | {name: it if math.isfinite(it) else None for name, it in zip(NUMBERS, numbers, strict=True)}
+                | {"verdict": VERDICTS[verdict], "reason": REASONS[doubt]},
+            )
+
+
+def _analysed_items(table: Table, reading: Reading) -> Keyed:
+    for link, since in reading.links():
+        items = verdicts.items_of(reading.connection, table, reading.experiment.number, link.position)
+        for position in range(since[0] if since else 0, len(items)):
+            yield (link.position, position), head_of(link) | items[position]
+
+
+def _rankings(reading: Reading) -> Keyed:
+    for row in verdicts.rankings_of(reading.connection, reading.experiment.number, reading.since[0]):
+        if all(row.item[name] in (value, None) for name, value in reading.filters.items()):
+            yield (row.position,), row.item
+
+
+def _findings(reading: Reading) -> Keyed:
+    for row in results.findings_of(
+        reading.connection, reading.experiment.number, reading.filters, reading.since[0]
+    ):
+        yield (row.position,), row.item
+
+
+def study_of(connection: Connection, experiment: AnyRow, base_url: str = "/") -> Study:
+    def read(name: str, **filters: Any) -> Iterator[dict[str, Any]]:
+        return (item for _, item in TABLES[name].read(Reading(connection, experiment, filters)))
+
+    return Study(connection, experiment, read, f"{base_url}v1/experiments/{experiment.id}")
+
+
+def _of_study(rows: Callable[[Study, Mapping[str, Any], Key], Keyed], reading: Reading) -> Keyed:
+    study = study_of(reading.connection, reading.experiment, reading.base_url)
+    return rows(study, reading.filters, reading.since)
+
+
+TABLES = {
+    "summary": ResultTable(shapes.SummaryRow, _summary, "Each model under each split: the leaderboard."),
+    "folds": ResultTable(shapes.FoldRow, _folds, "Each fit, with its scores."),
+    "predictions": ResultTable(
+        shapes.PredictionRow,
+        _predictions,
+        "Each held-out row, in the order of its fold.",
+        PredictionFilters,
+        lambda filters: filters["wrong"],
+    ),
+    "classes": ResultTable(
+        shapes.ClassRow, partial(_stored_items, tables.classes), "Each class, over all held-out predictions."
+    ),
+    "candidates": ResultTable(
+        shapes.CandidateRow,
+        _candidates,
+        "Each tuning candidate in each outer fold.",
+    ),
+    "comparisons": ResultTable(
+        shapes.ComparisonRow, _comparisons, "Each pair of models, tested on `metric`."
+    ),
+    "rankings": ResultTable(
+        shapes.RankingRow, _rankings, "Each model over all datasets, if there are several."
+    ),
+    "segments": ResultTable(
+        shapes.SegmentRow, partial(_analysed_items, tables.segments), "Each value of each segment column."
+    ),
+    "requirements": ResultTable(
+        shapes.RequirementRow,
+        partial(_analysed_items, tables.requirements),
+        "Each line of `require`, on each dataset and split.",
+    ),
+    "findings": ResultTable(Finding, _findings, "What to know before trusting the scores."),
+    "curves": ResultTable(
+        shapes.CurveRow,
+        partial(_of_study, derived_tables.curve_rows),
+        "Each curve, as points.",
+        KindFilters,
+        lambda filters: True,
+    ),
+    "importances": ResultTable(
+        shapes.ImportanceRow,
+        partial(_of_study, derived_tables.importance_rows),
+        "Each feature of each model, the most important first. It needs the diagnostic `importance`.",
+    ),
+    "diagnostics": ResultTable(
+        shapes.DiagnosticRow,
+        partial(_of_study, derived_tables.diagnostic_rows),
+        "How far each diagnostic has come, or why it failed.",
+        KindFilters,
+    ),
+    "models": ResultTable(
+        shapes.ModelRow,
+        partial(_of_study, derived_tables.model_rows),
+        "Each model, tuned and fitted on all rows. It needs the diagnostic `final_model`.",
+    ),
+    "plots": ResultTable(
+        shapes.PlotRow,
+        partial(_of_study, derived_tables.plot_rows),
+        "Each picture, with its address.",
+        KindFilters,
+    ),
+}
