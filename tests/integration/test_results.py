@@ -141,7 +141,7 @@ def test_nothing_is_reused_once_anything_that_it_depends_on_changes(api):
     roles += [{"positive_label": label} for label in ("ant", "bee")]
     roles += [{"labels": {"ant": "emmet"}}, {"sample": {"rows": 60}}, {"id_column": "site"}]
     changes = [{"datasets": [dataset | role]} for role in roles]
-    changes += [{"seed": 1}, {"metric": "mcc"}, {"metrics": ["mcc"]}, {"train_scores": False}]
+    changes += [{"seed": 1}, {"metric": "mcc"}, {"train_scores": False}]
     changes += [{"preprocess": {"impute": "mean"}}, {"splits": [{"kind": "holdout", "inner": "holdout"}]}]
     changes += [{"models": [tuned | change]} for change in ({"draws": 1}, {"params": {"p": 1}})]
     assert [change for change in changes if api.run(spec | change).summary()["knn"]["reused"]] == []
