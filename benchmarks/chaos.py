@@ -51,7 +51,7 @@ def run_chaos(stack, experiments, faults, seed, at_once=1):
         ]
         _strike(stack, due, chance, outcome)
     for spec, experiment in zip(specs, disturbed, strict=True):
-        _patiently(stack, lambda it=experiment: it.refresh(wait=5)["status"] in FINAL)
+        _patiently(stack, lambda awaited=experiment: awaited.refresh(wait=5)["status"] in FINAL)
         spec["name"] = f"calm twin of {experiment['id']}"
     for calm, experiment in zip([_submit(stack, spec) for spec in specs], disturbed, strict=True):
         if _state(experiment) != _state(calm.wait()):
@@ -88,7 +88,7 @@ def _patiently(stack, ask):
         try:
             return ask()
         except (httpx.TransportError, httpx.HTTPStatusError):
-            assert all(it.popen.poll() is None for it in stack.processes), stack.logs()[-2000:]
+            assert all(process.popen.poll() is None for process in stack.processes), stack.logs()[-2000:]
 
     return wait_until(answer, _PATIENCE_SECONDS)
 
@@ -125,7 +125,7 @@ def main():
     parser.add_argument("--stack", choices=["embedded", "team"], help="default: both")
     options = parser.parse_args()
     passed = True
-    for kind in (it for it in (Embedded, Team) if options.stack in (None, it.__name__.lower())):
+    for kind in (kind for kind in (Embedded, Team) if options.stack in (None, kind.__name__.lower())):
         with tempfile.TemporaryDirectory() as folder, kind(Path(folder), tricks=True) as stack:
             outcome = run_chaos(stack, options.experiments, options.faults, options.seed)
             tracebacks = stack.logs().count("Traceback")

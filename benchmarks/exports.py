@@ -1,6 +1,6 @@
 """Whole tables as files: time beside pandas writing the same rows, and memory at two sizes.
 
-Then the second study's reproduce.py, which takes too long for the tests.
+Then the reproduce.py of examples/covertype.json, which takes too long for the tests.
 """
 
 import os
@@ -27,7 +27,7 @@ def _download(client, url, file):
 
 def _measure(stack, url, file):
     """The seconds, and the peak size of the largest of the API's processes."""
-    family = [it for it in stack.family() if it not in (*stack.workers(), *stack.fitters())]
+    family = [process for process in stack.family() if process not in (*stack.workers(), *stack.fitters())]
     with sampling(lambda: max(resident_bytes(family).values())) as sizes:
         return seconds(lambda: _download(stack.client, url, file)), max(sizes)
 

@@ -65,7 +65,7 @@ def _memory(folder):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         theirs = pool.submit(_peer_peak, path, resolved).result()
     print(
-        f"Peak memory on 500,000 × 50: {ours / 1e6:.0f} MB, the peer {theirs / 1e6:.0f} MB, {ours / theirs:.2f}× (1.5×)"
+        f"Peak memory on 500,000 × 50: {ours / 1e6:.0f} MB, the peer {theirs / 1e6:.0f} MB, {ours / theirs:.2f}×"
     )
 
 

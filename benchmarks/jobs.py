@@ -35,7 +35,9 @@ def load(name, client):
     file, target, options = _FILES[name]
     path = Path(os.environ["FOLDWISE_TEST_DATA"], file)
     frame = pd.read_csv(path, float_precision="round_trip", **options)
-    frame.columns = [f"column_{it + 1}" if isinstance(it, int) else it for it in frame.columns]
+    frame.columns = [
+        f"column_{column + 1}" if isinstance(column, int) else column for column in frame.columns
+    ]
     return frame, {"id": client.upload(path, name)["id"], "target": target}
 
 
@@ -44,7 +46,6 @@ class Job:
     title: str
     data: str
     spec: dict
-    target: float | None = None
     dataset: dict = field(default_factory=dict)
 
     @property
@@ -72,21 +73,23 @@ _FIVE_FOLD = {"kind": "kfold", "folds": 5}
 _ALL_SCORES = {"metrics": None, "train_scores": True}
 _LINEAR = ("logistic_regression", "linear_svm", "lda", "qda", "bernoulli_nb", "multinomial_nb")
 
-STUDIES = {
-    "first": Job("First study, every metric", "breast_cancer", example("splits") | {"metrics": None}, 4),
-    "second": Job("Second study: Covertype, tuned", "covertype", example("covertype"), 2, sample(20_000)),
+EXAMPLES = {
+    "splits": Job(
+        "Five models, three splits, every metric", "breast_cancer", example("splits") | {"metrics": None}
+    ),
+    "covertype": Job(
+        "Tuned models, 20,000 rows of Covertype", "covertype", example("covertype"), sample(20_000)
+    ),
     "svm": Job(
         "Tuned SVM, 10,000 training rows",
         "covertype",
         on({"kind": "holdout", "test_size": 0.2}, tuned("svm", C=[1, 10, 100])),
-        2,
         sample(12_500),
     ),
-    "third": Job(
-        "Third study's search",
+    "choose_k": Job(
+        "Search for kNN's k",
         "breast_cancer",
         on("holdout", example("choose_k")["models"][0], metric="f1"),
-        20,
     ),
 }
 
@@ -166,9 +169,9 @@ SUITE = {
 DEFAULTS = {
     "defaults_small": Job("Default spec, breast cancer", "breast_cancer", _ALL_SCORES),
     "defaults_telco": Job("Default spec, Telco", "telco", _ALL_SCORES),
-    "defaults_third": Job(
-        "Third study's search, default scores", "breast_cancer", STUDIES["third"].spec | _ALL_SCORES
+    "defaults_choose_k": Job(
+        "Search for kNN's k, default scores", "breast_cancer", EXAMPLES["choose_k"].spec | _ALL_SCORES
     ),
 }
 
-JOBS = STUDIES | SUITE | DEFAULTS
+JOBS = EXAMPLES | SUITE | DEFAULTS

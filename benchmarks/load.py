@@ -85,7 +85,7 @@ def main():
     parser.add_argument("--stack", choices=["embedded", "team"], help="default: both")
     options = parser.parse_args()
     passed = True
-    for kind in (it for it in (Embedded, Team) if options.stack in (None, it.__name__.lower())):
+    for kind in (kind for kind in (Embedded, Team) if options.stack in (None, kind.__name__.lower())):
         print(kind.__name__)
         with tempfile.TemporaryDirectory() as folder, kind(Path(folder)) as stack:
             passed &= not options.experiments or over_many_experiments(stack, options.experiments)

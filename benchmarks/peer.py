@@ -122,7 +122,7 @@ def _learner(model, seed, way):
     learner = getattr(import_module(module), name)(**model["params"])
     own = {"random_state": seed, "n_jobs": way.learner_jobs}
     return learner.set_params(
-        **{key: it for key, it in own.items() if key in learner.get_params() and it is not None}
+        **{key: value for key, value in own.items() if key in learner.get_params() and value is not None}
     )
 
 
@@ -141,8 +141,8 @@ def _estimator(data, spec, split, model, way):
     if not model["tune"]:
         return Pipeline(steps)
     grid = {
-        key: it if isinstance(it, list) else range(it["from"], it["to"] + 1)
-        for key, it in model["tune"].items()
+        key: values if isinstance(values, list) else range(values["from"], values["to"] + 1)
+        for key, values in model["tune"].items()
     }
     return model_selection.GridSearchCV(
         Pipeline(steps),
@@ -221,7 +221,7 @@ def run(frame, spec):
     for split in spec["splits"]:
         for model in spec["models"] + baseline:
             timed = {way: _timed(data, spec, split, model, way) for way in _ways(split, model)}
-            stock = [it for way, it in timed.items() if not way.accelerated]
+            stock = [result for way, result in timed.items() if not way.accelerated]
             result.seconds += min(timed.values())[0]
             result.stock_seconds += min(stock)[0]
             values[split["name"], model["name"]] = stock[0][1]

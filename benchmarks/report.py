@@ -1,4 +1,4 @@
-"""The first study's report: the first time, again, and what other requests feel meanwhile."""
+"""The report of examples/splits.json: the first time, again, and what other requests feel meanwhile."""
 
 import tempfile
 import time
@@ -32,10 +32,10 @@ def report():
         client, spec = stack.client, example("splits") | {"reuse": True}
         first, twin = client.run(spec), client.run(spec)
         loaded = len(having_loaded(stack.family(), "matplotlib"))
-        print(f"Processes that hold matplotlib after a run that asked for no picture: {loaded} (0)")
+        print(f"Processes that hold matplotlib after a run that asked for no picture: {loaded}")
         # Nothing is warm: the process that draws is started by this request.
         cold, again = (_seconds(partial(client.get, f"{first.url}/report.html")) for _ in range(2))
-        print(f"The first study's report: {cold:.2f} s (under 5), then {again * 1000:.0f} ms")
+        print(f"The report: {cold:.2f} s, then {again * 1000:.0f} ms")
 
         requests = {
             "reading a summary": partial(client.get, f"{first.url}/summary"),

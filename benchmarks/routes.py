@@ -30,13 +30,15 @@ def _table(rows, columns=8, classes=2):
 
 
 def _rows(rows):
-    table = _table(rows).assign(key=lambda it: it.index.map("k{}".format), region=lambda it: it.index % 7)
+    table = _table(rows).assign(
+        key=lambda frame: frame.index.map("k{}".format), region=lambda frame: frame.index % 7
+    )
     return table, {"id_column": "key", "categorical": ["region"], "segments": ["region"]}, _CHEAP
 
 
 def _groups(groups):
     return (
-        _table(groups * 3).assign(person=lambda it: it.index // 3),
+        _table(groups * 3).assign(person=lambda frame: frame.index // 3),
         {"group": "person"},
         {**_CHEAP, "splits": ["kfold"]},
     )
@@ -59,12 +61,15 @@ def _candidates(count):
 # The larger size, and what makes a table, its entry in the spec and the rest of the spec.
 SHAPES = {
     "rows": (3_000_000, _rows),
-    "columns": (45_000, lambda it: (_table(200, it), {}, _CHEAP | {"models": ["naive_bayes", "knn"]})),
-    "classes": (500, lambda it: (_table(30 * it, classes=it), {}, _CHEAP)),
+    "columns": (
+        45_000,
+        lambda columns: (_table(200, columns), {}, _CHEAP | {"models": ["naive_bayes", "knn"]}),
+    ),
+    "classes": (500, lambda classes: (_table(30 * classes, classes=classes), {}, _CHEAP)),
     "groups": (100_000, _groups),
     "folds": (
         10_000,
-        lambda it: (_table(it, 2), {}, {"models": ["naive_bayes"], "splits": ["leave_one_out"]}),
+        lambda rows: (_table(rows, 2), {}, {"models": ["naive_bayes"], "splits": ["leave_one_out"]}),
     ),
     "models": (490, _models),
     "candidates": (5_000, _candidates),
@@ -98,7 +103,7 @@ def _walk(client, table, entry, spec):
     files = [f"{name}.csv" for name in own if "." not in name and name != "predictions"]
     urls = {name: f"{experiment.url}/{name}" for name in (*own, *files, *_FILES)}
     urls |= {f"dataset{end}": f"/v1/datasets/{dataset}{end}" for end in ("", "/rows", ".parquet")}
-    for name, url in (urls | {"experiment": experiment.url} | {it: it for it in _SERVICE}).items():
+    for name, url in (urls | {"experiment": experiment.url} | {path: path for path in _SERVICE}).items():
         clock.time(name, _download, client, url)
     clock.time("delete", lambda: client.delete(experiment.url).raise_for_status())
     clock.time("delete dataset", lambda: client.delete(f"/v1/datasets/{dataset}").raise_for_status())
@@ -108,8 +113,8 @@ def _walk(client, table, entry, spec):
 def _report_shape(stack, name):
     size, make = SHAPES[name]
     small = _walk(stack.client, *make(size // 10))
-    api = [it for it in stack.family() if it.pid == stack.api.popen.pid]
-    with sampling(lambda: max(it.memory_info().rss for it in still_running(api))) as sizes:
+    api = [process for process in stack.family() if process.pid == stack.api.popen.pid]
+    with sampling(lambda: max(process.memory_info().rss for process in still_running(api))) as sizes:
         large = _walk(stack.client, *make(size))
     print(f"{size // 10:,} → {size:,} {name}; the API process peaks at {max(sizes) / 1e6:.0f} MB")
     for route in sorted(large, key=large.get, reverse=True):

@@ -41,13 +41,15 @@ def _fill(database):
                 insert(tables.experiments), experiment | {"number": number, "id": f"copy{number}"}
             )
             connection.execute(
-                insert(tables.cells), [it | {"number": it["number"] + 2 * number} for it in cells]
+                insert(tables.cells), [row | {"number": row["number"] + 2 * number} for row in cells]
             )
             connection.execute(
                 insert(tables.links),
-                [it | {"experiment": number, "cell": it["cell"] + 2 * number} for it in links],
+                [row | {"experiment": number, "cell": row["cell"] + 2 * number} for row in links],
             )
-            connection.execute(insert(tables.folds), [it | {"cell": it["cell"] + 2 * number} for it in folds])
+            connection.execute(
+                insert(tables.folds), [row | {"cell": row["cell"] + 2 * number} for row in folds]
+            )
         return connection.scalar(select(func.count()).select_from(tables.folds))
 
 
@@ -78,7 +80,7 @@ def _measure(stack):
         full = _milliseconds(client, url)
         print(
             f"{type(stack).__name__}, {name}: {new[name]:.1f} ms new, "
-            f"{full:.1f} ms with {stored:,} fold rows, {full / new[name]:.2f}× (2×)"
+            f"{full:.1f} ms with {stored:,} fold rows, {full / new[name]:.2f}×"
         )
 
 

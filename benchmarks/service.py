@@ -21,7 +21,7 @@ from tests.harness.examples import example
 from tests.harness.stacks import Embedded
 
 _IDLE_SECONDS = 10
-_FIRST = example("splits") | {"train_scores": False}
+_SPLITS = example("splits") | {"train_scores": False}
 _LONG = {
     "datasets": ["digits"],
     "splits": [{"kind": "kfold", "repeats": 3}],
@@ -34,7 +34,7 @@ _AVERAGED = [
 
 
 def _cross_validate_script(n_jobs):
-    """The first study as `cross_validate` with scikit-learn's named scorers, for the scores that each fold defines."""
+    """examples/splits.json as `cross_validate` with scikit-learn's named scorers, for the scores that each fold defines."""
     x, y = datasets.load_breast_cancer(return_X_y=True)
     learners = [DecisionTreeClassifier(random_state=42), SVC(), KNeighborsClassifier()]
     learners += [LogisticRegression(max_iter=1000), GaussianNB()]
@@ -67,17 +67,17 @@ def _scorers(model, one_row):
     }
 
 
-def _first_study(client):
+def _splits_and_reuse(client):
     _cross_validate_script(2)
-    ours = min(time_ours(client, _FIRST)[0] for _ in range(2))
+    ours = min(time_ours(client, _SPLITS)[0] for _ in range(2))
     script = min(_cross_validate_script(n_jobs) for n_jobs in (1, 2))
     print(
-        f"First study beside cross_validate with named scorers: "
-        f"{ours:.2f} s, {script:.2f} s, {script / ours:.2f}× (2.5×)"
+        f"Three splits beside cross_validate with named scorers: "
+        f"{ours:.2f} s, {script:.2f} s, {script / ours:.2f}×"
     )
-    again = time_ours(client, _FIRST | {"reuse": True})[0]
-    print(f"The same spec again, with reuse: {again:.3f} s, {again / ours:.1%} of the first run (under 5%)")
-    alone = time_ours(client, _FIRST | {"models": ["lda"], "baseline": False})[0]
+    again = time_ours(client, _SPLITS | {"reuse": True})[0]
+    print(f"The same spec again, with reuse: {again:.3f} s, {again / ours:.1%} of the first run")
+    alone = time_ours(client, _SPLITS | {"models": ["lda"], "baseline": False})[0]
     models = [
         "decision_tree",
         "svm",
@@ -86,20 +86,20 @@ def _first_study(client):
         "naive_bayes",
         {"kind": "lda", "params": {"tol": 2e-4}},
     ]
-    added = time_ours(client, _FIRST | {"models": models, "reuse": True})[0]
+    added = time_ours(client, _SPLITS | {"models": models, "reuse": True})[0]
     print(f"One model added: {added:.2f} s; that model alone: {alone:.2f} s")
 
 
 def _latency(client):
     smallest = [time_ours(client, {"datasets": ["iris"]})[0] for _ in range(5)]
-    print(f"The smallest spec on iris: {max(smallest):.2f} s at most in 5 runs (under 1 s)")
+    print(f"The smallest spec on iris: {max(smallest):.2f} s at most in 5 runs")
     lags = []
     for _ in range(5):
         ended = client.run({"datasets": ["digits"]})["finished_at"]
         lags.append((datetime.now(UTC) - datetime.fromisoformat(ended)).total_seconds())
     print(
         f"A waiting request answers {statistics.median(lags) * 1000:.0f} ms after the end, "
-        f"{max(lags) * 1000:.0f} at most (50)"
+        f"{max(lags) * 1000:.0f} at most"
     )
 
 
@@ -110,20 +110,19 @@ def _idle(stack):
     time.sleep(_IDLE_SECONDS)
     share = (sum(sum(process.cpu_times()[:2]) for process in family) - before) / _IDLE_SECONDS
     resident, held = (
-        sum(getattr(it.memory_full_info(), kind, 0) for it in family) / 1e6 for kind in ("rss", "pss")
+        sum(getattr(process.memory_full_info(), kind, 0) for process in family) / 1e6
+        for kind in ("rss", "pss")
     )
-    print(
-        f"Idle with two workers: {held:.0f} MB (under 1,000), {resident:.0f} if shared pages count in each process"
-    )
-    print(f"Idle with two workers: {share:.1%} of a core (under 3%)")
+    print(f"Idle with two workers: {held:.0f} MB, {resident:.0f} if shared pages count in each process")
+    print(f"Idle with two workers: {share:.1%} of a core")
 
 
 def report():
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder), workers=2) as stack:
-        _first_study(stack.client)
+        _splits_and_reuse(stack.client)
         _idle(stack)
         _latency(stack.client)
         two = time_ours(stack.client, _LONG)[0]
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder), workers=1) as stack:
         one = time_ours(stack.client, _LONG)[0]
-    print(f"Two workers against one: {two:.2f} s, {one:.2f} s, {one / two:.2f}× (1.8×)")
+    print(f"Two workers against one: {two:.2f} s, {one:.2f} s, {one / two:.2f}×")

@@ -89,13 +89,13 @@ def _agrees(experiment, row, values):
 
 
 def _print_row(*cells):
-    print("| " + " | ".join([*cells, *[""] * (8 - len(cells))]) + " |", flush=True)
+    print("| " + " | ".join([*cells, *[""] * (7 - len(cells))]) + " |", flush=True)
 
 
 def report(names):
     """Prints a table, and says whether all scores agreed."""
-    _print_row("Work", "Foldwise, s", "Peer, s", "Ratio", "Target", "Against stock", "In fit", "Same scores")
-    _print_row(*["---"] * 8)
+    _print_row("Work", "Foldwise, s", "Peer, s", "Ratio", "Against stock", "In fit", "Same scores")
+    _print_row(*["---"] * 7)
     timings = {}
     with counting_stack() as stack:
         peer.warm_up()
@@ -103,16 +103,15 @@ def report(names):
             if not job.can_run:
                 _print_row(job.title, "skipped: FOLDWISE_TEST_DATA is not set")
                 continue
-            it = timings[name] = time_job(stack, job)
+            timing = timings[name] = time_job(stack, job)
             _print_row(
                 job.title,
-                f"{it.ours.seconds:.2f}",
-                f"{it.peer.seconds:.2f}",
-                f"{it.ratio:.2f}×",
-                f"{job.target}×" if job.target else "",
-                f"{it.peer.stock_seconds / it.ours.seconds:.2f}×",
-                f"{it.ours.fit_seconds / (peer.CORES * it.ours.seconds):.0%}",
-                "yes" if it.same else "NO",
+                f"{timing.ours.seconds:.2f}",
+                f"{timing.peer.seconds:.2f}",
+                f"{timing.ratio:.2f}×",
+                f"{timing.peer.stock_seconds / timing.ours.seconds:.2f}×",
+                f"{timing.ours.fit_seconds / (peer.CORES * timing.ours.seconds):.0%}",
+                "yes" if timing.same else "NO",
             )
     if timings.keys() >= jobs.SUITE.keys():
         _print_suite([timings[name] for name in jobs.SUITE])
@@ -120,9 +119,12 @@ def report(names):
 
 
 def _print_suite(timings):
-    best, stock = [it.ratio for it in timings], [it.peer.stock_seconds / it.ours.seconds for it in timings]
-    for title, combine, target in (
-        ("geometric mean", statistics.geometric_mean, "2.5×"),
-        ("worst case", min, "0.9×"),
+    best, stock = (
+        [timing.ratio for timing in timings],
+        [timing.peer.stock_seconds / timing.ours.seconds for timing in timings],
+    )
+    for title, combine in (
+        ("geometric mean", statistics.geometric_mean),
+        ("worst case", min),
     ):
-        _print_row(f"Wide suite: {title}", "", "", f"{combine(best):.2f}×", target, f"{combine(stock):.2f}×")
+        _print_row(f"Wide suite: {title}", "", "", f"{combine(best):.2f}×", f"{combine(stock):.2f}×")
