@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.simulation import learners
 from benchmarks.simulation.scenarios import BLOCK, CLASSES, SPLITS
 from foldwise.evaluation.scores import combine
-from foldwise.evaluation.splits.folds import basis_of, each, make_folds
+from foldwise.evaluation.splits.folds import choose_basis, make_folds
 from foldwise.evaluation.tasks import Classification
 from foldwise.spec.splits import KFold, LeaveOneOut
 
@@ -86,7 +86,7 @@ def _divide(scenario, y, groups, scoring, random):
     time = np.arange(len(y))
     rows = _Rows(y=y, strata=y, groups=coded, classes=scoring.classes, time=time, moments=time)
     folds = make_folds(rule, rows)
-    return rule, list(each(folds)), basis_of(folds.class_counts(rows)[1])
+    return rule, list(folds), choose_basis(folds.class_counts(rows)[1])
 
 
 def _records(scoring, rows, actual, scores):

@@ -9,7 +9,7 @@ from sklearn import metrics
 
 from foldwise.catalog.metrics import METRICS
 from foldwise.evaluation.tasks import Classification
-from foldwise.reproduce.plain.scoring import of_probabilities, one_against_rest
+from foldwise.reproduce.plain.scoring import one_against_rest, probability_loss
 from foldwise.spec.splits import RULES
 from tests.harness.bare import BarePython, scores_of_script
 from tests.harness.examples import example
@@ -174,7 +174,7 @@ def test_a_metric_as_printed_is_the_metric(name):
     task = Classification(classes=["a", "b"], positive=0, costs=[(0, 1, 5.0)])
     data = SimpleNamespace(positive=0, costs=task.cost_matrix())
     names = {"np": np, "metrics": metrics, "one_against_rest": one_against_rest, "data": data}
-    names["of_probabilities"] = of_probabilities
+    names["of_probabilities"] = probability_loss
     printed = eval(
         METRICS[name].in_sklearn, names | {"actual": actual, "predicted": predicted, "scores": scores}
     )

@@ -21,7 +21,7 @@ from foldwise.evaluation.job import Data, Job
 from foldwise.evaluation.pipeline import Pipeline, PipelineStep
 from foldwise.evaluation.scores import Basis
 from foldwise.evaluation.search import Request
-from foldwise.evaluation.splits.folds import Fold, Folds, basis_of, make_folds
+from foldwise.evaluation.splits.folds import Fold, Folds, choose_basis, make_folds
 from foldwise.evaluation.tasks import AnyTask
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise.refusal import Refusal
@@ -149,9 +149,9 @@ class Workspace:
             cache.clear()
         self.machine.release()
 
-    def pass_turn(self) -> None:
+    def release_memory_lock(self) -> None:
         """Work too large to run beside more of its kind keeps nothing between units."""
-        if self.machine.has_turn:
+        if self.machine.holds_memory_lock:
             self._clear()
 
     def cell(self, number: int) -> Cell:
@@ -190,7 +190,7 @@ class Workspace:
         def make() -> tuple[Folds, Basis]:
             folds = make_folds(rule, rows, outer.fold.train)
             folds = external.keep_answered(folds, rows) if external else folds
-            return folds, basis_of(folds.class_counts(rows)[1])
+            return folds, choose_basis(folds.class_counts(rows)[1])
 
         return self._inner_folds.get((outer.key, repr(rule), external), make)
 
@@ -235,7 +235,7 @@ class Workspace:
             return part, fitting.is_finite(part)
 
         part, is_finite = self._part.get((place.key, pipeline.preparation_key), make_part)
-        fitter = self._fitter.get(pipeline.family, lambda: fitting.fitter_for(pipeline, part, self.machine))
+        fitter = self._fitter.get(pipeline.family, lambda: fitting.make_fitter(pipeline, part, self.machine))
         return fitting.run(fitter, pipeline, train_scores, is_finite)
 
     def reserve(self, cell: Cell) -> None:

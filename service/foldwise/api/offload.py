@@ -27,7 +27,7 @@ from foldwise.store import admission, datasets, experiments, renderings
 from foldwise.store.database import Database
 
 if TYPE_CHECKING:
-    from foldwise.planning.result import Planned
+    from foldwise.planning.result import PlannedExperiment
 
 _settings: Settings
 
@@ -104,9 +104,9 @@ def export(
 
 
 def print_script(experiment_id: str) -> str:
-    from foldwise.reproduce.script import script_of
+    from foldwise.reproduce.script import make_script
 
-    return script_of(_database(), experiment_id)
+    return make_script(_database(), experiment_id)
 
 
 def render(experiment_id: str, name: str) -> bytes:
@@ -121,7 +121,7 @@ def render(experiment_id: str, name: str) -> bytes:
     return content
 
 
-def _plan(spec: Spec, dry_run: bool = False) -> "Planned":
+def _plan(spec: Spec, dry_run: bool = False) -> "PlannedExperiment":
     from foldwise.planning.plan import make_plan
     from foldwise.store.sources import find_source
 

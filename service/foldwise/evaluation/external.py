@@ -12,7 +12,7 @@ from foldwise.evaluation.data.labels import spelling_among
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import MISSING
 from foldwise.evaluation.job import ModelConfig
-from foldwise.evaluation.splits.folds import Folds, Listed, each
+from foldwise.evaluation.splits.folds import FoldList, Folds
 from foldwise.evaluation.tasks import Classification
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise.python_source import Bracketed, call, column_of
@@ -67,8 +67,8 @@ class External(Candidate):
         is_answered = rows.column(self.column).codes != MISSING
         if is_answered.all():
             return folds
-        answered = (replace(fold, test=fold.test[is_answered[fold.test]]) for fold in each(folds))
-        return Listed(fold for fold in answered if len(fold.test))
+        answered = (replace(fold, test=fold.test[is_answered[fold.test]]) for fold in folds)
+        return FoldList(fold for fold in answered if len(fold.test))
 
     def source(self, rows: Rows) -> Bracketed:
         column = column_of(self.column)

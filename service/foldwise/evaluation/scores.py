@@ -21,7 +21,7 @@ class Scores:
     undefined: dict[str, str] = field(default_factory=dict)
 
 
-def mean_of(scores: Sequence[Scores], metric: str) -> float | None:
+def average_score(scores: Sequence[Scores], metric: str) -> float | None:
     """Over the folds, or the repeats, in which the metric is defined."""
     defined = [it.values[metric] for it in scores if metric in it.values]
     return float(np.add.reduce(defined)) / len(defined) if defined else None
@@ -30,7 +30,7 @@ def mean_of(scores: Sequence[Scores], metric: str) -> float | None:
 def combine(metric: str, folds: Sequence[Scores], repeats: Sequence[Scores], basis: Basis) -> dict[str, Any]:
     """`repeats` holds the score of each repeat's pooled predictions."""
     defined = [it.values[metric] for it in folds if metric in it.values]
-    mean, pooled = mean_of(folds, metric), mean_of(repeats, metric)
+    mean, pooled = average_score(folds, metric), average_score(repeats, metric)
     value, scored = (mean, folds) if basis == "mean" else (pooled, repeats)
     return {
         "value": value,

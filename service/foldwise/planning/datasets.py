@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.evaluation.data.labels import find_label, label_of
-from foldwise.evaluation.data.missing_values import with_gaps
-from foldwise.evaluation.data.rows import Rows, select_rows
-from foldwise.evaluation.data.source import Source
-from foldwise.evaluation.data.test_file import (
+from foldwise.evaluation.data.append_test_file import (
     align_test_file,
     check_test_columns,
     match_spellings,
     with_test_file,
 )
+from foldwise.evaluation.data.labels import find_label, to_label
+from foldwise.evaluation.data.missing_values import with_gaps
+from foldwise.evaluation.data.rows import Rows, select_rows
+from foldwise.evaluation.data.source import Source
 from foldwise.evaluation.job import Data, TestTable
 from foldwise.evaluation.tasks import AnyTask
 from foldwise.ingest.description import Column
@@ -99,7 +99,7 @@ def plan_dataset(
 
 
 def _missing_values(spec: DatasetSpec) -> dict[str, list[str]]:
-    return {name: sorted(map(label_of, values)) for name, values in sorted(spec.missing_values.items())}
+    return {name: sorted(map(to_label, values)) for name, values in sorted(spec.missing_values.items())}
 
 
 def _test_table(spec: DatasetSpec, training: Source, test: Source) -> TestTable:
@@ -120,7 +120,7 @@ def _test_table(spec: DatasetSpec, training: Source, test: Source) -> TestTable:
 def _renaming(labels: Mapping[str, object], source: Source, target: str, *path: str) -> dict[str, str]:
     known = source.coded(target).labels if labels else []
     return {
-        find_label(old, known, pointer_to(*path, old), target): label_of(new)
+        find_label(old, known, pointer_to(*path, old), target): to_label(new)
         for old, new in sorted(labels.items())
     }
 

@@ -13,7 +13,7 @@ from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.job import Job
 from foldwise.evaluation.splits.folds import count_folds
 from foldwise.planning.datasets import DatasetPlan
-from foldwise.planning.result import Diagnosis, PlannedCell
+from foldwise.planning.result import PlannedCell, PlannedDiagnostic
 from foldwise.refusal import Refusal, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
@@ -22,7 +22,7 @@ from foldwise.spec.splits import LeaveOneOut
 
 def plan_diagnostics(
     cells: Sequence[PlannedCell], datasets: Sequence[DatasetPlan], spec: Spec, limits: Limits
-) -> list[Diagnosis]:
+) -> list[PlannedDiagnostic]:
     """`spec` is the resolved one."""
     planned, rows_of = [], {it.name: it.rows for it in datasets}
     for kind in dict.fromkeys(spec.diagnostics):
@@ -36,7 +36,7 @@ def plan_diagnostics(
                 if kind == "final_model":
                     _check_dates(rows_of[cell.dataset])
                     cell = replace(cell, fits=cell.fits + _tuning_fits(job, rows_of[cell.dataset]))
-            planned.append(Diagnosis(kind, link, cell))
+            planned.append(PlannedDiagnostic(kind, link, cell))
     return planned
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from foldwise.arrays import Codes, Floats
 from foldwise.evaluation.data.rows import Rows
-from foldwise.evaluation.splits.folds import Folds, Partitions
+from foldwise.evaluation.splits.folds import FoldAssignment, Folds
 from foldwise.planning.drift import test_file_differs
 from foldwise.planning.survey import Survey, survey_of
 from foldwise.refusal import quote
@@ -92,7 +92,7 @@ def duplicate_rows(dataset: str, split: str, survey: Survey, twins: Codes, folds
 
 def _test_rows_with_a_twin(twins: Codes, folds: Folds) -> tuple[int, int]:
     """And all test rows, over all repeats."""
-    if not isinstance(folds, Partitions):
+    if not isinstance(folds, FoldAssignment):
         found = (np.isin(twins[fold.test], twins[fold.train], kind="table") for fold in folds)
         return sum(int(it.sum()) for it in found), sum(len(fold.test) for fold in folds)
     # Fold by fold, leave-one-out would take n² steps.

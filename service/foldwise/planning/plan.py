@@ -22,7 +22,7 @@ from foldwise.planning.models import (
     resolve_model,
     resolve_preprocess,
 )
-from foldwise.planning.result import ClassSizes, Plan, Planned, Span, SplitSizes
+from foldwise.planning.result import ClassSizes, Plan, PlannedExperiment, Span, SplitSizes
 from foldwise.planning.splits import SplitPlan, plan_split, reserved_columns, resolve_splits
 from foldwise.refusal import Refusal, collect, quote, refusing_at
 from foldwise.settings import Limits
@@ -32,7 +32,7 @@ from foldwise.spec.findings import Finding
 from foldwise.spec.models import ExternalModel, Model, sweep_of
 
 
-def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -> Planned:
+def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -> PlannedExperiment:
     """Only a dry run reads the features for findings. An experiment leaves that to its analysis."""
     datasets: list[DatasetPlan] = []
     models: list[ModelPlan] = []
@@ -62,7 +62,7 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     plan = Plan.model_construct(
         spec=resolved, fits=fits, folds=[_sizes(it) for it in splits], findings=findings
     )
-    return Planned(plan, cells, diagnoses)
+    return PlannedExperiment(plan, cells, diagnoses)
 
 
 def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan]:

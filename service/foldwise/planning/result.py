@@ -59,7 +59,7 @@ class PlannedCell:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class PlannedDiagnostic:
     """One diagnostic of one model."""
 
     kind: str
@@ -68,7 +68,7 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlannedExperiment:
     plan: Plan
     cells: list[PlannedCell]
-    diagnoses: list[Diagnosis]
+    diagnostics: list[PlannedDiagnostic]

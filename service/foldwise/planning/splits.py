@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.arrays import Codes
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.scores import Basis
-from foldwise.evaluation.splits.folds import Folds, basis_of, count_folds, make_folds
+from foldwise.evaluation.splits.folds import Folds, choose_basis, count_folds, make_folds
 from foldwise.planning.datasets import DatasetPlan
 from foldwise.refusal import Refusal, quote, refusing_at
 from foldwise.settings import Limits
@@ -55,7 +55,7 @@ class SplitPlan:
 
     @cached_property
     def basis(self) -> Basis:
-        return basis_of(self.test_counts)
+        return choose_basis(self.test_counts)
 
     @cached_property
     def tested(self) -> Codes:

@@ -11,7 +11,7 @@ from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Job
 from foldwise.evaluation.pipeline import Pipeline
-from foldwise.evaluation.splits.folds import each, make_folds
+from foldwise.evaluation.splits.folds import make_folds
 from foldwise.python_source import Bracketed, Raw, call, column_of
 from foldwise.spec.splits import Predefined, Rule, TestSet
 
@@ -21,7 +21,7 @@ def split_of(rule: Rule, rows: Rows) -> Bracketed:
         fold: Any = Raw(f"np.where(rows >= {rows.source.first_test_row}, 0, -1)")
     elif isinstance(rule, Predefined):
         numbers = np.full(len(rows), -1)
-        for made in each(make_folds(rule, rows)):
+        for made in make_folds(rule, rows):
             numbers[made.test] = made.fold
         fold = call("recode", column_of(rule.column), rows.column(rule.column).recoding(numbers.tolist()))
     else:

@@ -46,7 +46,7 @@ class Evaluation:
     job: Job
 
 
-def script_of(database: Database, experiment_id: str) -> str:
+def make_script(database: Database, experiment_id: str) -> str:
     with database.read() as connection, experiments.being_read(connection, experiment_id) as experiment:
         cells = [
             Evaluation(

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from foldwise.arrays import Codes, Floats
 from foldwise.catalog.metrics import METRICS, Counts, Ranking
 from foldwise.evaluation.tasks import Classification
-from foldwise.evaluation.tasks.thresholds import counts_at, ranking_of
+from foldwise.evaluation.tasks.thresholds import counts_at, rank_scores
 from foldwise.results.study import Entry, Item
 
 _POINTS_FOR_ALL_CLASSES = 2000
@@ -38,7 +38,7 @@ class OneAgainstRest:
 
     @cached_property
     def ranking(self) -> Ranking:
-        return ranking_of(self.is_member, self.scores)
+        return rank_scores(self.is_member, self.scores)
 
     @cached_property
     def kept(self) -> Codes:

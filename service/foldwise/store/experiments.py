@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, or_, select, update
 
-from foldwise.planning.result import Planned
+from foldwise.planning.result import PlannedExperiment
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.experiment import Spec
 from foldwise.store import advance, plans, turns, verdicts
@@ -20,7 +20,7 @@ from foldwise.store.tables import cells, datasets, experiments, tags, uses
 from foldwise.versions import current_versions
 
 
-def submit(connection: Connection, planned: Planned, idempotency: Idempotency | None = None) -> str:
+def submit(connection: Connection, planned: PlannedExperiment, idempotency: Idempotency | None = None) -> str:
     spec = planned.plan.spec
     experiment_id = secrets.token_hex(8)
     reusable = plans.find_reusable(connection, planned)

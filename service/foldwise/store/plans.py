@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, exists, insert, select, union, update
 
 from foldwise.catalog.learners import BASELINE
-from foldwise.planning.result import Diagnosis, Planned, PlannedCell
+from foldwise.planning.result import PlannedCell, PlannedDiagnostic, PlannedExperiment
 from foldwise.store import results
 from foldwise.store.database import AnyRow, among
 from foldwise.store.tables import cells, diagnostics, experiments, findings, links
@@ -36,7 +36,7 @@ class Reusable:
         return bool(self.whole(cell) or self.predictions(cell))
 
 
-def find_reusable(connection: Connection, planned: Planned) -> Reusable:
+def find_reusable(connection: Connection, planned: PlannedExperiment) -> Reusable:
     by_key: dict[str, list[AnyRow]] = {}
     if planned.plan.spec.reuse:
         keys = {cell.key for cell in _all_cells(planned)}
@@ -48,7 +48,7 @@ def find_reusable(connection: Connection, planned: Planned) -> Reusable:
     return Reusable(by_key)
 
 
-def experiment_columns(planned: Planned, reusable: Reusable) -> dict[str, Any]:
+def experiment_columns(planned: PlannedExperiment, reusable: Reusable) -> dict[str, Any]:
     """The values of an experiment's row that come from its plan."""
     return {
         "metric": planned.plan.spec.metric,
@@ -61,14 +61,14 @@ def experiment_columns(planned: Planned, reusable: Reusable) -> dict[str, Any]:
     }
 
 
-def add(connection: Connection, number: int, planned: Planned, reusable: Reusable) -> None:
+def add(connection: Connection, number: int, planned: PlannedExperiment, reusable: Reusable) -> None:
     results.add_findings(connection, number, planned.plan.findings)
     _link_cells(connection, number, planned, reusable)
-    if planned.diagnoses:
-        _link_diagnoses(connection, number, planned.diagnoses, reusable)
+    if planned.diagnostics:
+        _link_diagnoses(connection, number, planned.diagnostics, reusable)
 
 
-def replace(connection: Connection, number: int, planned: Planned) -> None:
+def replace(connection: Connection, number: int, planned: PlannedExperiment) -> None:
     remove(connection, number)
     reusable = find_reusable(connection, planned)
     connection.execute(
@@ -91,11 +91,11 @@ def select_cells(number: int) -> Any:
     return union(*(select(table.c.cell).where(table.c.experiment == number) for table in _LINKING))
 
 
-def _all_cells(planned: Planned) -> list[PlannedCell]:
-    return [*planned.cells, *(diagnosis.cell for diagnosis in planned.diagnoses)]
+def _all_cells(planned: PlannedExperiment) -> list[PlannedCell]:
+    return [*planned.cells, *(diagnosis.cell for diagnosis in planned.diagnostics)]
 
 
-def _question(planned: Planned) -> str:
+def _question(planned: PlannedExperiment) -> str:
     """A hash of all that the analysis depends on."""
     asked = planned.plan.spec.model_dump_json(
         exclude={"name", "tags", "reuse", "fit_timeout_seconds", "diagnostics"}
@@ -121,7 +121,7 @@ def _cell_numbers(connection: Connection, planned: Sequence[PlannedCell], reusab
 
 
 def _link_diagnoses(
-    connection: Connection, number: int, planned: Sequence[Diagnosis], reusable: Reusable
+    connection: Connection, number: int, planned: Sequence[PlannedDiagnostic], reusable: Reusable
 ) -> None:
     numbers = _cell_numbers(connection, [it.cell for it in planned], reusable)
     connection.execute(
@@ -134,7 +134,7 @@ def _link_diagnoses(
     )
 
 
-def _link_cells(connection: Connection, number: int, planned: Planned, reusable: Reusable) -> None:
+def _link_cells(connection: Connection, number: int, planned: PlannedExperiment, reusable: Reusable) -> None:
     numbers = _cell_numbers(connection, planned.cells, reusable)
     connection.execute(
         insert(links),

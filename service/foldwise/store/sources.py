@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from foldwise.evaluation.data.append_test_file import align_test_file, with_test_file
 from foldwise.evaluation.data.missing_values import with_gaps
 from foldwise.evaluation.data.source import Source
-from foldwise.evaluation.data.test_file import align_test_file, with_test_file
 from foldwise.evaluation.job import Data
 from foldwise.ingest import builtin
 from foldwise.ingest.description import Description

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from foldwise.planning.result import Planned
+from foldwise.planning.result import PlannedExperiment
 from foldwise.spec.findings import Finding
 
 # Stands for the cell of a step that concerns the whole experiment. No cell has this number.
@@ -110,7 +110,7 @@ class Results:
     summaries: dict[int, dict[str, Any]] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
     analysis: Analysis | None = None
-    planned: Planned | None = None
+    planned: PlannedExperiment | None = None
 
     def add(self, table: str, step: Step, /, **values: Any) -> None:
         self.rows.setdefault(table, []).append({"cell": step.cell, "position": step.fold, **values})

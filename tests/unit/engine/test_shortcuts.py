@@ -12,7 +12,7 @@ from foldwise.evaluation.pipeline import make_pipeline
 from foldwise.evaluation.tasks import Classification
 from foldwise.refusal import Refusal
 from foldwise_worker.engine import fitting
-from foldwise_worker.engine.kernels import KernelFitter
+from foldwise_worker.engine.kernel_matrix import KernelMatrixFitter
 from foldwise_worker.engine.machine import Machine
 from foldwise_worker.engine.preparing import PreparedFold
 
@@ -66,7 +66,7 @@ def both_ways(pipelines, part, cores=1, shuffle=None, sides=("test", "train")):
         np.random.default_rng(shuffle).shuffle(order)
     fitters = {}
     for pipeline in (pipelines[position] for position in order):
-        fitter = fitters.setdefault(pipeline.family, fitting.fitter_for(pipeline, part, machine_with(cores)))
+        fitter = fitters.setdefault(pipeline.family, fitting.make_fitter(pipeline, part, machine_with(cores)))
         outcome = fitting.run(fitter, pipeline, "train" in sides, is_finite=True)
         plain = pipeline.estimator.build().fit(part.x_fit, part.y_fit)
         for side in sides:
@@ -158,7 +158,7 @@ def test_an_svm_votes_from_its_decision_values(classes, kernel):
 def test_a_kernel_matrix_changes_at_most_one_label_in_a_thousand(classes, gamma, weight):
     part = random_part(classes, 2000, 8, classes, tested=2000, noise=3.0)
     pipelines = pipelines_for("svm", {"C": [0.5, 3.0]}, kernel_rows=2000, gamma=gamma, class_weight=weight)
-    assert all(KernelFitter(part, machine_with()).uses_matrix(pipeline) for pipeline in pipelines)
+    assert all(KernelMatrixFitter(part, machine_with()).uses_matrix(pipeline) for pipeline in pipelines)
     for predicted, scores, plain_predicted, plain_scores in both_ways(pipelines, part, sides=["test"]):
         assert (predicted != plain_predicted).mean() <= 0.001
         assert np.quantile(np.abs(scores - plain_scores), 0.99) < 0.01
@@ -167,8 +167,8 @@ def test_a_kernel_matrix_changes_at_most_one_label_in_a_thousand(classes, gamma,
 def test_a_kernel_matrix_gives_the_same_bits_whatever_the_grid_and_the_cores():
     part = random_part(0, 4200, 6, 3, tested=4200, noise=3.0)
     other, wanted = pipelines_for("svm", {"C": [0.3, 1.0]}, kernel_rows=5000)
-    alone = fitting.run(KernelFitter(part, machine_with(cores=1)), wanted, False, is_finite=True)
-    fitter = KernelFitter(part, machine_with(cores=2))
+    alone = fitting.run(KernelMatrixFitter(part, machine_with(cores=1)), wanted, False, is_finite=True)
+    fitter = KernelMatrixFitter(part, machine_with(cores=2))
     in_a_grid = [fitting.run(fitter, pipeline, False, is_finite=True) for pipeline in (other, wanted)][1]
     np.testing.assert_array_equal(alone.test.scores, in_a_grid.test.scores)
 
@@ -178,12 +178,14 @@ def test_a_kernel_matrix_gives_the_same_bits_whatever_the_grid_and_the_cores():
 )
 def test_no_kernel_matrix_on_few_rows_past_the_setting_or_with_few_support_vectors(rows, limit, noise):
     (pipeline,) = pipelines_for("svm", {}, kernel_rows=limit, C=10.0)
-    assert not KernelFitter(random_part(0, rows, 3, 2, noise=noise), machine_with()).uses_matrix(pipeline)
+    assert not KernelMatrixFitter(random_part(0, rows, 3, 2, noise=noise), machine_with()).uses_matrix(
+        pipeline
+    )
 
 
 def test_a_kernel_matrix_past_the_budget_fails_with_the_numbers():
     (pipeline,) = pipelines_for("svm", {}, kernel_rows=5000)
-    fitter = KernelFitter(random_part(0, 2048, 8, 2, noise=3.0), machine_with(budget=2**24))
+    fitter = KernelMatrixFitter(random_part(0, 2048, 8, 2, noise=3.0), machine_with(budget=2**24))
     with pytest.raises(Refusal, match="2,048 rows needs about 32 MiB, and the worker's budget is 16 MiB"):
         fitter.fit(pipeline)
 
@@ -191,11 +193,11 @@ def test_a_kernel_matrix_past_the_budget_fails_with_the_numbers():
 def test_large_work_takes_turns_and_small_work_does_not():
     first, second = machine_with(budget=1000), machine_with(budget=1000)
     waits = []
-    second.on_waiting = lambda: (waits.append(first.has_turn), first.release())
+    second.on_waiting = lambda: (waits.append(first.holds_memory_lock), first.release())
     first.reserve(900, "work", "")
     second.reserve(400, "work", "")
     assert not waits
     second.reserve(900, "work", "")
     assert waits[0] is True
-    assert second.has_turn
+    assert second.holds_memory_lock
     second.release()

@@ -9,7 +9,7 @@ from scipy import special
 
 from foldwise.arrays import Codes, Records
 from foldwise.catalog.metrics import ONE_ROW
-from foldwise.evaluation.scores import mean_of
+from foldwise.evaluation.scores import average_score
 from foldwise.evaluation.tasks.task import Scorer
 from foldwise.refusal import quote
 from foldwise.spec.findings import Finding
@@ -43,7 +43,7 @@ def score_segments(
     items = []
     for code, own in sorted(parts.items()):
         scores = [scorer.score_records(records) for records in own]
-        test = {name: mean_of(scores, name) for name in metrics}
+        test = {name: average_score(scores, name) for name in metrics}
         items.append(
             {
                 "column": segmenting.column,

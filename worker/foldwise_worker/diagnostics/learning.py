@@ -8,7 +8,7 @@ from typing import Any
 from foldwise.arrays import Codes
 from foldwise.catalog.diagnostics import LEARNING_SHARES
 from foldwise_worker.diagnostics.subject import Piece, Subject
-from foldwise_worker.engine.fitting import cause_of
+from foldwise_worker.engine.fitting import describe_error
 
 
 def learning_curve(subject: Subject) -> Piece:
@@ -22,7 +22,7 @@ def learning_curve(subject: Subject) -> Piece:
             if share == LEARNING_SHARES[-1]:
                 raise
             # Such as fewer rows than neighbours, or one class.
-            point["error"] = cause_of(error)
+            point["error"] = describe_error(error)
             subject.notes.append("Sizes that were too small to fit a model on are left out.")
         points.append(point)
     if subject.cell.job.search:

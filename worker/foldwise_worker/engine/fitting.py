@@ -13,7 +13,7 @@ from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise.refusal import Refusal
 from foldwise_worker.engine import prefixes
-from foldwise_worker.engine.kernels import KernelFitter
+from foldwise_worker.engine.kernel_matrix import KernelMatrixFitter
 from foldwise_worker.engine.machine import Machine
 from foldwise_worker.engine.neighbours import NeighbourFitter
 from foldwise_worker.engine.plain import Fitter
@@ -29,7 +29,7 @@ _ONE_CLASS = (
 # By the name that a learner's catalog entry gives.
 SHORTCUTS: dict[str, type[Fitter]] = {
     "neighbours": NeighbourFitter,
-    "kernel_matrix": KernelFitter,
+    "kernel_matrix": KernelMatrixFitter,
     "tree": prefixes.TreeFitter,
     "forest": prefixes.ForestFitter,
     "adaboost": prefixes.AdaBoostFitter,
@@ -50,7 +50,7 @@ class Outcome:
         return replace(self, test=decide(self.test), train=self.train and decide(self.train))
 
 
-def fitter_for(pipeline: Pipeline, part: PreparedFold, machine: Machine) -> Fitter:
+def make_fitter(pipeline: Pipeline, part: PreparedFold, machine: Machine) -> Fitter:
     shortcut = pipeline.learner.shortcut
     return (SHORTCUTS[shortcut] if shortcut else Fitter)(part, machine)
 
@@ -95,7 +95,7 @@ def _timed(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bo
         )
 
 
-def cause_of(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     if isinstance(error, Refusal):
         return error.detail
     if isinstance(error, MemoryError):

@@ -38,7 +38,7 @@ class Machine:
         self._buffer = np.empty(0)
 
     @property
-    def has_turn(self) -> bool:
+    def holds_memory_lock(self) -> bool:
         return self._turn.is_locked
 
     def reserve(self, size_bytes: float, what: str, remedy: str) -> None:
@@ -48,7 +48,7 @@ class Machine:
                 f"Out of memory: {what} needs about {size_bytes / 2**20:,.0f} MiB, and the worker's budget is "
                 f"{self._budget_bytes / 2**20:,.0f} MiB. {remedy}, or raise FOLDWISE_WORKER_MEMORY_BYTES."
             )
-        while size_bytes > self._budget_bytes / (2 * self.slots) and not self.has_turn:
+        while size_bytes > self._budget_bytes / (2 * self.slots) and not self.holds_memory_lock:
             try:
                 self._turn.acquire(timeout=0.1, poll_interval=0.01)
             except Timeout:

@@ -12,7 +12,7 @@ from foldwise import logs
 from foldwise.store import leases
 from foldwise.store.database import UNAVAILABLE
 from foldwise.store.work import Lease, Results, Unit
-from foldwise_worker.engine.fitting import cause_of
+from foldwise_worker.engine.fitting import describe_error
 from foldwise_worker.runtime import beacon
 from foldwise_worker.runtime.beacon import Beacon
 from foldwise_worker.runtime.identity import Identity
@@ -50,7 +50,7 @@ class Runner:
                 while lease := self._exchange(done):
                     with logs.about_experiment(lease.experiment_id):
                         done = self._run(lease, shown)
-                    self._workspace.pass_turn()
+                    self._workspace.release_memory_lock()
             except BaseException as error:
                 if not isinstance(error, SystemExit):
                     _log.exception("A worker process failed outside any fit, and is replaced.")
@@ -111,6 +111,6 @@ def _hand_in(connection: Connection, done: Done) -> bool:
 
 def _as_failure(done: Done, error: StatementError) -> Done:
     """Results that the database refuses would be refused again after any number of refits."""
-    cause = f"Its results could not be stored. {cause_of(error)}"
+    cause = f"Its results could not be stored. {describe_error(error)}"
     cells = {row["cell"] for rows in done.results.rows.values() for row in rows}
     return replace(done, results=Results(failures=dict.fromkeys(cells, cause) | done.results.failures))

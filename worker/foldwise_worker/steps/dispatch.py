@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from foldwise.store.database import UNAVAILABLE
 from foldwise.store.work import Kind, Lease, Results, Step
-from foldwise_worker.engine.fitting import cause_of
+from foldwise_worker.engine.fitting import describe_error
 from foldwise_worker.steps.analyse import analyse
 from foldwise_worker.steps.context import StepContext
 from foldwise_worker.steps.diagnose import diagnose
@@ -34,5 +34,5 @@ def run_step(workspace: Workspace, lease: Lease, step: Step, on_new_fit: Callabl
     except UNAVAILABLE:
         raise
     except Exception as error:
-        context.results.failures[step.cell] = cause_of(error)
+        context.results.failures[step.cell] = describe_error(error)
     return context.results

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Records
-from foldwise.evaluation.data.labels import label_of
+from foldwise.evaluation.data.labels import to_label
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.scores import TRAIN_PREFIX
 from foldwise.evaluation.splits.folds import Fold
@@ -60,4 +60,4 @@ def _ids(rows: Rows, fold: Fold, piece: slice) -> list[Any] | None:
     if rows.ids is None:
         return None
     ids = rows.ids.take(fold.test[piece]).to_pylist()
-    return [it if it is None or isinstance(it, str) else label_of(it) for it in ids]
+    return [it if it is None or isinstance(it, str) else to_label(it) for it in ids]

@@ -8,7 +8,7 @@ from foldwise.spec.splits import LeaveOneOut
 from foldwise.store import results
 from foldwise.store.database import UNAVAILABLE
 from foldwise_worker.cell import Cell
-from foldwise_worker.engine.fitting import cause_of
+from foldwise_worker.engine.fitting import describe_error
 from foldwise_worker.steps.context import StepContext
 from foldwise_worker.steps.fit import fit_candidate
 from foldwise_worker.steps.fold_rows import records_of, tallies_of
@@ -74,7 +74,7 @@ def try_request(
         except UNAVAILABLE:
             raise
         except Exception as error:
-            errors[str(candidate)] = cause_of(error)
+            errors[str(candidate)] = describe_error(error)
             continue
         tried.append(candidate)
         seconds += outcome.fit_seconds + outcome.predict_seconds

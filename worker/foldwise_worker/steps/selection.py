@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.arrays import Records
 from foldwise.catalog.learners import EXTERNAL
-from foldwise.evaluation.scores import Basis, Scores, mean_of
+from foldwise.evaluation.scores import Basis, Scores, average_score
 from foldwise.evaluation.search import Trial
 from foldwise.evaluation.tasks.classification_scorer import NOT_FINITE
 from foldwise.evaluation.tasks.task import Prediction
@@ -128,4 +128,4 @@ def _judge_at_best_threshold(cell: Cell, trials: InnerResults, basis: Basis) -> 
 
 
 def _means(scores: Sequence[Scores], metrics: Sequence[str]) -> dict[str, float | None]:
-    return {name: mean_of(scores, name) for name in metrics}
+    return {name: average_score(scores, name) for name in metrics}

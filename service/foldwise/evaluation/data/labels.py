@@ -8,7 +8,7 @@ from datetime import datetime
 from foldwise.refusal import Refusal, quote, suggest
 
 
-def label_of(value: object) -> str:
+def to_label(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
@@ -30,7 +30,7 @@ def spelling_among(labels: Sequence[str]) -> Callable[[str], str | None]:
 
 
 def find_label(given: object, labels: Sequence[str], pointer: str, column: str) -> str:
-    text = label_of(given)
+    text = to_label(given)
     if (label := spelling_among(labels)(text)) is None:
         raise Refusal.at(
             pointer, f"{quote(given)} is not a value of {quote(column)}. {suggest(text, labels)}"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.evaluation.data.labels import as_number, label_of
+from foldwise.evaluation.data.labels import as_number, to_label
 from foldwise.evaluation.data.source import Coded, Source
 from foldwise.ingest.description import Column
 from foldwise.ingest.notes import Notes
@@ -34,7 +34,7 @@ def find_gap_values(column: Coded, listed: Sequence[str]) -> list[object]:
         ).to_pylist()
     if pa.types.is_string(column.values.type):
         return [text for text in column.labels if text in listed or as_number(text) in numbers]
-    return [value for value in column.values.to_pylist() if label_of(value) in listed or value in numbers]
+    return [value for value in column.values.to_pylist() if to_label(value) in listed or value in numbers]
 
 
 def _blank(column: Coded, listed: Sequence[str]) -> pa.ChunkedArray:

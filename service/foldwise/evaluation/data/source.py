@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Codes
-from foldwise.evaluation.data.labels import label_of
+from foldwise.evaluation.data.labels import to_label
 from foldwise.ingest.description import Column, Description
 
 MISSING = -1
@@ -70,7 +70,7 @@ class Coded:
 
     @cached_property
     def labels(self) -> list[str]:
-        return [label_of(value) for value in self.values.to_pylist()]
+        return [to_label(value) for value in self.values.to_pylist()]
 
     def spread(self, values: pa.Array) -> pa.ChunkedArray:
         """A value for each row, from one for each distinct value."""

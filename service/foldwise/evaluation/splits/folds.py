@@ -33,7 +33,7 @@ class Fold:
 
 
 @dataclass(frozen=True)
-class Partitions:
+class FoldAssignment:
     """Each row's fold, one line for each repeat. Leave-one-out so takes n numbers, and not n²."""
 
     among: Codes
@@ -47,6 +47,9 @@ class Partitions:
         repeat, fold = divmod(position, self.per_repeat)
         tested = self.assigned[repeat] == fold
         return Fold(repeat, fold, self.among[~tested], self.among[tested])
+
+    def __iter__(self) -> Iterator[Fold]:
+        return (self[position] for position in range(len(self)))
 
     def class_counts(self, rows: Rows) -> tuple[Codes, Codes]:
         y, classes = rows.y[self.among], len(rows.classes)
@@ -62,7 +65,7 @@ class Partitions:
         return self.among[(self.assigned != _NEVER_TESTED).any(axis=0)]
 
 
-class Listed(list[Fold]):
+class FoldList(list[Fold]):
     def class_counts(self, rows: Rows) -> tuple[Codes, Codes]:
         def count(part: Codes) -> Codes:
             return np.bincount(rows.y[part], minlength=len(rows.classes))
@@ -73,7 +76,7 @@ class Listed(list[Fold]):
         return np.flatnonzero(np.bincount(np.concatenate([fold.test for fold in self])))
 
 
-Folds = Partitions | Listed
+Folds = FoldAssignment | FoldList
 
 
 def make_folds(rule: Rule, rows: Rows, among: Codes | None = None) -> Folds:
@@ -87,7 +90,7 @@ def make_folds(rule: Rule, rows: Rows, among: Codes | None = None) -> Folds:
         return _MAKERS[rule.kind](rule, rows, among)
 
 
-def basis_of(test_counts: Codes) -> Basis:
+def choose_basis(test_counts: Codes) -> Basis:
     """A mean over folds misleads when a test part lacks a class."""
     return "mean" if test_counts.all() else "pooled"
 
@@ -119,7 +122,7 @@ def _holdout(rule: Holdout, rows: Rows, among: Codes) -> Folds:
     else:
         _check_test_size(rule, len(strata), "rows", at_least=1)
         parts = model_selection.ShuffleSplit(**options).split(strata)
-    return Listed(Fold(repeat, 0, among[train], among[test]) for repeat, (train, test) in enumerate(parts))
+    return FoldList(Fold(repeat, 0, among[train], among[test]) for repeat, (train, test) in enumerate(parts))
 
 
 def _check_test_size(rule: Holdout, total: int, things: str, at_least: int) -> None:
@@ -142,7 +145,7 @@ def _kfold(rule: KFold, rows: Rows, among: Codes) -> Folds:
     groups = None if rows.groups is None else rows.groups.codes[among]
     most, things = (len(strata), "rows") if groups is None else (len(np.unique(groups)), "groups")
     if rule.folds <= most and (assigned := _assign_folds(rule, rule.folds, strata, groups)) is not None:
-        return Partitions(among, assigned, rule.folds)
+        return FoldAssignment(among, assigned, rule.folds)
     raise Refusal.at(
         "/folds",
         f"{rule.folds:,} folds of {most:,} {things} leave a fold empty. {_fewer_folds(rule, most, strata, groups)}",
@@ -183,15 +186,15 @@ def _assign_folds(rule: KFold, folds: int, strata: Codes, groups: Codes | None) 
 
 def _leave_one_out(rule: LeaveOneOut, rows: Rows, among: Codes) -> Folds:
     if rows.groups is None:
-        return Partitions(among, np.arange(len(among))[None], len(among))
+        return FoldAssignment(among, np.arange(len(among))[None], len(among))
     return _fold_for_each(rows.groups.codes[among], among, "group")
 
 
-def _fold_for_each(codes: Codes, among: Codes, thing: str) -> Partitions:
+def _fold_for_each(codes: Codes, among: Codes, thing: str) -> FoldAssignment:
     distinct, assigned = np.unique(codes, return_inverse=True)
     if len(distinct) < 2:
         raise Refusal.at("", f"All rows have one {thing}, so none is left to train on. Use another split.")
-    return Partitions(among, assigned[None], len(distinct))
+    return FoldAssignment(among, assigned[None], len(distinct))
 
 
 def _time_series(rule: TimeSeries, rows: Rows, among: Codes) -> Folds:
@@ -208,7 +211,7 @@ def _time_series(rule: TimeSeries, rows: Rows, among: Codes) -> Folds:
         )
     timeline = among[np.argsort(rows.time[among])]
     parts = model_selection.TimeSeriesSplit(rule.folds, gap=rule.gap).split(timeline)
-    moments, folds = rows.moments[timeline], Listed()
+    moments, folds = rows.moments[timeline], FoldList()
     for train, test in parts:
         # Training stops before the time of the first test row. A fold with no earlier row is left out.
         if past := min(len(train), int(moments.searchsorted(moments[test[0]]))):
@@ -236,7 +239,7 @@ def _predefined(rule: Predefined, rows: Rows, among: Codes) -> Folds:
         raise Refusal.at(
             "/test", f"{quote(marks)} marks {tested.sum():,} of {len(codes):,} rows. Mark some, and not all."
         )
-    return _with_whole_groups(Partitions(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
+    return _with_whole_groups(FoldAssignment(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
 
 
 def _test_set(rule: TestSet, rows: Rows, among: Codes) -> Folds:
@@ -245,14 +248,14 @@ def _test_set(rule: TestSet, rows: Rows, among: Codes) -> Folds:
         raise Refusal.at(
             "", "test_set needs the dataset's `test` file, and is no inner split. Use holdout or kfold."
         )
-    return _with_whole_groups(Partitions(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
+    return _with_whole_groups(FoldAssignment(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
 
 
 def _with_whole_groups(folds: Folds, rows: Rows) -> Folds:
     """These splits cannot move a row, so a group on both sides can only be refused."""
     if rows.groups is None:
         return folds
-    for fold in each(folds):
+    for fold in folds:
         tested = rows.groups.codes[fold.test]
         both = np.unique(tested[np.isin(tested, rows.groups.codes[fold.train], kind="table")])
         if len(both):
@@ -263,10 +266,6 @@ def _with_whole_groups(folds: Folds, rows: Rows) -> Folds:
                 "or leave `group` out if a model may learn from a group's other rows.",
             )
     return folds
-
-
-def each(folds: Folds) -> Iterator[Fold]:
-    return (folds[position] for position in range(len(folds)))
 
 
 _MAKERS: dict[str, Callable[[Any, Rows, Codes], Folds]] = {

@@ -11,7 +11,7 @@ from foldwise.catalog.learner import ScoreKind
 from foldwise.catalog.metrics import METRICS, Counts
 from foldwise.evaluation.scores import Scores
 from foldwise.evaluation.tasks.task import Scorer
-from foldwise.evaluation.tasks.thresholds import ranking_of
+from foldwise.evaluation.tasks.thresholds import rank_scores
 
 _NO_PROBABILITIES = "The model gives decision values, not probabilities."
 _NO_SCORES = "The model gives labels only."
@@ -89,7 +89,7 @@ class ClassificationScorer(Scorer):
             found.undefined |= {name: METRICS[name].undefined for name in self._by_need["ranking"]}
             return
         ranked = present if self._positive is None else [self._positive]
-        rankings = [ranking_of(actual == code, scores[:, code]) for code in ranked]
+        rankings = [rank_scores(actual == code, scores[:, code]) for code in ranked]
         for name in self._by_need["ranking"]:
             by_class = [METRICS[name].compute(ranking) for ranking in rankings]
             found.values[name] = by_class[0] if len(by_class) == 1 else float(np.mean(by_class))

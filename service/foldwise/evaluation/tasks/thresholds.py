@@ -8,7 +8,7 @@ from foldwise.arrays import Codes, Floats, Records
 from foldwise.catalog.metrics import METRICS, Counts, Ranking, ratio
 
 
-def ranking_of(is_member: np.ndarray, scores: Floats) -> Ranking:
+def rank_scores(is_member: np.ndarray, scores: Floats) -> Ranking:
     order = scores.argsort()[::-1]
     descending = scores[order]
     last_of_each = np.append(np.flatnonzero(descending[1:] != descending[:-1]), len(scores) - 1)

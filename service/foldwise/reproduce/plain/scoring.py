@@ -18,7 +18,7 @@ def one_against_rest(score: Any, data: Data, actual: Array, scores: Array) -> An
     return np.mean([score(actual == code, scores[:, code]) for code in ranked])
 
 
-def of_probabilities(loss: Any, actual: Array, scores: Array) -> Any:
+def probability_loss(loss: Any, actual: Array, scores: Array) -> Any:
     """Decision values have none."""
     are_probabilities = scores.min() >= 0 and scores.any()
     return loss(actual, scores, labels=range(scores.shape[1])) if are_probabilities else np.nan

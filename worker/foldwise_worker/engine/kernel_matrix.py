@@ -28,7 +28,7 @@ _LARGEST_EXPONENT_TERM = 1e6
 _BLOCK_ROWS = 128
 
 
-class KernelFitter(Fitter):
+class KernelMatrixFitter(Fitter):
     def fit(self, pipeline: Pipeline) -> Predictor:
         if self.uses_matrix(pipeline):
             return self._fit_on_matrix(pipeline)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
-from foldwise.evaluation.data.labels import as_number, label_of, spelling_among
+from foldwise.evaluation.data.labels import as_number, spelling_among, to_label
 from foldwise.evaluation.data.source import Coded, Source
 from foldwise.evaluation.job import TestTable
 from foldwise.ingest.description import Column
@@ -173,5 +173,5 @@ def check_test_columns(training: Source, test: Source, names: Iterable[str], tar
 def _unreadable(column: Column, test: Source) -> list[str]:
     if column.type in ("category", test.columns[column.name].type):
         return []
-    cells = (label_of(it) for it in test.coded(column.name).labels if it.lower() not in MISSING_AMONG_NUMBERS)
+    cells = (to_label(it) for it in test.coded(column.name).labels if it.lower() not in MISSING_AMONG_NUMBERS)
     return [cell for cell in cells if column.type == "date" or as_number(cell) is None]
