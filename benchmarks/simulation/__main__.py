@@ -1,4 +1,4 @@
-"""python -m benchmarks.simulation: prints the table of docs/verdicts.md, and fails if a promise is broken."""
+"""python -m benchmarks.simulation: prints the table of docs/reference/verdicts.md, and fails if a promise is broken."""
 
 import sys
 import zlib

@@ -78,7 +78,10 @@ class Settings(BaseSettings, Limits):
         name = str(info.field_name)
         if url is None or (re.fullmatch(_URL_FORMS[name], url) and _is_well_formed(url)):
             return url
-        rule = "It should be like {example}, with the password percent-encoded and only the options of docs/settings.md"
+        rule = (
+            "It should be like {example}, with the password percent-encoded "
+            "and only the options of docs/reference/settings.md"
+        )
         raise PydanticCustomError("url", rule, {"example": _EXAMPLE_URLS[name]})
 
 

@@ -19,7 +19,7 @@ from foldwise.ingest import builtin
 from tests.harness.stacks import environment
 
 ROOT = Path(__file__).parents[2]
-PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md"))]
 # Their commands install, serve, close a service or run these tests. tests/operations does what they describe.
 ONLY_PARSED = {"access", "deployment", "operations", "performance", "CONTRIBUTING"}
 INTERPRETERS = {

@@ -37,7 +37,7 @@ def fitted(api):
 
 
 def test_every_code_has_an_entry_in_the_docs():
-    page = (Path(__file__).parents[2] / "docs/findings.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/findings.md").read_text()
     assert sorted(re.findall(r"^### `(\w+)`", page, re.MULTILINE)) == sorted(FINDINGS)
 
 

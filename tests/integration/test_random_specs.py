@@ -66,6 +66,6 @@ def test_a_random_spec_is_refused_or_runs_every_model(api, seed):
 
 @pytest.mark.parametrize("page", ["tuning", "splits"])
 def test_the_specs_in_the_docs_are_accepted(api, page):
-    text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text()
+    text = (Path(__file__).parents[2] / "docs/guides" / f"{page}.md").read_text()
     specs = [json.loads(block) for block in re.findall(r"```json\n(.*?)```", text, re.DOTALL)]
     assert specs and all(api.plan(spec)["fits"] for spec in specs)

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from foldwise.settings import Settings
 
-PAGE = Path(__file__).parents[2] / "docs" / "settings.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/settings.md"
 DOCUMENTED = dict(re.findall(r"^\| `FOLDWISE_(\w+)` \| (.*?) \|", PAGE.read_text(), re.MULTILINE))
 
 

@@ -1,1 +1,1 @@
-"""docs/methods.md in plain scikit-learn and pandas. It imports nothing from Foldwise."""
+"""docs/reference/methods.md in plain scikit-learn and pandas. It imports nothing from Foldwise."""
