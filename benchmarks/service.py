@@ -34,7 +34,7 @@ _AVERAGED = [
 
 
 def _cross_validate_script(n_jobs):
-    """examples/splits.json as `cross_validate` with scikit-learn's named scorers, for the scores that each fold defines."""
+    """Time examples/splits.json in `cross_validate`, with the named scorers that each fold defines."""
     x, y = datasets.load_breast_cancer(return_X_y=True)
     learners = [DecisionTreeClassifier(random_state=42), SVC(), KNeighborsClassifier()]
     learners += [LogisticRegression(max_iter=1000), GaussianNB()]
