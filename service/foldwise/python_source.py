@@ -28,7 +28,7 @@ def call(function: str, /, *args: Any, **named: Any) -> Bracketed:
     return Bracketed(f"{function}(", [*(("", value) for value in args), *given], ")")
 
 
-def column_of(name: str) -> Raw:
+def column_expression(name: str) -> Raw:
     """A script's expression for one column of the rows in use."""
     return Raw(f"table[{name!r}][rows]")
 

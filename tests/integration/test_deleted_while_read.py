@@ -7,14 +7,14 @@ import pytest
 from sqlalchemy import event
 from starlette.datastructures import URL
 
-from foldwise.api.paging import page_of
+from foldwise.api.paging import read_result_page
 from foldwise.planning.plan import make_plan
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
 from foldwise.store import datasets
 from foldwise.store.database import Database
-from foldwise.store.sources import source_of
+from foldwise.store.sources import open_source
 from tests.oracle.tables import mixed
 
 
@@ -30,7 +30,7 @@ def test_a_page_that_a_deletion_cuts_short_is_a_404(embedded, api, table, query)
             assert api.delete(experiment.url).status_code == 204
 
     with pytest.raises(Refusal, match="There is no experiment"):
-        page_of(database, experiment["id"], table, {}, URL("/"), "/")
+        read_result_page(database, experiment["id"], table, {}, URL("/"), "/")
     database.engine.dispose()
 
 
@@ -44,11 +44,11 @@ def test_a_dataset_that_is_deleted_during_planning_is_a_409(embedded, api, reads
         def read(names):
             if next(count_reads) == reads:
                 assert api.delete(f"/v1/datasets/{dataset_id}").status_code == 204
-            return source_of(database, stored).read(names)
+            return open_source(database, stored).read(names)
 
         with database.read() as connection:
             stored = datasets.get(connection, dataset_id)
-        return replace(source_of(database, stored), read=read)
+        return replace(open_source(database, stored), read=read)
 
     with pytest.raises(Refusal, match="deleted just now") as raised:
         make_plan(

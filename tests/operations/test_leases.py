@@ -14,7 +14,7 @@ from foldwise.store import experiments, leases, tables, workers
 from foldwise.store.sources import find_source
 from foldwise.store.work import Results
 from foldwise_worker.runtime.identity import Identity
-from foldwise_worker.runtime.recovery import Sweep
+from foldwise_worker.runtime.recovery import Recovery
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def submit(database):
 def work_for(connection, seconds):
     """Takes the next unit, and hands it back undone."""
     lease = leases.claim(connection, "worker", 1)
-    assert leases.settle(connection, lease.unit, lease.unit.start, seconds, Results())
+    assert leases.hand_in(connection, lease.unit, lease.unit.start, seconds, Results())
     return lease.experiment_id
 
 
@@ -51,9 +51,9 @@ def test_a_lease_that_was_lost_stores_nothing(database, submit):
         leases.release(connection, "worker")
         taken = leases.claim(connection, "worker", 2).unit
         assert taken.number == lost.number
-        assert not leases.settle(connection, lost, lost.stop, 1, Results())
-        assert leases.settle(connection, taken, taken.stop, 1, Results())
-        assert not leases.settle(connection, taken, taken.stop, 1, Results())
+        assert not leases.hand_in(connection, lost, lost.stop, 1, Results())
+        assert leases.hand_in(connection, taken, taken.stop, 1, Results())
+        assert not leases.hand_in(connection, taken, taken.stop, 1, Results())
 
 
 def test_a_claim_that_the_database_forgot_is_not_taken_for_the_next(database, submit):
@@ -63,7 +63,7 @@ def test_a_claim_that_the_database_forgot_is_not_taken_for_the_next(database, su
             forgotten = leases.claim(connection, "worker", 1).unit
             undone.rollback()
         leases.claim(connection, "worker", 2)
-        assert not leases.settle(connection, forgotten, forgotten.stop, 1, Results())
+        assert not leases.hand_in(connection, forgotten, forgotten.stop, 1, Results())
 
 
 def test_steps_that_were_stored_or_handed_back_are_not_taken_again(database, submit):
@@ -72,16 +72,16 @@ def test_steps_that_were_stored_or_handed_back_are_not_taken_again(database, sub
         unit = leases.claim(connection, "worker", 1).unit
         leases.store_before(connection, unit, 1, Results())
         leases.hand_back_from(connection, unit, 2)
-        assert not leases.settle(connection, unit, 2, 1, Results())
-        assert not leases.settle(connection, replace(unit, start=1), 3, 1, Results())
-        assert leases.settle(connection, replace(unit, start=1), 2, 1, Results())
+        assert not leases.hand_in(connection, unit, 2, 1, Results())
+        assert not leases.hand_in(connection, replace(unit, start=1), 3, 1, Results())
+        assert leases.hand_in(connection, replace(unit, start=1), 2, 1, Results())
 
 
 def test_a_unit_that_an_idle_process_seems_to_hold_is_freed_without_blame(database, submit, tmp_path):
     with database.write() as connection:
         submit(connection)
         leases.claim(connection, "worker", 1)
-    Sweep(database, Identity("worker", 0, tmp_path / "none"), 4, 15).run()
+    Recovery(database, Identity("worker", 0, tmp_path / "none"), 4, 15).run()
     with database.read() as connection:
         units = tables.units.c
         assert connection.execute(select(func.count(units.worker), func.max(units.crashes))).one() == (0, 0)
@@ -96,7 +96,7 @@ def test_a_flood_of_small_experiments_leaves_a_large_one_its_share_and_each_stay
             lease = leases.claim(connection, "worker", 1)
             served = lease.experiment_id
             seconds = large_seconds if served == large else small_seconds / 2
-            leases.settle(connection, lease.unit, lease.unit.start, seconds, Results())
+            leases.hand_in(connection, lease.unit, lease.unit.start, seconds, Results())
             now += seconds
             if served == large:
                 had += seconds

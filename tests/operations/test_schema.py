@@ -26,7 +26,7 @@ def test_migrations_build_the_schema_that_the_code_expects(database):
     with database.read() as connection:
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})
         assert compare_metadata(context, metadata) == []
-        assert schema.revision_of(connection) == schema.REVISION
+        assert schema.read_revision(connection) == schema.REVISION
 
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
@@ -112,7 +112,7 @@ def test_a_migration_that_copies_a_table_keeps_the_rows_that_refer_to_it(embedde
     database = Database(Settings(data_dir=tmp_path))
     schema.migrate(database)
     with database.read() as connection:
-        assert schema.revision_of(connection) == "next"
+        assert schema.read_revision(connection) == "next"
         assert connection.scalar(select(func.count()).select_from(folds)) == before > 0
         assert connection.exec_driver_sql("PRAGMA foreign_keys").scalar() == 1
 

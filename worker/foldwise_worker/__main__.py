@@ -21,7 +21,7 @@ from foldwise.scratch import scratch_folder
 from foldwise.store.database import UNAVAILABLE
 from foldwise_worker.runtime.app import WARM, WakingDatabase, app, quieten_celery, settings
 from foldwise_worker.runtime.identity import Identity
-from foldwise_worker.runtime.recovery import SWEEP_SECONDS, Sweep
+from foldwise_worker.runtime.recovery import HEARTBEAT_SECONDS, Recovery
 from foldwise_worker.runtime.watchdog import LOOK_SECONDS, Watchdog
 
 _log = logging.getLogger("foldwise_worker")
@@ -41,7 +41,7 @@ def main(slots: int, parent: int | None = None) -> None:
     # For the folder that billiard makes.
     tempfile.tempdir = str(folder)
     worker, database, tracker = Identity.create(folder), WakingDatabase(), _start_tracker()
-    sweep = Sweep(database, worker, slots, settings.lease_seconds)
+    sweep = Recovery(database, worker, slots, settings.lease_seconds)
     watchdog = Watchdog(database, worker)
 
     controller = app.WorkController(
@@ -68,7 +68,7 @@ def main(slots: int, parent: int | None = None) -> None:
         leave(0)
 
     for target in (
-        partial(_repeat, sweep.run, SWEEP_SECONDS, warm, stopping),
+        partial(_repeat, sweep.run, HEARTBEAT_SECONDS, warm, stopping),
         partial(_repeat, watchdog.look, LOOK_SECONDS, warm, stopping),
         leave_when_told,
     ):

@@ -28,7 +28,7 @@ from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 from foldwise.store import results
 from foldwise.store.database import Database
-from foldwise.store.sources import source_for
+from foldwise.store.sources import open_job_source
 from foldwise.versions import current_versions
 from foldwise_worker.cell import Cell
 from foldwise_worker.engine import fitting
@@ -172,7 +172,7 @@ class Workspace:
         return self._tables.get(cell.data_key, lambda: self._load_table(cell.job.data))
 
     def _load_table(self, data: Data) -> Table:
-        return Table(select_rows(source_for(self.database, data), data))
+        return Table(select_rows(open_job_source(self.database, data), data))
 
     def folds(self, cell: Cell) -> Folds:
         split = (cell.data_key, repr(cell.job.split))

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import psutil
 
 from foldwise.api.answers import Json
-from foldwise.api.paging import page_of
+from foldwise.api.paging import read_result_page
 from foldwise.ingest.description import ReadOptions
 from foldwise.loading import loading
 from foldwise.results.tables import Reading, study_of
@@ -90,7 +90,7 @@ def read_rows(sha256: str, start: int, count: int) -> list[dict[str, Any]]:
 
 
 def read_page(*what: Any) -> Json:
-    return page_of(_database(), *what)
+    return read_result_page(_database(), *what)
 
 
 def export(

@@ -52,7 +52,7 @@ def page(url: URL, paging: Paging, keyed: Keyed, complete: bool = True) -> Json:
     return Json({"items": [item for _, item in taken], "next": following, "complete": complete})
 
 
-def page_of(
+def read_result_page(
     database: Database, experiment_id: str, name: str, selection: Mapping[str, Any], url: URL, base_url: str
 ) -> Json:
     """`selection` has the fields of Paging and of the table's filters."""

@@ -9,7 +9,7 @@ from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from foldwise.api import offload
-from foldwise.api.seats import Seats
+from foldwise.api.limiter import RequestLimiter
 from foldwise.refusal import Refusal
 from foldwise.settings import Settings
 
@@ -31,7 +31,7 @@ class Pool:
         self._turns = asyncio.Semaphore(settings.api_processes)
         # Long jobs leave one process free, so that planning never waits behind them.
         self._long_turns = asyncio.Semaphore(settings.api_processes - 1)
-        self._seats = Seats(settings.max_waiting_requests, "a process to read or plan in")
+        self._limiter = RequestLimiter(settings.max_waiting_requests, "a process to read or plan in")
         self._fresh_bytes = 0
         self._idle: asyncio.TimerHandle | None = None
         self._renewal: asyncio.Task[None] | None = None
@@ -46,12 +46,12 @@ class Pool:
         self._fresh_bytes = await self._call(0, offload.warm_up)
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
-        with self._seats.take():
+        with self._limiter.take():
             return await self._in_turn(min, function, *args)
 
     async def run_long(self, function: Callable[..., T], *args: Any, apart: bool = False) -> T:
         """With `apart` the job spares the warm process, and waits for another to start."""
-        with self._seats.take():
+        with self._limiter.take():
             async with self._long_turns:
                 return await self._in_turn(max if apart else min, function, *args)
 

@@ -49,4 +49,4 @@ async def _of_request(request: Request) -> Services:
     return request.app.state.services
 
 
-Use = Annotated[Services, Depends(_of_request)]
+AppServices = Annotated[Services, Depends(_of_request)]

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from starlette.concurrency import run_in_threadpool
 
-from foldwise.api.seats import Seats
+from foldwise.api.limiter import RequestLimiter
 from foldwise.store import experiments
 from foldwise.store.database import UNAVAILABLE, Database
 
@@ -22,7 +22,7 @@ def seconds_preferred(prefer: str | None) -> int:
 
 class Waiters:
     def __init__(self, database: Database, most: int) -> None:
-        self.seats = Seats(most, "an experiment to end")
+        self.limiter = RequestLimiter(most, "an experiment to end")
         self._database = database
         self._waiting: dict[asyncio.Event, str] = {}
         self._newest = 0.0

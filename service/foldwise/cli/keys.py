@@ -14,7 +14,7 @@ from foldwise.store import keys, schema
 
 def create_key(settings: Settings, name: str, read_only: bool) -> None:
     with opened(settings) as database, database.read() as connection:
-        is_new = schema.revision_of(connection) is None
+        is_new = schema.read_revision(connection) is None
     if is_new:
         prepare_database(settings)
     with _changing(settings) as connection:
@@ -31,7 +31,7 @@ def revoke_key(settings: Settings, name: str) -> None:
 def list_keys(settings: Settings) -> None:
     require_schema(settings)
     with opened(settings) as database, database.read() as connection:
-        made = keys.ever_made(connection)
+        made = keys.list_all(connection)
     width = max((len(key.name) for key in made), default=0)
     for key in made:
         access = "revoked" if key.revoked_at else "read-only" if key.read_only else "read-write"

@@ -40,7 +40,7 @@ def is_prepared(settings: Settings) -> bool:
 
 def _is_current(database: Database) -> bool:
     with database.read() as connection:
-        return schema.revision_of(connection) == schema.REVISION
+        return schema.read_revision(connection) == schema.REVISION
 
 
 def prepare_if_needed(settings: Settings) -> None:
@@ -77,7 +77,7 @@ def await_schema(settings: Settings) -> None:
 
 def has_keys(settings: Settings) -> bool:
     with opened(settings) as database, database.read() as connection:
-        return schema.revision_of(connection) is not None and bool(keys.ever_made(connection))
+        return schema.read_revision(connection) is not None and bool(keys.list_all(connection))
 
 
 def prepare_database(settings: Settings) -> None:

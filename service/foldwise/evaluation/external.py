@@ -15,7 +15,7 @@ from foldwise.evaluation.job import ModelConfig
 from foldwise.evaluation.splits.folds import FoldList, Folds
 from foldwise.evaluation.tasks import Classification
 from foldwise.evaluation.tasks.task import Prediction
-from foldwise.python_source import Bracketed, call, column_of
+from foldwise.python_source import Bracketed, call, column_expression
 from foldwise.refusal import quote
 
 
@@ -71,7 +71,7 @@ class External(Candidate):
         return FoldList(fold for fold in answered if len(fold.test))
 
     def source(self, rows: Rows) -> Bracketed:
-        column = column_of(self.column)
+        column = column_expression(self.column)
         if self.holds_scores:
             return call("given_scores", call("floats", column), are_probabilities=self.are_probabilities)
         classes = rows.column(self.column).recoding(self.read_labels(rows).tolist())

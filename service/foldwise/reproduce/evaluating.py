@@ -12,7 +12,7 @@ from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Job
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.splits.folds import make_folds
-from foldwise.python_source import Bracketed, Raw, call, column_of
+from foldwise.python_source import Bracketed, Raw, call, column_expression
 from foldwise.spec.splits import Predefined, Rule, TestSet
 
 
@@ -23,7 +23,9 @@ def split_of(rule: Rule, rows: Rows) -> Bracketed:
         numbers = np.full(len(rows), -1)
         for made in make_folds(rule, rows):
             numbers[made.test] = made.fold
-        fold = call("recode", column_of(rule.column), rows.column(rule.column).recoding(numbers.tolist()))
+        fold = call(
+            "recode", column_expression(rule.column), rows.column(rule.column).recoding(numbers.tolist())
+        )
     else:
         return call("partial", Raw(rule.kind), **rule.model_dump(exclude={"kind"}))
     return call("partial", Raw("predefined"), fold=fold)

@@ -11,7 +11,7 @@ from foldwise.evaluation.data.rows import Rows, select_rows
 from foldwise.evaluation.data.source import Coded, Source
 from foldwise.evaluation.job import Data, Job
 from foldwise.ingest import builtin
-from foldwise.python_source import Bracketed, Raw, call, column_of, statement
+from foldwise.python_source import Bracketed, Raw, call, column_expression, statement
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def loading_lines(job: Job, rows: Rows, files: list[File], uploads: list[str]) -
     arguments = {
         "x": Raw("matrix(table, rows, numbers, categories)"),
         "roles": matrix_roles(job.data.roles),
-        "y": call("codes", column_of(job.data.target)),
+        "y": call("codes", column_expression(job.data.target)),
         "metric": Raw("metric"),
         "positive": job.task.positive,
         "costs": None if job.task.costs is None else Raw("costs"),
@@ -102,7 +102,7 @@ def _selecting(rows: Rows) -> Iterator[str]:
     yield f"rows = complete_rows(table, [{data.target!r}{', *numbers, *categories' * data.drop_rows}])"
     if not data.sample:
         return
-    drawn = f"sample(rows, codes({column_of(data.target).text}), {data.sample.rows}, seed={data.sample.seed})"
+    drawn = f"sample(rows, codes({column_expression(data.target).text}), {data.sample.rows}, seed={data.sample.seed})"
     if rows.is_of_test_file.any():
         yield f"rows, tested = rows[rows < {first_tested}], rows[rows >= {first_tested}]"
         drawn = f"np.concatenate([{drawn}, tested])"
@@ -118,7 +118,7 @@ def _costs(job: Job) -> Iterator[str]:
 def _groups(rows: Rows) -> Any:
     if (group := rows.data.group) is None or rows.groups is None:
         return None
-    column = column_of(group.column)
+    column = column_expression(group.column)
     if group.before_last is None:
         return call("codes", column)
     if rows.source.columns[group.column].type == "category":
@@ -132,5 +132,5 @@ def _time(data: Data) -> Raw:
     """Each row's rank in time, as `Rows.moments` has it."""
     if data.order_by is None:
         return Raw("rows")
-    ranks = f"codes({column_of(data.order_by).text})"
+    ranks = f"codes({column_expression(data.order_by).text})"
     return Raw(ranks if data.has_tied_times else f"np.lexsort([rows, {ranks}]).argsort()")

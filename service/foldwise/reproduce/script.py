@@ -17,7 +17,7 @@ from foldwise.reproduce.loading import File, loading_lines
 from foldwise.reproduce.preamble import preamble_for
 from foldwise.store import datasets, experiments, results
 from foldwise.store.database import Database
-from foldwise.store.sources import source_for, source_of
+from foldwise.store.sources import open_job_source, open_source
 
 _HEADER = '''"""Prints each model's {metric}, as experiment {id} of Foldwise gave it.
 
@@ -53,9 +53,9 @@ def make_script(database: Database, experiment_id: str) -> str:
                 it.dataset,
                 it.split,
                 it.model,
-                results.job_of(connection, it.cell),
+                results.get_job(connection, it.cell),
             )
-            for it in results.links_of(connection, experiment.number)
+            for it in results.list_links(connection, experiment.number)
         ]
     ids = _dataset_ids(experiment.spec, cells)
     uploads = list(dict.fromkeys(it for own in ids.values() for it in own if it not in builtin.NAMES))
@@ -63,7 +63,7 @@ def make_script(database: Database, experiment_id: str) -> str:
     expression = metric.in_sklearn + ("" if metric.per_row else " if len(actual) > 1 else np.nan")
     sections = [_SETUP.format(expression=expression, words=len(uploads) + 1)]
     for (name, data), of_data in groupby(cells, lambda cell: (cell.dataset, cell.job.data)):
-        rows, own = select_rows(source_for(database, data), data), list(of_data)
+        rows, own = select_rows(open_job_source(database, data), data), list(of_data)
         files = [_file(database, it) for it in ids[name][: 1 + rows.is_of_test_file.any()]]
         sections += ["\n".join(loading_lines(own[0].job, rows, files, uploads)), *_boards(own, rows)]
     body = "\n\n".join(sections)
@@ -89,7 +89,7 @@ def _dataset_ids(spec: str, cells: list[Evaluation]) -> dict[str, list[str]]:
 
 def _file(database: Database, dataset_id: str) -> File:
     with database.read() as connection:
-        return File(dataset_id, source_of(database, datasets.get(connection, dataset_id)))
+        return File(dataset_id, open_source(database, datasets.get(connection, dataset_id)))
 
 
 def _boards(cells: list[Evaluation], rows: Rows) -> Iterator[str]:

@@ -57,7 +57,7 @@ class Block:
 
 
 def all_blocks(connection: Connection, cell: int, task: Task) -> Iterator[Block]:
-    chunks = results.rows_of(connection, tables.predictions, cell, batch=2)
+    chunks = results.iter_rows(connection, tables.predictions, cell, batch=2)
     return (Block.of(some, task) for some in _gathered(chunks))
 
 

@@ -130,7 +130,7 @@ class Study:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        links = results.links_of(self.connection, self.experiment.number)
+        links = results.list_links(self.connection, self.experiment.number)
         return [Entry(self, *it) for it in zip(links, self.read("summary"), strict=False)]
 
     @cached_property
@@ -149,7 +149,7 @@ class Study:
 
     @cached_property
     def diagnostics(self) -> list[AnyRow]:
-        return list(diagnostics.of_experiment(self.connection, self.experiment.number))
+        return list(diagnostics.list_all(self.connection, self.experiment.number))
 
     @cached_property
     def diagnosed(self) -> dict[tuple[str, int], int]:

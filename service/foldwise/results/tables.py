@@ -24,7 +24,7 @@ from foldwise.results.study import Study
 from foldwise.spec.base import Text
 from foldwise.spec.comparisons import NUMBERS, PAIR, REASONS, VERDICTS
 from foldwise.spec.findings import Finding
-from foldwise.store import results, tables, verdicts
+from foldwise.store import analyses, results, tables
 from foldwise.store.database import AnyRow
 
 _NO_SUMMARY = dict.fromkeys(("test", "train", "fit_seconds", "predict_seconds"))
@@ -65,12 +65,12 @@ class Reading:
     def links(self) -> Iterator[tuple[AnyRow, Key]]:
         """Each cell that is asked for, and the key to start from within it."""
         place = self.place("dataset", "split", "model")
-        for link in results.links_of(self.connection, self.experiment.number, **place):
+        for link in results.list_links(self.connection, self.experiment.number, **place):
             if self.wants(link):
                 yield link, self.since[1:] if link.position == self.since[0] else ()
 
     def task(self, link: AnyRow) -> AnyTask:
-        return results.job_of(self.connection, link.cell).task
+        return results.get_job(self.connection, link.cell).task
 
     def asked(self, by_metric: dict[str, Any] | None) -> Any:
         """The entries of the experiment's own metrics. A cell that it shares may have more."""
@@ -95,7 +95,7 @@ def head_of(link: AnyRow) -> dict[str, Any]:
 
 
 def _summary(reading: Reading) -> Keyed:
-    cells = results.summaries_of(reading.connection, reading.experiment.number)
+    cells = results.list_summaries(reading.connection, reading.experiment.number)
     ranks = _ranks(cells, reading.experiment.metric)
     for cell in filter(reading.wants, cells):
         state = {
@@ -134,7 +134,7 @@ def _folds(reading: Reading) -> Keyed:
             head_of(link),
             reading.asked(dict.fromkeys(results.get_cell(reading.connection, link.cell).metrics)),
         )
-        for row in results.rows_of(reading.connection, tables.folds, link.cell, since):
+        for row in results.iter_rows(reading.connection, tables.folds, link.cell, since):
             fold = row._mapping
             test, train = fold["test"], fold["train"]
             yield (
@@ -161,7 +161,7 @@ def _predictions(reading: Reading) -> Keyed:
 
 
 def _held_out(connection: Connection, cell: int, task: Task, since: Key) -> Keyed:
-    for chunk in results.rows_of(connection, tables.predictions, cell, since, batch=2):
+    for chunk in results.iter_rows(connection, tables.predictions, cell, since, batch=2):
         first = since[2] if since[:2] == (chunk.position, chunk.chunk) else 0
         for offset, item in enumerate(Block.of([chunk], task)[first:].items(task), first):
             yield (chunk.position, chunk.chunk, offset), item
@@ -176,7 +176,7 @@ def _errors(connection: Connection, cell: int, task: Task, since: Key) -> Keyed:
 def _stored_items(table: Table, reading: Reading) -> Keyed:
     key = [column.name for column in table.primary_key if column.name != "cell"]
     for link, since in reading.links():
-        for row in results.rows_of(reading.connection, table, link.cell, since):
+        for row in results.iter_rows(reading.connection, table, link.cell, since):
             yield (link.position, *(getattr(row, name) for name in key)), head_of(link) | row.item
 
 
@@ -188,10 +188,10 @@ def _candidates(reading: Reading) -> Keyed:
 def _comparisons(reading: Reading) -> Keyed:
     """The filter `model` keeps the pairs in which a model is `model`, and not those in which it is `other`."""
     connection, experiment = reading.connection, reading.experiment
-    rivals = results.links_of(connection, experiment.number, **reading.place("dataset", "split"))
+    rivals = results.list_links(connection, experiment.number, **reading.place("dataset", "split"))
     names = {link.position: link.model for link in rivals}
     for link, since in reading.links():
-        if (row := verdicts.comparisons_of(connection, experiment.number, link.position)) is None:
+        if (row := analyses.find_comparisons(connection, experiment.number, link.position)) is None:
             continue
         pairs = np.frombuffer(row.packed, PAIR)
         for _, other, *numbers, verdict, doubt in pairs[pairs["other"] >= (since or (0,))[0]].tolist():
@@ -206,19 +206,19 @@ def _comparisons(reading: Reading) -> Keyed:
 
 def _analysed_items(table: Table, reading: Reading) -> Keyed:
     for link, since in reading.links():
-        items = verdicts.items_of(reading.connection, table, reading.experiment.number, link.position)
+        items = analyses.list_items(reading.connection, table, reading.experiment.number, link.position)
         for position in range(since[0] if since else 0, len(items)):
             yield (link.position, position), head_of(link) | items[position]
 
 
 def _rankings(reading: Reading) -> Keyed:
-    for row in verdicts.rankings_of(reading.connection, reading.experiment.number, reading.since[0]):
+    for row in analyses.list_rankings(reading.connection, reading.experiment.number, reading.since[0]):
         if all(row.item[name] in (value, None) for name, value in reading.filters.items()):
             yield (row.position,), row.item
 
 
 def _findings(reading: Reading) -> Keyed:
-    for row in results.findings_of(
+    for row in results.list_findings(
         reading.connection, reading.experiment.number, reading.filters, reading.since[0]
     ):
         yield (row.position,), row.item

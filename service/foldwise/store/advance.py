@@ -13,11 +13,11 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
 from foldwise.catalog.diagnostics import DIAGNOSTICS
-from foldwise.store import diagnostics, plans, turns, verdicts
+from foldwise.store import analyses, diagnostics, plans, scheduler
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import candidates, cells, experiments, links, metadata, trials, units
-from foldwise.store.work import NO_CELL, Kind, Results, Unit
+from foldwise.store.work import NO_CELL, Results, Unit, UnitKind
 
 NewUnit = dict[str, Any]
 
@@ -51,12 +51,12 @@ def start(connection: Connection, experiment: int) -> None:
         .where(links.c.experiment == experiment, cells.c.status == "queued")
         .order_by(links.c.position)
     ).all()
-    turns.enter(connection, experiment)
+    scheduler.add(connection, experiment)
     if queued:
         splits = groupby(queued, key=lambda cell: (cell.dataset, cell.split))
         new = [unit for _, of_split in splits for unit in _first_units(connection, list(of_split))]
         _add_units(connection, experiment, new)
-    elif verdicts.copy_from_twin(connection, experiment):
+    elif analyses.copy_from_twin(connection, experiment):
         _diagnose_or_finish(connection, experiment)
     else:
         _add_units(connection, experiment, [_analyse()])
@@ -64,16 +64,16 @@ def start(connection: Connection, experiment: int) -> None:
 
 def plan_again(connection: Connection, experiment: int) -> None:
     """Replace an experiment's units by one that plans it afresh, so that no two versions' numbers mix."""
-    turns.leave(connection, experiment)
-    turns.enter(connection, experiment)
-    _add_units(connection, experiment, [_unit(Kind.PLAN, [NO_CELL], 1, range(1))])
+    scheduler.remove(connection, experiment)
+    scheduler.add(connection, experiment)
+    _add_units(connection, experiment, [_unit(UnitKind.PLAN, [NO_CELL], 1, range(1))])
 
 
 def _record_plan(connection: Connection, experiment: int, results: Results) -> None:
     if results.planned:
-        verdicts.drop(connection, experiment)
+        analyses.remove(connection, experiment)
         plans.replace(connection, experiment, results.planned)
-        turns.leave(connection, experiment)
+        scheduler.remove(connection, experiment)
         start(connection, experiment)
     elif results.failures:
         error = f"It could not be planned again after an upgrade. {results.failures[NO_CELL]}"
@@ -90,21 +90,21 @@ def _first_units(connection: Connection, of_split: Sequence[AnyRow]) -> list[New
             new += _search_units(connection, cell.number, cell.search_rounds, range(folds), is_start=True)
         else:
             plain.append(cell.number)
-    return new + ([_unit(Kind.FIT, plain, len(plain), range(folds * len(plain)))] if plain else [])
+    return new + ([_unit(UnitKind.FIT, plain, len(plain), range(folds * len(plain)))] if plain else [])
 
 
 def _summarise(ready: list[int]) -> list[NewUnit]:
-    return [_unit(Kind.SUMMARISE, ready, len(ready), range(len(ready)))] if ready else []
+    return [_unit(UnitKind.SUMMARISE, ready, len(ready), range(len(ready)))] if ready else []
 
 
 def _analyse() -> NewUnit:
-    return _unit(Kind.ANALYSE, [NO_CELL], 1, range(1))
+    return _unit(UnitKind.ANALYSE, [NO_CELL], 1, range(1))
 
 
-def _unit(kind: Kind, members: list[int], width: int, steps: range) -> NewUnit:
+def _unit(kind: UnitKind, members: list[int], width: int, steps: range) -> NewUnit:
     """A unit of these steps, which run `width` to a fold."""
     place = {"width": width, "start": steps.start, "stop": steps.stop}
-    return {"kind": kind, "priority": list(Kind).index(kind), "cells": members, **place}
+    return {"kind": kind, "priority": list(UnitKind).index(kind), "cells": members, **place}
 
 
 def _add_units(connection: Connection, experiment: int, new: list[NewUnit]) -> None:
@@ -115,16 +115,16 @@ def _add_units(connection: Connection, experiment: int, new: list[NewUnit]) -> N
 
 def record(connection: Connection, unit: Unit, results: Results) -> None:
     """Takes the results of a unit whose lease has been checked and given up."""
-    if unit.kind == Kind.PLAN:
+    if unit.kind == UnitKind.PLAN:
         _record_plan(connection, unit.experiment, results)
         return
-    if unit.kind == Kind.ANALYSE:
+    if unit.kind == UnitKind.ANALYSE:
         _record_analysis(connection, unit.experiment, results)
         return
     states = {row.number: row for row in connection.execute(_STATES, {"cells": unit.cells})}
     wanted = {number for number, cell in states.items() if cell.status in ACTIVE}
     rows = {table: [row for row in made if row["cell"] in wanted] for table, made in results.rows.items()}
-    if unit.kind == Kind.REFIT:
+    if unit.kind == UnitKind.REFIT:
         _clear_searches(connection, rows.get("candidates", []))
     for table, made in rows.items():
         if made:
@@ -141,7 +141,7 @@ def record(connection: Connection, unit: Unit, results: Results) -> None:
         for cell in new_folds
         if cell in going and states[cell].folds_done + new_folds[cell] == states[cell].folds
     ]
-    if unit.kind == Kind.DIAGNOSE:
+    if unit.kind == UnitKind.DIAGNOSE:
         _end_cells(connection, {cell: {} for cell in ready}, {})
         if (ready or failures) and not diagnostics.any_active(connection, unit.experiment):
             _finish(connection, unit.experiment)
@@ -215,7 +215,7 @@ def _search_units(
             _extend(searches, range(fold * width + edges[current - 1], fold * width + edges[current]))
     return [
         _unit(kind, [cell], steps_per_fold, steps)
-        for kind, steps_per_fold, ranges in ((Kind.SEARCH, width, searches), (Kind.REFIT, 1, refits))
+        for kind, steps_per_fold, ranges in ((UnitKind.SEARCH, width, searches), (UnitKind.REFIT, 1, refits))
         for steps in ranges
     ]
 
@@ -239,10 +239,10 @@ def _analyse_if_done(connection: Connection, experiment: int) -> None:
 def _record_analysis(connection: Connection, experiment: int, results: Results) -> None:
     """With neither an analysis nor a failure, the unit was handed back and is queued again."""
     if results.analysis:
-        verdicts.keep(connection, experiment, results.analysis)
+        analyses.save(connection, experiment, results.analysis)
         _diagnose_or_finish(connection, experiment)
     elif results.failures:
-        waiting = [it.cell for it in diagnostics.of_experiment(connection, experiment) if it.status in ACTIVE]
+        waiting = [it.cell for it in diagnostics.list_all(connection, experiment) if it.status in ACTIVE]
         _end_cells(connection, {}, dict.fromkeys(waiting, "The analysis before it failed."))
         _finish(connection, experiment, results.failures.get(NO_CELL))
 
@@ -250,11 +250,11 @@ def _record_analysis(connection: Connection, experiment: int, results: Results) 
 def _diagnose_or_finish(connection: Connection, experiment: int) -> None:
     """Diagnostics come last, so that stopping a slow one loses neither a score nor the conclusion."""
     new, failures = [], {}
-    for it in diagnostics.of_experiment(connection, experiment):
+    for it in diagnostics.list_all(connection, experiment):
         if it.status != "queued":
             continue
         if it.subject_status == "succeeded" or DIAGNOSTICS[it.kind].each == "dataset":
-            new.append(_unit(Kind.DIAGNOSE, [it.cell], 1, range(it.folds)))
+            new.append(_unit(UnitKind.DIAGNOSE, [it.cell], 1, range(it.folds)))
         else:
             failures[it.cell] = "Its model failed."
     _end_cells(connection, {}, failures)
@@ -283,7 +283,7 @@ def _finish(connection: Connection, experiment: int, analysis_error: str | None 
 
 
 def _end(connection: Connection, experiment: int, status: str, error: str | None) -> None:
-    turns.leave(connection, experiment)
+    scheduler.remove(connection, experiment)
     now = datetime.now(UTC)
     connection.execute(
         update(experiments)

@@ -30,12 +30,12 @@ _ALL = (
 )
 
 
-def of_experiment(connection: Connection, experiment: int) -> Sequence[AnyRow]:
+def list_all(connection: Connection, experiment: int) -> Sequence[AnyRow]:
     """`link` is the position, and `subject` the cell, of the model that each looks into."""
     return connection.execute(_ALL, {"experiment": experiment}).all()
 
 
-def of_cell(connection: Connection, experiment: int, cell: int) -> AnyRow:
+def get(connection: Connection, experiment: int, cell: int) -> AnyRow:
     return connection.execute(_ALL.where(diagnostics.c.cell == cell), {"experiment": experiment}).one()
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, delete, func, insert, or_, select, update
 from foldwise.planning.result import PlannedExperiment
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.experiment import Spec
-from foldwise.store import advance, plans, turns, verdicts
+from foldwise.store import advance, analyses, plans, scheduler
 from foldwise.store.admission import Idempotency, require_room
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
@@ -81,7 +81,7 @@ def _unknown(experiment_id: str) -> Refusal:
     )
 
 
-def id_of(connection: Connection, number: int) -> str:
+def get_id(connection: Connection, number: int) -> str:
     return connection.execute(select(experiments.c.id).where(experiments.c.number == number)).scalar_one()
 
 
@@ -123,7 +123,7 @@ def cancel(connection: Connection, experiment_id: str) -> None:
     experiment = get(connection, experiment_id)
     if experiment.status not in ACTIVE:
         return
-    turns.leave(connection, experiment.number)
+    scheduler.remove(connection, experiment.number)
     connection.execute(
         update(cells).where(_linked_to(experiment), cells.c.status.in_(ACTIVE)).values(status="cancelled")
     )
@@ -144,7 +144,7 @@ def resume(connection: Connection, experiment_id: str, most_queued: int) -> None
     if not reopened and experiment.status == "succeeded":
         return
     require_room(connection, most_queued)
-    verdicts.drop(connection, experiment.number)
+    analyses.remove(connection, experiment.number)
     done = select(func.sum(cells.c.fits_done)).where(_linked_to(experiment))
     connection.execute(
         update(experiments)

@@ -40,5 +40,5 @@ def revoke(connection: Connection, name: str) -> None:
         raise Refusal(f"No key named {quote(name)} is in force. `foldwise keys list` shows those that are.")
 
 
-def ever_made(connection: Connection) -> Sequence[AnyRow]:
+def list_all(connection: Connection) -> Sequence[AnyRow]:
     return connection.execute(_EVERY).all()

@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from foldwise.store import activity, advance, turns
+from foldwise.store import activity, advance, scheduler
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import cells, experiments, folds, pieces, trials, units, workers
-from foldwise.store.work import NO_CELL, Kind, Lease, Results, Unit
+from foldwise.store.work import NO_CELL, Lease, Results, Unit, UnitKind
 
 MOST_CRASHES = 3
 _CAREFUL_STEPS = 30
@@ -20,7 +20,7 @@ _MOST_STEPS = 20_000
 _OTHERS = units.alias()
 _FIRST_UNITS = (
     select((_OTHERS.c.stop - _OTHERS.c.start).label("steps"), _OTHERS.c.worker)
-    .where(_OTHERS.c.kind != Kind.SUMMARISE)
+    .where(_OTHERS.c.kind != UnitKind.SUMMARISE)
     .limit(256)
 ).subquery()
 _NEXT = (
@@ -42,7 +42,7 @@ _NEXT = (
         .label("steps_queued"),
     )
     .select_from(units.join(experiments))
-    .where(units.c.number == turns.NEXT_UNIT)
+    .where(units.c.number == scheduler.NEXT_UNIT)
 )
 _WANTED = select(cells.c.number, cells.c.status).where(cells.c.number.in_(bindparam("cells", expanding=True)))
 _FOLDS_DONE = select(folds.c.cell, folds.c.position).where(
@@ -64,7 +64,7 @@ def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
             connection.execute(_DROP, {"unit": row.number})
             continue
         # Not counted up: after a crash of the database undid a claim, the next would get the same number.
-        unit = replace(Unit.of(row), attempt=secrets.randbits(31), stop=_end_of_share(row))
+        unit = replace(Unit.from_row(row), attempt=secrets.randbits(31), stop=_end_of_share(row))
         _cut(connection, row, unit.stop, attempt=unit.attempt, worker=worker, pid=pid)
         _mark_running(connection, row, [cell.number for cell in wanted if cell.status == "queued"])
         numbers = {cell.number for cell in wanted} or {NO_CELL}
@@ -112,13 +112,13 @@ def _already_done(connection: Connection, unit: Unit) -> set[tuple[int, int, int
     """After a resume, units also cover results that are there."""
     if not unit.kind.fits_models:
         return set()
-    if unit.kind == Kind.DIAGNOSE:
+    if unit.kind == UnitKind.DIAGNOSE:
         made = connection.scalars(select(pieces.c.position).where(pieces.c.cell == unit.cells[0]))
         return {(unit.cells[0], position, None) for position in made}
     first, last = unit.folds
     found = connection.execute(_FOLDS_DONE, {"cells": unit.cells, "first": first, "last": last})
     done: set[tuple[int, int, int | None]] = {(cell, position, None) for cell, position in found}
-    if unit.kind == Kind.SEARCH:
+    if unit.kind == UnitKind.SEARCH:
         tried = select(*trials.c["cell", "position", "step"]).where(
             trials.c.cell == unit.cells[0], trials.c.position.between(first, last)
         )
@@ -138,7 +138,7 @@ def _covering(connection: Connection, unit: Unit, reached: int) -> AnyRow | None
 
 def held(connection: Connection, number: int, attempt: int) -> Unit | None:
     row = _held(connection, number, attempt)
-    return Unit.of(row) if row else None
+    return Unit.from_row(row) if row else None
 
 
 def is_active(connection: Connection, cell: int) -> bool:
@@ -160,7 +160,7 @@ def store_before(connection: Connection, unit: Unit, step: int, results: Results
         activity.count(connection, fits=results.fits.total())
 
 
-def settle(connection: Connection, unit: Unit, reached: int, seconds: float, results: Results) -> bool:
+def hand_in(connection: Connection, unit: Unit, reached: int, seconds: float, results: Results) -> bool:
     """Stores the results of the steps before `reached`, and queues the rest. A lost lease stores nothing."""
     row = _covering(connection, unit, reached)
     if row is None:
@@ -169,7 +169,7 @@ def settle(connection: Connection, unit: Unit, reached: int, seconds: float, res
         connection.execute(_CHANGE, {"unit": row.number, "start": reached, "crashes": 0, **_FREE})
     else:
         connection.execute(_DROP, {"unit": row.number})
-    turns.charge(connection, row.experiment, seconds)
+    scheduler.charge(connection, row.experiment, seconds)
     advance.record(connection, unit, results)
     activity.count(connection, units=1, fits=results.fits.total())
     return True
@@ -198,5 +198,7 @@ def release_crashed(connection: Connection, unit: Unit, last_step: int) -> bool:
         f"The worker process died {crashes} times while working on this model: it ran out of memory, or crashed "
         "in native code. Use fewer rows (`sample`) or a smaller model, or give the workers more memory."
     )
-    settle(connection, unit, row.stop, 0.0, Results(failures={Unit.of(row).step(row.start).cell: cause}))
+    hand_in(
+        connection, unit, row.stop, 0.0, Results(failures={Unit.from_row(row).step(row.start).cell: cause})
+    )
     return False

@@ -57,16 +57,16 @@ _FINDINGS = (
 _FINDINGS_SO_FAR = select(func.count()).where(findings.c.experiment == bindparam("experiment"))
 
 
-def spec_of(connection: Connection, experiment: int) -> str:
+def get_spec(connection: Connection, experiment: int) -> str:
     return connection.execute(_SPEC, {"experiment": experiment}).scalar_one()
 
 
-def links_of(connection: Connection, experiment: int, **place: str) -> Sequence[AnyRow]:
+def list_links(connection: Connection, experiment: int, **place: str) -> Sequence[AnyRow]:
     query = select(links).filter_by(experiment=experiment, **place).order_by(links.c.position)
     return connection.execute(query).all()
 
 
-def summaries_of(connection: Connection, experiment: int) -> Sequence[AnyRow]:
+def list_summaries(connection: Connection, experiment: int) -> Sequence[AnyRow]:
     return connection.execute(_SUMMARIES, {"experiment": experiment}).all()
 
 
@@ -90,7 +90,7 @@ def get_cell(connection: Connection, cell: int) -> AnyRow:
     return found
 
 
-def job_of(connection: Connection, cell: int) -> Job:
+def get_job(connection: Connection, cell: int) -> Job:
     return Job.model_validate_json(get_cell(connection, cell).job)
 
 
@@ -105,7 +105,7 @@ def stored_fold(connection: Connection, cell: int, position: int) -> tuple[AnyRo
     return None if row is None else (row, b"".join(chunks))
 
 
-def rows_of(
+def iter_rows(
     connection: Connection, table: Table, cell: int, since: Sequence[int] = (), batch: int = _FIRST_BATCH
 ) -> Iterator[AnyRow]:
     """A cell's rows in the order of their keys, from the key `since`. Fetches little more than is taken."""
@@ -131,7 +131,7 @@ def _all_rows(table: Table, columns: tuple[str, ...]) -> Executable:
     return select(*table.c[columns]).where(table.c.cell == bindparam("cell")).order_by(*table.primary_key)
 
 
-def trials_of(connection: Connection, cell: int, position: int) -> Sequence[AnyRow]:
+def list_trials(connection: Connection, cell: int, position: int) -> Sequence[AnyRow]:
     query = select(trials).where(trials.c.cell == cell, trials.c.position == position).order_by(trials.c.step)
     return connection.execute(query).all()
 
@@ -157,7 +157,7 @@ def add_findings(
     )
 
 
-def findings_of(connection: Connection, experiment: int, filters: Filters, since: int) -> Sequence[AnyRow]:
+def list_findings(connection: Connection, experiment: int, filters: Filters, since: int) -> Sequence[AnyRow]:
     """A finding about a whole dataset holds for each of its splits and models too."""
     query = _FINDINGS
     for name, value in filters.items():

@@ -28,7 +28,7 @@ def migrate(database: Database) -> None:
         else:
             _require_unicode(connection)
         database.begin_writing(connection)
-        if (revision := revision_of(connection) or "") > REVISION:
+        if (revision := read_revision(connection) or "") > REVISION:
             raise Refusal(f"The database is at schema {revision}, from a later release. Upgrade Foldwise.")
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
@@ -49,7 +49,7 @@ def lacks_write_ahead_log(database: Database) -> bool:
         return database.is_sqlite and connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal"
 
 
-def revision_of(connection: Connection) -> str | None:
+def read_revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     return connection.scalar(text("SELECT version_num FROM alembic_version"))

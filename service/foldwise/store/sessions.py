@@ -20,7 +20,7 @@ def begin(connection: Connection, key_sha256: str) -> str:
     return token
 
 
-def key_of(connection: Connection, token: str) -> str | None:
+def find_key(connection: Connection, token: str) -> str | None:
     """The digest of the key that it was given for."""
     is_valid = (sessions.c.sha256 == digest(token), sessions.c.expires_at > datetime.now(UTC))
     return connection.scalar(select(sessions.c.key).where(*is_valid))

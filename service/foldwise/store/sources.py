@@ -38,7 +38,7 @@ def open_parquet(database: Database, sha256: str) -> pq.ParquetFile:
     return pq.ParquetFile(datasets.StoredFile(database, sha256), pre_buffer=False)
 
 
-def source_of(database: Database, dataset: AnyRow) -> Source:
+def open_source(database: Database, dataset: AnyRow) -> Source:
     description = Description.model_validate_json(dataset.description)
     positions = {column.name: position for position, column in enumerate(description.columns)}
 
@@ -55,12 +55,12 @@ def source_of(database: Database, dataset: AnyRow) -> Source:
     return Source(dataset.name, description, read)
 
 
-def source_for(database: Database, data: Data) -> Source:
+def open_job_source(database: Database, data: Data) -> Source:
     """The table that a job was planned on."""
 
     def stored(sha256: str) -> Source:
         with database.read() as connection:
-            source = source_of(database, datasets.with_content(connection, sha256))
+            source = open_source(database, datasets.with_content(connection, sha256))
         return with_gaps(source, data.missing_values)
 
     training = stored(data.sha256)
@@ -73,7 +73,7 @@ def source_for(database: Database, data: Data) -> Source:
 def find_source(database: Database, dataset_id: str, pointer: str) -> Source:
     with database.read() as connection:
         if dataset := datasets.find(connection, dataset_id):
-            return source_of(database, dataset)
+            return open_source(database, dataset)
         namesakes = datasets.ids_named(connection, dataset_id)
     remedy = (
         f"It is the name of an upload; use its id: {listing(namesakes)}."

@@ -13,7 +13,7 @@ from foldwise.spec.findings import Finding
 NO_CELL = 0
 
 
-class Kind(StrEnum):
+class UnitKind(StrEnum):
     """The kinds of unit. Within an experiment they are claimed in this order."""
 
     PLAN = "plan"  # The one step of an experiment that was not finished before an upgrade.
@@ -26,7 +26,7 @@ class Kind(StrEnum):
 
     @property
     def fits_models(self) -> bool:
-        return self not in (Kind.PLAN, Kind.SUMMARISE, Kind.ANALYSE)
+        return self not in (UnitKind.PLAN, UnitKind.SUMMARISE, UnitKind.ANALYSE)
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,23 @@ class Unit:
     number: int
     attempt: int
     experiment: int
-    kind: Kind
+    kind: UnitKind
     cells: list[int]
     width: int
     start: int
     stop: int
 
     @classmethod
-    def of(cls, row: Any) -> "Unit":
+    def from_row(cls, row: Any) -> "Unit":
         return cls(
-            row.number, row.attempt, row.experiment, Kind(row.kind), row.cells, row.width, row.start, row.stop
+            row.number,
+            row.attempt,
+            row.experiment,
+            UnitKind(row.kind),
+            row.cells,
+            row.width,
+            row.start,
+            row.stop,
         )
 
     def step(self, number: int) -> Step:
@@ -115,7 +122,7 @@ class Results:
     def add(self, table: str, step: Step, /, **values: Any) -> None:
         self.rows.setdefault(table, []).append({"cell": step.cell, "position": step.fold, **values})
 
-    def absorb(self, other: "Results") -> None:
+    def merge(self, other: "Results") -> None:
         for table, rows in other.rows.items():
             self.rows.setdefault(table, []).extend(rows)
         self.fits.update(other.fits)

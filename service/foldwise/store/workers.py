@@ -22,11 +22,11 @@ def retire(connection: Connection, worker: str) -> None:
     connection.execute(delete(workers).where(workers.c.id == worker))
 
 
-def bury_silent(connection: Connection, lease_seconds: float) -> list[Unit]:
+def remove_expired(connection: Connection, lease_seconds: float) -> list[Unit]:
     """Forgets the workers that have stopped beating, and gives the units that they held."""
     connection.execute(delete(workers).where(workers.c.seen_at < clock(connection) - lease_seconds))
     orphaned = select(units).where(units.c.worker.is_not(None), units.c.worker.not_in(select(workers.c.id)))
-    return [Unit.of(row) for row in connection.execute(orphaned)]
+    return [Unit.from_row(row) for row in connection.execute(orphaned)]
 
 
 def held_by(connection: Connection, worker: str) -> Sequence[AnyRow]:

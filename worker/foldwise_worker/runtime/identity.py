@@ -14,18 +14,18 @@ _VARIABLE = "_FOLDWISE_WORKER"
 class Identity:
     name: str
     pid: int
-    beacons: Path
+    status_folder: Path
 
     @classmethod
-    def create(cls, beacons: Path) -> "Identity":
+    def create(cls, status_folder: Path) -> "Identity":
         name = f"{socket.gethostname()}-{secrets.token_hex(4)}"
-        os.environ[_VARIABLE] = json.dumps([name, os.getpid(), str(beacons)])
+        os.environ[_VARIABLE] = json.dumps([name, os.getpid(), str(status_folder)])
         return cls.inherited()
 
     @classmethod
     def inherited(cls) -> "Identity":
-        name, pid, beacons = json.loads(os.environ[_VARIABLE])
-        return cls(name, pid, Path(beacons))
+        name, pid, status_folder = json.loads(os.environ[_VARIABLE])
+        return cls(name, pid, Path(status_folder))
 
     def leave_if_orphaned(self) -> None:
         """For a pool process. With the main process went the heartbeat that kept its leases."""

@@ -16,15 +16,15 @@ from foldwise import logs
 from foldwise.store import experiments, leases, workers
 from foldwise.store.database import UNAVAILABLE, Database
 from foldwise.store.work import Unit
-from foldwise_worker.runtime import beacon
+from foldwise_worker.runtime import step_status
 from foldwise_worker.runtime.identity import Identity
 
-SWEEP_SECONDS = 1.0
+HEARTBEAT_SECONDS = 1.0
 
 _log = logging.getLogger(__name__)
 
 
-class Sweep:
+class Recovery:
     def __init__(self, database: Database, worker: Identity, slots: int, lease_seconds: float) -> None:
         self._database = database
         self._worker = worker
@@ -38,28 +38,31 @@ class Sweep:
             workers.beat(connection, self._worker.name, self._slots)
             self._recover_own(connection)
             if self._others_had_time_to_beat():
-                for unit in workers.bury_silent(connection, self._lease_seconds):
+                for unit in workers.remove_expired(connection, self._lease_seconds):
                     _queue_again(connection, unit, unit.start, "A worker has gone silent")
 
     def _recover_own(self, connection: Connection) -> None:
-        signs = beacon.read_all(self._worker.beacons)
+        signs = step_status.read_all(self._worker.status_folder)
         dead = {pid for pid in signs if not _is_alive(pid)}
         for row in workers.held_by(connection, self._worker.name):
             if row.pid in dead:
                 sign = signs[row.pid]
                 _queue_again(
-                    connection, Unit.of(row), sign.step if sign else row.start, f"Process {row.pid} died"
+                    connection,
+                    Unit.from_row(row),
+                    sign.step if sign else row.start,
+                    f"Process {row.pid} died",
                 )
             elif row.pid not in signs:
                 # It handed the unit in, and a crash of the database undid that.
                 leases.release(connection, self._worker.name, row.pid)
         for pid in dead:
-            beacon.remove(self._worker.beacons, pid)
+            step_status.remove(self._worker.status_folder, pid)
 
     def _others_had_time_to_beat(self) -> bool:
         """After the database was away, or the machine asleep, every heartbeat is old."""
         now = time.time()
-        if now - self._last_beat > max(self._lease_seconds / 2, 2 * SWEEP_SECONDS):
+        if now - self._last_beat > max(self._lease_seconds / 2, 2 * HEARTBEAT_SECONDS):
             self._unbroken_since = now
         self._last_beat = now
         return now - self._unbroken_since >= self._lease_seconds / 2
@@ -76,7 +79,7 @@ class Sweep:
 
 
 def _queue_again(connection: Connection, unit: Unit, last_step: int, cause: str) -> None:
-    with logs.about_experiment(experiments.id_of(connection, unit.experiment)):
+    with logs.about_experiment(experiments.get_id(connection, unit.experiment)):
         goes_on = leases.release_crashed(connection, unit, last_step)
         _log.warning("%s; %s.", cause, "its work is queued again" if goes_on else "its model has failed")
 

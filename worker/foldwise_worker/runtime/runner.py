@@ -13,10 +13,10 @@ from foldwise.store import leases
 from foldwise.store.database import UNAVAILABLE
 from foldwise.store.work import Lease, Results, Unit
 from foldwise_worker.engine.fitting import describe_error
-from foldwise_worker.runtime import beacon
-from foldwise_worker.runtime.beacon import Beacon
+from foldwise_worker.runtime import step_status
 from foldwise_worker.runtime.identity import Identity
 from foldwise_worker.runtime.saver import Saver, Unsaved
+from foldwise_worker.runtime.step_status import StatusWriter
 from foldwise_worker.runtime.watchdog import SLOW_SECONDS
 from foldwise_worker.steps.dispatch import run_step
 from foldwise_worker.workspace import Workspace
@@ -44,17 +44,17 @@ class Runner:
         self._saver = Saver(self._database)
 
     def drain(self) -> None:
-        with self._workspace.in_use(), beacon.lit(self._worker.beacons) as shown:
+        with self._workspace.in_use(), step_status.open_writer(self._worker.status_folder) as status:
             try:
                 done = None
                 while lease := self._exchange(done):
                     with logs.about_experiment(lease.experiment_id):
-                        done = self._run(lease, shown)
+                        done = self._run(lease, status)
                     self._workspace.release_memory_lock()
             except BaseException as error:
                 if not isinstance(error, SystemExit):
                     _log.exception("A worker process failed outside any fit, and is replaced.")
-                # With its beacon in place, so that the sweep counts this as a crash.
+                # Its status file stays, so that recovery counts this as a crash.
                 os._exit(1)
 
     def _exchange(self, done: Done | None) -> Lease | None:
@@ -79,7 +79,7 @@ class Runner:
                     raise
                 done = _as_failure(done, error)
 
-    def _run(self, lease: Lease, shown: Beacon) -> Done:
+    def _run(self, lease: Lease, status: StatusWriter) -> Done:
         if lease.is_first:
             _log.info("The experiment has started.")
         unsaved = Unsaved(lease.unit)
@@ -88,13 +88,13 @@ class Runner:
             if step.cell in unsaved.results.failures:
                 continue
             try:
-                with shown.on(lease, step.number), self._saver.during(step.number, unsaved):
-                    made = run_step(self._workspace, lease, step, shown.note_new_fit)
+                with status.during(lease, step.number), self._saver.during(step.number, unsaved):
+                    made = run_step(self._workspace, lease, step, status.note_new_fit)
             except UNAVAILABLE:
                 time.sleep(_RETRY_SECONDS)
                 reached = step.number
                 break
-            unsaved.results.absorb(made)
+            unsaved.results.merge(made)
             for cause in made.failures.values():
                 _log.info("A model failed: %r", cause)
             if time.monotonic() - started > _UNIT_SECONDS:
@@ -106,7 +106,7 @@ class Runner:
 
 
 def _hand_in(connection: Connection, done: Done) -> bool:
-    return leases.settle(connection, done.unit, done.reached, done.seconds, done.results)
+    return leases.hand_in(connection, done.unit, done.reached, done.seconds, done.results)
 
 
 def _as_failure(done: Done, error: StatementError) -> Done:

@@ -15,9 +15,9 @@ from foldwise import logs
 from foldwise.store import experiments, leases
 from foldwise.store.database import Database
 from foldwise.store.work import Results, Unit
-from foldwise_worker.runtime import beacon
-from foldwise_worker.runtime.beacon import Sign
+from foldwise_worker.runtime import step_status
 from foldwise_worker.runtime.identity import Identity
+from foldwise_worker.runtime.step_status import StepStatus
 
 LOOK_SECONDS = 0.25
 # A process must start no further step of its unit after one that took this long: those were handed back.
@@ -34,7 +34,7 @@ class Watchdog:
     def look(self) -> None:
         # Before the reading, so that no step seems to have lasted longer than it did.
         now = time.monotonic()
-        for pid, sign in beacon.read_all(self._worker.beacons).items():
+        for pid, sign in step_status.read_all(self._worker.status_folder).items():
             if sign and now - sign.step_began > min(SLOW_SECONDS, sign.fit_timeout_seconds):
                 with self._database.read() as connection:
                     unit = _still_wanted(connection, sign)
@@ -47,7 +47,7 @@ class Watchdog:
     def _stop(self, pid: int) -> None:
         # While this holds the write lock, the process can neither hand in its unit nor take another.
         with self._database.write() as connection:
-            now, sign = time.monotonic(), beacon.read_all(self._worker.beacons).get(pid)
+            now, sign = time.monotonic(), step_status.read_all(self._worker.status_folder).get(pid)
             if sign is None:
                 return
             if (unit := _still_wanted(connection, sign)) is None:
@@ -58,27 +58,27 @@ class Watchdog:
                 return
             leases.release(connection, self._worker.name, pid)
             _kill_child(pid)
-            beacon.remove(self._worker.beacons, pid)
+            step_status.remove(self._worker.status_folder, pid)
 
 
-def _still_wanted(connection: Connection, sign: Sign) -> Unit | None:
+def _still_wanted(connection: Connection, sign: StepStatus) -> Unit | None:
     unit = leases.held(connection, sign.unit, sign.attempt)
     return unit if unit and leases.is_active(connection, unit.step(sign.step).cell) else None
 
 
-def _is_late(unit: Unit, sign: Sign, now: float) -> bool:
+def _is_late(unit: Unit, sign: StepStatus, now: float) -> bool:
     return unit.kind.fits_models and now - sign.fit_began > sign.fit_timeout_seconds
 
 
-def _time_out(connection: Connection, unit: Unit, sign: Sign, now: float) -> None:
+def _time_out(connection: Connection, unit: Unit, sign: StepStatus, now: float) -> None:
     """Results that the process has not stored die with it, so the whole unit is queued again."""
     cause = (
         f"A fit timed out: fit_timeout_seconds is {sign.fit_timeout_seconds:g}. Raise that, or use `sample`."
     )
-    with logs.about_experiment(experiments.id_of(connection, unit.experiment)):
+    with logs.about_experiment(experiments.get_id(connection, unit.experiment)):
         _log.info("A model failed. %s", cause)
     failure = Results(failures={unit.step(sign.step).cell: cause})
-    leases.settle(connection, unit, unit.start, now - sign.step_began, failure)
+    leases.hand_in(connection, unit, unit.start, now - sign.step_began, failure)
 
 
 def _kill_child(pid: int) -> None:

@@ -32,10 +32,10 @@ from foldwise_worker.workspace import Workspace
 def analyse(context: StepContext) -> None:
     workspace, experiment = context.workspace, context.experiment
     with workspace.database.read() as connection:
-        spec = orjson.loads(results.spec_of(connection, experiment))
-        links = results.summaries_of(connection, experiment)
+        spec = orjson.loads(results.get_spec(connection, experiment))
+        links = results.list_summaries(connection, experiment)
         planned = [
-            Finding.model_construct(**it.item) for it in results.findings_of(connection, experiment, {}, 0)
+            Finding.model_construct(**it.item) for it in results.list_findings(connection, experiment, {}, 0)
         ]
     analysis = Analysis(is_whole=all(link.status == "succeeded" for link in links))
     boards: list[Judged] = []

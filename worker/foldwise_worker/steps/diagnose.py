@@ -25,7 +25,7 @@ _WORK: dict[str, Callable[[Subject], Piece]] = {
 def diagnose(context: StepContext) -> None:
     workspace, cell, step, results = context.workspace, context.cell, context.step, context.results
     with workspace.database.read() as connection:
-        asked = diagnostics.of_cell(connection, context.experiment, step.cell)
+        asked = diagnostics.get(connection, context.experiment, step.cell)
     positions = steps_of(asked.kind, cell.job, asked.subject_folds)[step.fold]
     subject = Subject(workspace, cell, asked.subject, asked.metric, positions, context.on_new_fit)
     # The model's own folds have told of a learner that does not converge.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from foldwise.store.database import UNAVAILABLE
-from foldwise.store.work import Kind, Lease, Results, Step
+from foldwise.store.work import Lease, Results, Step, UnitKind
 from foldwise_worker.engine.fitting import describe_error
 from foldwise_worker.steps.analyse import analyse
 from foldwise_worker.steps.context import StepContext
@@ -14,14 +14,14 @@ from foldwise_worker.steps.search import refit, search
 from foldwise_worker.steps.summarise import summarise
 from foldwise_worker.workspace import Workspace
 
-_WORK: dict[Kind, Callable[[StepContext], None]] = {
-    Kind.PLAN: plan,
-    Kind.FIT: fit,
-    Kind.SEARCH: search,
-    Kind.REFIT: refit,
-    Kind.SUMMARISE: summarise,
-    Kind.ANALYSE: analyse,
-    Kind.DIAGNOSE: diagnose,
+_WORK: dict[UnitKind, Callable[[StepContext], None]] = {
+    UnitKind.PLAN: plan,
+    UnitKind.FIT: fit,
+    UnitKind.SEARCH: search,
+    UnitKind.REFIT: refit,
+    UnitKind.SUMMARISE: summarise,
+    UnitKind.ANALYSE: analyse,
+    UnitKind.DIAGNOSE: diagnose,
 }
 
 

@@ -14,5 +14,5 @@ from foldwise_worker.steps.context import StepContext
 def plan(context: StepContext) -> None:
     database = context.workspace.database
     with database.read() as connection:
-        spec = Spec.model_validate(orjson.loads(results.spec_of(connection, context.experiment)))
+        spec = Spec.model_validate(orjson.loads(results.get_spec(connection, context.experiment)))
     context.results.planned = make_plan(spec, partial(find_source, database), context.workspace.limits)

@@ -49,7 +49,7 @@ def refit(context: StepContext) -> None:
 
 def _read_trials(context: StepContext) -> list[Trial]:
     with context.workspace.database.read() as connection:
-        stored = results.trials_of(connection, context.step.cell, context.step.fold)
+        stored = results.list_trials(connection, context.step.cell, context.step.fold)
     return [Trial(row.scores, row.packed) for row in stored]
 
 

@@ -49,12 +49,12 @@ class Keyring:
 
     def _read_session(self, token: str) -> str | None:
         with self._database.read() as connection:
-            return sessions.key_of(connection, token)
+            return sessions.find_key(connection, token)
 
     def _read(self) -> None:
         began = time.monotonic()
         with self._database.read() as connection:
-            made = keys.ever_made(connection)
+            made = keys.list_all(connection)
         self.in_force = {key.sha256: key for key in made if key.revoked_at is None}
         self.is_closed |= bool(made)
         self._read_at = began

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from foldwise.api.services import Use
+from foldwise.api.services import AppServices
 from foldwise.catalog.learners import LEARNERS
 from foldwise.catalog.metrics import METRICS
 from foldwise.catalog.steps import PREPROCESS
@@ -64,7 +64,7 @@ def _parameters(parameters: Mapping[str, Parameter]) -> dict[str, ParameterEntry
 
 
 @router.get("/catalog")
-async def get_catalog(services: Use) -> Catalog:
+async def get_catalog(services: AppServices) -> Catalog:
     return Catalog(
         models=[
             ModelEntry(kind=kind, estimator=it.estimator, scores=it.scores, params=_parameters(it.params))

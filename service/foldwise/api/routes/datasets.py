@@ -18,7 +18,7 @@ from foldwise.api.bodies import limited_stream
 from foldwise.api.downloads import Download, of_file
 from foldwise.api.paging import Id, Paging, page
 from foldwise.api.problems import documented
-from foldwise.api.services import Services, Use
+from foldwise.api.services import AppServices, Services
 from foldwise.ingest.description import ReadOptions
 from foldwise.refusal import Refusal, listing
 from foldwise.scratch import scratch_folder
@@ -57,7 +57,7 @@ class UploadOptions(ReadOptions):
     openapi_extra={"requestBody": _UPLOAD_BODY},
 )
 async def upload_dataset(
-    request: Request, options: Annotated[UploadOptions, Query()], services: Use
+    request: Request, options: Annotated[UploadOptions, Query()], services: AppServices
 ) -> Response:
     """Send the file as the multipart field `file`, or as the whole body."""
     with scratch_folder() as folder:
@@ -99,7 +99,7 @@ async def _receive(request: Request, upload: Path, most_bytes: int) -> str | Non
 
 
 @router.get("", response_model=Page[Dataset])
-def list_datasets(request: Request, paging: Annotated[Paging, Query()], services: Use) -> Response:
+def list_datasets(request: Request, paging: Annotated[Paging, Query()], services: AppServices) -> Response:
     """Newest first, the built-in ones last."""
     with services.database.read() as connection:
         found = datasets.newest_first(connection, paging.before, paging.limit + 1)
@@ -107,20 +107,20 @@ def list_datasets(request: Request, paging: Annotated[Paging, Query()], services
 
 
 @router.get("/{id}.parquet", responses=documented(404, 409), **of_file(".parquet"))
-def download_dataset(id: Id, services: Use) -> Response:
+def download_dataset(id: Id, services: AppServices) -> Response:
     """The table as it was read, with its columns' types."""
     dataset = _find(services, id)
     return Download(datasets.StoredFile(services.database, dataset.sha256), f"{dataset.id}.parquet")
 
 
 @router.get("/{id}", response_model=Dataset, responses=documented(404))
-def get_dataset(id: Id, services: Use) -> Response:
+def get_dataset(id: Id, services: AppServices) -> Response:
     return Json(_answer(_find(services, id)))
 
 
 @router.get("/{id}/rows", response_model=RowPage, responses=documented(404, 409))
 async def list_dataset_rows(
-    request: Request, id: Id, paging: Annotated[Paging, Query()], services: Use
+    request: Request, id: Id, paging: Annotated[Paging, Query()], services: AppServices
 ) -> Response:
     """The rows as they were read, by column name. A page of a wide table holds fewer than `limit`."""
     dataset = await run_in_threadpool(_find, services, id)
@@ -132,7 +132,7 @@ async def list_dataset_rows(
 
 
 @router.delete("/{id}", status_code=204, responses=documented(404, 409))
-def delete_dataset(id: Id, services: Use) -> None:
+def delete_dataset(id: Id, services: AppServices) -> None:
     """Refused while an experiment uses it."""
     with services.database.write() as connection:
         datasets.remove(connection, id)

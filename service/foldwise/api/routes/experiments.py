@@ -17,7 +17,7 @@ from foldwise.api.answers import Experiment, Json, Page
 from foldwise.api.bodies import limited_stream
 from foldwise.api.paging import Id, Paging, page
 from foldwise.api.problems import documented
-from foldwise.api.services import Services, Use
+from foldwise.api.services import AppServices, Services
 from foldwise.api.waiting import LONGEST_WAIT, seconds_preferred
 from foldwise.planning.result import Plan
 from foldwise.results.tables import TABLES
@@ -61,7 +61,7 @@ class Search(Paging):
 
 
 @router.post("/plans", response_model=Plan, responses=documented(409, 413), openapi_extra=_SPEC_BODY)
-async def plan_experiment(request: Request, services: Use) -> Response:
+async def plan_experiment(request: Request, services: AppServices) -> Response:
     """A dry run: makes the real folds, fits nothing, and refuses whatever submitting would."""
     plan = await services.pool.run(offload.plan, await _spec_body(request, services))
     return Response(plan, media_type=Json.media_type)
@@ -75,7 +75,7 @@ async def plan_experiment(request: Request, services: Use) -> Response:
     openapi_extra=_SPEC_BODY,
 )
 async def submit_experiment(
-    request: Request, services: Use, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+    request: Request, services: AppServices, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
 ) -> Response:
     seconds = seconds_preferred(prefer)
     # The seat comes first, so that a request that is refused has queued nothing.
@@ -89,7 +89,7 @@ async def submit_experiment(
 
 
 @router.get("/experiments", response_model=Page[Experiment])
-def list_experiments(request: Request, search: Annotated[Search, Query()], services: Use) -> Response:
+def list_experiments(request: Request, search: Annotated[Search, Query()], services: AppServices) -> Response:
     """Newest first."""
     with services.database.read() as connection:
         found = experiments.newest_first(
@@ -99,20 +99,20 @@ def list_experiments(request: Request, search: Annotated[Search, Query()], servi
 
 
 @router.get("/experiments/{id}", response_model=Experiment, responses=documented(404))
-async def get_experiment(request: Request, id: Id, services: Use, prefer: Prefer = None) -> Response:
+async def get_experiment(request: Request, id: Id, services: AppServices, prefer: Prefer = None) -> Response:
     seconds = seconds_preferred(prefer)
     with _seat(services, seconds):
         return Json(_answer(request, await _after_waiting(request, services, id, seconds)))
 
 
 @router.post("/experiments/{id}/cancel", response_model=Experiment, responses=documented(404))
-def cancel_experiment(request: Request, id: Id, services: Use) -> Response:
+def cancel_experiment(request: Request, id: Id, services: AppServices) -> Response:
     """Finished folds are kept. An experiment that has ended stays as it is."""
     return Json(_answer(request, _change(services, experiments.cancel, id)))
 
 
 @router.post("/experiments/{id}/resume", response_model=Experiment, responses=documented(404))
-def resume_experiment(request: Request, id: Id, services: Use) -> Response:
+def resume_experiment(request: Request, id: Id, services: AppServices) -> Response:
     """Runs only what is missing: the folds of models that were cancelled or failed."""
     resume = partial(experiments.resume, most_queued=services.settings.max_queued_experiments)
     experiment = _change(services, resume, id)
@@ -121,7 +121,7 @@ def resume_experiment(request: Request, id: Id, services: Use) -> Response:
 
 
 @router.delete("/experiments/{id}", status_code=204, responses=documented(404))
-def delete_experiment(id: Id, services: Use) -> None:
+def delete_experiment(id: Id, services: AppServices) -> None:
     """Stops it if it runs, and deletes the results that no other experiment uses."""
     with services.database.write() as connection:
         experiments.remove(connection, id)
@@ -134,7 +134,7 @@ async def _spec_body(request: Request, services: Services) -> bytes:
 
 
 def _seat(services: Services, seconds: int) -> AbstractContextManager[None]:
-    return services.waiters.seats.take() if seconds else nullcontext()
+    return services.waiters.limiter.take() if seconds else nullcontext()
 
 
 async def _after_waiting(request: Request, services: Services, experiment_id: str, seconds: int) -> AnyRow:

@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 
 from foldwise.api.bodies import limited_stream
 from foldwise.api.middleware.access import COOKIE, STATIC
-from foldwise.api.services import Services, Use
+from foldwise.api.services import AppServices, Services
 from foldwise.report.templating import render
 from foldwise.store import datasets, experiments, keys, sessions
 from foldwise.store.status import ACTIVE
@@ -36,7 +36,7 @@ def install(app: FastAPI) -> None:
 
 
 @router.get("/")
-def front_page(request: Request, services: Use, before: Before = None) -> Response:
+def front_page(request: Request, services: AppServices, before: Before = None) -> Response:
     if services.keyring.is_closed and request.state.key is None:
         return _page("sign_in.html", problem=None)
     with services.database.read() as connection:
@@ -46,7 +46,7 @@ def front_page(request: Request, services: Use, before: Before = None) -> Respon
 
 
 @router.get("/experiments.html")
-def list_on_front_page(request: Request, services: Use, before: Before = None) -> Response:
+def list_on_front_page(request: Request, services: AppServices, before: Before = None) -> Response:
     with services.database.read() as connection:
         return _page("experiments.html", **_listing(request, connection, before))
 
@@ -64,7 +64,7 @@ def _listing(request: Request, connection: Connection, before: int | None) -> di
 
 
 @router.post("/sign-in")
-async def sign_in(request: Request, services: Use) -> Response:
+async def sign_in(request: Request, services: AppServices) -> Response:
     body = b"".join([piece async for piece in limited_stream(request, _MOST_FORM_BYTES, "a sign-in form")])
     presented = parse_qs(body.decode(errors="replace")).get("key", [""])[0].strip()
     key = services.keyring.in_force.get(keys.digest(presented))
@@ -84,7 +84,7 @@ def _begin_session(services: Services, key_sha256: str) -> str:
 
 
 @router.post("/sign-out")
-def sign_out(request: Request, services: Use) -> Response:
+def sign_out(request: Request, services: AppServices) -> Response:
     if request.state.key:
         with services.database.write() as connection:
             sessions.end(connection, request.cookies.get(COOKIE, ""))

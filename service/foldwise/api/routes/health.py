@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from foldwise.api.problems import documented
-from foldwise.api.services import Services, Use
+from foldwise.api.services import AppServices, Services
 from foldwise.queue.broker import is_reachable
 from foldwise.refusal import Refusal
 from foldwise.store import schema, workers
@@ -30,7 +30,7 @@ async def check_alive() -> Alive:
 
 
 @router.get("/readyz", responses=documented(503))
-async def check_ready(services: Use) -> Ready:
+async def check_ready(services: AppServices) -> Ready:
     """The database, its schema, the broker and a worker are there. If not, `detail` names what is down."""
     try:
         # It gives up on a database that does not answer, where a plain query would hang.
@@ -47,7 +47,7 @@ async def check_ready(services: Use) -> Ready:
 
 def _check_database(services: Services) -> tuple[int, list[str]]:
     with services.database.read() as connection:
-        if (revision := schema.revision_of(connection)) != schema.REVISION:
+        if (revision := schema.read_revision(connection)) != schema.REVISION:
             return 0, [
                 f"The schema is at {revision or 'nothing'}, not {schema.REVISION}. Run `foldwise migrate`."
             ]

@@ -13,7 +13,7 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 from sqlalchemy import Connection
 
 from foldwise.api.problems import documented
-from foldwise.api.services import Services, Use
+from foldwise.api.services import AppServices, Services
 from foldwise.store import activity, workers
 
 router = APIRouter(tags=["service"])
@@ -26,7 +26,7 @@ _TOTALS = {
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=documented(503))
-def get_metrics(services: Use) -> Response:
+def get_metrics(services: AppServices) -> Response:
     """In Prometheus's text format."""
     with services.database.read() as connection:
         metrics = [*_of_work(connection, services), *_of_requests(services)]
@@ -50,7 +50,9 @@ def _of_work(connection: Connection, services: Services) -> Iterator[Metric]:
 
 
 def _of_requests(services: Services) -> Iterator[Metric]:
-    yield Gauge("foldwise_waiting_requests", "Requests held for Prefer: wait.", services.waiters.seats.taken)
+    yield Gauge(
+        "foldwise_waiting_requests", "Requests held for Prefer: wait.", services.waiters.limiter.taken
+    )
     yield from services.request_seconds.collect()
 
 

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from foldwise.api import offload
 from foldwise.api.paging import Id
 from foldwise.api.problems import documented
-from foldwise.api.services import Services, Use
+from foldwise.api.services import AppServices, Services
 from foldwise.results.gallery import REPORT
 from foldwise.store import experiments, renderings
 
@@ -33,18 +33,18 @@ def _as_file(suffix: str) -> dict[str, Any]:
 
 
 @router.get(f"/{REPORT}", **_as_file("html"))
-async def get_report(id: Id, services: Use) -> Response:
+async def get_report(id: Id, services: AppServices) -> Response:
     """One file, which opens with no network and prints to PDF."""
     return await _serve(services, id, REPORT)
 
 
 @router.get("/plots/{name}.svg", **_as_file("svg"))
-async def get_plot_as_svg(id: Id, name: Name, services: Use) -> Response:
+async def get_plot_as_svg(id: Id, name: Name, services: AppServices) -> Response:
     return await _serve(services, id, f"{name}.svg")
 
 
 @router.get("/plots/{name}.png", **_as_file("png"))
-async def get_plot_as_png(id: Id, name: Name, services: Use) -> Response:
+async def get_plot_as_png(id: Id, name: Name, services: AppServices) -> Response:
     return await _serve(services, id, f"{name}.png")
 
 

@@ -14,9 +14,9 @@ from starlette.datastructures import URL
 from foldwise.api import offload
 from foldwise.api.answers import Page
 from foldwise.api.downloads import Download, GrowingDownload, of_file
-from foldwise.api.paging import Id, Paging, page_of
+from foldwise.api.paging import Id, Paging, read_result_page
 from foldwise.api.problems import documented
-from foldwise.api.services import Services, Use
+from foldwise.api.services import AppServices, Services
 from foldwise.refusal import Refusal
 from foldwise.results.tables import TABLES, ResultTable
 from foldwise.scratch import scratch_folder
@@ -35,14 +35,14 @@ _EXPORT = (
 
 
 @router.get("/reproduce.py", responses=documented(409), **of_file(".py"))
-async def download_script(id: Id, services: Use) -> Response:
+async def download_script(id: Id, services: AppServices) -> Response:
     """A script in plain scikit-learn that prints each model's `metric`."""
     script = await services.pool.run(offload.print_script, id)
     return Download(io.BytesIO(script.encode()), "reproduce.py")
 
 
 @router.get("/models/{number}.skops", **of_file(".skops"))
-def download_model(id: Id, number: ModelNumber, services: Use) -> Response:
+def download_model(id: Id, number: ModelNumber, services: AppServices) -> Response:
     """It loads with `skops.io.load`, and predicts labels from the dataset's columns."""
     with services.database.read() as connection:
         file = diagnostics.final_model(connection, experiments.get(connection, id).number, number)
@@ -54,12 +54,14 @@ def download_model(id: Id, number: ModelNumber, services: Use) -> Response:
 def _add_pages(name: str, table: ResultTable) -> None:
     query: Any = create_model("Selection", __base__=(Paging, table.filters))
 
-    async def read(request: Request, id: Id, selection: Annotated[query, Query()], services: Use) -> Response:
+    async def read(
+        request: Request, id: Id, selection: Annotated[query, Query()], services: AppServices
+    ) -> Response:
         selected = selection.model_dump(exclude_none=True)
         what = (id, name, selected, URL(str(request.url)), str(request.base_url))
         if table.is_heavy(selected):
             return await services.pool.run(offload.read_page, *what)
-        return await run_in_threadpool(page_of, services.database, *what)
+        return await run_in_threadpool(read_result_page, services.database, *what)
 
     model = Page[table.item]  # type: ignore[name-defined]
     router.get(f"/{name}", name=f"list_{name}", response_model=model, description=table.description)(read)
@@ -69,7 +71,7 @@ def _add_file(name: str, suffix: str) -> None:
     query: Any = TABLES[name].filters
 
     async def download(
-        request: Request, id: Id, filters: Annotated[query, Query()], services: Use
+        request: Request, id: Id, filters: Annotated[query, Query()], services: AppServices
     ) -> Response:
         headers = {"Foldwise-Complete": str(await run_in_threadpool(_has_ended, services, id)).lower()}
         wanted = filters.model_dump(exclude_none=True)

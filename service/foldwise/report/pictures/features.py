@@ -17,7 +17,7 @@ from foldwise.evaluation.data.source import MISSING, Coded
 from foldwise.report.pictures.lettering import told_apart, width_of
 from foldwise.report.pictures.sheet import Sheet, name_rows
 from foldwise.report.pictures.style import FAINT, INK, MOST_COLOURS, colour_of
-from foldwise.store.sources import source_for
+from foldwise.store.sources import open_job_source
 
 _MOST_ROWS = 5_000
 _MOST_COLUMNS = 5
@@ -38,7 +38,7 @@ class Feature:
 def features(sheet: Sheet) -> None:
     sheet.title("Classes and leading columns")
     job = sheet.picture.entries[0].job
-    rows = select_rows(source_for(sheet.database, job.data), job.data)
+    rows = select_rows(open_job_source(sheet.database, job.data), job.data)
     taken: Codes = np.arange(len(rows))
     if len(rows) > _MOST_ROWS:
         taken = _sample(rows, job.model.seed)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from foldwise.refusal import Refusal
 
 
-class Seats:
+class RequestLimiter:
     def __init__(self, most: int, waiting_for: str) -> None:
         self._most = most
         self._waiting_for = waiting_for

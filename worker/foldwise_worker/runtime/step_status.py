@@ -20,7 +20,7 @@ _LAYOUT = struct.Struct("qqqddd")
 _BETWEEN_STEPS = bytes(_LAYOUT.size)
 
 
-class Sign(NamedTuple):
+class StepStatus(NamedTuple):
     unit: int
     attempt: int
     step: int
@@ -29,12 +29,12 @@ class Sign(NamedTuple):
     fit_timeout_seconds: float
 
 
-class Beacon:
+class StatusWriter:
     def __init__(self, shared: mmap.mmap) -> None:
         self._shared = shared
 
     @contextmanager
-    def on(self, lease: Lease, step: int) -> Iterator[None]:
+    def during(self, lease: Lease, step: int) -> Iterator[None]:
         now, unit = time.monotonic(), lease.unit
         self._shared[:] = _LAYOUT.pack(unit.number, unit.attempt, step, now, now, lease.fit_timeout_seconds)
         try:
@@ -43,26 +43,26 @@ class Beacon:
             self._shared[:] = _BETWEEN_STEPS
 
     def note_new_fit(self) -> None:
-        sign = Sign(*_LAYOUT.unpack(self._shared))
+        sign = StepStatus(*_LAYOUT.unpack(self._shared))
         self._shared[:] = _LAYOUT.pack(*sign._replace(fit_began=time.monotonic()))
 
 
 @contextmanager
-def lit(folder: Path) -> Iterator[Beacon]:
+def open_writer(folder: Path) -> Iterator[StatusWriter]:
     # A cleaner of temporary files may have taken the folder.
     folder.mkdir(mode=0o700, exist_ok=True)
     path = folder / str(os.getpid())
     try:
         path.write_bytes(_BETWEEN_STEPS)
         with locked(folder), path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as shared:
-            yield Beacon(shared)
+            yield StatusWriter(shared)
     finally:
         path.unlink(missing_ok=True)
 
 
-def read_all(folder: Path) -> dict[int, Sign | None]:
+def read_all(folder: Path) -> dict[int, StepStatus | None]:
     """By process id. None stands for a process that is between two steps."""
-    signs: dict[int, Sign | None] = {}
+    signs: dict[int, StepStatus | None] = {}
     for path in folder.glob("[0-9]*"):
         try:
             content, again = path.read_bytes(), path.read_bytes()
@@ -70,7 +70,7 @@ def read_all(folder: Path) -> dict[int, Sign | None]:
             continue
         # Two equal readings were not taken in the middle of a write.
         is_on_step = any(content) and content == again
-        signs[int(path.name)] = Sign(*_LAYOUT.unpack(content)) if is_on_step else None
+        signs[int(path.name)] = StepStatus(*_LAYOUT.unpack(content)) if is_on_step else None
     return signs
 
 

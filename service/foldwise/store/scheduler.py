@@ -63,7 +63,7 @@ _BRING_NEARER = (
 )
 
 
-def enter(connection: Connection, experiment: int) -> None:
+def add(connection: Connection, experiment: int) -> None:
     """A newcomer goes a hair before the next in line of those that run, but never before an earlier newcomer.
 
     So it is served next, and cannot then starve them. Those whose units are all held do not count, since their
@@ -84,7 +84,7 @@ def charge(connection: Connection, experiment: int, seconds: float) -> None:
         )
 
 
-def leave(connection: Connection, experiment: int) -> None:
+def remove(connection: Connection, experiment: int) -> None:
     """Drops its units too. Workers stop when they find their leases gone."""
     for table in (units, turns):
         connection.execute(delete(table).where(table.c.experiment == experiment))

@@ -51,7 +51,7 @@ _COPIES = [
 ]
 
 
-def keep(connection: Connection, experiment: int, analysis: Analysis) -> None:
+def save(connection: Connection, experiment: int, analysis: Analysis) -> None:
     for table in _OF_ROWS:
         if rows := getattr(analysis, table.name):
             connection.execute(insert(table), [{"experiment": experiment, **row} for row in rows])
@@ -74,14 +74,14 @@ def copy_from_twin(connection: Connection, experiment: int) -> bool:
     return True
 
 
-def drop(connection: Connection, experiment: int) -> None:
+def remove(connection: Connection, experiment: int) -> None:
     for table in _TABLES:
         connection.execute(delete(table).where(*_of_analysis(table, "own")), {"own": experiment})
     connection.execute(delete(renderings).where(renderings.c.experiment == experiment))
     connection.execute(_CONCLUDE, {"own": experiment, **dict.fromkeys(_OUTCOME), "is_whole": False})
 
 
-def comparisons_of(connection: Connection, experiment: int, position: int) -> AnyRow | None:
+def find_comparisons(connection: Connection, experiment: int, position: int) -> AnyRow | None:
     """Of one link, with each later one of its dataset and split."""
     query = select(comparisons).where(
         comparisons.c.experiment == experiment, comparisons.c.position == position
@@ -89,12 +89,12 @@ def comparisons_of(connection: Connection, experiment: int, position: int) -> An
     return connection.execute(query).first()
 
 
-def items_of(connection: Connection, table: Table, experiment: int, position: int) -> list[dict[str, Any]]:
+def list_items(connection: Connection, table: Table, experiment: int, position: int) -> list[dict[str, Any]]:
     """A link's segments or requirements."""
     query = select(table.c["items"]).where(table.c.experiment == experiment, table.c.position == position)
     return connection.scalar(query) or []
 
 
-def rankings_of(connection: Connection, experiment: int, since: int) -> Sequence[AnyRow]:
+def list_rankings(connection: Connection, experiment: int, since: int) -> Sequence[AnyRow]:
     query = select(rankings).where(rankings.c.experiment == experiment, rankings.c.position >= since)
     return connection.execute(query.order_by(rankings.c.position)).all()
