@@ -240,7 +240,7 @@ METRICS: dict[str, Metric] = {
     "log_loss": Metric(
         "probabilities",
         _log_loss,
-        "of_probabilities(metrics.log_loss, actual, scores)",
+        "probability_loss(metrics.log_loss, actual, scores)",
         "lower",
         high=None,
         per_row=True,
@@ -248,7 +248,7 @@ METRICS: dict[str, Metric] = {
     "brier": Metric(
         "probabilities",
         _brier,
-        "of_probabilities(metrics.brier_score_loss, actual, scores)",
+        "probability_loss(metrics.brier_score_loss, actual, scores)",
         "lower",
         high=2.0,
         per_row=True,
