@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from foldwise.arrays import Floats, Records
 from foldwise.catalog.metrics import Counts
-from foldwise.spec.models import sweep_of
+from foldwise.spec.models import find_sweep
 from foldwise.store import results, tables
 from foldwise.store.database import AnyRow
 from foldwise_worker.analysis.board import Board, Entry, design_of
@@ -59,7 +59,7 @@ def _entry(
         by_fold=_floats([row.test.get(metric) for row in folds("test")]) if by_folds else None,
         chosen=[row.params for row in folds("params")] if cell.job.search else [],
         unconverged=totals.unconverged,
-        sweep=sweep_of(link.model, (it["name"] for it in spec["models"] if it.get("sweep"))),
+        sweep=find_sweep(link.model, (it["name"] for it in spec["models"] if it.get("sweep"))),
         is_baseline=link.is_baseline,
     )
     if totals.repeats == 1:

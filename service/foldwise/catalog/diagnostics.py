@@ -10,7 +10,7 @@ STAND_IN_FOLDS = 5
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """Runs for each model under each `split`, for each `model` under the first, or for each `dataset`."""
+    """Work that runs per model and `split`, per `model` under the first split, or per `dataset`."""
 
     each: Literal["split", "model", "dataset"]
     most_steps: int = 1

@@ -12,7 +12,7 @@ from foldwise.python_source import Bracketed
 
 @dataclass(frozen=True)
 class Estimator:
-    path: str  # Of its class, such as "sklearn.svm.SVC".
+    path: str  # The import path of its class, such as "sklearn.svm.SVC".
     args: Mapping[str, Any] = field(default_factory=dict)  # A value may be an Estimator too.
 
     def build(self) -> Any:

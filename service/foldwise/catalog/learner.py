@@ -31,16 +31,16 @@ class Learner:
     needs_non_negative: bool = False
     # It mistakes a label such as "7" for a number, so a final model fits it on codes.
     needs_coded_labels: bool = False
-    # From the settings and the columns' roles, the defaults that depend on the data.
+    # Gives the defaults that depend on the data, from the settings and the columns' roles.
     data_defaults: Callable[[Settings, str], dict[str, Any]] = lambda settings, roles: {}
     clashes: tuple[Clash, ...] = ()
     obstacles: ObstacleCheck = no_obstacles
 
     # For findings. Each takes the settings of one candidate.
+    # Whether it compares rows by distance, so that the scales of the columns matter.
     by_distance: Callable[[Settings], bool] = lambda settings: False
-    recalls_rows: Callable[[Settings], bool] = lambda settings: (
-        False
-    )  # Its training score is perfect by design.
+    # Whether it memorises its training rows, so that its training score is perfect by design.
+    recalls_rows: Callable[[Settings], bool] = lambda settings: False
 
     # The rest only orders and shares the work.
     slow: bool = False  # Slow kinds start first.

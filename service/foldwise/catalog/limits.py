@@ -10,18 +10,18 @@ PREPROCESS_PREFIX = "preprocess."
 class TrainingLimits(Protocol):
     @property
     def called(self) -> str:
-        """The smallest training part, in the words of a refusal."""
+        """What a refusal calls the smallest training part."""
 
     @property
     def fewest_rows(self) -> int: ...
 
     @property
     def fewest_columns(self) -> int:
-        """The encoded columns of the training part that has the fewest."""
+        """The least number of encoded columns in any training part."""
 
     @property
     def all_columns(self) -> int:
-        """The encoded columns of the whole table."""
+        """The number of encoded columns in the whole table."""
 
     @property
     def classes(self) -> int: ...
@@ -31,7 +31,7 @@ class TrainingLimits(Protocol):
         """The least value of each feature that may be scaled."""
 
 
-Obstacle = tuple[str, str]  # A setting that cannot be fitted, and the refusal's words.
+Obstacle = tuple[str, str]  # A setting that cannot be fitted, and the message that refuses it.
 ObstacleCheck = Callable[[Settings, TrainingLimits], Iterator[Obstacle]]
 
 
@@ -39,5 +39,5 @@ def no_obstacles(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacl
     return iter(())
 
 
-def too_many(setting: str, value: int, place: str, most: int, things: str) -> str:
-    return f"{setting} is {value}, but {place} has {most} {things}. Use at most {most}."
+def too_many(setting: str, value: int, place: str, most: int, noun: str) -> str:
+    return f"{setting} is {value}, but {place} has {most} {noun}. Use at most {most}."

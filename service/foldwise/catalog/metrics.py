@@ -1,7 +1,7 @@
 """The metrics. A new one is one entry in METRICS.
 
 The arithmetic follows sklearn.metrics step for step, because tuning takes the first best candidate
-and so feels the last bit.
+and so depends on the last bit of a score.
 """
 
 from collections.abc import Callable
@@ -18,17 +18,17 @@ ONE_ROW = "A test part of one row defines only the per-row metrics."
 
 @dataclass
 class Counts:
-    """Rows by class, one line for each set of predictions, so that a whole grid is scored at once."""
+    """Counts of rows by class, with a line for each set of predictions, to score a whole grid at once."""
 
     hits: Floats
     actual: Floats
     predicted: Floats
     positive: int | None
-    cost: Floats | None = None  # Of all the rows, where the dataset has `costs`.
+    cost: Floats | None = None  # The total over all rows, where the dataset has `costs`.
 
     @classmethod
     def of(cls, confusion: Floats, positive: int | None) -> "Counts":
-        """One line, from a matrix of actual by predicted classes."""
+        """The counts of one confusion matrix, of actual by predicted classes."""
         return cls(
             confusion.diagonal()[None], confusion.sum(axis=1)[None], confusion.sum(axis=0)[None], positive
         )
@@ -40,15 +40,15 @@ class Counts:
 
 @dataclass
 class Ranking:
-    """Rows at or above each distinct score, from the highest down, for one class against the rest."""
+    """Counts of rows at or above each distinct score, highest first, for one class against the rest."""
 
-    hits: Floats
-    false_alarms: Floats
+    hits: Floats  # True positives.
+    false_alarms: Floats  # False positives.
 
 
 @dataclass(frozen=True)
 class Metric:
-    """`compute` takes what `needs` names, and gives NaN for the reason in `undefined`."""
+    """A metric. `compute` takes what `needs` names, and may give NaN for the reason in `undefined`."""
 
     needs: Literal["counts", "ranking", "probabilities"]
     compute: Callable[..., Any]
@@ -60,7 +60,7 @@ class Metric:
     needs_costs: bool = False
     per_row: bool = False
     undefined: str = ""
-    # Of a ranking metric: the same for a ranking in each column, where a step may hold no row.
+    # For a ranking metric: scores many rankings at once, one in each column. A threshold may add no row.
     of_many: Callable[[Ranking], Floats] | None = None
 
     @property
@@ -68,7 +68,7 @@ class Metric:
         return 1 if self.direction == "higher" else -1
 
     def merit(self, scores: Any) -> Any:
-        """What scores are ranked by: higher is better, and the order of a sum cannot break a tie."""
+        """The scores as they are ranked: higher is better, and rounding errors cannot break a tie."""
         return np.round(self.sign * scores, 12)
 
 
@@ -104,9 +104,8 @@ def _mcc(counts: Counts) -> Floats:
 
 
 def _kappa(counts: Counts) -> Floats:
-    errors_by_chance = (counts.actual * (counts.rows[:, None] - counts.predicted) / counts.rows[:, None]).sum(
-        axis=1
-    )
+    rows = counts.rows[:, None]
+    errors_by_chance = (counts.actual * (rows - counts.predicted) / rows).sum(axis=1)
     return 1 - ratio(counts.rows - counts.hits.sum(axis=1), errors_by_chance, np.nan)
 
 
@@ -118,7 +117,7 @@ def _weighted(by_class: Callable[[Counts], Floats], counts: Counts) -> Floats:
     return (by_class(counts) * counts.actual).sum(axis=1) / counts.rows
 
 
-def _of_labels(function: str, *options: str) -> str:
+def _sklearn_call(function: str, *options: str) -> str:
     return f"metrics.{function}({', '.join(['actual', 'predicted', *options])})"
 
 
@@ -130,12 +129,14 @@ def _averages(name: str, by_class: Callable[[Counts], Floats]) -> dict[str, Metr
         "weighted": partial(_weighted, by_class),
     }
     return {
-        f"{name}_{way}": Metric("counts", compute, _of_labels(f"{name}_score", f"average={way!r}"))
+        f"{name}_{way}": Metric("counts", compute, _sklearn_call(f"{name}_score", f"average={way!r}"))
         for way, compute in ways.items()
     }
 
 
-def _of_positive(by_class: Callable[[Counts], Floats], in_sklearn: str, undefined: str = "") -> Metric:
+def _positive_class_metric(
+    by_class: Callable[[Counts], Floats], in_sklearn: str, undefined: str = ""
+) -> Metric:
     return Metric(
         "counts",
         lambda counts: by_class(counts)[:, counts.positive],
@@ -163,15 +164,14 @@ def _average_precision(ranking: Ranking) -> float:
 
 def _roc_aucs(rankings: Ranking) -> Floats:
     hits, false_alarms = rankings.hits, rankings.false_alarms
-    up, right = (np.diff(it, axis=0, prepend=0) for it in (hits, false_alarms))
+    up, right = (np.diff(counts, axis=0, prepend=0) for counts in (hits, false_alarms))
     return (right * (hits - up / 2)).sum(axis=0) / (hits[-1] * false_alarms[-1])
 
 
 def _average_precisions(rankings: Ranking) -> Floats:
     hits = rankings.hits
-    return (np.diff(hits, axis=0, prepend=0) * ratio(hits, hits + rankings.false_alarms)).sum(axis=0) / hits[
-        -1
-    ]
+    precisions = ratio(hits, hits + rankings.false_alarms)
+    return (np.diff(hits, axis=0, prepend=0) * precisions).sum(axis=0) / hits[-1]
 
 
 def _log_loss(actual: Codes, probabilities: Floats) -> Floats:
@@ -191,36 +191,36 @@ _POSITIVE = "pos_label=data.positive"
 _OR_NAN = "zero_division=np.nan"
 
 METRICS: dict[str, Metric] = {
-    "accuracy": Metric("counts", _accuracy, _of_labels("accuracy_score"), per_row=True),
-    "balanced_accuracy": Metric("counts", _balanced_accuracy, _of_labels("balanced_accuracy_score")),
-    "mcc": Metric("counts", _mcc, _of_labels("matthews_corrcoef"), low=-1.0),
+    "accuracy": Metric("counts", _accuracy, _sklearn_call("accuracy_score"), per_row=True),
+    "balanced_accuracy": Metric("counts", _balanced_accuracy, _sklearn_call("balanced_accuracy_score")),
+    "mcc": Metric("counts", _mcc, _sklearn_call("matthews_corrcoef"), low=-1.0),
     "kappa": Metric(
         "counts",
         _kappa,
-        _of_labels("cohen_kappa_score"),
+        _sklearn_call("cohen_kappa_score"),
         low=-1.0,
         undefined="All rows and all predictions are of one class.",
     ),
     **_averages("precision", precision),
     **_averages("recall", recall),
     **_averages("f1", f_score),
-    "precision": _of_positive(precision, _of_labels("precision_score", _POSITIVE)),
-    "recall": _of_positive(
+    "precision": _positive_class_metric(precision, _sklearn_call("precision_score", _POSITIVE)),
+    "recall": _positive_class_metric(
         partial(recall, otherwise=np.nan),
-        _of_labels("recall_score", _POSITIVE, _OR_NAN),
+        _sklearn_call("recall_score", _POSITIVE, _OR_NAN),
         "No row has the positive label.",
     ),
-    "f1": _of_positive(
-        partial(f_score, otherwise=np.nan), _of_labels("f1_score", _POSITIVE, _OR_NAN), _NO_POSITIVE
+    "f1": _positive_class_metric(
+        partial(f_score, otherwise=np.nan), _sklearn_call("f1_score", _POSITIVE, _OR_NAN), _NO_POSITIVE
     ),
-    "f2": _of_positive(
+    "f2": _positive_class_metric(
         partial(f_score, beta=2.0, otherwise=np.nan),
-        _of_labels("fbeta_score", "beta=2", _POSITIVE, _OR_NAN),
+        _sklearn_call("fbeta_score", "beta=2", _POSITIVE, _OR_NAN),
         _NO_POSITIVE,
     ),
-    "specificity": _of_positive(
+    "specificity": _positive_class_metric(
         lambda counts: recall(counts, np.nan)[:, ::-1],
-        _of_labels("recall_score", "pos_label=1 - data.positive", _OR_NAN),
+        _sklearn_call("recall_score", "pos_label=1 - data.positive", _OR_NAN),
         "Every row has the positive label.",
     ),
     "roc_auc": Metric(

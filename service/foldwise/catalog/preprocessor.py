@@ -15,7 +15,7 @@ class Preprocessor:
     name: str  # Its field in a spec's `preprocess`.
     order: int  # Lower comes first in a pipeline.
     parameter: Parameter | None  # None if no spec can set it.
-    # From its setting, the model's learner and the seed to the transformer, or to None if it is turned off.
+    # Takes its setting, the model's learner and the seed. Gives the transformer, or None if it is turned off.
     make: Callable[[Any, Learner, int], Estimator | None]
     # The roles of the columns that it takes; a step for numbers must give one column for each. With None it
     # takes all columns together, after the steps that have roles.

@@ -24,7 +24,7 @@ class Values:
 
 
 def stated_as(rule: str) -> WrapValidator:
-    """Gives one error in the words of the rule, where a union would give one for each member."""
+    """A validator that gives one error, with the rule, where a union would give one for each member."""
 
     def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
         try:
@@ -41,7 +41,7 @@ def integer(at_least: int, at_most: int = LARGEST_INTEGER) -> Values:
 
 
 def number(**bounds: float) -> Values:
-    """Takes pydantic's `gt`, `ge`, `lt` and `le`."""
+    """The finite numbers within the bounds, which are pydantic's `gt`, `ge`, `lt` and `le`."""
     words = {"gt": "above {}", "ge": "of at least {}", "lt": "below {}", "le": "at most {}"}
     rule = " and ".join(words[name].format(bound) for name, bound in bounds.items())
     constraints: dict[str, Any] = {**bounds, "allow_inf_nan": False}

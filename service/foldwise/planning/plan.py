@@ -29,7 +29,7 @@ from foldwise.settings import Limits
 from foldwise.spec.bounds import check_limit
 from foldwise.spec.experiment import Spec
 from foldwise.spec.findings import Finding
-from foldwise.spec.models import ExternalModel, Model, sweep_of
+from foldwise.spec.models import ExternalModel, Model, find_sweep
 
 
 def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -> PlannedExperiment:
@@ -151,7 +151,7 @@ def _check_sweep_names(models: Sequence[ModelPlan]) -> None:
     sweeps = {model.position: model.sweep for model in models if model.sweep}
     for model in models:
         others = (name for position, name in sweeps.items() if position != model.position)
-        if sweep := sweep_of(model.name, others):
+        if sweep := find_sweep(model.name, others):
             raise Refusal.at(
                 f"/models/{model.position}/name",
                 f"{quote(model.name)} reads as a model of the sweep {quote(sweep)}. Give this one its own `name`.",

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from foldwise.arrays import Records
 from foldwise.evaluation.job import Job
-from foldwise.spec.models import sweep_of
+from foldwise.spec.models import find_sweep
 from foldwise.store import diagnostics, results, tables
 from foldwise.store.database import AnyRow
 
@@ -60,7 +60,7 @@ class Entry:
     @cached_property
     def sweep(self) -> Item | None:
         """The spec's model of which this is one combination."""
-        return self.study.sweeps.get(sweep_of(self.name, self.study.sweeps) or "")
+        return self.study.sweeps.get(find_sweep(self.name, self.study.sweeps) or "")
 
     def read(self, table: str, **options: Any) -> Iterator[Item]:
         return self.study.read(table, **self.place, **options)

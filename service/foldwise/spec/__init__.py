@@ -1,1 +1,1 @@
-"""The experiment spec, and the catalog of what it may name."""
+"""What a user may write in the spec of an experiment."""

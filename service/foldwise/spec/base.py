@@ -1,4 +1,4 @@
-"""What all parts of a spec have in common."""
+"""What all objects of a spec have in common."""
 
 from typing import Annotated, Any
 
@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from foldwise.catalog.values import stated_as
 
-# Strict, because "false" or 2.5 folds are slips that should not pass as something else.
+# Strict, because "false" or 2.5 folds are mistakes that should not pass as something else.
 STRICT = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
@@ -29,10 +29,10 @@ Label = Annotated[
 ]
 
 
-def or_shorthand(part: Any, field: str, text: Any = str) -> Any:
-    """Lets a string stand for a part that has only `field`."""
+def or_shorthand(model: Any, field: str, text: Any = str) -> Any:
+    """The type `model`, for which a string is short for an object with only `field`."""
 
-    def widen(value: Any) -> Any:
+    def expand(value: Any) -> Any:
         return {field: value} if isinstance(value, str) else value
 
-    return Annotated[part, BeforeValidator(widen, json_schema_input_type=text | part)]
+    return Annotated[model, BeforeValidator(expand, json_schema_input_type=text | model)]

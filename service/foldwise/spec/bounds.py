@@ -7,14 +7,16 @@ from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 
 _STRINGS = re.compile(rb'"(?>[^"\\]++|\\.)*+"?', re.DOTALL)
-_STEPS = {**dict.fromkeys(b"[{", 1), **dict.fromkeys(b"]}", -1)}
-_OTHER_BYTES = bytes(set(range(256)) - _STEPS.keys())
+_DEPTH_CHANGES = {**dict.fromkeys(b"[{", 1), **dict.fromkeys(b"]}", -1)}
+_OTHER_BYTES = bytes(set(range(256)) - _DEPTH_CHANGES.keys())
 
 
 def check_text(body: bytes, limits: Limits) -> None:
     outside_strings = _STRINGS.sub(b"", body)
     brackets = outside_strings.translate(None, _OTHER_BYTES)
-    if (levels := max(accumulate(map(_STEPS.__getitem__, brackets)), default=0)) > limits.max_spec_depth:
+    if (
+        levels := max(accumulate(map(_DEPTH_CHANGES.__getitem__, brackets)), default=0)
+    ) > limits.max_spec_depth:
         raise Refusal.at(
             "",
             f"The body nests {levels:,} levels deep; the limit is {limits.max_spec_depth} (max_spec_depth). "
@@ -30,9 +32,9 @@ def check_lists(parsed: object, limits: Limits) -> None:
             check_limit(f"/{name}", len(parsed[name]), name, limit)
 
 
-def check_limit(pointer: str, count: int, things: str, limit: int) -> None:
+def check_limit(pointer: str, count: int, noun: str, limit: int) -> None:
     if count > limit:
         raise Refusal.at(
             pointer,
-            f"The spec has {count:,} {things}; the limit is {limit:,}. Divide it into smaller experiments.",
+            f"The spec has {count:,} {noun}; the limit is {limit:,}. Divide it into smaller experiments.",
         )

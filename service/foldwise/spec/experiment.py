@@ -104,7 +104,7 @@ class Requirement(StrictModel):
     max: FiniteFloat | None = None
 
     @model_validator(mode="after")
-    def _can_be_met(self) -> Self:
+    def _check_bounds(self) -> Self:
         if self.min is None and self.max is None:
             raise ValueError("A requirement needs a `min` or a `max`. Add one.")
         if self.min is not None and self.max is not None and self.min > self.max:

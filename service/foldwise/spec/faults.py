@@ -19,11 +19,11 @@ Schema = Mapping[str, Any]
 _MOST_FAULTS = 100
 _MOST_CHOICES = 50  # Enough for every list that a spec has.
 _NOT_IN_THE_JSON = {"[list]", "[range]", "[key]"}
-_PATTERN_WORDS = {
+_PATTERN_RULES = {
     NO_NUL: "It cannot hold NUL",
     TAG_KEY: "A tag's key cannot be empty, or hold a colon or NUL",
 }
-_JSON_WORDS = {
+_JSON_TYPES = {
     "model_type": "an object",
     "model_attributes_type": "an object",
     "dict_type": "an object",
@@ -43,19 +43,19 @@ def parse_spec(body: bytes, limits: Limits) -> Spec:
         return Spec.model_validate(parsed)
     except ValidationError as invalid:
         errors = invalid.errors(include_url=False)[:_MOST_FAULTS]
-        raise Refusal.of(_fault_of(error) for error in errors) from None
+        raise Refusal.of(_make_fault(error) for error in errors) from None
     except ValueError as error:
         raise Refusal.at(
             "", f'The body is not JSON: {error}. The smallest spec is {{"datasets": ["iris"]}}.'
         ) from None
 
 
-def _fault_of(error: Mapping[str, Any]) -> Fault:
-    path, schemas, parents = _follow(error["loc"])
+def _make_fault(error: Mapping[str, Any]) -> Fault:
+    path, schemas, parents = _follow_location(error["loc"])
     kind = error["type"]
     given: Any = error.get("input")
     if kind == "extra_forbidden":
-        detail = f"{quote(path[-1])} is not a field here. {_where_it_belongs(str(path[-1]), parents)}"
+        detail = f"{quote(path[-1])} is not a field here. {_suggest_place(str(path[-1]), parents)}"
     elif kind == "missing":
         detail = f"{quote(path[-1])} is required. Add it."
     elif kind == "union_tag_invalid":
@@ -75,23 +75,26 @@ def _fault_of(error: Mapping[str, Any]) -> Fault:
     return Fault(pointer_to(*path), detail)
 
 
-def _where_it_belongs(name: str, parents: list[Schema]) -> str:
-    """A known name in the wrong place is a commoner slip than a misspelling."""
-    fields = {field: it for schema in parents for field, it in schema.get("properties", {}).items()}
+def _suggest_place(name: str, parents: list[Schema]) -> str:
+    """Advice on an unknown field. A known name in the wrong place is commoner than a misspelling."""
+    fields = {key: field for schema in parents for key, field in schema.get("properties", {}).items()}
     if name == "random_state":
         return "Use the spec's \"seed\", or a split's."
     if PREPROCESS_PREFIX + name in fields:
         return f"Did you mean {quote(PREPROCESS_PREFIX + name)}?"
-    for holder in ("params", "preprocess"):
-        if any(_child(schema, name) for schema in _alternatives(fields.get(holder, {}))):
-            return f"Put it inside {quote(holder)}."
-    for holder in ("datasets", "splits", "models"):
-        if any(_child(schema, name) for schema in _alternatives(_child(_listed(fields.get(holder, {})), 0))):
-            return f"Put it inside an entry of {quote(holder)}."
+    for container in ("params", "preprocess"):
+        if any(_child(schema, name) for schema in _alternatives(fields.get(container, {}))):
+            return f"Put it inside {quote(container)}."
+    for container in ("datasets", "splits", "models"):
+        if any(
+            _child(schema, name)
+            for schema in _alternatives(_child(_first_alternative(fields.get(container, {})), 0))
+        ):
+            return f"Put it inside an entry of {quote(container)}."
     return _suggest(name, list(fields))
 
 
-def _listed(schema: Schema) -> Schema:
+def _first_alternative(schema: Schema) -> Schema:
     return next(_alternatives(schema), {})
 
 
@@ -100,38 +103,38 @@ def _suggest(unknown: object, known: list[str]) -> str:
 
 
 def describe(error: Mapping[str, Any]) -> str:
-    """The value and the rule of any pydantic error."""
+    """A message with the value and the rule of any pydantic error."""
     message: str = error["msg"]
-    if error["type"] in _JSON_WORDS:
-        message = f"Input should be {_JSON_WORDS[error['type']]}"
+    if error["type"] in _JSON_TYPES:
+        message = f"Input should be {_JSON_TYPES[error['type']]}"
     elif error["type"] == "too_short" and not error["input"]:
         message = "It cannot be empty"
     elif error["type"] == "string_pattern_mismatch":
-        message = _PATTERN_WORDS.get(error["ctx"]["pattern"], "It is malformed")
+        message = _PATTERN_RULES.get(error["ctx"]["pattern"], "It is malformed")
     message = message.removeprefix("Value error, ").replace("Input should", "It should")
     return (
         f"{quote(error.get('input'))} is not allowed. {message.replace(' after validation', '').rstrip('.')}."
     )
 
 
-def _follow(location: Sequence[str | int]) -> tuple[list[str | int], list[Schema], list[Schema]]:
+def _follow_location(location: Sequence[str | int]) -> tuple[list[str | int], list[Schema], list[Schema]]:
     """The JSON path of a pydantic location, and the schemas that may apply there and one level up."""
     path: list[str | int] = []
     schemas: list[Schema] = [_spec_schema()]
     parents: list[Schema] = []
-    for part in location:
-        chosen = [schema for schema in schemas if _kind(schema) == part]
+    for key in location:
+        chosen = [schema for schema in schemas if _kind(schema) == key]
         if chosen and len(schemas) > 1:
             schemas = chosen
-        elif part not in _NOT_IN_THE_JSON:
-            path.append(part)
+        elif key not in _NOT_IN_THE_JSON:
+            path.append(key)
             parents = schemas
-            schemas = [each for schema in parents for each in _alternatives(_child(schema, part))]
+            schemas = [child for schema in parents for child in _alternatives(_child(schema, key))]
     return path, schemas, parents
 
 
-def _child(schema: Schema, part: str | int) -> Schema:
-    return schema.get("items", {}) if isinstance(part, int) else schema.get("properties", {}).get(part, {})
+def _child(schema: Schema, key: str | int) -> Schema:
+    return schema.get("items", {}) if isinstance(key, int) else schema.get("properties", {}).get(key, {})
 
 
 def _alternatives(schema: Schema) -> Iterator[Schema]:

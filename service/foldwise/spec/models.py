@@ -36,7 +36,7 @@ class Range(StrictModel):
     log: bool = Field(default=False, description="Spaces the `count` values by equal factors.")
 
     @model_validator(mode="after")
-    def _can_be_walked(self) -> Self:
+    def _check_values(self) -> Self:
         if self.to < self.start:
             raise ValueError("A range's `to` cannot be below its `from`. Swap them.")
         if self.step is not None and (self.step <= 0 or self.count is not None):
@@ -57,7 +57,7 @@ else:
     Threshold = (number() | one_of("tune") | NULL).annotation
 
 
-class Named(StrictModel):
+class NamedModel(StrictModel):
     kind: str
     name: Name | None = Field(default=None, description="Its key in results. Default: its kind.")
     threshold: Threshold = Field(
@@ -66,7 +66,7 @@ class Named(StrictModel):
     )
 
 
-class ExternalModel(Named):
+class ExternalModel(NamedModel):
     """A column of predictions or scores from another system, scored on the same held-out rows."""
 
     kind: Literal["external"]
@@ -74,7 +74,7 @@ class ExternalModel(Named):
     prediction_column: str | None = None
 
     @model_validator(mode="after")
-    def _has_one_column(self) -> Self:
+    def _check_one_column(self) -> Self:
         if (self.score_column is None) == (self.prediction_column is None):
             raise ValueError(
                 "An external model needs either a `score_column` or a `prediction_column`. Give one."
@@ -84,7 +84,7 @@ class ExternalModel(Named):
         return self
 
 
-class Model(Named):
+class Model(NamedModel):
     params: dict[str, Any] = {}
     preprocess: dict[str, Any] = {}
     tune: Grid = {}
@@ -94,29 +94,35 @@ class Model(Named):
     )
 
 
-def sweep_of(model: str, sweeps: Iterable[str]) -> str | None:
-    """By the names alone. Planning refuses a name that would mislead."""
+def find_sweep(model: str, sweeps: Iterable[str]) -> str | None:
+    """The name of the sweep that a model came from, or None.
+
+    The names alone tell it, since planning refuses a name that would mislead.
+    """
     return next((name for name in sweeps if model.startswith(f"{name}(")), None)
 
 
 def grid_parameters(learner: Learner) -> dict[str, Parameter]:
-    """What `tune` and `sweep` may vary."""
-    return {**learner.params, **{PREPROCESS_PREFIX + name: it for name, it in PREPROCESS.items()}}
+    """The parameters that `tune` and `sweep` may vary."""
+    return {
+        **learner.params,
+        **{PREPROCESS_PREFIX + name: parameter for name, parameter in PREPROCESS.items()},
+    }
 
 
-def _optional_fields(name: str, fields: Mapping[str, Any]) -> Any:
+def _optional_fields_type(name: str, fields: Mapping[str, Any]) -> Any:
     return with_config(STRICT)(TypedDict(name, dict(fields), total=False))  # type: ignore[operator]
 
 
-def _settings(name: str, parameters: Mapping[str, Parameter]) -> Any:
+def _settings_type(name: str, parameters: Mapping[str, Parameter]) -> Any:
     fields = {
-        key: Annotated[it.values.annotation, Field(description=it.values.rule)]
-        for key, it in parameters.items()
+        key: Annotated[parameter.values.annotation, Field(description=parameter.values.rule)]
+        for key, parameter in parameters.items()
     }
-    return _optional_fields(name, fields)
+    return _optional_fields_type(name, fields)
 
 
-def _axis(parameter: Parameter) -> Any:
+def _axis_type(parameter: Parameter) -> Any:
     values: Any = list[parameter.values.annotation]  # type: ignore[name-defined]
     return Annotated[
         Annotated[values, Field(min_length=1), Tag("[list]")] | Annotated[Range, Tag("[range]")],
@@ -126,14 +132,14 @@ def _axis(parameter: Parameter) -> Any:
 
 def _model_class(kind: str, learner: Learner) -> type[Model]:
     title = kind.title().replace("_", "")
-    axes = {name: _axis(parameter) for name, parameter in grid_parameters(learner).items()}
-    grid = _optional_fields(f"{title}Grid", axes)
+    axes = {name: _axis_type(parameter) for name, parameter in grid_parameters(learner).items()}
+    grid = _optional_fields_type(f"{title}Grid", axes)
     return create_model(
         f"{title}Model",
         __base__=Model,
         __doc__=f"scikit-learn's {learner.estimator.rpartition('.')[2]}.",
         kind=(Literal[kind], ...),  # type: ignore[arg-type]
-        params=(_settings(f"{title}Params", learner.params), {}),
+        params=(_settings_type(f"{title}Params", learner.params), {}),
         preprocess=(Preprocess, Field({}, description="Overrides the spec's `preprocess` for this model.")),
         tune=(grid, Field({}, description="One candidate is chosen inside each training part.")),
         sweep=(grid, Field({}, description="Each combination is a model of its own.")),
@@ -144,7 +150,7 @@ if TYPE_CHECKING:
     Preprocess = dict[str, Any]
     AnyModel = Model | ExternalModel
 else:
-    Preprocess = _settings("Preprocess", PREPROCESS)
+    Preprocess = _settings_type("Preprocess", PREPROCESS)
     _classes = reduce(operator.or_, (_model_class(*entry) for entry in LEARNERS.items())) | ExternalModel
     AnyModel = or_shorthand(
         Annotated[_classes, Field(discriminator="kind")], "kind", Literal[(*LEARNERS, "external")]

@@ -1,4 +1,4 @@
-"""The spec's `splits`: the ways to divide rows. planning/folds.py carries them out."""
+"""The spec's `splits`: the ways to divide rows. foldwise.evaluation.splits carries them out."""
 
 import operator
 from functools import reduce
@@ -44,7 +44,7 @@ class KFold(Shuffled):
     folds: _Folds = 10
 
     def stratifies(self, folds: int, largest_class: float) -> bool:
-        """Folds cannot be stratified when every class has fewer rows than there are folds."""
+        """Whether the folds are stratified. They cannot be if every class has fewer rows than `folds`."""
         return self.stratify and largest_class >= folds
 
 
@@ -92,7 +92,7 @@ RULES: dict[str, type[Rule]] = {
 }
 
 
-def _by_kind(classes: dict[str, Any]) -> Any:
+def _union_by_kind(classes: dict[str, Any]) -> Any:
     union = reduce(operator.or_, classes.values())
     return or_shorthand(Annotated[union, Field(discriminator="kind")], "kind", Literal[tuple(classes)])
 
@@ -100,11 +100,11 @@ def _by_kind(classes: dict[str, Any]) -> Any:
 if TYPE_CHECKING:
     AnyRule = Rule
 else:
-    AnyRule = _by_kind(RULES)
+    AnyRule = _union_by_kind(RULES)
 
 
 class Split(Rule):
-    """A rule as a spec names it."""
+    """A rule with what a spec adds to it: a name and an inner split."""
 
     name: Name | None = Field(default=None, description="Its key in results. Default: its kind.")
     inner: AnyRule | None = Field(
@@ -125,4 +125,4 @@ SPLITS: dict[str, type[Split]] = {
 if TYPE_CHECKING:
     AnySplit = Split
 else:
-    AnySplit = _by_kind(SPLITS)
+    AnySplit = _union_by_kind(SPLITS)

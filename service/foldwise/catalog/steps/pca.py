@@ -17,15 +17,15 @@ def _make(count: int | None, learner: Learner, seed: int) -> Estimator | None:
     )
 
 
-def _obstacles(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
+def _find_obstacles(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
     if count := settings["preprocess.pca"]:
-        most, things = min(
+        most, noun = min(
             (limits.fewest_rows, "rows"),
             (limits.fewest_columns, "columns"),
             (settings["preprocess.select"] or count, "selected columns"),
         )
         if count > most:
-            yield "preprocess.pca", too_many("pca", count, limits.called, most, things)
+            yield "preprocess.pca", too_many("pca", count, limits.called, most, noun)
 
 
-STEP = Preprocessor("pca", 50, Parameter(integer(1) | NULL, None), _make, obstacles=_obstacles)
+STEP = Preprocessor("pca", 50, Parameter(integer(1) | NULL, None), _make, obstacles=_find_obstacles)

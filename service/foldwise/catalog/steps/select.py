@@ -13,7 +13,7 @@ def _make(count: int | None, learner: Learner, seed: int) -> Estimator | None:
     return Estimator("sklearn.feature_selection.SelectKBest", {"k": count}) if count else None
 
 
-def _obstacles(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
+def _find_obstacles(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
     if (count := settings["preprocess.select"]) and count > limits.all_columns:
         yield (
             "preprocess.select",
@@ -21,4 +21,4 @@ def _obstacles(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]
         )
 
 
-STEP = Preprocessor("select", 40, Parameter(integer(1) | NULL, None), _make, obstacles=_obstacles)
+STEP = Preprocessor("select", 40, Parameter(integer(1) | NULL, None), _make, obstacles=_find_obstacles)
