@@ -1,1 +1,1 @@
-"""What is asked and what is served."""
+"""The Foldwise service: specs, planning, storage, the API and the command."""

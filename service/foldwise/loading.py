@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """What an import makes is never garbage, and searching it for some takes a seventh of the time."""
+    """Pause garbage collection during imports, which make no garbage. It would take a seventh of their time."""
     gc.disable()
     try:
         yield

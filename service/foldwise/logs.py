@@ -19,19 +19,21 @@ def configure_logging(settings: Settings) -> None:
         level=logging.WARNING,
         handlers=[handler],
     )
-    for ours in ("foldwise", "foldwise_worker"):
-        logging.getLogger(ours).setLevel(settings.log_level.upper())
+    for package in ("foldwise", "foldwise_worker"):
+        logging.getLogger(package).setLevel(settings.log_level.upper())
 
 
 @contextmanager
-def about_experiment(its_id: str) -> Iterator[None]:
-    before = experiment_id.set(its_id)
+def about_experiment(id_: str) -> Iterator[None]:
+    token = experiment_id.set(id_)
     try:
         yield
     finally:
-        experiment_id.reset(before)
+        experiment_id.reset(token)
 
 
 def _add_ids(record: logging.LogRecord) -> bool:
-    record.ids = "".join(f" {it.name}={it.get()}" for it in (request_id, experiment_id) if it.get())
+    record.ids = "".join(
+        f" {variable.name}={variable.get()}" for variable in (request_id, experiment_id) if variable.get()
+    )
     return True

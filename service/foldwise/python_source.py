@@ -9,7 +9,7 @@ _INDENT = "    "
 
 @dataclass(frozen=True)
 class Raw:
-    """Source that is our own."""
+    """Source text that is printed as it is. It must not hold a user's text, except through `repr`."""
 
     text: str
 
@@ -23,7 +23,7 @@ class Bracketed:
 
 
 def call(function: str, /, *args: Any, **named: Any) -> Bracketed:
-    """Arguments that are None by name are left out."""
+    """The source of a function call. Keyword arguments that are None are left out."""
     given = [(f"{name}=", value) for name, value in named.items() if value is not None]
     return Bracketed(f"{function}(", [*(("", value) for value in args), *given], ")")
 
@@ -34,7 +34,7 @@ def column_expression(name: str) -> Raw:
 
 
 def statement(start: str, value: Any, indent: str = "") -> str:
-    """On one line if it fits."""
+    """The source of `start` followed by a value, on one line if it fits."""
     value, line = _bracketed(value), indent + start + _on_one_line(value)
     if len(line) <= _WIDTH or not isinstance(value, Bracketed):
         return line
@@ -42,11 +42,11 @@ def statement(start: str, value: Any, indent: str = "") -> str:
         statement(before, member, indent + _INDENT) + value.separator for before, member in value.members
     ]
     if not any(isinstance(_bracketed(member), Bracketed) for _, member in value.members):
-        members = _filled(members)
+        members = _fill_lines(members)
     return "\n".join([indent + start + value.opening, *members, indent + value.closing])
 
 
-def _filled(members: list[str]) -> list[str]:
+def _fill_lines(members: list[str]) -> list[str]:
     lines = members[:1]
     for member in members[1:]:
         longer = f"{lines[-1]} {member.lstrip()}"

@@ -1,4 +1,4 @@
-"""Saying no to a user: the value, the rule and the remedy."""
+"""Errors for users. Each names the value, the rule and the remedy."""
 
 import difflib
 import json
@@ -15,6 +15,8 @@ _MOST_LISTED = 12
 
 @dataclass(frozen=True)
 class Fault:
+    """One thing wrong with a request, and a JSON pointer to where it is."""
+
     pointer: str
     detail: str
 
@@ -48,7 +50,7 @@ class Refusal(Exception):
 
 @contextmanager
 def refusing_at(pointer: str, context: str = "") -> Iterator[None]:
-    """Completes the refusals of code that knows only its own part of the spec."""
+    """Prefix the pointers and messages of refusals from code that sees only its own part of the spec."""
     try:
         yield
     except Refusal as refusal:
@@ -58,12 +60,12 @@ def refusing_at(pointer: str, context: str = "") -> Iterator[None]:
         raise Refusal.of(faults) from None
 
 
-def collect(steps: Iterable[Callable[[], T]]) -> list[T]:
-    """Runs every step, so that one refusal lists the faults of all."""
+def collect(checks: Iterable[Callable[[], T]]) -> list[T]:
+    """Run every check and give the results, or raise one refusal that lists the faults of all."""
     results, faults = [], []
-    for step in steps:
+    for check in checks:
         try:
-            results.append(step())
+            results.append(check())
         except Refusal as refusal:
             if not refusal.faults:
                 raise
@@ -84,9 +86,9 @@ def quote(value: object) -> str:
 
 
 def listing(values: Iterable[object], most: int = _MOST_LISTED) -> str:
-    every = list(values)
-    shown = ", ".join(quote(value) for value in every[:most])
-    return shown if len(every) <= most else f"{shown} and {len(every) - most} more"
+    all_values = list(values)
+    shown = ", ".join(quote(value) for value in all_values[:most])
+    return shown if len(all_values) <= most else f"{shown} and {len(all_values) - most} more"
 
 
 def suggest(unknown: str, known: Iterable[str], most: int = _MOST_LISTED) -> str:

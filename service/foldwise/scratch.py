@@ -23,7 +23,7 @@ def scratch_folder() -> Iterator[Path]:
     _remove_abandoned()
     new = Path(tempfile.mkdtemp(prefix="foldwise-"))
     with locked(new):
-        # Named only now, so that nobody finds it unlocked.
+        # It gets its suffix only now, so that no other process finds it unlocked and removes it.
         folder = new.rename(f"{new}{_SUFFIX}")
         try:
             yield folder

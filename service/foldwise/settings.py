@@ -74,7 +74,7 @@ class Settings(BaseSettings, Limits):
     @field_validator("database_url", "broker_url")
     @classmethod
     def _check_url(cls, url: str | None, info: ValidationInfo) -> str | None:
-        """The drivers' own errors would quote parts of a malformed URL, and so of its password."""
+        """Refuse a malformed URL here, since a driver's own error could quote its password."""
         name = str(info.field_name)
         if url is None or (re.fullmatch(_URL_FORMS[name], url) and _is_well_formed(url)):
             return url

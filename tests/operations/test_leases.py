@@ -22,7 +22,7 @@ def submit(database):
     spec = Spec.model_validate({"datasets": ["iris"], "models": ["knn"], "baseline": False, "reuse": False})
     planned = make_plan(spec, partial(find_source, database), Limits())
     with database.write() as connection:
-        workers.beat(connection, "worker", 4)
+        workers.record_heartbeat(connection, "worker", 4)
     return lambda connection: experiments.submit(connection, planned)
 
 

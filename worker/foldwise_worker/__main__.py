@@ -19,10 +19,10 @@ from billiard import semaphore_tracker
 from foldwise.logs import configure_logging
 from foldwise.scratch import scratch_folder
 from foldwise.store.database import UNAVAILABLE
-from foldwise_worker.runtime.app import WARM, WakingDatabase, app, quieten_celery, settings
+from foldwise_worker.runtime.app import READY_SIGNAL, WakingDatabase, app, quieten_celery, settings
 from foldwise_worker.runtime.identity import Identity
 from foldwise_worker.runtime.recovery import HEARTBEAT_SECONDS, Recovery
-from foldwise_worker.runtime.watchdog import LOOK_SECONDS, Watchdog
+from foldwise_worker.runtime.watchdog import CHECK_SECONDS, Watchdog
 
 _log = logging.getLogger("foldwise_worker")
 
@@ -32,52 +32,52 @@ def main(slots: int, parent: int | None = None) -> None:
     quieten_celery()
     # joblib's count, unlike Python's, respects a container's share of the machine.
     slots = slots or joblib.cpu_count()
-    warm, told, stopping = threading.Event(), threading.Event(), threading.Event()
-    signal.signal(WARM, lambda *_: warm.set())
+    ready, signalled, stopping = threading.Event(), threading.Event(), threading.Event()
+    signal.signal(READY_SIGNAL, lambda *_: ready.set())
     for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(stop, lambda *_: told.set())
-    held = contextlib.ExitStack()
-    folder = held.enter_context(scratch_folder())
+        signal.signal(stop, lambda *_: signalled.set())
+    cleanup = contextlib.ExitStack()
+    folder = cleanup.enter_context(scratch_folder())
     # For the folder that billiard makes.
     tempfile.tempdir = str(folder)
     worker, database, tracker = Identity.create(folder), WakingDatabase(), _start_tracker()
-    sweep = Recovery(database, worker, slots, settings.lease_seconds)
+    recovery = Recovery(database, worker, slots, settings.lease_seconds)
     watchdog = Watchdog(database, worker)
 
     controller = app.WorkController(
         concurrency=slots, hostname=worker.name, without_mingle=True, without_gossip=True
     )
 
-    def leave(status: int) -> NoReturn:
-        """Celery's own shutdown would wait for fits that may take hours."""
+    def shut_down(status: int) -> NoReturn:
+        """Kill the pool and exit at once. Celery's own shutdown would wait for fits that may take hours."""
         stopping.set()
         try:
             # An open pool would replace the processes that are killed here.
             controller.pool.close()
-            sweep.retire(partial(_kill_children, tracker))
+            recovery.retire(partial(_kill_children, tracker))
             _kill_children(tracker)
-            held.close()
+            cleanup.close()
             os.close(semaphore_tracker.getfd())
             psutil.wait_procs([tracker], timeout=2)
         finally:
             os._exit(status)
 
-    def leave_when_told() -> None:
-        while not told.wait(0.5) and parent in (None, os.getppid()):
+    def shut_down_when_told() -> None:
+        while not signalled.wait(0.5) and parent in (None, os.getppid()):
             pass
-        leave(0)
+        shut_down(0)
 
     for target in (
-        partial(_repeat, sweep.run, HEARTBEAT_SECONDS, warm, stopping),
-        partial(_repeat, watchdog.look, LOOK_SECONDS, warm, stopping),
-        leave_when_told,
+        partial(_repeat, recovery.run, HEARTBEAT_SECONDS, ready, stopping),
+        partial(_repeat, watchdog.check, CHECK_SECONDS, ready, stopping),
+        shut_down_when_told,
     ):
         threading.Thread(target=target, daemon=True).start()
     try:
         controller.start()
     except Exception:
         _log.exception("The worker failed.")
-    leave(1)
+    shut_down(1)
 
 
 def _repeat(
@@ -98,7 +98,7 @@ def _repeat(
 
 
 def _start_tracker() -> psutil.Process:
-    """The process that frees the pool's semaphores once we are gone. Here that is no cause for its warning."""
+    """Start the process that frees the pool's semaphores after we exit, with its warning about that turned off."""
     before = set(psutil.Process().children())
     sys.warnoptions.append("ignore:semaphore_tracker")
     semaphore_tracker.ensure_running()

@@ -117,7 +117,7 @@ def render(experiment_id: str, name: str) -> bytes:
         content = rendering.file(name)
     if rendering.made:
         with _database().write() as connection:
-            renderings.keep(connection, experiment, rendering.made)
+            renderings.save(connection, experiment, rendering.made)
     return content
 
 

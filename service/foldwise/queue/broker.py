@@ -71,7 +71,10 @@ def _redis(url: str) -> dict[str, Any]:
 
 
 def wake(app: Celery, slots: int) -> None:
-    """Call it after the commit. It never fails: the sweep sends again what was not sent."""
+    """Send a message for each slot to wake. Call it after the commit.
+
+    It never fails: if a message is not sent, a worker's next heartbeat sends another.
+    """
     try:
         for _ in range(slots):
             app.send_task(WORK_TASK, ignore_result=True)

@@ -21,7 +21,7 @@ class Idempotency:
 
 
 def admit(connection: Connection, idempotency: Idempotency | None, most_queued: int) -> str | None:
-    """The id of the experiment that this request has made before. Without one, it may make a new one."""
+    """The id of the experiment that this request made before, or None if it is new and there is room."""
     earlier = idempotency and connection.execute(_WITH_KEY, {"key": idempotency.idempotency_key}).first()
     if not (idempotency and earlier):
         require_room(connection, most_queued)

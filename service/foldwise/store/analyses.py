@@ -1,4 +1,4 @@
-"""Keeps what the analysis of an experiment made. It is written whole, and dropped whole on a resume."""
+"""Stores the analysis of an experiment. It is written all at once, and deleted on a resume."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,8 +21,8 @@ from foldwise.store.work import Analysis
 
 _OWN = bindparam("own", type_=experiments.c.number.type)
 _OUTCOME = ("conclusion", "main_split", "passed", "is_whole")
-_CONCLUDE = update(experiments).where(experiments.c.number == _OWN)
-_TWIN = (
+_SET_OUTCOME = update(experiments).where(experiments.c.number == _OWN)
+_EQUAL_EXPERIMENT = (
     select(experiments.c.number, *experiments.c[_OUTCOME])
     .where(
         experiments.c.question
@@ -36,53 +36,55 @@ _TWIN = (
 )
 
 
-def _of_analysis(table: Table, experiment: str) -> list[ColumnElement[bool]]:
+def _belongs_to_analysis(table: Table, experiment: str) -> list[ColumnElement[bool]]:
     owned = table.c.experiment == bindparam(experiment)
     return [owned, table.c.after_fitting] if table is findings else [owned]
 
 
-_OF_ROWS = (intervals, comparisons, rankings, segments, requirements)
-_TABLES = (*_OF_ROWS, findings)
+_ROW_TABLES = (intervals, comparisons, rankings, segments, requirements)
+_TABLES = (*_ROW_TABLES, findings)
 _COPIES = [
     insert(table).from_select(
-        list(table.c), select(_OWN, *list(table.c)[1:]).where(*_of_analysis(table, "twin"))
+        list(table.c), select(_OWN, *list(table.c)[1:]).where(*_belongs_to_analysis(table, "equal"))
     )
     for table in _TABLES
 ]
 
 
 def save(connection: Connection, experiment: int, analysis: Analysis) -> None:
-    for table in _OF_ROWS:
+    for table in _ROW_TABLES:
         if rows := getattr(analysis, table.name):
             connection.execute(insert(table), [{"experiment": experiment, **row} for row in rows])
     results.add_findings(connection, experiment, analysis.findings, after_fitting=True)
-    _conclude(connection, experiment, analysis)
+    _set_outcome(connection, experiment, analysis)
 
 
-def _conclude(connection: Connection, experiment: int, outcome: Analysis | AnyRow) -> None:
-    connection.execute(_CONCLUDE, {"own": experiment} | {name: getattr(outcome, name) for name in _OUTCOME})
+def _set_outcome(connection: Connection, experiment: int, outcome: Analysis | AnyRow) -> None:
+    connection.execute(
+        _SET_OUTCOME, {"own": experiment} | {name: getattr(outcome, name) for name in _OUTCOME}
+    )
 
 
-def copy_from_twin(connection: Connection, experiment: int) -> bool:
-    """Takes the analysis of an experiment that asked the same of the same cells, if there is one."""
-    twin = connection.execute(_TWIN, {"own": experiment}).first()
-    if twin is None:
+def copy_existing(connection: Connection, experiment: int) -> bool:
+    """Copy the analysis of an experiment with the same cells and options. Give False if there is none."""
+    equal = connection.execute(_EQUAL_EXPERIMENT, {"own": experiment}).first()
+    if equal is None:
         return False
     for copy in _COPIES:
-        connection.execute(copy, {"own": experiment, "twin": twin.number})
-    _conclude(connection, experiment, twin)
+        connection.execute(copy, {"own": experiment, "equal": equal.number})
+    _set_outcome(connection, experiment, equal)
     return True
 
 
 def remove(connection: Connection, experiment: int) -> None:
     for table in _TABLES:
-        connection.execute(delete(table).where(*_of_analysis(table, "own")), {"own": experiment})
+        connection.execute(delete(table).where(*_belongs_to_analysis(table, "own")), {"own": experiment})
     connection.execute(delete(renderings).where(renderings.c.experiment == experiment))
-    connection.execute(_CONCLUDE, {"own": experiment, **dict.fromkeys(_OUTCOME), "is_whole": False})
+    connection.execute(_SET_OUTCOME, {"own": experiment, **dict.fromkeys(_OUTCOME), "is_whole": False})
 
 
 def find_comparisons(connection: Connection, experiment: int, position: int) -> AnyRow | None:
-    """Of one link, with each later one of its dataset and split."""
+    """The comparisons of one link with each later one of its leaderboard."""
     query = select(comparisons).where(
         comparisons.c.experiment == experiment, comparisons.c.position == position
     )

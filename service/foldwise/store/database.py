@@ -39,7 +39,7 @@ UNAVAILABLE = (Outage, PoolTimeout)
 
 AnyRow = Row[*tuple[Any, ...]]
 
-_WRITE_LOCK = int.from_bytes(b"foldwise")
+_ADVISORY_LOCK_KEY = int.from_bytes(b"foldwise")
 _WAIT_SECONDS = 60
 _POSTGRESQL_DEFAULTS = {
     "client_encoding": "utf8",
@@ -49,12 +49,12 @@ _POSTGRESQL_DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "10000",
 }
-_PASSING_IN_SQLITE = {
+_TRANSIENT_IN_SQLITE = {
     getattr(sqlite3, f"SQLITE_{name}")
     for name in ("BUSY", "LOCKED", "FULL", "IOERR", "CANTOPEN", "READONLY", "PROTOCOL")
 }
 # SQLSTATE: connection, read-only standby, rollback, resources, lock, operator, system.
-_PASSING_IN_POSTGRESQL = ("08", "25006", "40", "53", "55P03", "57", "58")
+_TRANSIENT_IN_POSTGRESQL = ("08", "25006", "40", "53", "55P03", "57", "58")
 
 
 class Database:
@@ -62,11 +62,11 @@ class Database:
         """Without `durable`, a power cut may undo the last commits: fine for work that is then redone."""
         self.is_sqlite = settings.database_url is None
         self._durable = durable
-        self._among_threads = threading.Lock()
-        self._among_processes = FileLock(settings.data_dir / "write.lock", _WAIT_SECONDS, poll_interval=0.002)
+        self._thread_lock = threading.Lock()
+        self._file_lock = FileLock(settings.data_dir / "write.lock", _WAIT_SECONDS, poll_interval=0.002)
         self.engine = create_engine(
             _url(settings),
-            # A write begins its own transaction. A read has none, so it may stay open for a long drawing.
+            # A write begins its own transaction. A read has none, so it may stay open while a report is drawn.
             isolation_level="AUTOCOMMIT",
             # Statements are not prepared, since a pooler would not find them again.
             connect_args={"timeout": _WAIT_SECONDS} if self.is_sqlite else {"prepare_threshold": None},
@@ -77,7 +77,7 @@ class Database:
             pool_timeout=10,
             hide_parameters=True,
         )
-        event.listen(self.engine, "handle_error", _name_outage)
+        event.listen(self.engine, "handle_error", _detect_outage)
         if self.is_sqlite:
             event.listen(self.engine, "connect", self._configure_sqlite)
 
@@ -93,16 +93,19 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self._alone() if self.is_sqlite else nullcontext(), self.engine.begin() as connection:
+        with self._write_lock() if self.is_sqlite else nullcontext(), self.engine.begin() as connection:
             self.begin_writing(connection)
             yield connection
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """SQLite's own lock does not cover a checkpoint, and before 3.51.3 a write during one can corrupt the file."""
-        with self._among_threads:
+    def _write_lock(self) -> Iterator[None]:
+        """Hold the lock that admits one writer to SQLite.
+
+        SQLite's own lock does not cover a checkpoint, and before 3.51.3 a write during one can corrupt the file.
+        """
+        with self._thread_lock:
             try:
-                held = self._among_processes.acquire()
+                held = self._file_lock.acquire()
             except Timeout:
                 raise Outage("database is locked") from None
             except OSError as error:
@@ -121,13 +124,13 @@ class Database:
             # A client that froze while writing must not hold the lock for ever.
             f"SET LOCAL idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s';"
             f"{'' if self._durable else 'SET LOCAL synchronous_commit = off;'}"
-            f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+            f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK_KEY})"
         )
 
     def shrink(self) -> None:
-        """After a deletion, hands the space back now. If others are reading, SQLite's own checkpoint does it later."""
+        """Give the space of deleted rows back to the disk. If others are reading, a later checkpoint does it."""
         if self.is_sqlite:
-            with self._alone(), self.read() as connection:
+            with self._write_lock(), self.read() as connection:
                 connection.exec_driver_sql("PRAGMA busy_timeout = 50")
                 try:
                     connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
@@ -135,18 +138,21 @@ class Database:
                     connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
 
 
-def _name_outage(context: ExceptionContext) -> Outage | None:
-    """Drivers raise OperationalError also for a statement that can never work, which must not be retried."""
+def _detect_outage(context: ExceptionContext) -> Outage | None:
+    """An Outage to raise in place of a transient error, or None for any other.
+
+    Drivers raise OperationalError also for a statement that can never work, which must not be retried.
+    """
     error = context.original_exception
     is_operational = isinstance(context.sqlalchemy_exception, OperationalError)
     if state := getattr(error, "sqlstate", None):
-        passes = state.startswith(_PASSING_IN_POSTGRESQL)
+        is_transient = state.startswith(_TRANSIENT_IN_POSTGRESQL)
     elif code := getattr(error, "sqlite_errorcode", None):
-        passes = code & 0xFF in _PASSING_IN_SQLITE
+        is_transient = code & 0xFF in _TRANSIENT_IN_SQLITE
     else:
-        passes = is_operational
+        is_transient = is_operational
     is_lost = context.is_disconnect and context.sqlalchemy_exception is not None
-    if (passes or is_lost) and not context.is_pre_ping:
+    if (is_transient or is_lost) and not context.is_pre_ping:
         return Outage(str(error).strip().partition("\n")[0])
     return None
 
@@ -159,7 +165,7 @@ def clock(connection: Connection) -> ColumnElement[float]:
 
 
 def among(column: ColumnElement[Any], values: Collection[Any]) -> ColumnElement[bool]:
-    """IN, for a list that may be longer than a statement has parameters: 32,766 in SQLite, 65,535 in PostgreSQL."""
+    """An IN condition for more values than a statement has parameters: 32,766 in SQLite, 65,535 in PostgreSQL."""
     return column.in_(bindparam(None, list(values), column.type, expanding=True, literal_execute=True))
 
 

@@ -20,6 +20,7 @@ _CHUNK_BYTES = 2**22
 def add(
     connection: Connection, name: str, description: Description, parquet: Path, builtin: bool = False
 ) -> str:
+    """Store a dataset and give its id."""
     sha256 = description.sha256
     if not connection.scalar(select(exists().where(chunks.c.sha256 == sha256))):
         with parquet.open("rb") as file:
@@ -55,7 +56,7 @@ def get(connection: Connection, dataset_id: str) -> AnyRow:
 def with_content(connection: Connection, sha256: str) -> AnyRow:
     dataset = connection.execute(select(datasets).where(datasets.c.sha256 == sha256).limit(1)).first()
     if dataset is None:
-        raise _deleted()
+        raise _deleted_refusal()
     return dataset
 
 
@@ -77,8 +78,8 @@ def remove(connection: Connection, dataset_id: str) -> None:
     dataset = get(connection, dataset_id)
     if dataset.builtin:
         raise Refusal(f"{quote(dataset_id)} is built in, and cannot be deleted.", 409)
-    users = select(experiments.c.id).join(uses).where(uses.c.dataset == dataset_id).distinct().limit(5)
-    if ids := connection.scalars(users).all():
+    using = select(experiments.c.id).join(uses).where(uses.c.dataset == dataset_id).distinct().limit(5)
+    if ids := connection.scalars(using).all():
         raise Refusal(f"Experiments use this dataset, among them {listing(ids)}. Delete those first.", 409)
     connection.execute(delete(datasets).where(datasets.c.id == dataset_id))
     still_used = exists().where(datasets.c.sha256 == dataset.sha256)
@@ -90,13 +91,15 @@ class StoredFile(io.RawIOBase):
 
     def __init__(self, database: Database, sha256: str) -> None:
         self._database = database
-        self._mine = chunks.c.sha256 == sha256
+        self._of_this_file = chunks.c.sha256 == sha256
         self._offset = 0
-        self._held: tuple[int, bytes] = (-1, b"")
+        self._cached: tuple[int, bytes] = (-1, b"")
         with database.read() as connection:
-            self.size = connection.scalar(select(func.sum(func.length(chunks.c.data))).where(self._mine)) or 0
+            self.size = (
+                connection.scalar(select(func.sum(func.length(chunks.c.data))).where(self._of_this_file)) or 0
+            )
         if not self.size:
-            raise _deleted()
+            raise _deleted_refusal()
 
     def readable(self) -> bool:
         return True
@@ -119,16 +122,16 @@ class StoredFile(io.RawIOBase):
         return filled
 
     def _chunk(self, position: int) -> bytes:
-        if self._held[0] != position:
+        if self._cached[0] != position:
             with self._database.read() as connection:
                 data = connection.scalar(
-                    select(chunks.c.data).where(self._mine, chunks.c.position == position)
+                    select(chunks.c.data).where(self._of_this_file, chunks.c.position == position)
                 )
             if data is None:
-                raise _deleted()
-            self._held = (position, data)
-        return self._held[1]
+                raise _deleted_refusal()
+            self._cached = (position, data)
+        return self._cached[1]
 
 
-def _deleted() -> Refusal:
+def _deleted_refusal() -> Refusal:
     return Refusal("The dataset was deleted just now.", 409)

@@ -31,7 +31,7 @@ _ALL = (
 
 
 def list_all(connection: Connection, experiment: int) -> Sequence[AnyRow]:
-    """`link` is the position, and `subject` the cell, of the model that each looks into."""
+    """An experiment's diagnostics. `link` is the position, and `subject` the cell, of the model that each examines."""
     return connection.execute(_ALL, {"experiment": experiment}).all()
 
 
@@ -49,7 +49,7 @@ def any_active(connection: Connection, experiment: int) -> bool:
 
 
 def chosen_candidates(connection: Connection, cell: int, among: range) -> dict[int, int]:
-    """Of a tuned cell, by the position of the fold."""
+    """The candidate that a tuned cell chose on each of these folds, by the fold's position."""
     query = select(candidates.c.position, candidates.c.candidate).where(
         candidates.c.cell == cell,
         candidates.c.position.between(among[0], among[-1]),

@@ -1,13 +1,12 @@
-"""An experiment's life: submitted, found, cancelled, resumed, deleted."""
+"""Submits, finds, cancels, resumes and deletes experiments."""
 
 import secrets
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, select, update
 
 from foldwise.planning.result import PlannedExperiment
 from foldwise.refusal import Refusal, quote
@@ -21,6 +20,7 @@ from foldwise.versions import current_versions
 
 
 def submit(connection: Connection, planned: PlannedExperiment, idempotency: Idempotency | None = None) -> str:
+    """Store a planned experiment, queue its first units, and give its id."""
     spec = planned.plan.spec
     experiment_id = secrets.token_hex(8)
     reusable = plans.find_reusable(connection, planned)
@@ -40,7 +40,8 @@ def submit(connection: Connection, planned: PlannedExperiment, idempotency: Idem
     _record_uses(connection, number, spec)
     if spec.tags:
         connection.execute(
-            insert(tags), [{"experiment": number, "tag": f"{k}:{v}"} for k, v in spec.tags.items()]
+            insert(tags),
+            [{"experiment": number, "tag": f"{key}:{value}"} for key, value in spec.tags.items()],
         )
     plans.add(connection, number, planned, reusable)
     advance.start(connection, number)
@@ -48,7 +49,9 @@ def submit(connection: Connection, planned: PlannedExperiment, idempotency: Idem
 
 
 def _record_uses(connection: Connection, number: int, spec: Spec) -> None:
-    used = {(it.name, table.id) for it in spec.datasets for table in (it, it.test) if table}
+    used = {
+        (dataset.name, table.id) for dataset in spec.datasets for table in (dataset, dataset.test) if table
+    }
     wanted = {dataset for _, dataset in used}
     if gone := wanted - set(connection.scalars(select(datasets.c.id).where(datasets.c.id.in_(wanted)))):
         raise Refusal(f"The dataset {quote(min(gone))} was deleted just now.", 409)
@@ -60,22 +63,25 @@ def _record_uses(connection: Connection, number: int, spec: Spec) -> None:
 def get(connection: Connection, experiment_id: str) -> AnyRow:
     experiment = connection.execute(select(experiments).where(experiments.c.id == experiment_id)).first()
     if experiment is None:
-        raise _unknown(experiment_id)
+        raise _unknown_refusal(experiment_id)
     return experiment
 
 
 @contextmanager
 def being_read(connection: Connection, experiment_id: str) -> Iterator[AnyRow]:
-    """A read has no snapshot. Deleted meanwhile, it is a 404, and neither a failure nor a part that looks whole."""
+    """Give an experiment's row, and raise a 404 afterwards if it was deleted meanwhile.
+
+    A read has no snapshot, so it could otherwise fail, or give some of the rows as if they were all.
+    """
     experiment = get(connection, experiment_id)
     try:
         yield experiment
     finally:
         if connection.scalar(select(experiments.c.number).where(experiments.c.id == experiment_id)) is None:
-            raise _unknown(experiment_id) from None
+            raise _unknown_refusal(experiment_id) from None
 
 
-def _unknown(experiment_id: str) -> Refusal:
+def _unknown_refusal(experiment_id: str) -> Refusal:
     return Refusal(
         f"There is no experiment with the id {quote(experiment_id)}. GET /v1/experiments lists them.", 404
     )
@@ -135,7 +141,7 @@ def cancel(connection: Connection, experiment_id: str) -> None:
 
 
 def resume(connection: Connection, experiment_id: str, most_queued: int) -> None:
-    """Takes up what was cancelled or failed. Stored folds are fitted again only after an upgrade."""
+    """Queue again what was cancelled or failed. Stored folds are fitted again only after an upgrade."""
     experiment = get(connection, experiment_id)
     if experiment.status in ACTIVE:
         return
@@ -169,5 +175,5 @@ def remove(connection: Connection, experiment_id: str) -> None:
     connection.execute(delete(experiments).where(experiments.c.number == experiment.number))
 
 
-def _linked_to(experiment: AnyRow) -> Any:
+def _linked_to(experiment: AnyRow) -> ColumnElement[bool]:
     return cells.c.number.in_(plans.select_cells(experiment.number))

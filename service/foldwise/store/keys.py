@@ -14,7 +14,7 @@ from foldwise.store.tables import keys
 # How long an API may go on with what it last read.
 CACHE_SECONDS = 0.25
 
-_EVERY = select(keys).order_by(keys.c.number)
+_ALL = select(keys).order_by(keys.c.number)
 _IN_FORCE = keys.c.revoked_at.is_(None)
 
 
@@ -23,6 +23,7 @@ def digest(key: str) -> str:
 
 
 def create(connection: Connection, name: str, read_only: bool) -> str:
+    """Make a key and give it. Only its digest is stored."""
     if not (name.strip() and name.isprintable() and len(name) <= 100):
         raise Refusal(f"{quote(name)} cannot name a key. Use 1 to 100 printable characters.")
     if connection.execute(select(keys).where(keys.c.name == name, _IN_FORCE)).first():
@@ -41,4 +42,5 @@ def revoke(connection: Connection, name: str) -> None:
 
 
 def list_all(connection: Connection) -> Sequence[AnyRow]:
-    return connection.execute(_EVERY).all()
+    """Every key that was ever made, revoked ones included."""
+    return connection.execute(_ALL).all()

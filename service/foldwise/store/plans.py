@@ -23,17 +23,17 @@ class Reusable:
 
     by_key: dict[str, list[AnyRow]]
 
-    def whole(self, cell: PlannedCell) -> int | None:
-        """The number of one that has all the metrics that this cell needs."""
+    def with_metrics(self, cell: PlannedCell) -> int | None:
+        """The number of a stored cell that has all the metrics that this one needs."""
         equal = self.by_key.get(cell.key, [])
         return next((found.number for found in equal if set(cell.metrics) <= set(found.metrics)), None)
 
-    def predictions(self, cell: PlannedCell) -> int | None:
-        """The number of one whose predictions can be scored for this cell."""
+    def with_predictions(self, cell: PlannedCell) -> int | None:
+        """The number of a stored cell whose predictions can be scored for this one."""
         return self.by_key[cell.key][0].number if cell.can_rescore and cell.key in self.by_key else None
 
     def spares_fits(self, cell: PlannedCell) -> bool:
-        return bool(self.whole(cell) or self.predictions(cell))
+        return bool(self.with_metrics(cell) or self.with_predictions(cell))
 
 
 def find_reusable(connection: Connection, planned: PlannedExperiment) -> Reusable:
@@ -57,7 +57,7 @@ def experiment_columns(planned: PlannedExperiment, reusable: Reusable) -> dict[s
         "fits_done": sum(cell.fits for cell in _all_cells(planned) if reusable.spares_fits(cell)),
         "versions": current_versions(),
         "spec": planned.plan.spec.model_dump_json(),
-        "question": _question(planned),
+        "question": _analysis_key(planned),
     }
 
 
@@ -95,23 +95,25 @@ def _all_cells(planned: PlannedExperiment) -> list[PlannedCell]:
     return [*planned.cells, *(diagnosis.cell for diagnosis in planned.diagnostics)]
 
 
-def _question(planned: PlannedExperiment) -> str:
+def _analysis_key(planned: PlannedExperiment) -> str:
     """A hash of all that the analysis depends on."""
-    asked = planned.plan.spec.model_dump_json(
+    relevant = planned.plan.spec.model_dump_json(
         exclude={"name", "tags", "reuse", "fit_timeout_seconds", "diagnostics"}
     )
-    return hashlib.sha256("".join([asked, *(cell.key for cell in planned.cells)]).encode()).hexdigest()
+    return hashlib.sha256("".join([relevant, *(cell.key for cell in planned.cells)]).encode()).hexdigest()
 
 
-def _cell_numbers(connection: Connection, planned: Sequence[PlannedCell], reusable: Reusable) -> list[int]:
-    """Makes the cells that cannot be reused."""
-    found = [reusable.whole(cell) for cell in planned]
+def _find_or_add_cells(
+    connection: Connection, planned: Sequence[PlannedCell], reusable: Reusable
+) -> list[int]:
+    """The number of each planned cell: that of a reusable one, or of one that is inserted now."""
+    found = [reusable.with_metrics(cell) for cell in planned]
     new = [
         {
             field: getattr(cell, field)
             for field in ("key", "job", "family", "folds", "fits", "search_rounds", "metrics")
         }
-        | {"status": "queued", "folds_done": 0, "fits_done": 0, "rescores": reusable.predictions(cell)}
+        | {"status": "queued", "folds_done": 0, "fits_done": 0, "rescores": reusable.with_predictions(cell)}
         for cell, number in zip(planned, found, strict=True)
         if number is None
     ]
@@ -123,19 +125,19 @@ def _cell_numbers(connection: Connection, planned: Sequence[PlannedCell], reusab
 def _link_diagnoses(
     connection: Connection, number: int, planned: Sequence[PlannedDiagnostic], reusable: Reusable
 ) -> None:
-    numbers = _cell_numbers(connection, [it.cell for it in planned], reusable)
+    numbers = _find_or_add_cells(connection, [diagnosis.cell for diagnosis in planned], reusable)
     connection.execute(
         insert(diagnostics),
         [
             {"experiment": number, "position": position, "cell": numbers[position]}
-            | {"kind": it.kind, "link": it.link, "reused": reusable.spares_fits(it.cell)}
-            for position, it in enumerate(planned)
+            | {"kind": diagnosis.kind, "link": diagnosis.link, "reused": reusable.spares_fits(diagnosis.cell)}
+            for position, diagnosis in enumerate(planned)
         ],
     )
 
 
 def _link_cells(connection: Connection, number: int, planned: PlannedExperiment, reusable: Reusable) -> None:
-    numbers = _cell_numbers(connection, planned.cells, reusable)
+    numbers = _find_or_add_cells(connection, planned.cells, reusable)
     connection.execute(
         insert(links),
         [

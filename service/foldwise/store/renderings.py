@@ -15,15 +15,16 @@ def find(connection: Connection, experiment: int, name: str) -> bytes | None:
     return connection.scalar(query)
 
 
-def keep(connection: Connection, experiment: AnyRow, made: Mapping[str, bytes]) -> None:
-    """`experiment` is as it was when drawing began. If it was resumed or deleted since, nothing is kept."""
+def save(connection: Connection, experiment: AnyRow, files: Mapping[str, bytes]) -> None:
+    """Store rendered files, unless the experiment was resumed or deleted since its row was read."""
     number = experiment.number
     ended = connection.scalar(select(experiments.c.finished_at).where(experiments.c.number == number))
     if ended is None or ended != experiment.finished_at:
         return
     connection.execute(
-        delete(renderings).where(renderings.c.experiment == number, renderings.c.name.in_(made))
+        delete(renderings).where(renderings.c.experiment == number, renderings.c.name.in_(files))
     )
     connection.execute(
-        insert(renderings), [{"experiment": number, "name": name, "content": it} for name, it in made.items()]
+        insert(renderings),
+        [{"experiment": number, "name": name, "content": content} for name, content in files.items()],
     )

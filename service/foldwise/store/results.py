@@ -54,7 +54,7 @@ _FINDINGS = (
     .where(findings.c.experiment == bindparam("experiment"), findings.c.position >= bindparam("since"))
     .order_by(findings.c.position)
 )
-_FINDINGS_SO_FAR = select(func.count()).where(findings.c.experiment == bindparam("experiment"))
+_FINDING_COUNT = select(func.count()).where(findings.c.experiment == bindparam("experiment"))
 
 
 def get_spec(connection: Connection, experiment: int) -> str:
@@ -75,7 +75,7 @@ def fold_totals(connection: Connection, numbers: list[int]) -> dict[int, AnyRow]
 
 
 def held_out(connection: Connection, cell: int, task: Task) -> list[Records]:
-    """The records of each repeat."""
+    """A cell's held-out predictions, one array for each repeat."""
     chunks = connection.execute(_HELD_OUT, {"cell": cell}).all()
     return [
         task.unpack(b"".join(packed for _, packed in of_repeat))
@@ -108,7 +108,7 @@ def stored_fold(connection: Connection, cell: int, position: int) -> tuple[AnyRo
 def iter_rows(
     connection: Connection, table: Table, cell: int, since: Sequence[int] = (), batch: int = _FIRST_BATCH
 ) -> Iterator[AnyRow]:
-    """A cell's rows in the order of their keys, from the key `since`. Fetches little more than is taken."""
+    """A cell's rows in the order of their keys, from the key `since`, fetched in growing batches."""
     key = [column for column in table.primary_key if column.name != "cell"]
     ordered = select(table).where(table.c.cell == cell).order_by(*key)
     query = ordered.where(tuple_(*key) >= tuple(since[: len(key)])) if since else ordered
@@ -122,12 +122,12 @@ def iter_rows(
 
 
 def all_rows(connection: Connection, table: Table, cell: int, *columns: str) -> Sequence[AnyRow]:
-    return connection.execute(_all_rows(table, columns), {"cell": cell}).all()
+    return connection.execute(_select_rows(table, columns), {"cell": cell}).all()
 
 
 @cache
-def _all_rows(table: Table, columns: tuple[str, ...]) -> Executable:
-    """Building a query costs more than running a small one."""
+def _select_rows(table: Table, columns: tuple[str, ...]) -> Executable:
+    """The query for `all_rows`. It is cached, since building it costs more than running a small one."""
     return select(*table.c[columns]).where(table.c.cell == bindparam("cell")).order_by(*table.primary_key)
 
 
@@ -141,7 +141,7 @@ def add_findings(
 ) -> None:
     if not found:
         return
-    first = connection.scalar(_FINDINGS_SO_FAR, {"experiment": experiment}) or 0
+    first = connection.scalar(_FINDING_COUNT, {"experiment": experiment}) or 0
     connection.execute(
         insert(findings),
         [
@@ -158,7 +158,7 @@ def add_findings(
 
 
 def list_findings(connection: Connection, experiment: int, filters: Filters, since: int) -> Sequence[AnyRow]:
-    """A finding about a whole dataset holds for each of its splits and models too."""
+    """The findings that match the filters. One about a whole dataset matches each of its splits and models."""
     query = _FINDINGS
     for name, value in filters.items():
         query = query.where((findings.c[name] == value) | findings.c[name].is_(None))

@@ -1,7 +1,8 @@
-"""Whose turn it is. An experiment's `turn` grows by the seconds that it has, and the lowest is served next.
+"""Decides which experiment is served next: the one whose `turn` is lowest.
 
-That alone would let a flood of small experiments crowd out a large one. So an experiment's first seconds also bring
-the oldest nearer the front, by half as much, which leaves it a third of the time.
+A turn grows by the worker seconds that its experiment uses. That alone would let a flood of small experiments
+crowd out a large one. So an experiment's first seconds also lower the oldest one's turn, by half as much, which
+leaves the oldest a third of the time.
 """
 
 from sqlalchemy import Connection, bindparam, case, delete, insert, select, update
@@ -10,7 +11,7 @@ from foldwise.store.tables import experiments, turns, units
 
 _FIRST_SECONDS = 5
 _CREDIT = 0.5
-_HAIR = 1e-6
+_EPSILON = 1e-6
 
 _ITS_NEXT_UNIT = (
     select(units.c.number)
@@ -20,12 +21,12 @@ _ITS_NEXT_UNIT = (
     .correlate(turns)
     .scalar_subquery()
 )
-_WAITS = _ITS_NEXT_UNIT.is_not(None)
+_HAS_WAITING_UNIT = _ITS_NEXT_UNIT.is_not(None)
 
 NEXT_UNIT = (
     select(_ITS_NEXT_UNIT)
     .select_from(turns)
-    .where(_WAITS)
+    .where(_HAS_WAITING_UNIT)
     .order_by(turns.c.turn, turns.c.experiment)
     .limit(1)
     .scalar_subquery()
@@ -35,7 +36,7 @@ _STATUS = select(experiments.c.status).where(experiments.c.number == turns.c.exp
 _FIRST = select(turns.c.turn).order_by(turns.c.turn).limit(1)
 _LAST = select(turns.c.turn).order_by(turns.c.turn.desc()).limit(1)
 _PLACES = select(
-    _FIRST.where(_STATUS == "running", _WAITS).scalar_subquery(),
+    _FIRST.where(_STATUS == "running", _HAS_WAITING_UNIT).scalar_subquery(),
     _LAST.where(_STATUS == "queued").scalar_subquery(),
     _LAST.scalar_subquery(),
 )
@@ -48,43 +49,44 @@ _CHARGE = (
 )
 _OLDEST_OTHER = (
     select(turns.c.experiment)
-    .where(turns.c.experiment != bindparam("served"), _WAITS)
+    .where(turns.c.experiment != bindparam("served"), _HAS_WAITING_UNIT)
     .order_by(turns.c.experiment)
     .limit(1)
     .correlate(None)
     .scalar_subquery()
 )
 _FRONT = bindparam("front", type_=turns.c.turn.type)
-_NEARER = turns.c.turn - bindparam("credit")
-_BRING_NEARER = (
+_CREDITED = turns.c.turn - bindparam("credit")
+_CREDIT_OLDEST = (
     update(turns)
     .where(turns.c.experiment == _OLDEST_OTHER, turns.c.turn > _FRONT)
-    .values(turn=case((_NEARER > _FRONT, _NEARER), else_=_FRONT))
+    .values(turn=case((_CREDITED > _FRONT, _CREDITED), else_=_FRONT))
 )
 
 
 def add(connection: Connection, experiment: int) -> None:
-    """A newcomer goes a hair before the next in line of those that run, but never before an earlier newcomer.
+    """Put an experiment just before the next running one, but never before one that was queued earlier.
 
-    So it is served next, and cannot then starve them. Those whose units are all held do not count, since their
-    time is added only when the units end.
+    So it is served next, and cannot then starve the others. Running experiments whose units are all leased do
+    not count, since their time is added only when the units end.
     """
     next_running, last_queued, last = connection.execute(_PLACES).one()
-    turn = (last or 0.0) if next_running is None else next_running - _HAIR
+    turn = (last or 0.0) if next_running is None else next_running - _EPSILON
     if last_queued is not None:
         turn = max(turn, last_queued)
     connection.execute(insert(turns), {"experiment": experiment, "turn": turn, "seconds": 0.0})
 
 
 def charge(connection: Connection, experiment: int, seconds: float) -> None:
-    turn, had = connection.execute(_CHARGE, {"served": experiment, "more": seconds}).one()
-    if had < _FIRST_SECONDS:
+    """Add the seconds that a unit took to its experiment's turn."""
+    turn, total_seconds = connection.execute(_CHARGE, {"served": experiment, "more": seconds}).one()
+    if total_seconds < _FIRST_SECONDS:
         connection.execute(
-            _BRING_NEARER, {"served": experiment, "credit": _CREDIT * seconds, "front": turn - seconds}
+            _CREDIT_OLDEST, {"served": experiment, "credit": _CREDIT * seconds, "front": turn - seconds}
         )
 
 
 def remove(connection: Connection, experiment: int) -> None:
-    """Drops its units too. Workers stop when they find their leases gone."""
+    """Take an experiment out of line, and delete its units. Workers stop when they find their leases gone."""
     for table in (units, turns):
         connection.execute(delete(table).where(table.c.experiment == experiment))

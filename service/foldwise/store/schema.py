@@ -20,7 +20,7 @@ def migrate(database: Database) -> None:
     config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
     with database.engine.begin() as connection:
         if database.is_sqlite:
-            # Both last in the file. The first hands deleted rows' space back, and must precede any table.
+            # Both are kept in the file. The first hands deleted rows' space back, and must precede any table.
             connection.exec_driver_sql("PRAGMA auto_vacuum = FULL")
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             # Alembic alters a table by copying and dropping it, which would cascade to every result.
@@ -36,7 +36,7 @@ def migrate(database: Database) -> None:
 
 
 def _require_unicode(connection: Connection) -> None:
-    """SQL_ASCII stores bytes as they come, so it serves too."""
+    """Refuse a database that cannot hold all text. SQL_ASCII can, since it stores bytes as they come."""
     if (encoding := connection.scalar(text("SHOW server_encoding"))) not in ("UTF8", "SQL_ASCII"):
         raise Refusal(
             f"The database's encoding is {encoding}, which lacks most scripts. Create one with UTF8."
@@ -44,7 +44,7 @@ def _require_unicode(connection: Connection) -> None:
 
 
 def lacks_write_ahead_log(database: Database) -> bool:
-    """A restored copy may. Its readers and its writer would then wait for each other."""
+    """Whether SQLite is in another journal mode, as a restored copy may be. Reads and writes would then block."""
     with database.read() as connection:
         return database.is_sqlite and connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal"
 

@@ -12,6 +12,7 @@ LIFETIME = timedelta(hours=12)
 
 
 def begin(connection: Connection, key_sha256: str) -> str:
+    """Start a session and give its token."""
     token, now = secrets.token_urlsafe(32), datetime.now(UTC)
     connection.execute(delete(sessions).where(sessions.c.expires_at < now))
     connection.execute(
@@ -21,7 +22,7 @@ def begin(connection: Connection, key_sha256: str) -> str:
 
 
 def find_key(connection: Connection, token: str) -> str | None:
-    """The digest of the key that it was given for."""
+    """The digest of the key that a session signed in with, or None if it is unknown or has expired."""
     is_valid = (sessions.c.sha256 == digest(token), sessions.c.expires_at > datetime.now(UTC))
     return connection.scalar(select(sessions.c.key).where(*is_valid))
 

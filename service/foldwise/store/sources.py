@@ -1,4 +1,4 @@
-"""Opens stored datasets as tables. Apart from store.datasets, because this needs Arrow."""
+"""Opens stored datasets as sources. It is separate from store.datasets, because it imports Arrow."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -56,17 +56,17 @@ def open_source(database: Database, dataset: AnyRow) -> Source:
 
 
 def open_job_source(database: Database, data: Data) -> Source:
-    """The table that a job was planned on."""
+    """The source that a job was planned on, with its test file if it has one."""
 
-    def stored(sha256: str) -> Source:
+    def open_stored(sha256: str) -> Source:
         with database.read() as connection:
             source = open_source(database, datasets.with_content(connection, sha256))
         return with_gaps(source, data.missing_values)
 
-    training = stored(data.sha256)
+    training = open_stored(data.sha256)
     if data.test is None:
         return training
-    test = align_test_file(training, stored(data.test.sha256), data.test)
+    test = align_test_file(training, open_stored(data.test.sha256), data.test)
     return with_test_file(training, test, data.target, data.test.labels)
 
 
@@ -85,7 +85,9 @@ def find_source(database: Database, dataset_id: str, pointer: str) -> Source:
 
 def page_of_rows(database: Database, sha256: str, start: int, count: int) -> list[dict[str, Any]]:
     parquet = open_parquet(database, sha256)
-    ends = list(accumulate(parquet.metadata.row_group(it).num_rows for it in range(parquet.num_row_groups)))
+    ends = list(
+        accumulate(parquet.metadata.row_group(index).num_rows for index in range(parquet.num_row_groups))
+    )
     group = bisect_right(ends, start)
     skipped = start - (ends[group - 1] if group else 0)
     rows: list[dict[str, Any]] = []

@@ -29,8 +29,8 @@ _Serial = BigInteger().with_variant(Integer, "sqlite")
 _Json = JSON(none_as_null=True)
 
 
-class _Moment(TypeDecorator[datetime]):
-    """In UTC, which SQLite would otherwise forget."""
+class _UtcDateTime(TypeDecorator[datetime]):
+    """A time that is read back in UTC. SQLite stores no time zone."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -47,39 +47,39 @@ def _key(name: str, type_: Any = Integer) -> Column[Any]:
     return Column(name, type_, primary_key=True, autoincrement=False)
 
 
-def _owner(name: str, target: str) -> Column[Any]:
+def _parent_key(name: str, target: str) -> Column[Any]:
     return Column(name, _Serial, ForeignKey(target, ondelete="CASCADE"), primary_key=True)
 
 
-def _numbered(name: str, *columns: Any) -> Table:
-    """A number is never used again, so a late write cannot land on a stranger."""
+def _numbered_table(name: str, *columns: Any) -> Table:
+    """A table whose key is a serial number. None is used twice, so a late write cannot change another row."""
     return Table(
         name, metadata, Column("number", _Serial, primary_key=True), *columns, sqlite_autoincrement=True
     )
 
 
-def _of_experiment(name: str, *columns: Any) -> Table:
-    return Table(name, metadata, _owner("experiment", "experiments.number"), *columns)
+def _experiment_table(name: str, *columns: Any) -> Table:
+    return Table(name, metadata, _parent_key("experiment", "experiments.number"), *columns)
 
 
-def _of_cell(name: str, *columns: Any) -> Table:
-    return Table(name, metadata, _owner("cell", "cells.number"), _key("position"), *columns)
+def _cell_table(name: str, *columns: Any) -> Table:
+    return Table(name, metadata, _parent_key("cell", "cells.number"), _key("position"), *columns)
 
 
-datasets = _numbered(
+datasets = _numbered_table(
     "datasets",
     _required("id", Text, unique=True),
     _required("name", Text),
     _required("sha256", Text, index=True),
     _required("builtin", Boolean),
-    _required("created_at", _Moment),
+    _required("created_at", _UtcDateTime),
     _required("description", Text),
 )
 
 # A table's Parquet file, stored once for each content.
 chunks = Table("chunks", metadata, _key("sha256", Text), _key("position"), _required("data", LargeBinary))
 
-experiments = _numbered(
+experiments = _numbered_table(
     "experiments",
     _required("id", Text, unique=True),
     Column("name", Text),
@@ -90,9 +90,9 @@ experiments = _numbered(
     _required("fit_timeout_seconds", Double),
     _required("fits", BigInteger),
     _required("fits_done", BigInteger),
-    _required("created_at", _Moment),
-    Column("started_at", _Moment),
-    Column("finished_at", _Moment),
+    _required("created_at", _UtcDateTime),
+    Column("started_at", _UtcDateTime),
+    Column("finished_at", _UtcDateTime),
     _required("versions", _Json),
     Column("idempotency_key", Text, unique=True),
     Column("request_sha256", Text),
@@ -100,17 +100,18 @@ experiments = _numbered(
     Column("conclusion", Text),
     Column("main_split", Text),  # The one that the conclusion quotes.
     Column("passed", Boolean),
-    # Experiments that ask the same question can share an analysis, if it is whole: no model was missing.
+    # `question` is a hash of all that the analysis depends on. Experiments with the same one share an analysis,
+    # if it `is_whole`: no model was missing.
     _required("question", Text),
     _required("is_whole", Boolean),
     Index(None, "question", "is_whole"),
     Index(None, "status", "number"),
 )
 
-tags = _of_experiment("tags", _key("tag", Text), Index(None, "tag", "experiment"))
+tags = _experiment_table("tags", _key("tag", Text), Index(None, "tag", "experiment"))
 
 # Which datasets an experiment uses, and by what name.
-uses = _of_experiment(
+uses = _experiment_table(
     "uses",
     _key("name", Text),
     Column("dataset", Text, ForeignKey("datasets.id"), primary_key=True),
@@ -118,7 +119,7 @@ uses = _of_experiment(
     Index(None, "name", "experiment"),
 )
 
-findings = _of_experiment(
+findings = _experiment_table(
     "findings",
     _key("position"),
     _required("dataset", Text),
@@ -129,18 +130,18 @@ findings = _of_experiment(
 )
 
 # Made by the analysis. They depend on the experiment's `metric` and models, so `position` is that of a link.
-intervals = _of_experiment("intervals", _key("position"), _required("bounds", _Json))
-comparisons = _of_experiment(
+intervals = _experiment_table("intervals", _key("position"), _required("bounds", _Json))
+comparisons = _experiment_table(
     "comparisons", _key("position"), _required("method", Text), _required("packed", LargeBinary)
 )
 
-segments = _of_experiment("segments", _key("position"), _required("items", _Json))
-requirements = _of_experiment("requirements", _key("position"), _required("items", _Json))
+segments = _experiment_table("segments", _key("position"), _required("items", _Json))
+requirements = _experiment_table("requirements", _key("position"), _required("items", _Json))
 
-rankings = _of_experiment("rankings", _key("position"), _required("item", _Json))
+rankings = _experiment_table("rankings", _key("position"), _required("item", _Json))
 
 # Results belong to cells. A cell that has succeeded can be linked to by any number of experiments.
-cells = _numbered(
+cells = _numbered_table(
     "cells",
     _required("key", Text, index=True),
     _required("status", Text),
@@ -158,7 +159,8 @@ cells = _numbered(
     _required("job", Text),
 )
 
-links = _of_experiment(
+# An experiment's cells, under the names that its spec gives them.
+links = _experiment_table(
     "links",
     _key("position"),
     Column("cell", _Serial, ForeignKey("cells.number"), nullable=False, index=True),
@@ -170,7 +172,7 @@ links = _of_experiment(
 )
 
 # A diagnostic is a cell too, with a key of its own. `link` is the position of the model that it looks into.
-diagnostics = _of_experiment(
+diagnostics = _experiment_table(
     "diagnostics",
     _key("position"),
     Column("cell", _Serial, ForeignKey("cells.number"), nullable=False, index=True),
@@ -180,13 +182,13 @@ diagnostics = _of_experiment(
 )
 
 # What each step of a diagnostic made.
-pieces = _of_cell("pieces", _required("item", _Json), Column("packed", LargeBinary))
+pieces = _cell_table("pieces", _required("item", _Json), Column("packed", LargeBinary))
 
 # Pictures and reports of an experiment that has ended, kept from their first request.
-renderings = _of_experiment("renderings", _key("name", Text), _required("content", LargeBinary))
+renderings = _experiment_table("renderings", _key("name", Text), _required("content", LargeBinary))
 
 # In the tables of a cell, `position` counts its folds through all repeats.
-folds = _of_cell(
+folds = _cell_table(
     "folds",
     _required("repeat", Integer),
     _required("fold", Integer),
@@ -201,7 +203,7 @@ folds = _of_cell(
     _required("undefined", _Json),
 )
 
-predictions = _of_cell(
+predictions = _cell_table(
     "predictions",
     _key("chunk"),
     _required("repeat", Integer),
@@ -210,16 +212,16 @@ predictions = _of_cell(
     _required("packed", LargeBinary),
 )
 
-candidates = _of_cell("candidates", _key("candidate"), _required("item", _Json))
+candidates = _cell_table("candidates", _key("candidate"), _required("item", _Json))
 
 # Scores on inner folds, kept only until their outer fold has chosen its candidate.
-trials = _of_cell("trials", _key("step"), _required("scores", _Json), Column("packed", LargeBinary))
+trials = _cell_table("trials", _key("step"), _required("scores", _Json), Column("packed", LargeBinary))
 
 # Here `position` counts classes.
-classes = _of_cell("classes", _required("item", _Json))
+classes = _cell_table("classes", _required("item", _Json))
 
 # Steps `start` to `stop` of some work, leased while `worker` is set.
-units = _numbered(
+units = _numbered_table(
     "units",
     Column("experiment", _Serial, ForeignKey("experiments.number", ondelete="CASCADE"), nullable=False),
     _required("kind", Text),
@@ -230,14 +232,14 @@ units = _numbered(
     _required("priority", Integer),
     _required("attempt", Integer),
     _required("crashes", Integer),
-    _required("careful_until", BigInteger),
+    _required("careful_until", BigInteger),  # After a crash, steps before this one are claimed singly.
     Column("worker", Text, index=True),
     Column("pid", Integer),
     Index(None, "experiment", "priority", "number"),
 )
 
-# Of the experiments that have not ended.
-turns = _of_experiment(
+# The scheduler's place in line for each experiment that has not ended, and the seconds that it has had.
+turns = _experiment_table(
     "turns", _required("turn", Double), _required("seconds", Double), Index(None, "turn", "experiment")
 )
 
@@ -249,13 +251,13 @@ workers = Table(
 totals = Table("totals", metadata, *(_required(name, BigInteger) for name in ("units", "fits", "retries")))
 
 # A revoked key keeps its row, so that the service stays closed.
-keys = _numbered(
+keys = _numbered_table(
     "keys",
     _required("name", Text),
     _required("sha256", Text, unique=True),
     _required("read_only", Boolean),
-    _required("created_at", _Moment),
-    Column("revoked_at", _Moment),
+    _required("created_at", _UtcDateTime),
+    Column("revoked_at", _UtcDateTime),
 )
 
 # A browser that has signed in, by the digest of its cookie.
@@ -264,5 +266,5 @@ sessions = Table(
     metadata,
     _key("sha256", Text),
     Column("key", Text, ForeignKey("keys.sha256"), nullable=False),
-    _required("expires_at", _Moment),
+    _required("expires_at", _UtcDateTime),
 )

@@ -31,15 +31,17 @@ class UnitKind(StrEnum):
 
 @dataclass(frozen=True)
 class Step:
+    """One piece of a unit's work."""
+
     number: int
     cell: int
     fold: int  # Its position, through all repeats.
-    within: int
+    within: int  # Its position among the steps of that fold.
 
 
 @dataclass(frozen=True)
 class Unit:
-    """Steps run fold by fold, `width` to a fold."""
+    """A batch of steps, numbered from `start` up to `stop`. They run fold by fold, `width` to a fold."""
 
     number: int
     attempt: int
@@ -69,34 +71,36 @@ class Unit:
 
     @property
     def folds(self) -> tuple[int, int]:
-        """The first and the last."""
+        """The positions of its first and last fold."""
         return self.start // self.width, (self.stop - 1) // self.width
 
 
 @dataclass(frozen=True)
 class Lease:
+    """A unit that a worker has claimed, with what it needs to run it."""
+
     unit: Unit
     wanted: set[int]  # The unit's cells that have not ended.
     done: set[tuple[int, int, int | None]]  # Cell, fold, and a search step or None for the whole fold.
     fit_timeout_seconds: float
-    slots: int  # Of the worker that holds it.
-    cores: int  # That one fit may use.
+    slots: int  # The number of processes of the worker that holds it.
+    cores: int  # How many one fit may use.
     experiment_id: str
-    is_first: bool  # Since the experiment was submitted or resumed.
+    is_first: bool  # Whether it is the first since the experiment was submitted or resumed.
 
     def missing_steps(self) -> Iterator[Step]:
         for number in range(self.unit.start, self.unit.stop):
             step = self.unit.step(number)
-            whole, part = (step.cell, step.fold, None), (step.cell, step.fold, step.within)
-            if step.cell in self.wanted and whole not in self.done and part not in self.done:
+            whole_fold, search_step = (step.cell, step.fold, None), (step.cell, step.fold, step.within)
+            if step.cell in self.wanted and whole_fold not in self.done and search_step not in self.done:
                 yield step
 
 
 @dataclass
 class Analysis:
-    """Rows for the tables of these names."""
+    """What the analysis gives. Each list holds rows for the table of its name."""
 
-    is_whole: bool  # Every model was there.
+    is_whole: bool  # Whether every model succeeded.
     intervals: list[dict[str, Any]] = field(default_factory=list)
     comparisons: list[dict[str, Any]] = field(default_factory=list)
     rankings: list[dict[str, Any]] = field(default_factory=list)

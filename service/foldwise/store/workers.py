@@ -10,20 +10,20 @@ from foldwise.store.tables import units, workers
 from foldwise.store.work import Unit
 
 
-def beat(connection: Connection, worker: str, slots: int) -> None:
+def record_heartbeat(connection: Connection, worker: str, slots: int) -> None:
     if not connection.execute(
         update(workers).where(workers.c.id == worker).values(seen_at=clock(connection))
     ).rowcount:
         connection.execute(insert(workers).values(id=worker, slots=slots, seen_at=clock(connection)))
 
 
-def retire(connection: Connection, worker: str) -> None:
+def remove(connection: Connection, worker: str) -> None:
     leases.release(connection, worker)
     connection.execute(delete(workers).where(workers.c.id == worker))
 
 
 def remove_expired(connection: Connection, lease_seconds: float) -> list[Unit]:
-    """Forgets the workers that have stopped beating, and gives the units that they held."""
+    """Delete the workers whose heartbeat has stopped, and give the units that they held."""
     connection.execute(delete(workers).where(workers.c.seen_at < clock(connection) - lease_seconds))
     orphaned = select(units).where(units.c.worker.is_not(None), units.c.worker.not_in(select(workers.c.id)))
     return [Unit.from_row(row) for row in connection.execute(orphaned)]
@@ -45,5 +45,5 @@ _IDLE = select(
 
 
 def wakeups_needed(connection: Connection) -> int:
-    """The idle slots, if a unit is waiting. Busy ones need no message: they claim again when they finish."""
+    """The number of idle slots, or 0 if no unit waits. Busy slots claim again by themselves."""
     return max(connection.scalar(_IDLE) or 0, 0)

@@ -23,14 +23,14 @@ from foldwise_worker.runtime.identity import Identity
 if TYPE_CHECKING:
     from foldwise_worker.runtime.runner import Runner
 
-WARM = signal.SIGUSR2
+READY_SIGNAL = signal.SIGUSR2
 
 settings = Settings()
 app = make_celery(settings)
 
 
 class WakingDatabase(Database):
-    """Any write of a worker may queue a unit, so each ends by waking idle slots."""
+    """A database that wakes idle slots after each write, since any write of a worker may queue a unit."""
 
     def __init__(self) -> None:
         super().__init__(settings, durable=False)
@@ -40,7 +40,7 @@ class WakingDatabase(Database):
         with super().write() as connection:
             yield connection
             idle = workers.wakeups_needed(connection)
-        # Each that wakes does the same. Waking them all would send messages by the square of their number.
+        # Each slot that wakes does the same. Waking them all would send messages by the square of their number.
         wake(app, min(idle, 2))
 
 
@@ -72,7 +72,7 @@ def _warm_up(**_: Any) -> None:
         warnings.simplefilter("ignore", category)
     worker = Identity.inherited()
     worker.leave_if_orphaned()
-    os.kill(worker.pid, WARM)
+    os.kill(worker.pid, READY_SIGNAL)
 
 
 @setup_logging.connect
@@ -81,6 +81,8 @@ def _configure_logging(**_: Any) -> None:
 
 
 def quieten_celery() -> None:
-    """A lost process is an everyday event here, which the sweep reports in one line."""
-    logging.getLogger("celery.worker.request").addFilter(lambda it: "WorkerLostError" not in it.getMessage())
-    logging.getLogger("multiprocessing").addFilter(lambda it: "exited with" not in it.getMessage())
+    """Drop Celery's messages about lost processes. They are routine here, and recovery logs each in one line."""
+    logging.getLogger("celery.worker.request").addFilter(
+        lambda record: "WorkerLostError" not in record.getMessage()
+    )
+    logging.getLogger("multiprocessing").addFilter(lambda record: "exited with" not in record.getMessage())

@@ -28,6 +28,6 @@ class Identity:
         return cls(name, pid, Path(status_folder))
 
     def leave_if_orphaned(self) -> None:
-        """For a pool process. With the main process went the heartbeat that kept its leases."""
+        """End this pool process if the main process has died, and with it the heartbeat that kept its leases."""
         if os.getppid() != self.pid:
             os._exit(1)

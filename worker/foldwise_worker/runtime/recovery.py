@@ -34,33 +34,34 @@ class Recovery:
         self._last_beat = self._unbroken_since = float("-inf")
 
     def run(self) -> None:
+        """Record a heartbeat, and queue again the units of dead processes and workers."""
         with self._lock, self._database.write() as connection:
-            workers.beat(connection, self._worker.name, self._slots)
+            workers.record_heartbeat(connection, self._worker.name, self._slots)
             self._recover_own(connection)
             if self._others_had_time_to_beat():
                 for unit in workers.remove_expired(connection, self._lease_seconds):
                     _queue_again(connection, unit, unit.start, "A worker has gone silent")
 
     def _recover_own(self, connection: Connection) -> None:
-        signs = step_status.read_all(self._worker.status_folder)
-        dead = {pid for pid in signs if not _is_alive(pid)}
+        statuses = step_status.read_all(self._worker.status_folder)
+        dead = {pid for pid in statuses if not _is_alive(pid)}
         for row in workers.held_by(connection, self._worker.name):
             if row.pid in dead:
-                sign = signs[row.pid]
+                status = statuses[row.pid]
                 _queue_again(
                     connection,
                     Unit.from_row(row),
-                    sign.step if sign else row.start,
+                    status.step if status else row.start,
                     f"Process {row.pid} died",
                 )
-            elif row.pid not in signs:
+            elif row.pid not in statuses:
                 # It handed the unit in, and a crash of the database undid that.
                 leases.release(connection, self._worker.name, row.pid)
         for pid in dead:
             step_status.remove(self._worker.status_folder, pid)
 
     def _others_had_time_to_beat(self) -> bool:
-        """After the database was away, or the machine asleep, every heartbeat is old."""
+        """Whether other workers' heartbeats can be judged. After an outage or a sleep, all of them are old."""
         now = time.time()
         if now - self._last_beat > max(self._lease_seconds / 2, 2 * HEARTBEAT_SECONDS):
             self._unbroken_since = now
@@ -68,20 +69,21 @@ class Recovery:
         return now - self._unbroken_since >= self._lease_seconds / 2
 
     def retire(self, stop_processes: Callable[[], None]) -> None:
-        """Hands unfinished work back with no blame. No sweep follows."""
+        """Stop the heartbeat and the processes, and queue their units again without counting a crash."""
+        # Never released, so that no heartbeat follows.
         self._lock.acquire(timeout=3)
         stop_processes()
         try:
             with self._database.write() as connection:
-                workers.retire(connection, self._worker.name)
+                workers.remove(connection, self._worker.name)
         except UNAVAILABLE:
             _log.warning("The database is unavailable; this worker's units return when their leases run out.")
 
 
 def _queue_again(connection: Connection, unit: Unit, last_step: int, cause: str) -> None:
     with logs.about_experiment(experiments.get_id(connection, unit.experiment)):
-        goes_on = leases.release_crashed(connection, unit, last_step)
-        _log.warning("%s; %s.", cause, "its work is queued again" if goes_on else "its model has failed")
+        is_queued = leases.release_crashed(connection, unit, last_step)
+        _log.warning("%s; %s.", cause, "its work is queued again" if is_queued else "its model has failed")
 
 
 def _is_alive(pid: int) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from foldwise.store import leases
 from foldwise.store.database import Database
 from foldwise.store.work import Results, Unit
-from foldwise_worker.runtime.watchdog import LOOK_SECONDS, SLOW_SECONDS
+from foldwise_worker.runtime.watchdog import CHECK_SECONDS, SLOW_SECONDS
 
 _log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Saver:
 
     @contextmanager
     def during(self, step: int, unsaved: Unsaved) -> Iterator[None]:
-        """If the step is slow, `unsaved` comes out empty and starts at it."""
+        """Watch a step. If it is slow, store the results in `unsaved`, which then starts at this step."""
         if step > unsaved.unit.start:
             self._waiting = (unsaved, step, time.monotonic())
             if not self._is_needed.is_set():
@@ -46,7 +46,7 @@ class Saver:
 
     def _watch(self) -> None:
         while self._is_needed.wait():
-            time.sleep(LOOK_SECONDS)
+            time.sleep(CHECK_SECONDS)
             with self._lock:
                 self._is_needed.clear()
                 if waiting := self._waiting:

@@ -1,7 +1,7 @@
 """How a pool process tells the worker's main process which step it is on.
 
-It is a small mapped file, named by the process id, that exists while the process takes units. Writing to it
-costs no system call, and reading it needs nothing from a process that is stuck in native code.
+Its status is in a small mapped file, named by the process id, that exists while the process takes units. Writing
+to it costs no system call, and reading it needs nothing from a process that is stuck in native code.
 """
 
 import mmap
@@ -43,12 +43,13 @@ class StatusWriter:
             self._shared[:] = _BETWEEN_STEPS
 
     def note_new_fit(self) -> None:
-        sign = StepStatus(*_LAYOUT.unpack(self._shared))
-        self._shared[:] = _LAYOUT.pack(*sign._replace(fit_began=time.monotonic()))
+        status = StepStatus(*_LAYOUT.unpack(self._shared))
+        self._shared[:] = _LAYOUT.pack(*status._replace(fit_began=time.monotonic()))
 
 
 @contextmanager
 def open_writer(folder: Path) -> Iterator[StatusWriter]:
+    """Create this process's status file, and delete it at the end."""
     # A cleaner of temporary files may have taken the folder.
     folder.mkdir(mode=0o700, exist_ok=True)
     path = folder / str(os.getpid())
@@ -61,8 +62,8 @@ def open_writer(folder: Path) -> Iterator[StatusWriter]:
 
 
 def read_all(folder: Path) -> dict[int, StepStatus | None]:
-    """By process id. None stands for a process that is between two steps."""
-    signs: dict[int, StepStatus | None] = {}
+    """The status of each pool process, by its id. None stands for one that is between two steps."""
+    statuses: dict[int, StepStatus | None] = {}
     for path in folder.glob("[0-9]*"):
         try:
             content, again = path.read_bytes(), path.read_bytes()
@@ -70,8 +71,8 @@ def read_all(folder: Path) -> dict[int, StepStatus | None]:
             continue
         # Two equal readings were not taken in the middle of a write.
         is_on_step = any(content) and content == again
-        signs[int(path.name)] = StepStatus(*_LAYOUT.unpack(content)) if is_on_step else None
-    return signs
+        statuses[int(path.name)] = StepStatus(*_LAYOUT.unpack(content)) if is_on_step else None
+    return statuses
 
 
 def remove(folder: Path, pid: int) -> None:

@@ -19,7 +19,7 @@ from foldwise_worker.runtime import step_status
 from foldwise_worker.runtime.identity import Identity
 from foldwise_worker.runtime.step_status import StepStatus
 
-LOOK_SECONDS = 0.25
+CHECK_SECONDS = 0.25
 # A process must start no further step of its unit after one that took this long: those were handed back.
 SLOW_SECONDS = 0.5
 
@@ -31,29 +31,30 @@ class Watchdog:
         self._database = database
         self._worker = worker
 
-    def look(self) -> None:
+    def check(self) -> None:
+        """Stop the fits that have timed out or are no longer wanted, and free the steps behind slow ones."""
         # Before the reading, so that no step seems to have lasted longer than it did.
         now = time.monotonic()
-        for pid, sign in step_status.read_all(self._worker.status_folder).items():
-            if sign and now - sign.step_began > min(SLOW_SECONDS, sign.fit_timeout_seconds):
+        for pid, status in step_status.read_all(self._worker.status_folder).items():
+            if status and now - status.step_began > min(SLOW_SECONDS, status.fit_timeout_seconds):
                 with self._database.read() as connection:
-                    unit = _still_wanted(connection, sign)
-                if unit is None or _is_late(unit, sign, now):
+                    unit = _still_wanted(connection, status)
+                if unit is None or _has_timed_out(unit, status, now):
                     self._stop(pid)
-                elif sign.step + 1 < unit.stop and now - sign.step_began > SLOW_SECONDS:
+                elif status.step + 1 < unit.stop and now - status.step_began > SLOW_SECONDS:
                     with self._database.write() as connection:
-                        leases.hand_back_from(connection, unit, sign.step + 1)
+                        leases.hand_back_from(connection, unit, status.step + 1)
 
     def _stop(self, pid: int) -> None:
         # While this holds the write lock, the process can neither hand in its unit nor take another.
         with self._database.write() as connection:
-            now, sign = time.monotonic(), step_status.read_all(self._worker.status_folder).get(pid)
-            if sign is None:
+            now, status = time.monotonic(), step_status.read_all(self._worker.status_folder).get(pid)
+            if status is None:
                 return
-            if (unit := _still_wanted(connection, sign)) is None:
+            if (unit := _still_wanted(connection, status)) is None:
                 _log.info("Stopping a fit that is no longer wanted, in process %s.", pid)
-            elif _is_late(unit, sign, now):
-                _time_out(connection, unit, sign, now)
+            elif _has_timed_out(unit, status, now):
+                _time_out(connection, unit, status, now)
             else:
                 return
             leases.release(connection, self._worker.name, pid)
@@ -61,28 +62,26 @@ class Watchdog:
             step_status.remove(self._worker.status_folder, pid)
 
 
-def _still_wanted(connection: Connection, sign: StepStatus) -> Unit | None:
-    unit = leases.held(connection, sign.unit, sign.attempt)
-    return unit if unit and leases.is_active(connection, unit.step(sign.step).cell) else None
+def _still_wanted(connection: Connection, status: StepStatus) -> Unit | None:
+    unit = leases.held(connection, status.unit, status.attempt)
+    return unit if unit and leases.is_active(connection, unit.step(status.step).cell) else None
 
 
-def _is_late(unit: Unit, sign: StepStatus, now: float) -> bool:
-    return unit.kind.fits_models and now - sign.fit_began > sign.fit_timeout_seconds
+def _has_timed_out(unit: Unit, status: StepStatus, now: float) -> bool:
+    return unit.kind.fits_models and now - status.fit_began > status.fit_timeout_seconds
 
 
-def _time_out(connection: Connection, unit: Unit, sign: StepStatus, now: float) -> None:
-    """Results that the process has not stored die with it, so the whole unit is queued again."""
-    cause = (
-        f"A fit timed out: fit_timeout_seconds is {sign.fit_timeout_seconds:g}. Raise that, or use `sample`."
-    )
+def _time_out(connection: Connection, unit: Unit, status: StepStatus, now: float) -> None:
+    """Fail the step's cell, and queue the whole unit again: its unsaved results die with the process."""
+    cause = f"A fit timed out: fit_timeout_seconds is {status.fit_timeout_seconds:g}. Raise that, or use `sample`."
     with logs.about_experiment(experiments.get_id(connection, unit.experiment)):
         _log.info("A model failed. %s", cause)
-    failure = Results(failures={unit.step(sign.step).cell: cause})
-    leases.hand_in(connection, unit, unit.start, now - sign.step_began, failure)
+    failure = Results(failures={unit.step(status.step).cell: cause})
+    leases.hand_in(connection, unit, unit.start, now - status.step_began, failure)
 
 
 def _kill_child(pid: int) -> None:
-    """Looked up among our children, since the id of one that died may be a stranger's by now."""
+    """Kill a process only if it is our child, since the id of one that died may be another's by now."""
     for child in psutil.Process().children():
         if child.pid == pid:
             with contextlib.suppress(psutil.NoSuchProcess):

@@ -45,7 +45,7 @@ def _of_work(connection: Connection, services: Services) -> Iterator[Metric]:
     )
     yield Gauge("foldwise_workers", "Worker processes with a heartbeat.", slots)
     yield _by_state("foldwise_open_units", "Units of work to do.", activity.units_by_state(connection))
-    for name, total in activity.counted(connection).items():
+    for name, total in activity.get_totals(connection).items():
         yield Counter(f"foldwise_{name}", _TOTALS[name], total)
 
 
