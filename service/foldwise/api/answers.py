@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 
 
 class Json(Response):
-    """orjson writes NaN and Infinity as null."""
+    """A JSON answer written by orjson, which gives null for NaN and Infinity."""
 
     media_type = "application/json"
 

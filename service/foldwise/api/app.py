@@ -24,9 +24,9 @@ def create_app(settings: Settings) -> FastAPI:
         services = app.state.services = Services(settings)
         try:
             await services.pool.warm_up()
-            # If the database is away now, the first requests see to these.
+            # If the database is unavailable now, the first requests do these.
             with suppress(*UNAVAILABLE, TimeoutError):
-                await services.keyring.refresh()
+                await services.key_cache.refresh()
                 await services.pool.run(offload.add_builtins)
             yield
         finally:
@@ -55,7 +55,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(health.router)
     app.include_router(monitoring.router)
     front.install(app)
-    app.add_middleware(access.Guard)
+    app.add_middleware(access.AccessControl)
     app.add_middleware(Tracing)
     # Made when it is first asked for, since that takes a third of a start.
     app.openapi = cache(partial(_document, app))  # type: ignore[method-assign]
@@ -65,5 +65,5 @@ def create_app(settings: Settings) -> FastAPI:
 def _document(app: FastAPI) -> dict[str, Any]:
     document = FastAPI.openapi(app)
     for module in (access, problems, examples):
-        module.describe_in(document)
+        module.add_to_openapi(document)
     return document

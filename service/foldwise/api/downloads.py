@@ -12,21 +12,21 @@ from starlette.types import Receive, Scope, Send
 
 from foldwise.scratch import scratch_folder
 
-_TEXTS = {".csv": "text/csv", ".py": "text/x-python"}
+_TEXT_TYPES = {".csv": "text/csv", ".py": "text/x-python"}
 # Parquet has a type of its own, but generators of clients drop an answer whose type they do not know.
 _BINARY = "application/octet-stream"
 _PIECE_BYTES = 2**18
-_LOOK_SECONDS = 0.02
+_POLL_SECONDS = 0.02
 
 File = RawIOBase | BufferedIOBase
 
 
 class Download(StreamingResponse):
-    """States its length, so that a client knows when it did not get all."""
+    """Sends a finished file with its length, so that a client can tell a broken download."""
 
     def __init__(self, file: File, name: str, headers: Mapping[str, str] | None = None) -> None:
         length = {"Content-Length": str(file.seek(0, SEEK_END))}
-        super().__init__(_pieces(file), **_described(name, {**length, **(headers or {})}))
+        super().__init__(_read_pieces(file), **_response_options(name, {**length, **(headers or {})}))
 
 
 class GrowingDownload(StreamingResponse):
@@ -38,7 +38,7 @@ class GrowingDownload(StreamingResponse):
     def __init__(
         self, write: Callable[[Path], Coroutine[Any, Any, Any]], name: str, headers: Mapping[str, str]
     ) -> None:
-        super().__init__((), **_described(name, headers))
+        super().__init__((), **_response_options(name, headers))
         self._write = write
         self._name = name
 
@@ -51,40 +51,40 @@ class GrowingDownload(StreamingResponse):
                 # Once the client has left, how the writing ends is of no interest.
                 writing.add_done_callback(lambda task: task.cancelled() or task.exception())
                 while not (writing.done() or path.stat().st_size):
-                    await asyncio.wait([writing], timeout=_LOOK_SECONDS)
+                    await asyncio.wait([writing], timeout=_POLL_SECONDS)
                 # Until the first byte, a failure can still be answered as one.
                 if writing.done():
                     writing.result()
-                self.body_iterator = _following(file, writing)
+                self.body_iterator = _read_as_written(file, writing)
                 await super().__call__(scope, receive, send)
 
 
-async def _following(file: File, writing: asyncio.Task[Any]) -> AsyncIterator[bytes]:
+async def _read_as_written(file: File, writing: asyncio.Task[Any]) -> AsyncIterator[bytes]:
     is_written = False
     while not is_written:
-        is_written = bool((await asyncio.wait([writing], timeout=_LOOK_SECONDS))[0])
+        is_written = bool((await asyncio.wait([writing], timeout=_POLL_SECONDS))[0])
         while piece := await run_in_threadpool(file.read, _PIECE_BYTES):
             yield piece
     writing.result()
 
 
-def _described(name: str, headers: Mapping[str, str]) -> dict[str, Any]:
+def _response_options(name: str, headers: Mapping[str, str]) -> dict[str, Any]:
     return {
         "headers": {"Content-Disposition": f'attachment; filename="{name}"', **headers},
-        "media_type": _TEXTS.get(PurePath(name).suffix, _BINARY),
+        "media_type": _TEXT_TYPES.get(PurePath(name).suffix, _BINARY),
     }
 
 
-def _pieces(file: File) -> Iterator[bytes]:
+def _read_pieces(file: File) -> Iterator[bytes]:
     with file:
         file.seek(0)
         while piece := file.read(_PIECE_BYTES):
             yield piece
 
 
-def of_file(suffix: str) -> dict[str, Any]:
+def file_route_options(suffix: str) -> dict[str, Any]:
     """The options of a route that answers with a file."""
-    media_type = _TEXTS.get(suffix, _BINARY)
-    schema = {"type": "string"} | ({} if suffix in _TEXTS else {"format": "binary"})
+    media_type = _TEXT_TYPES.get(suffix, _BINARY)
+    schema = {"type": "string"} | ({} if suffix in _TEXT_TYPES else {"format": "binary"})
     answer = {"200": {"content": {media_type: {"schema": schema}}}}
     return {"response_class": StreamingResponse, "openapi_extra": {"responses": answer}}

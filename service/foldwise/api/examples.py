@@ -24,7 +24,7 @@ _DETAILS = {
 }
 
 
-def describe_in(openapi: dict[str, Any]) -> None:
+def add_to_openapi(openapi: dict[str, Any]) -> None:
     recorded = orjson.loads(files(__package__).joinpath("examples.json").read_bytes())
     operations = (operation for path in openapi["paths"].values() for operation in path.values())
     for status, answer in (entry for operation in operations for entry in operation["responses"].items()):

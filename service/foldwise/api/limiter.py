@@ -10,18 +10,18 @@ class RequestLimiter:
     def __init__(self, most: int, waiting_for: str) -> None:
         self._most = most
         self._waiting_for = waiting_for
-        self.taken = 0
+        self.waiting = 0
 
     @contextmanager
-    def take(self) -> Iterator[None]:
-        if self.taken >= self._most:
+    def admit(self) -> Iterator[None]:
+        if self.waiting >= self._most:
             raise Refusal(
                 f"{self._most:,} requests are waiting for {self._waiting_for}, which is the limit "
                 "(max_waiting_requests). Try again shortly.",
                 429,
             )
-        self.taken += 1
+        self.waiting += 1
         try:
             yield
         finally:
-            self.taken -= 1
+            self.waiting -= 1

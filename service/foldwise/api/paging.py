@@ -18,7 +18,7 @@ from foldwise.store.status import ACTIVE
 
 Id = Annotated[str, Path(pattern=NO_NUL)]
 
-_BEGUN_EARLY = "r"
+_BEGAN_WHILE_RUNNING = "r"
 
 
 class Paging(BaseModel):
@@ -32,22 +32,22 @@ class Paging(BaseModel):
     @property
     def since(self) -> Key:
         """The key of the page's first item."""
-        given = [int(part) for part in (self.cursor or "0").removeprefix(_BEGUN_EARLY).split(".")]
+        given = [int(part) for part in (self.cursor or "0").removeprefix(_BEGAN_WHILE_RUNNING).split(".")]
         return (*given, *START[len(given) :])
 
     @property
     def before(self) -> int | None:
-        """For lists that run from the newest."""
+        """In a list that runs from the newest, the number that this page's items are below."""
         return self.since[0] + 1 if self.cursor else None
 
 
 def page(url: URL, paging: Paging, keyed: Keyed, complete: bool = True) -> Json:
     taken = list(islice(keyed, paging.limit + 1))
-    # Folds finish in any order, so a walk that began during the run may have passed a gap.
-    complete = complete and not (paging.cursor or "").startswith(_BEGUN_EARLY)
+    # Folds finish in any order, so paging that began during the run may have passed a gap.
+    complete = complete and not (paging.cursor or "").startswith(_BEGAN_WHILE_RUNNING)
     following = None
     if len(taken) > paging.limit:
-        cursor = ("" if complete else _BEGUN_EARLY) + ".".join(map(str, taken.pop()[0]))
+        cursor = ("" if complete else _BEGAN_WHILE_RUNNING) + ".".join(map(str, taken.pop()[0]))
         following = str(url.include_query_params(cursor=cursor))
     return Json({"items": [item for _, item in taken], "next": following, "complete": complete})
 
@@ -55,7 +55,7 @@ def page(url: URL, paging: Paging, keyed: Keyed, complete: bool = True) -> Json:
 def read_result_page(
     database: Database, experiment_id: str, name: str, selection: Mapping[str, Any], url: URL, base_url: str
 ) -> Json:
-    """`selection` has the fields of Paging and of the table's filters."""
+    """One page of a result table. `selection` has the fields of Paging and of the table's filters."""
     paging = Paging.model_validate(selection, extra="ignore")
     filters = {key: value for key, value in selection.items() if key not in Paging.model_fields}
     # The status is read first, so `complete` is never true of rows that were still to come.

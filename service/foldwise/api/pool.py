@@ -46,12 +46,12 @@ class Pool:
         self._fresh_bytes = await self._call(0, offload.warm_up)
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
-        with self._limiter.take():
+        with self._limiter.admit():
             return await self._in_turn(min, function, *args)
 
     async def run_long(self, function: Callable[..., T], *args: Any, apart: bool = False) -> T:
         """With `apart` the job spares the warm process, and waits for another to start."""
-        with self._limiter.take():
+        with self._limiter.admit():
             async with self._long_turns:
                 return await self._in_turn(max if apart else min, function, *args)
 

@@ -52,6 +52,7 @@ def problem(
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The OpenAPI responses of a route that can answer with these error statuses."""
     schema = {"$ref": "#/components/schemas/Problem"}
     return {
         status: {"description": HTTPStatus(status).phrase, "content": {MEDIA_TYPE: {"schema": schema}}}
@@ -60,34 +61,34 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def install(app: FastAPI) -> None:
-    app.exception_handler(Refusal)(_refused)
-    app.exception_handler(HTTPException)(_of_framework)
-    app.exception_handler(RequestValidationError)(_bad_parameters)
-    app.exception_handler(ClientDisconnect)(_disconnected)
+    app.exception_handler(Refusal)(_on_refusal)
+    app.exception_handler(HTTPException)(_on_http_error)
+    app.exception_handler(RequestValidationError)(_on_bad_parameters)
+    app.exception_handler(ClientDisconnect)(_on_disconnect)
     for error in (*UNAVAILABLE, OSError):
-        app.exception_handler(error)(_unavailable)
+        app.exception_handler(error)(_on_outage)
 
 
-def of_refusal(refusal: Refusal) -> Response:
+def answer_refusal(refusal: Refusal) -> Response:
     return problem(refusal.status, refusal.detail, refusal.faults, _HEADERS.get(refusal.status))
 
 
-def of_outage(error: Exception) -> Response:
+def answer_outage(error: Exception) -> Response:
     _log.warning("Unavailable: %s", str(error) or "the database does not answer")
     is_disk = isinstance(error, OSError) and not isinstance(error, TimeoutError)
     cause = "The disk cannot be written" if is_disk else "The database is down, busy or full"
-    return of_refusal(Refusal(f"{cause}. Try again shortly; /readyz says more.", 503))
+    return answer_refusal(Refusal(f"{cause}. Try again shortly; /readyz says more.", 503))
 
 
-def of_failure() -> Response:
+def answer_failure() -> Response:
     return problem(500, "Foldwise failed on this request. Its log has the cause, under this X-Request-ID.")
 
 
-async def _refused(_request: Request, refusal: Refusal) -> Response:
-    return of_refusal(refusal)
+async def _on_refusal(_request: Request, refusal: Refusal) -> Response:
+    return answer_refusal(refusal)
 
 
-async def _of_framework(request: Request, error: HTTPException) -> Response:
+async def _on_http_error(request: Request, error: HTTPException) -> Response:
     details = {
         404: f"There is nothing at {quote(request.scope['path'])}. {_nearest_route(request)}",
         405: f"{request.method} is not allowed here. /docs lists the routes.",
@@ -109,7 +110,7 @@ def _nearest_route(request: Request) -> str:
     return suggest(last, names, most=_MOST_ROUTES) if last and names else "/docs lists the routes."
 
 
-async def _bad_parameters(request: Request, invalid: RequestValidationError) -> Response:
+async def _on_bad_parameters(request: Request, invalid: RequestValidationError) -> Response:
     faults = []
     for error in invalid.errors():
         place, name = (*error["loc"], "")[:2]
@@ -118,24 +119,24 @@ async def _bad_parameters(request: Request, invalid: RequestValidationError) -> 
         else:
             detail = f"{name}: {describe(error)}"
         faults.append(Fault(f"/{place}/{name}", detail))
-    return await _refused(request, Refusal.of(faults))
+    return await _on_refusal(request, Refusal.of(faults))
 
 
 def _query_names(request: Request) -> list[str]:
-    """Routes take their whole query as one model, which is what lets them refuse unknown names."""
+    """The route's query parameters. Routes take their query as one model, which lets them refuse unknown names."""
     models = (parameter.field_info.annotation for parameter in request.scope["route"].dependant.query_params)
     return [name for model in models for name in model.model_fields]
 
 
-async def _disconnected(_request: Request, _error: ClientDisconnect) -> Response:
+async def _on_disconnect(_request: Request, _error: ClientDisconnect) -> Response:
     return problem(400, "The connection closed before the whole body had come.")
 
 
-async def _unavailable(_request: Request, error: Exception) -> Response:
-    return of_outage(error)
+async def _on_outage(_request: Request, error: Exception) -> Response:
+    return answer_outage(error)
 
 
-def describe_in(openapi: dict[str, Any]) -> None:
-    """FastAPI can attach a model only to application/json, so the schema is added by hand."""
+def add_to_openapi(openapi: dict[str, Any]) -> None:
+    """Add the schema of a problem by hand, since FastAPI can attach a model only to application/json."""
     schema = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
     openapi["components"]["schemas"] |= {**schema.pop("$defs"), "Problem": schema}

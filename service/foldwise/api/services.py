@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from prometheus_client import Histogram
 
-from foldwise.api.middleware.access import Keyring
+from foldwise.api.middleware.access import KeyCache
 from foldwise.api.pool import Pool
 from foldwise.api.waiting import Waiters
 from foldwise.queue.broker import make_celery, wake
@@ -22,7 +22,7 @@ class Services:
         self.celery = make_celery(settings)
         self.pool = Pool(settings)
         self.waiters = Waiters(self.database, settings.max_waiting_requests)
-        self.keyring = Keyring(self.database)
+        self.key_cache = KeyCache(self.database)
         self.request_seconds = Histogram(
             "foldwise_request_seconds", "Time to answer a request.", ["route", "status"], registry=None
         )
@@ -30,7 +30,7 @@ class Services:
         self._last_call: Future[None] | None = None
 
     def wake_workers(self) -> None:
-        """In the background, so that a broker that is down delays no answer."""
+        """Wake idle workers in the background, so that a broker that is down delays no answer."""
         pending = self._last_call and not (self._last_call.running() or self._last_call.done())
         if not pending:
             self._last_call = self._publisher.submit(self._wake)
@@ -45,8 +45,8 @@ class Services:
         self.pool.close()
 
 
-async def _of_request(request: Request) -> Services:
+async def _get_services(request: Request) -> Services:
     return request.app.state.services
 
 
-AppServices = Annotated[Services, Depends(_of_request)]
+AppServices = Annotated[Services, Depends(_get_services)]

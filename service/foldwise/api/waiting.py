@@ -28,25 +28,25 @@ class Waiters:
         self._newest = 0.0
         self._poller: asyncio.Task[None] | None = None
 
-    def dismiss(self) -> None:
-        """Before a stop, so that each gets the state as it is, not a broken connection."""
+    def release_all(self) -> None:
+        """End every wait before a stop, so that each request gets an answer and not a broken connection."""
         for ended in self._waiting:
             ended.set()
 
     async def wait(
         self, experiment_id: str, seconds: int, client_leaves: Callable[[], Awaitable[None]]
     ) -> None:
-        """Until the experiment has ended or is gone, or the client is."""
+        """Wait until the experiment ends or is deleted, the client leaves, or the time is up."""
         ended = asyncio.Event()
         self._waiting[ended], self._newest = experiment_id, time.monotonic()
         if self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
-        ways_out = [asyncio.ensure_future(ended.wait()), asyncio.ensure_future(client_leaves())]
+        endings = [asyncio.ensure_future(ended.wait()), asyncio.ensure_future(client_leaves())]
         try:
-            await asyncio.wait(ways_out, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(endings, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            for way in ways_out:
-                way.cancel()
+            for ending in endings:
+                ending.cancel()
             del self._waiting[ended]
 
     async def _poll(self) -> None:

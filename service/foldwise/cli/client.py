@@ -24,16 +24,16 @@ _REMEDIES = {
 
 
 class Unavailable(click.ClickException):
-    """It may pass."""
+    """The service is down or busy, and a later try may work."""
 
 
 class Refused(click.ClickException):
     """The service has read a file or a spec, and found faults in it."""
 
     def __init__(self, faults: list[dict[str, str]]) -> None:
-        lines = (f"{it['pointer']}: {it['detail']}".removeprefix(": ") for it in faults)
+        lines = (f"{fault['pointer']}: {fault['detail']}".removeprefix(": ") for fault in faults)
         super().__init__("\n".join(map(printable, lines)))
-        self.pointers = [it["pointer"] for it in faults]
+        self.pointers = [fault["pointer"] for fault in faults]
 
 
 class Client:
@@ -77,10 +77,10 @@ class Client:
         return bool(self._read(f"{experiment_id}/{name}", params={"limit": 1}).json()["items"])
 
     def download(self, path: str, file: Path) -> None:
-        """The file is opened only once the answer is known to be good, and is not left half written."""
+        """Save an answer in a file, which is opened only for a good answer and is never left half written."""
 
         def once() -> None:
-            with self._answer("GET", path) as response, file.open("wb") as copy:
+            with self._stream("GET", path) as response, file.open("wb") as copy:
                 try:
                     copy.writelines(response.iter_bytes())
                 except BaseException:
@@ -88,23 +88,25 @@ class Client:
                         file.unlink()
                     raise
 
-        _patiently(once)
+        _retry_during_outage(once)
 
     def _read(self, path: str, **options: Any) -> httpx.Response:
-        return _patiently(partial(self._send, "GET", f"/v1/experiments/{path}", **options))
+        return _retry_during_outage(partial(self._send, "GET", f"/v1/experiments/{path}", **options))
 
     def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
-        with self._answer(method, path, **options) as response:
+        with self._stream(method, path, **options) as response:
             response.read()
         return response
 
     @contextmanager
-    def _answer(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+    def _stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
         try:
             with self._http.stream(method, path, **options) as response:
-                if not (response.is_success and (method == "GET" or _kind(response) == "application/json")):
+                if not (
+                    response.is_success and (method == "GET" or _media_type(response) == "application/json")
+                ):
                     response.read()
-                    raise _error_in(response)
+                    raise _make_error(response)
                 yield response
         except httpx.LocalProtocolError:
             # Its message would quote the header.
@@ -116,8 +118,8 @@ class Client:
             ) from None
 
 
-def _patiently(read: Callable[[], T]) -> T:
-    """An experiment outlives a restart of the service, so its client does too."""
+def _retry_during_outage(read: Callable[[], T]) -> T:
+    """Repeat a read while the service is unavailable, since an experiment outlives a restart."""
     deadline = time.monotonic() + _OUTAGE_SECONDS
     while True:
         try:
@@ -128,13 +130,13 @@ def _patiently(read: Callable[[], T]) -> T:
             time.sleep(1)
 
 
-def _kind(response: httpx.Response) -> str:
+def _media_type(response: httpx.Response) -> str:
     return response.headers.get("content-type", "").partition(";")[0]
 
 
-def _error_in(response: httpx.Response) -> click.ClickException:
+def _make_error(response: httpx.Response) -> click.ClickException:
     error = Unavailable if response.status_code in (429, 502, 503, 504) else click.ClickException
-    problem = response.json() if _kind(response) == "application/problem+json" else {}
+    problem = response.json() if _media_type(response) == "application/problem+json" else {}
     if "errors" in problem:
         return Refused(problem["errors"])
     if "detail" not in problem:

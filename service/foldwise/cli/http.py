@@ -20,7 +20,7 @@ _KEEP_ALIVE_SECONDS = 75
 
 
 def listen(settings: Settings, host: str, port: int) -> socket.socket:
-    """Before anything else starts, so that a busy port costs one line and leaves nothing running."""
+    """Open the listening socket. This comes first, so that a busy port leaves nothing running."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         address = socket.getaddrinfo(host or "0.0.0.0", port, family)[0][4]
@@ -41,7 +41,7 @@ def listen(settings: Settings, host: str, port: int) -> socket.socket:
     return listener
 
 
-def url_of(listener: socket.socket) -> str:
+def local_url(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
@@ -53,12 +53,12 @@ def serve_http(
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
-            click.echo(f"Foldwise is at {url_of(listener)} (API docs at /docs).")
+            click.echo(f"Foldwise is at {local_url(listener)} (API docs at /docs).")
             if announce:
-                announce(url_of(listener))
+                announce(local_url(listener))
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            app.state.services.waiters.dismiss()
+            app.state.services.waiters.release_all()
             await super().shutdown(sockets)
 
     app = create_app(settings)
@@ -75,7 +75,7 @@ def serve_http(
 
 @contextlib.contextmanager
 def stopping_quietly() -> Iterator[None]:
-    """SIGTERM unwinds like Ctrl-C, and both are a clean stop. uvicorn passes them on once it has shut down."""
+    """Treat SIGTERM and Ctrl-C as a clean stop. uvicorn passes them on once it has shut down."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):

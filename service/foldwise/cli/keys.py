@@ -7,13 +7,13 @@ from contextlib import contextmanager
 import click
 from sqlalchemy import Connection
 
-from foldwise.cli.schema import opened, prepare_database, require_schema
+from foldwise.cli.schema import open_database, prepare_database, require_schema
 from foldwise.settings import Settings
 from foldwise.store import keys, schema
 
 
 def create_key(settings: Settings, name: str, read_only: bool) -> None:
-    with opened(settings) as database, database.read() as connection:
+    with open_database(settings) as database, database.read() as connection:
         is_new = schema.read_revision(connection) is None
     if is_new:
         prepare_database(settings)
@@ -30,7 +30,7 @@ def revoke_key(settings: Settings, name: str) -> None:
 
 def list_keys(settings: Settings) -> None:
     require_schema(settings)
-    with opened(settings) as database, database.read() as connection:
+    with open_database(settings) as database, database.read() as connection:
         made = keys.list_all(connection)
     width = max((len(key.name) for key in made), default=0)
     for key in made:
@@ -43,7 +43,7 @@ def list_keys(settings: Settings) -> None:
 @contextmanager
 def _changing(settings: Settings) -> Iterator[Connection]:
     require_schema(settings)
-    with opened(settings) as database, database.write() as connection:
+    with open_database(settings) as database, database.write() as connection:
         yield connection
     # So that the change is in force by the time the command returns.
     time.sleep(keys.CACHE_SECONDS)

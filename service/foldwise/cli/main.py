@@ -3,12 +3,10 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-if TYPE_CHECKING:
-    from foldwise.settings import Settings
+from foldwise.cli.settings import load_settings
 
 host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 port_option = click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
@@ -21,42 +19,6 @@ data_dir_option = click.option(
     help="The folder of the embedded database and broker.  [default: FOLDWISE_DATA_DIR, else the user's data folder]",
 )
 existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-def load_settings(data_dir: Path | None = None) -> "Settings":
-    from pydantic import ValidationError
-
-    from foldwise.logs import configure_logging
-    from foldwise.settings import Settings
-
-    if data_dir:
-        # Through the environment, so that child processes have it too.
-        os.environ["FOLDWISE_DATA_DIR"] = str(data_dir)
-    try:
-        settings = Settings()
-        if settings.database_url is None or settings.broker_url is None:
-            _require_sqlite()
-            settings.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
-    except ValidationError as invalid:
-        faults = (f"FOLDWISE_{str(it['loc'][0]).upper()}: {it['msg']}." for it in invalid.errors())
-        raise click.ClickException(" ".join(faults)) from None
-    except OSError as error:
-        raise click.ClickException(
-            f"The data folder {error.filename} cannot be made: {error.strerror}."
-        ) from None
-    configure_logging(settings)
-    return settings
-
-
-def _require_sqlite() -> None:
-    """RETURNING came with 3.35, and some supported Linux releases still ship less."""
-    import sqlite3
-
-    if sqlite3.sqlite_version_info < (3, 35):
-        raise click.ClickException(
-            f"This Python has SQLite {sqlite3.sqlite_version}, and Foldwise needs 3.35. Use a newer Python, "
-            "or set FOLDWISE_DATABASE_URL and FOLDWISE_BROKER_URL."
-        )
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -77,34 +39,36 @@ def serve(host: str, port: int, data_dir: Path | None, workers: int | None) -> N
     serve_everything(load_settings(data_dir), host, port, workers)
 
 
-def _pairs(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+def _parse_pairs(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     pairs = dict(pair.split("=", 1) for pair in given if "=" in pair)
     if len(pairs) < len(given):
         raise click.BadParameter(f"Each should be {option.metavar}, with a name of its own.")
     return pairs
 
 
-def _named_files(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Path]:
-    files = _pairs(context, option, given)
+def _parse_named_files(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, Path]:
+    files = _parse_pairs(context, option, given)
     return {name: existing_file(Path(file).expanduser(), option, context) for name, file in files.items()}
 
 
-def _with_scheme(_context: click.Context, _option: click.Parameter, url: str | None) -> str | None:
+def _check_url(_context: click.Context, _option: click.Parameter, url: str | None) -> str | None:
     if url is not None and not url.lower().startswith(("http://", "https://")):
         raise click.BadParameter("It should start with http:// or https://, as in http://127.0.0.1:8000.")
     return url
 
 
-def _in_a_folder(_context: click.Context, _option: click.Parameter, file: Path | None) -> Path | None:
+def _check_parent_exists(_context: click.Context, _option: click.Parameter, file: Path | None) -> Path | None:
     if file and not file.parent.is_dir():
         raise click.BadParameter(f"The folder {file.parent} does not exist.")
     return file
 
 
-def _new_folder(context: click.Context, option: click.Parameter, folder: Path | None) -> Path | None:
+def _check_folder_is_new(context: click.Context, option: click.Parameter, folder: Path | None) -> Path | None:
     if folder and folder.exists() and any(folder.iterdir()):
         raise click.BadParameter(f"{folder} has files in it, which could be overwritten. Name a new folder.")
-    return _in_a_folder(context, option, folder)
+    return _check_parent_exists(context, option, folder)
 
 
 @main.command()
@@ -114,33 +78,33 @@ def _new_folder(context: click.Context, option: click.Parameter, folder: Path | 
     "--data",
     metavar="NAME=FILE",
     multiple=True,
-    callback=_named_files,
+    callback=_parse_named_files,
     help="Upload FILE as the spec's dataset NAME. May be repeated.",
 )
 @click.option(
     "--read",
     metavar="OPTION=VALUE",
     multiple=True,
-    callback=_pairs,
+    callback=_parse_pairs,
     help="How to read the files, such as sheet=2 or header=false. May be repeated.",
 )
 @click.option(
     "--url",
     metavar="URL",
-    callback=_with_scheme,
+    callback=_check_url,
     help="A running service.  [default: its own, in a temporary folder]",
 )
 @click.option(
     "--report",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    callback=_in_a_folder,
+    callback=_check_parent_exists,
     help="Save the HTML report here.",
 )
 @click.option(
     "--save",
     metavar="FOLDER",
     type=click.Path(file_okay=False, writable=True, path_type=Path),
-    callback=_new_folder,
+    callback=_check_folder_is_new,
     help="Save the tables, the report, the script and final models in a new folder.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print {experiment, summary, findings} as JSON.")
@@ -159,12 +123,12 @@ def run(
     The exit status is 3 if the spec's `require` does not pass, and 1 if the spec is refused or its run fails.
     A key for --url goes in FOLDWISE_API_KEY.
     """
-    from foldwise.cli.run import run_study
-    from foldwise.cli.study import study_of
+    from foldwise.cli.run import run_submission
+    from foldwise.cli.submission import read_submission
 
     if report and report.exists() and any(map(report.samefile, [file, *data.values()])):
         raise click.UsageError(f"--report would overwrite {report}, which is an input. Name another file.")
-    sys.exit(run_study(study_of(file, target, data, read), url, report, save, as_json))
+    sys.exit(run_submission(read_submission(file, target, data, read), url, report, save, as_json))
 
 
 @main.command()
@@ -188,11 +152,11 @@ def api(host: str, port: int, data_dir: Path | None) -> None:
 def worker(data_dir: Path | None, workers: int | None) -> None:
     """Run workers alone."""
     from foldwise.cli.schema import await_schema
-    from foldwise.cli.workers import one_thread, worker_command
+    from foldwise.cli.workers import single_thread_environment, worker_command
 
     await_schema(load_settings(data_dir))
     command = worker_command(workers)
-    os.execve(command[0], command, one_thread())
+    os.execve(command[0], command, single_thread_environment())
 
 
 @main.command()

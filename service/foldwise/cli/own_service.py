@@ -1,6 +1,6 @@
 """The service that `foldwise run` starts for itself. It ends, and removes its data, when its input closes.
 
-So it is left behind by no end of the command, not even a kill.
+So it never outlives the command, even if that is killed.
 """
 
 import os
@@ -17,13 +17,15 @@ import click
 from foldwise.loading import loading
 from foldwise.scratch import scratch_folder
 
-_OF_A_DEPLOYMENT = ("FOLDWISE_DATABASE_URL", "FOLDWISE_BROKER_URL")
+_DEPLOYMENT_VARIABLES = ("FOLDWISE_DATABASE_URL", "FOLDWISE_BROKER_URL")
 
 
 @contextmanager
 def own_service() -> Iterator[str]:
-    """Gives its URL."""
-    inherited = {name: it for name, it in os.environ.items() if name.upper() not in _OF_A_DEPLOYMENT}
+    """Start a service in a temporary folder, and give its URL."""
+    inherited = {
+        name: value for name, value in os.environ.items() if name.upper() not in _DEPLOYMENT_VARIABLES
+    }
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         env={"FOLDWISE_LOG_LEVEL": "error"} | inherited,
@@ -56,8 +58,8 @@ def _stop_when_input_closes() -> None:
 if __name__ == "__main__":
     # Imported before the signal can come: a library that is loading may garble or swallow its exception.
     with loading():
-        from foldwise.cli.main import load_settings
         from foldwise.cli.serve import serve_everything
+        from foldwise.cli.settings import load_settings
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with scratch_folder() as folder:

@@ -18,59 +18,68 @@ _BOUNDS = {"min": "at least", "max": "at most"}
 
 
 def printable(text: str) -> str:
-    """A control character in a label or a name could otherwise command the terminal."""
+    """The text with its control characters escaped, since one in a label could command the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
 
 
 def describe(
     experiment: Item, summary: Sequence[Item], findings: Sequence[Item], required: Sequence[Item]
 ) -> str:
-    boards = groupby(summary, lambda row: (row["dataset"], row["split"]))
+    leaderboards = groupby(summary, lambda row: (row["dataset"], row["split"]))
     sections = [
-        *("\n".join(_board(*where, list(rows), experiment["spec"]["metric"])) for where, rows in boards),
-        _wrapped(experiment["conclusion"] or "", indent=""),
-        _listed("Findings", list(_findings(findings, summary))),
-        _listed("Requirements", [*map(_requirement, required), *_blocking(findings, experiment["spec"])]),
+        *(
+            "\n".join(_leaderboard(*where, list(rows), experiment["spec"]["metric"]))
+            for where, rows in leaderboards
+        ),
+        _wrap(experiment["conclusion"] or "", indent=""),
+        _section("Findings", list(_findings(findings, summary))),
+        _section("Requirements", [*map(_requirement, required), *_blocking(findings, experiment["spec"])]),
     ]
     return "\n\n".join(filter(None, sections))
 
 
-def _board(dataset: str, split: str, rows: list[Item], metric: str) -> Iterator[str]:
+def _leaderboard(dataset: str, split: str, rows: list[Item], metric: str) -> Iterator[str]:
     scored: Item = next((row["test"] for row in rows if row["test"]), {})
     beside = ["accuracy"] if metric != "accuracy" and "accuracy" in scored else []
     table = PrettyTable(["rank", "model", metric, "95% interval", *beside], border=False, align="r")
     table.align["model"] = "l"
     for row in sorted(rows, key=lambda row: row["rank"] or len(rows) + 1):
         main, *others = ((row["test"] or {}).get(name, {}) for name in (metric, *beside))
-        value = _number(main["value"]) if main else row["status"]
-        interval = "" if main.get("low") is None else f"{_number(main['low'])} to {_number(main['high'])}"
+        value = _format_number(main["value"]) if main else row["status"]
+        interval = (
+            ""
+            if main.get("low") is None
+            else f"{_format_number(main['low'])} to {_format_number(main['high'])}"
+        )
         table.add_row(
             [
                 row["rank"] or "",
                 printable(row["model"]),
                 value,
                 interval,
-                *(_number(it.get("value")) for it in others),
+                *(_format_number(score.get("value")) for score in others),
             ]
         )
     yield printable(f"{dataset}, {split}")
     yield from (line.rstrip() for line in table.get_string().splitlines())
     for row in rows:
         if cause := row["error"] or (row["test"] and row["test"][metric]["reason"]):
-            yield _wrapped(f"{row['model']}: {cause}")
+            yield _wrap(f"{row['model']}: {cause}")
 
 
 def _findings(findings: Sequence[Item], summary: Sequence[Item]) -> Iterator[str]:
-    """The gravest first. Where there are several datasets or splits, each says which it is about."""
+    """A line for each finding, the most severe first. It names the dataset or split if there are several."""
     varying = [key for key in ("dataset", "split") if len({row[key] for row in summary}) > 1]
-    for finding in sorted(findings, key=lambda it: gravest_first(it["severity"])):
+    for finding in sorted(findings, key=lambda finding: gravest_first(finding["severity"])):
         where = ", ".join(finding[key] for key in varying if finding[key])
         yield f"{finding['severity']} ({finding['code']}){where and f' on {where}'}: {finding['message']}"
 
 
 def _requirement(row: Item) -> str:
-    bounds = " and ".join(f"{words} {row[it]:g}" for it, words in _BOUNDS.items() if row.get(it) is not None)
-    observed = "has no value" if row["observed"] is None else f"is {_number(row['observed'])}"
+    bounds = " and ".join(
+        f"{words} {row[bound]:g}" for bound, words in _BOUNDS.items() if row.get(bound) is not None
+    )
+    observed = "has no value" if row["observed"] is None else f"is {_format_number(row['observed'])}"
     return (
         f"{'met' if row['passed'] else 'NOT MET'}: {row['model']} on {row['dataset']}, {row['split']}: "
         f"{row['metric']} ({row['on']}) {observed}, and must be {bounds}. {row['reason'] or ''}"
@@ -82,15 +91,15 @@ def _blocking(findings: Sequence[Item], spec: Item) -> Iterator[str]:
         yield f"NOT MET: the critical finding {code} stands. Mend its cause, or add it to the spec's `accept`."
 
 
-def _number(value: float | None) -> str:
+def _format_number(value: float | None) -> str:
     return "-" if value is None else f"{value:.4f}"
 
 
-def _listed(title: str, lines: Sequence[str]) -> str:
-    return "\n".join([title, *(_wrapped(f"- {line}") for line in lines)]) if lines else ""
+def _section(title: str, lines: Sequence[str]) -> str:
+    return "\n".join([title, *(_wrap(f"- {line}") for line in lines)]) if lines else ""
 
 
-def _wrapped(text: str, indent: str = "  ") -> str:
+def _wrap(text: str, indent: str = "  ") -> str:
     width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
     return "\n".join(
         textwrap.fill(printable(line), width, subsequent_indent=indent, break_on_hyphens=False)

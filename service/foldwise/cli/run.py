@@ -16,26 +16,30 @@ from foldwise.cli import results
 from foldwise.cli.client import Client, Refused
 from foldwise.cli.own_service import own_service
 from foldwise.cli.saving import save_experiment
-from foldwise.cli.study import Study
+from foldwise.cli.submission import Submission
 from foldwise.store.status import ACTIVE
 
 FAILED, NOT_MET, INTERRUPTED = 1, 3, 130
 
 
-def run_study(study: Study, url: str | None, report: Path | None, folder: Path | None, as_json: bool) -> int:
-    """Gives the exit status."""
+def run_submission(
+    submission: Submission, url: str | None, report: Path | None, folder: Path | None, as_json: bool
+) -> int:
+    """Upload, run, show and save an experiment, and give the exit status."""
     # A CI job that is stopped gets SIGTERM, and should cancel too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with _connected(url) as client:
-            uploads = {name: _upload(client, study, name) for name in study.files}
-            experiment = _run(client, study.spec_with(uploads))
+        with _connect(url) as client:
+            uploads = {name: _upload(client, submission, name) for name in submission.files}
+            experiment = _run(client, submission.spec_with(uploads))
             _show(client, experiment, as_json)
             _save(client, experiment, report, folder)
     except KeyboardInterrupt:
         return INTERRUPTED
     except Refused as refused:
-        raise click.ClickException("\n".join([refused.message, *study.advice_on(refused.pointers)])) from None
+        raise click.ClickException(
+            "\n".join([refused.message, *submission.advice_on(refused.pointers)])
+        ) from None
     if experiment["status"] != "succeeded":
         cause = results.printable(experiment["error"] or "")
         click.echo(f"The experiment's status is {experiment['status']}. {cause}".strip(), err=True)
@@ -46,7 +50,7 @@ def run_study(study: Study, url: str | None, report: Path | None, folder: Path |
 
 
 @contextlib.contextmanager
-def _connected(url: str | None) -> Iterator[Client]:
+def _connect(url: str | None) -> Iterator[Client]:
     if url is not None:
         yield Client(url, os.environ.get("FOLDWISE_API_KEY"))
     else:
@@ -54,12 +58,12 @@ def _connected(url: str | None) -> Iterator[Client]:
             yield Client(own, use_proxies=False)
 
 
-def _upload(client: Client, study: Study, name: str) -> str:
-    """Gives the dataset's id. Its notes are shown, since they say what was guessed and what was dropped."""
-    file = study.files[name]
+def _upload(client: Client, submission: Submission, name: str) -> str:
+    """Upload a file and give its dataset's id. Show its notes, which say what was guessed or dropped."""
+    file = submission.files[name]
     shown = results.printable(click.format_filename(file))
     try:
-        dataset = client.upload(file, {"name": name, **study.read_options})
+        dataset = client.upload(file, {"name": name, **submission.read_options})
     except Refused as refused:
         raise click.ClickException(
             f"{shown}: {refused.message}\nAn option for reading a file is given as --read OPTION=VALUE."

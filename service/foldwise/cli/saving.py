@@ -10,7 +10,7 @@ _NOT_TABLES = ("self", "plots")  # The report holds the pictures.
 
 
 def save_experiment(client: Client, experiment: dict[str, Any], folder: Path) -> None:
-    """Each file is named as its URL ends, so no user's text becomes a path."""
+    """Download everything into a folder. Each file is named as its URL ends, so no user's text becomes a path."""
     path = f"/v1/experiments/{experiment['id']}"
     folder.mkdir(exist_ok=True)
     (folder / "experiment.json").write_text(json.dumps(experiment, indent=2))

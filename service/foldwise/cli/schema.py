@@ -12,15 +12,15 @@ from foldwise.settings import Settings
 from foldwise.store import experiments, keys, schema
 from foldwise.store.database import UNAVAILABLE, Database
 
-_PATIENCE_SECONDS = 60
+_WAIT_SECONDS = 60
 
 
 class DatabaseDown(click.ClickException):
-    """It may be back in a moment."""
+    """The database is unavailable, and a later try may work."""
 
 
 @contextmanager
-def opened(settings: Settings) -> Iterator[Database]:
+def open_database(settings: Settings) -> Iterator[Database]:
     try:
         database = Database(settings)
         yield database
@@ -34,7 +34,7 @@ def opened(settings: Settings) -> Iterator[Database]:
 
 
 def is_prepared(settings: Settings) -> bool:
-    with opened(settings) as database:
+    with open_database(settings) as database:
         return _is_current(database)
 
 
@@ -44,8 +44,8 @@ def _is_current(database: Database) -> bool:
 
 
 def prepare_if_needed(settings: Settings) -> None:
-    """Loading Alembic would slow every start."""
-    with opened(settings) as database:
+    """Like `prepare_database`, but skip a migration that is not needed: loading Alembic would slow every start."""
+    with open_database(settings) as database:
         if not _is_current(database) or schema.lacks_write_ahead_log(database):
             schema.migrate(database)
         _restart_outdated(database)
@@ -64,8 +64,8 @@ def require_schema(settings: Settings) -> None:
 
 
 def await_schema(settings: Settings) -> None:
-    """After a power cut the parts start in any order."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    """Require the schema, and wait for a database that is down: after a power cut, services start in any order."""
+    deadline = time.monotonic() + _WAIT_SECONDS
     while time.monotonic() < deadline:
         try:
             return require_schema(settings)
@@ -76,11 +76,11 @@ def await_schema(settings: Settings) -> None:
 
 
 def has_keys(settings: Settings) -> bool:
-    with opened(settings) as database, database.read() as connection:
+    with open_database(settings) as database, database.read() as connection:
         return schema.read_revision(connection) is not None and bool(keys.list_all(connection))
 
 
 def prepare_database(settings: Settings) -> None:
-    with opened(settings) as database:
+    with open_database(settings) as database:
         schema.migrate(database)
         _restart_outdated(database)

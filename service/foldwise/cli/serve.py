@@ -14,14 +14,14 @@ from foldwise.settings import Settings
 
 
 def serve_everything(settings: Settings, host: str, port: int, workers: int | None) -> None:
-    with stopping_quietly(), _holding_data_folder(settings), listen(settings, host, port) as listener:
+    with stopping_quietly(), _lock_data_folder(settings), listen(settings, host, port) as listener:
         prepare_if_needed(settings)
         with Supervisor(workers):
             serve_http(settings, listener, partial(_suggest_a_request, has_keys(settings)))
 
 
 @contextlib.contextmanager
-def _holding_data_folder(settings: Settings) -> Iterator[None]:
+def _lock_data_folder(settings: Settings) -> Iterator[None]:
     if settings.database_url and settings.broker_url:
         yield
         return

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 import time
-from types import TracebackType
 
 import psutil
 
@@ -19,7 +18,7 @@ _GROUP_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 
-def one_thread() -> dict[str, str]:
+def single_thread_environment() -> dict[str, str]:
     """The environment for processes that fit: on one thread, numbers do not depend on the machine's size."""
     # A last fit may borrow cores. If they turn out to be busy, threads that spin would slow it tenfold.
     return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, "1"), "OMP_WAIT_POLICY": "PASSIVE"}
@@ -41,7 +40,7 @@ class Supervisor:
     def __enter__(self) -> None:
         self._thread.start()
 
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self._thread.join()
 
@@ -49,7 +48,7 @@ class Supervisor:
         while not self._stopping.is_set():
             # In a process group of its own, so that Ctrl-C comes to it once, and through us.
             worker = subprocess.Popen(
-                self._command, env=one_thread(), stdin=subprocess.DEVNULL, process_group=0
+                self._command, env=single_thread_environment(), stdin=subprocess.DEVNULL, process_group=0
             )
             while worker.poll() is None and not self._stopping.wait(0.5):
                 pass
@@ -71,14 +70,14 @@ def _stop(worker: subprocess.Popen[bytes]) -> None:
 
 
 def _end_group(worker: subprocess.Popen[bytes]) -> None:
-    """What the worker started gets a moment to end by itself: one of them frees the others' semaphores."""
-    if not _empties(worker.pid):
+    """Kill the processes that a worker left, after a moment in which one of them frees the others' semaphores."""
+    if not _wait_until_empty(worker.pid):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(worker.pid, signal.SIGKILL)
-        _empties(worker.pid)
+        _wait_until_empty(worker.pid)
 
 
-def _empties(group: int) -> bool:
+def _wait_until_empty(group: int) -> bool:
     deadline = time.monotonic() + _GROUP_SECONDS
     while any(_runs_in(group, pid) for pid in psutil.pids()):
         if time.monotonic() > deadline:

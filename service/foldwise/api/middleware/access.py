@@ -17,34 +17,37 @@ from foldwise.store.database import UNAVAILABLE, AnyRow, Database
 COOKIE = "foldwise_session"
 STATIC = "/static"
 
-# These answer a stranger too, but only with the form for signing in.
-_ENTRANCES = frozenset({"/", "/sign-in", "/sign-out"})
+# These answer without a key too, but only with the form for signing in.
+_SIGN_IN_PATHS = frozenset({"/", "/sign-in", "/sign-out"})
 _OPEN_PATHS = frozenset({"/healthz", "/readyz", "/docs", "/openapi.json"})
-_READING = frozenset({"GET", "HEAD", "OPTIONS"})
+_READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
-class Keyring:
+class KeyCache:
     """The keys as they were a moment ago, so that most requests cost no query."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._read_at = float("-inf")
         self._reading: asyncio.Future[None] | None = None
-        self.is_closed = False
+        self.requires_key = False
         self.in_force: Mapping[str, AnyRow] = {}
 
     async def refresh(self) -> None:
-        """A database that has stopped answering gets a 503 here, before the request takes a thread."""
+        """Read the keys again if they are stale.
+
+        It times out on a database that does not answer, so that the request gets a 503 before it takes a thread.
+        """
         oldest = time.monotonic() - keys.CACHE_SECONDS
         while self._read_at < oldest:
             if self._reading is None or self._reading.done():
                 self._reading = asyncio.ensure_future(asyncio.to_thread(self._read))
-            await asyncio.wait_for(asyncio.shield(self._reading), _PATIENCE_SECONDS)
+            await asyncio.wait_for(asyncio.shield(self._reading), _TIMEOUT_SECONDS)
 
-    async def of_session(self, token: str) -> AnyRow | None:
-        sha256 = await asyncio.wait_for(asyncio.to_thread(self._read_session, token), _PATIENCE_SECONDS)
+    async def find_by_session(self, token: str) -> AnyRow | None:
+        sha256 = await asyncio.wait_for(asyncio.to_thread(self._read_session, token), _TIMEOUT_SECONDS)
         return self.in_force.get(sha256 or "")
 
     def _read_session(self, token: str) -> str | None:
@@ -56,11 +59,11 @@ class Keyring:
         with self._database.read() as connection:
             made = keys.list_all(connection)
         self.in_force = {key.sha256: key for key in made if key.revoked_at is None}
-        self.is_closed |= bool(made)
+        self.requires_key |= bool(made)
         self._read_at = began
 
 
-class Guard:
+class AccessControl:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -68,33 +71,33 @@ class Guard:
         answer = self._app
         if scope["type"] == "http":
             try:
-                await _check(Request(scope), scope["app"].state.services.keyring)
+                await _check(Request(scope), scope["app"].state.services.key_cache)
             except Refusal as refusal:
-                answer = problems.of_refusal(refusal)
+                answer = problems.answer_refusal(refusal)
             except (*UNAVAILABLE, TimeoutError) as error:
-                answer = problems.of_outage(error)
+                answer = problems.answer_outage(error)
         await answer(scope, receive, send)
 
 
-async def _check(request: Request, keyring: Keyring) -> None:
+async def _check(request: Request, key_cache: KeyCache) -> None:
     path, request.state.key = request.scope["path"], None
     is_open = path in _OPEN_PATHS or (path.startswith(f"{STATIC}/") and path.count("/") == 2)
     # Health checks must not wait for the database.
-    if is_open and (keyring.is_closed or _is_to_loopback(request)):
+    if is_open and (key_cache.requires_key or _is_to_loopback(request)):
         return
-    await keyring.refresh()
-    if not keyring.is_closed:
+    await key_cache.refresh()
+    if not key_cache.requires_key:
         _check_local(request)
-    elif path in _ENTRANCES:
+    elif path in _SIGN_IN_PATHS:
         _check_own_site(request)
-        request.state.key = await _signed_in(request, keyring)
+        request.state.key = await _session_key(request, key_cache)
     elif not is_open:
-        request.state.key = await _key_of(request, keyring)
+        request.state.key = await _authenticate(request, key_cache)
         _check_rights(request, request.state.key)
 
 
 def _check_local(request: Request) -> None:
-    """Any web page that the user opens can make the browser send requests to this machine."""
+    """Refuse other hosts and sites: any web page can make the user's browser send requests to localhost."""
     if not _is_to_loopback(request):
         raise Refusal(
             f"The Host {quote(request.headers.get('host', ''))} is refused: until a key has been made, Foldwise "
@@ -105,7 +108,7 @@ def _check_local(request: Request) -> None:
 
 
 def _check_own_site(request: Request) -> None:
-    if request.method not in _READING and _is_cross_site(request):
+    if request.method not in _READ_METHODS and _is_cross_site(request):
         raise Refusal(
             "A page of another site cannot write here. Send the request from a program, or from /docs.", 403
         )
@@ -121,14 +124,14 @@ def _is_cross_site(request: Request) -> bool:
     return not is_own_origin or site not in (None, "same-origin", "none")
 
 
-async def _signed_in(request: Request, keyring: Keyring) -> AnyRow | None:
+async def _session_key(request: Request, key_cache: KeyCache) -> AnyRow | None:
     token = request.cookies.get(COOKIE)
-    return await keyring.of_session(token) if token else None
+    return await key_cache.find_by_session(token) if token else None
 
 
-async def _key_of(request: Request, keyring: Keyring) -> AnyRow:
+async def _authenticate(request: Request, key_cache: KeyCache) -> AnyRow:
     presented = _presented_key(request)
-    if not presented and (key := await _signed_in(request, keyring)):
+    if not presented and (key := await _session_key(request, key_cache)):
         # SameSite lets the cookie go with requests from other ports and subdomains.
         _check_own_site(request)
         return key
@@ -138,14 +141,14 @@ async def _key_of(request: Request, keyring: Keyring) -> AnyRow:
             "`foldwise keys create NAME` makes one.",
             401,
         )
-    key = keyring.in_force.get(keys.digest(presented))
+    key = key_cache.in_force.get(keys.digest(presented))
     if key is None:
         raise Refusal("The key is unknown or was revoked. `foldwise keys create NAME` makes another.", 401)
     return key
 
 
 def _check_rights(request: Request, key: AnyRow) -> None:
-    if key.read_only and request.method not in _READING:
+    if key.read_only and request.method not in _READ_METHODS:
         raise Refusal(f"The key {quote(key.name)} is read-only. Use one made without --read-only.", 403)
 
 
@@ -154,7 +157,7 @@ def _presented_key(request: Request) -> str:
     return key.strip() if scheme.lower() == "bearer" else ""
 
 
-def describe_in(openapi: dict[str, Any]) -> None:
+def add_to_openapi(openapi: dict[str, Any]) -> None:
     openapi["components"]["securitySchemes"] = {
         "key": {"type": "http", "scheme": "bearer", "description": "Needed once a key has been made."}
     }

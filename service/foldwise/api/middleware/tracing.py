@@ -46,7 +46,7 @@ class Tracing:
             if status:
                 raise
             _log.exception("The request failed.")
-            await problems.of_failure()(scope, receive, send_with_id)
+            await problems.answer_failure()(scope, receive, send_with_id)
         finally:
             _record(scope, status, time.perf_counter() - began)
 
@@ -57,7 +57,7 @@ def _request_id(scope: Scope) -> str:
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
-    """Neither the query nor any header is logged, so a key that was sent in one is not."""
+    """Log and time a request. Its query and headers are left out, since they may hold a key."""
     path = scope["path"]
     level = logging.DEBUG if path in _PROBES else logging.INFO
     _log.log(

@@ -59,7 +59,8 @@ class Catalog(BaseModel):
 
 def _parameters(parameters: Mapping[str, Parameter]) -> dict[str, ParameterEntry]:
     return {
-        name: ParameterEntry(allowed=it.values.rule, default=it.default) for name, it in parameters.items()
+        name: ParameterEntry(allowed=parameter.values.rule, default=parameter.default)
+        for name, parameter in parameters.items()
     }
 
 
@@ -67,8 +68,13 @@ def _parameters(parameters: Mapping[str, Parameter]) -> dict[str, ParameterEntry
 async def get_catalog(services: AppServices) -> Catalog:
     return Catalog(
         models=[
-            ModelEntry(kind=kind, estimator=it.estimator, scores=it.scores, params=_parameters(it.params))
-            for kind, it in LEARNERS.items()
+            ModelEntry(
+                kind=kind,
+                estimator=learner.estimator,
+                scores=learner.scores,
+                params=_parameters(learner.params),
+            )
+            for kind, learner in LEARNERS.items()
         ]
         + [ModelEntry(kind="external", estimator=None, scores=None, params={})],
         preprocess=_parameters(PREPROCESS),
@@ -86,9 +92,12 @@ async def get_catalog(services: AppServices) -> Catalog:
         ],
         metrics=[
             MetricEntry(
-                name=name, direction=it.direction, needs=it.needs, two_classes_only=it.two_classes_only
+                name=name,
+                direction=metric.direction,
+                needs=metric.needs,
+                two_classes_only=metric.two_classes_only,
             )
-            for name, it in METRICS.items()
+            for name, metric in METRICS.items()
         ],
         findings=[FindingEntry(code=code, description=description) for code, description in FINDINGS.items()],
         limits=Limits(**services.settings.model_dump(include=set(Limits.model_fields))),

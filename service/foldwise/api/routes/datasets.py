@@ -15,7 +15,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from foldwise.api import offload
 from foldwise.api.answers import Dataset, Json, Page, RowPage
 from foldwise.api.bodies import limited_stream
-from foldwise.api.downloads import Download, of_file
+from foldwise.api.downloads import Download, file_route_options
 from foldwise.api.paging import Id, Paging, page
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices, Services
@@ -30,7 +30,7 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 _SMALL_UPLOAD_BYTES = 2**21
 _FORM_OVERHEAD_BYTES = 2**12
-_MOST_CELLS_IN_PAGE = 1_000_000
+_MOST_VALUES_IN_PAGE = 1_000_000
 _FILE = {"type": "string", "format": "binary"}
 _UPLOAD_BODY = {
     "required": True,
@@ -71,7 +71,7 @@ async def upload_dataset(
 
 
 async def _receive(request: Request, upload: Path, most_bytes: int) -> str | None:
-    """Writes the file to disk, and gives its name if it came with one."""
+    """Write the uploaded file to disk, and give its name if it came with one."""
     is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
     stream = limited_stream(request, most_bytes + is_form * _FORM_OVERHEAD_BYTES, "max_upload_bytes")
     if not is_form:
@@ -106,7 +106,7 @@ def list_datasets(request: Request, paging: Annotated[Paging, Query()], services
     return page(request.url, paging, (((dataset.number,), _answer(dataset)) for dataset in found))
 
 
-@router.get("/{id}.parquet", responses=documented(404, 409), **of_file(".parquet"))
+@router.get("/{id}.parquet", responses=documented(404, 409), **file_route_options(".parquet"))
 def download_dataset(id: Id, services: AppServices) -> Response:
     """The table as it was read, with its columns' types."""
     dataset = _find(services, id)
@@ -125,7 +125,7 @@ async def list_dataset_rows(
     """The rows as they were read, by column name. A page of a wide table holds fewer than `limit`."""
     dataset = await run_in_threadpool(_find, services, id)
     width = len(orjson.loads(dataset.description)["columns"])
-    paging = paging.model_copy(update={"limit": min(paging.limit, max(1, _MOST_CELLS_IN_PAGE // width))})
+    paging = paging.model_copy(update={"limit": min(paging.limit, max(1, _MOST_VALUES_IN_PAGE // width))})
     start = paging.since[0]
     rows = await services.pool.run(offload.read_rows, dataset.sha256, start, paging.limit + 1)
     return page(request.url, paging, (((position,), row) for position, row in enumerate(rows, start)))

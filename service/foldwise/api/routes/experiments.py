@@ -52,7 +52,7 @@ IdempotencyKey = Annotated[
 ]
 
 
-class Search(Paging):
+class ExperimentQuery(Paging):
     status: Status | None = None
     dataset: Text | None = Field(default=None, description="A dataset's id, or its name in the spec.")
     tag: list[Text] = Field(
@@ -78,31 +78,33 @@ async def submit_experiment(
     request: Request, services: AppServices, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
 ) -> Response:
     seconds = seconds_preferred(prefer)
-    # The seat comes first, so that a request that is refused has queued nothing.
-    with _seat(services, seconds):
+    # The limit is checked first, so that a request that is refused has queued nothing.
+    with _admit_waiter(services, seconds):
         body = await _spec_body(request, services)
         experiment_id = await services.pool.run(offload.submit, body, idempotency_key)
         logs.experiment_id.set(experiment_id)
         services.wake_workers()
-        answer = _answer(request, await _after_waiting(request, services, experiment_id, seconds))
+        answer = _answer(request, await _wait_and_find(request, services, experiment_id, seconds))
     return Json(answer, 202, {"Location": f"/v1/experiments/{experiment_id}"})
 
 
 @router.get("/experiments", response_model=Page[Experiment])
-def list_experiments(request: Request, search: Annotated[Search, Query()], services: AppServices) -> Response:
+def list_experiments(
+    request: Request, query: Annotated[ExperimentQuery, Query()], services: AppServices
+) -> Response:
     """Newest first."""
     with services.database.read() as connection:
         found = experiments.newest_first(
-            connection, search.before, search.limit + 1, search.status, search.dataset, search.tag
+            connection, query.before, query.limit + 1, query.status, query.dataset, query.tag
         )
-    return page(request.url, search, (((it.number,), _answer(request, it)) for it in found))
+    return page(request.url, query, (((row.number,), _answer(request, row)) for row in found))
 
 
 @router.get("/experiments/{id}", response_model=Experiment, responses=documented(404))
 async def get_experiment(request: Request, id: Id, services: AppServices, prefer: Prefer = None) -> Response:
     seconds = seconds_preferred(prefer)
-    with _seat(services, seconds):
-        return Json(_answer(request, await _after_waiting(request, services, id, seconds)))
+    with _admit_waiter(services, seconds):
+        return Json(_answer(request, await _wait_and_find(request, services, id, seconds)))
 
 
 @router.post("/experiments/{id}/cancel", response_model=Experiment, responses=documented(404))
@@ -133,19 +135,19 @@ async def _spec_body(request: Request, services: Services) -> bytes:
     return b"".join([piece async for piece in stream])
 
 
-def _seat(services: Services, seconds: int) -> AbstractContextManager[None]:
-    return services.waiters.limiter.take() if seconds else nullcontext()
+def _admit_waiter(services: Services, seconds: int) -> AbstractContextManager[None]:
+    return services.waiters.limiter.admit() if seconds else nullcontext()
 
 
-async def _after_waiting(request: Request, services: Services, experiment_id: str, seconds: int) -> AnyRow:
+async def _wait_and_find(request: Request, services: Services, experiment_id: str, seconds: int) -> AnyRow:
     experiment = await run_in_threadpool(_find, services, experiment_id)
     if not seconds or experiment.status not in ACTIVE:
         return experiment
-    await services.waiters.wait(experiment_id, seconds, partial(_disconnection, request))
+    await services.waiters.wait(experiment_id, seconds, partial(_wait_for_disconnect, request))
     return await run_in_threadpool(_find, services, experiment_id)
 
 
-async def _disconnection(request: Request) -> None:
+async def _wait_for_disconnect(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
 

@@ -37,10 +37,10 @@ def install(app: FastAPI) -> None:
 
 @router.get("/")
 def front_page(request: Request, services: AppServices, before: Before = None) -> Response:
-    if services.keyring.is_closed and request.state.key is None:
+    if services.key_cache.requires_key and request.state.key is None:
         return _page("sign_in.html", problem=None)
     with services.database.read() as connection:
-        uploads = [it for it in datasets.newest_first(connection, None, _LISTED) if not it.builtin]
+        uploads = [row for row in datasets.newest_first(connection, None, _LISTED) if not row.builtin]
         choices = [*uploads, *datasets.builtins(connection)]
         return _page("front.html", datasets=choices, **_listing(request, connection, before))
 
@@ -56,7 +56,7 @@ def _listing(request: Request, connection: Connection, before: int | None) -> di
     return {
         "experiments": found[:_LISTED],
         "older": len(found) > _LISTED,
-        "names": experiments.dataset_names(connection, [it.number for it in found]),
+        "names": experiments.dataset_names(connection, [experiment.number for experiment in found]),
         "active": ACTIVE,
         "key": key,
         "may_write": key is None or not key.read_only,
@@ -67,7 +67,7 @@ def _listing(request: Request, connection: Connection, before: int | None) -> di
 async def sign_in(request: Request, services: AppServices) -> Response:
     body = b"".join([piece async for piece in limited_stream(request, _MOST_FORM_BYTES, "a sign-in form")])
     presented = parse_qs(body.decode(errors="replace")).get("key", [""])[0].strip()
-    key = services.keyring.in_force.get(keys.digest(presented))
+    key = services.key_cache.in_force.get(keys.digest(presented))
     if key is None:
         return _page("sign_in.html", 401, problem="The key is unknown or was revoked.")
     token = await run_in_threadpool(_begin_session, services, key.sha256)

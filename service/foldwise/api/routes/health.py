@@ -34,7 +34,7 @@ async def check_ready(services: AppServices) -> Ready:
     """The database, its schema, the broker and a worker are there. If not, `detail` names what is down."""
     try:
         # It gives up on a database that does not answer, where a plain query would hang.
-        await services.keyring.refresh()
+        await services.key_cache.refresh()
         slots, down = await run_in_threadpool(_check_database, services)
     except (*UNAVAILABLE, TimeoutError):
         slots, down = 0, ["The database cannot be reached."]

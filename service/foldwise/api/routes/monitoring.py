@@ -29,12 +29,12 @@ _TOTALS = {
 def get_metrics(services: AppServices) -> Response:
     """In Prometheus's text format."""
     with services.database.read() as connection:
-        metrics = [*_of_work(connection, services), *_of_requests(services)]
+        metrics = [*_work_metrics(connection, services), *_request_metrics(services)]
     collector: Any = SimpleNamespace(collect=lambda: metrics)
     return Response(generate_latest(collector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-def _of_work(connection: Connection, services: Services) -> Iterator[Metric]:
+def _work_metrics(connection: Connection, services: Services) -> Iterator[Metric]:
     active, since = activity.experiments_by_status(connection), activity.queued_since(connection)
     age = (datetime.now(UTC) - since).total_seconds() if since else 0
     slots = workers.live_slots(connection, services.settings.lease_seconds)
@@ -49,9 +49,9 @@ def _of_work(connection: Connection, services: Services) -> Iterator[Metric]:
         yield Counter(f"foldwise_{name}", _TOTALS[name], total)
 
 
-def _of_requests(services: Services) -> Iterator[Metric]:
+def _request_metrics(services: Services) -> Iterator[Metric]:
     yield Gauge(
-        "foldwise_waiting_requests", "Requests held for Prefer: wait.", services.waiters.limiter.taken
+        "foldwise_waiting_requests", "Requests held for Prefer: wait.", services.waiters.limiter.waiting
     )
     yield from services.request_seconds.collect()
 

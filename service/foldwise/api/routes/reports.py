@@ -14,7 +14,7 @@ from foldwise.store import experiments, renderings
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=documented(404))
 
-Name = Annotated[
+PlotName = Annotated[
     str, Path(pattern=r"^[a-z0-9_-]{1,60}$", description="From the table `plots`.", examples=["roc-0"])
 ]
 
@@ -39,22 +39,22 @@ async def get_report(id: Id, services: AppServices) -> Response:
 
 
 @router.get("/plots/{name}.svg", **_as_file("svg"))
-async def get_plot_as_svg(id: Id, name: Name, services: AppServices) -> Response:
+async def get_plot_as_svg(id: Id, name: PlotName, services: AppServices) -> Response:
     return await _serve(services, id, f"{name}.svg")
 
 
 @router.get("/plots/{name}.png", **_as_file("png"))
-async def get_plot_as_png(id: Id, name: Name, services: AppServices) -> Response:
+async def get_plot_as_png(id: Id, name: PlotName, services: AppServices) -> Response:
     return await _serve(services, id, f"{name}.png")
 
 
 async def _serve(services: Services, experiment_id: str, name: str) -> Response:
-    content = await run_in_threadpool(_kept, services, experiment_id, name)
+    content = await run_in_threadpool(_find_stored, services, experiment_id, name)
     if content is None:
         content = await services.pool.run_long(offload.render, experiment_id, name, apart=True)
     return Response(content, headers=_HEADERS, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
 
 
-def _kept(services: Services, experiment_id: str, name: str) -> bytes | None:
+def _find_stored(services: Services, experiment_id: str, name: str) -> bytes | None:
     with services.database.read() as connection:
         return renderings.find(connection, experiments.get(connection, experiment_id).number, name)

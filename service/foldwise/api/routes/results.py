@@ -13,7 +13,7 @@ from starlette.datastructures import URL
 
 from foldwise.api import offload
 from foldwise.api.answers import Page
-from foldwise.api.downloads import Download, GrowingDownload, of_file
+from foldwise.api.downloads import Download, GrowingDownload, file_route_options
 from foldwise.api.paging import Id, Paging, read_result_page
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices, Services
@@ -27,21 +27,21 @@ router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=do
 
 ModelNumber = Annotated[int, InPath(ge=0, lt=2**31, description="From the table `models`.")]
 
-_SMALL_EXPORT_CELLS = 300_000
+_SMALL_EXPORT_VALUES = 300_000
 _EXPORT = (
     "The whole table, flat: `test.accuracy` is `test_accuracy`. The header `Foldwise-Complete` is false if "
     "the experiment was still running."
 )
 
 
-@router.get("/reproduce.py", responses=documented(409), **of_file(".py"))
+@router.get("/reproduce.py", responses=documented(409), **file_route_options(".py"))
 async def download_script(id: Id, services: AppServices) -> Response:
     """A script in plain scikit-learn that prints each model's `metric`."""
     script = await services.pool.run(offload.print_script, id)
     return Download(io.BytesIO(script.encode()), "reproduce.py")
 
 
-@router.get("/models/{number}.skops", **of_file(".skops"))
+@router.get("/models/{number}.skops", **file_route_options(".skops"))
 def download_model(id: Id, number: ModelNumber, services: AppServices) -> Response:
     """It loads with `skops.io.load`, and predicts labels from the dataset's columns."""
     with services.database.read() as connection:
@@ -58,10 +58,10 @@ def _add_pages(name: str, table: ResultTable) -> None:
         request: Request, id: Id, selection: Annotated[query, Query()], services: AppServices
     ) -> Response:
         selected = selection.model_dump(exclude_none=True)
-        what = (id, name, selected, URL(str(request.url)), str(request.base_url))
+        arguments = (id, name, selected, URL(str(request.url)), str(request.base_url))
         if table.is_heavy(selected):
-            return await services.pool.run(offload.read_page, *what)
-        return await run_in_threadpool(read_result_page, services.database, *what)
+            return await services.pool.run(offload.read_page, *arguments)
+        return await run_in_threadpool(read_result_page, services.database, *arguments)
 
     model = Page[table.item]  # type: ignore[name-defined]
     router.get(f"/{name}", name=f"list_{name}", response_model=model, description=table.description)(read)
@@ -79,8 +79,8 @@ def _add_file(name: str, suffix: str) -> None:
 
         with scratch_folder() as folder:
             file = folder / f"{name}{suffix}"
-            # A table's size is not known ahead, and a small one should not wait behind long jobs.
-            if await services.pool.run(export, file, _SMALL_EXPORT_CELLS):
+            # A table's size is not known ahead, and a small one should not wait behind long exports.
+            if await services.pool.run(export, file, _SMALL_EXPORT_VALUES):
                 # Once open it outlives its folder, and nothing is left behind however the download ends.
                 return Download(file.open("rb"), file.name, headers)
         return GrowingDownload(
@@ -88,7 +88,7 @@ def _add_file(name: str, suffix: str) -> None:
         )
 
     route = f"download_{name}_{suffix[1:]}"
-    router.get(f"/{name}{suffix}", name=route, description=_EXPORT, **of_file(suffix))(download)
+    router.get(f"/{name}{suffix}", name=route, description=_EXPORT, **file_route_options(suffix))(download)
 
 
 def _has_ended(services: Services, experiment_id: str) -> bool:

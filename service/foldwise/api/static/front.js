@@ -16,7 +16,7 @@ async function ask(path, options) {
   if (response.status === 401) location.reload();
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
-  throw new Error(problem.errors?.map((it) => it.detail).join("\n") ?? problem.detail);
+  throw new Error(problem.errors?.map((fault) => fault.detail).join("\n") ?? problem.detail);
 }
 
 async function post(path, body) {
@@ -70,7 +70,7 @@ async function open(request, isLatest) {
   const described = await request;
   if (!described || !isLatest()) return;
   dataset = described;
-  if (![...byId("dataset").options].some((it) => it.value === dataset.id)) {
+  if (![...byId("dataset").options].some((option) => option.value === dataset.id)) {
     byId("dataset").add(new Option(dataset.name, dataset.id), 1);
   }
   byId("dataset").value = dataset.id;
@@ -103,7 +103,7 @@ function upload() {
   form.append("file", file);
   // A space starts the next option only before its name, since a sheet's name may hold spaces too.
   const pairs = byId("options").value.trim().split(/[\s&]+(?=\w+=)/).filter(Boolean);
-  const query = new URLSearchParams(pairs.map((it) => it.match(/([^=]*)=?(.*)/).slice(1)));
+  const query = new URLSearchParams(pairs.map((pair) => pair.match(/([^=]*)=?(.*)/).slice(1)));
   return post(`v1/datasets?${query}`, form);
 }
 
@@ -146,7 +146,7 @@ if (byId("new")) {
   onChoice("dataset", ({ value }, isLatest) => {
     byId("file").value = "";
     byId("reading").hidden = true;
-    return open(value && ask(`v1/datasets/${value}`).then((it) => it.json()), isLatest);
+    return open(value && ask(`v1/datasets/${value}`).then((response) => response.json()), isLatest);
   });
   onChoice("target", (_, isLatest) => plan(isLatest));
   byId("new").addEventListener("submit", async (event) => {
