@@ -15,11 +15,11 @@ def write_builtin(name: str, parquet: Path) -> Description:
 
     from foldwise.ingest.saving import save
     from foldwise.ingest.table import Series
-    from foldwise.ingest.typing.numbers import settle_numbers
+    from foldwise.ingest.typing.numbers import normalize_numbers
 
     bunch = getattr(datasets, f"load_{name}")()
     features = [
-        Series(str(feature), settle_numbers(pa.chunked_array([values])))
+        Series(str(feature), normalize_numbers(pa.chunked_array([values])))
         for feature, values in zip(bunch.feature_names, bunch.data.T, strict=True)
     ]
     labels = pa.chunked_array([bunch.target_names[bunch.target].tolist()])

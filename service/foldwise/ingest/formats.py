@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from importlib import import_module
 
-from foldwise.ingest.source import Source
 from foldwise.ingest.table import Table
+from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal
 
 
@@ -15,10 +15,10 @@ class Format:
     reader: str  # A module of `readers`. It is imported on first use, and its library with it.
     start: bytes | str  # A pattern for the start of the file: of its bytes, or of its text.
 
-    def matches(self, source: Source) -> bool:
+    def matches(self, upload: Upload) -> bool:
         if isinstance(self.start, bytes):
-            return bool(re.match(self.start, source.head))
-        return bool(re.match(self.start, source.opening))
+            return bool(re.match(self.start, upload.head))
+        return bool(re.match(self.start, upload.opening))
 
 
 # It has no signature. Five integers (type, rows, columns, is complex, length of the name) precede the first name.
@@ -58,18 +58,18 @@ _NOT_READ = {
 }
 
 
-def read_table(source: Source) -> Table:
-    if not source.head:
+def read_table(upload: Upload) -> Table:
+    if not upload.head:
         raise Refusal("The file is empty.")
     for start, what in _NOT_READ.items():
-        if re.match(start, source.head):
+        if re.match(start, upload.head):
             raise Refusal(f"The file is {what}.", 415)
-    found = next((format for format in FORMATS if format.matches(source)), None)
+    found = next((format for format in FORMATS if format.matches(upload)), None)
     if found is None:
         names = ", ".join(dict.fromkeys(format.name for format in FORMATS))
         raise Refusal(
             f"The file is in none of the formats that are read: {names}. If it is text, set encoding=.", 415
         )
-    if isinstance(found.start, str) and not source.is_utf8:
-        source.notes.add(f"Read as {source.encoding} text. If letters look wrong, set encoding=.")
-    return import_module(f"foldwise.ingest.readers.{found.reader}").read(source)
+    if isinstance(found.start, str) and not upload.is_utf8:
+        upload.notes.add(f"Read as {upload.encoding} text. If letters look wrong, set encoding=.")
+    return import_module(f"foldwise.ingest.readers.{found.reader}").read(upload)

@@ -7,14 +7,16 @@ from foldwise.ingest.description import ColumnNote
 from foldwise.refusal import listing
 
 AS_WRITTEN = "The option as_written=true turns this off."
+IN_SECONDS = "its durations or times of day were read as seconds."
+TOO_LONG = "kept as text, because its integers are too long to be exact as numbers."
 
 _MOST_NOTES = 50
 
 
-class Note(Protocol):
-    """`Notes.about` for one column."""
+class AddNote(Protocol):
+    """A function that adds a note about one column: `Notes.about` with the name filled in."""
 
-    def __call__(self, remark: str, is_doubt: bool = False) -> None: ...
+    def __call__(self, text: str, is_doubt: bool = False) -> None: ...
 
 
 class Notes:
@@ -23,28 +25,29 @@ class Notes:
         self._by_column: dict[str, list[ColumnNote]] = defaultdict(list)
 
     def add(self, sentence: str) -> None:
-        """Note something about the whole file."""
+        """Notes something about the whole file."""
         self._columns_by_sentence[sentence] = []
 
-    def about(self, column: str, remark: str, is_doubt: bool = False) -> None:
-        """Note how a column was read. Columns with the same remark share one sentence."""
-        self._columns_by_sentence[remark].append(column)
-        self._by_column[column].append(ColumnNote(text=remark, is_doubt=is_doubt))
+    def about(self, column: str, text: str, is_doubt: bool = False) -> None:
+        """Notes how a column was read. Columns with the same text share one sentence.
 
-    def doubt(self, column: str, remark: str) -> None:
-        """Note that a column may be misread, so that experiments that use it raise a warning."""
-        self.about(column, remark, is_doubt=True)
+        A doubt says that the column may be misread, so an experiment that uses it raises a finding.
+        """
+        self._columns_by_sentence[text].append(column)
+        self._by_column[column].append(ColumnNote(text=text, is_doubt=is_doubt))
 
-    def of_column(self, column: str) -> list[ColumnNote]:
+    def for_column(self, column: str) -> list[ColumnNote]:
         return self._by_column.get(column, [])
 
     def sentences(self) -> list[str]:
-        every = [
+        sentences = [
             f"{plural('Column', len(columns))} {listing(columns)}: {sentence}" if columns else sentence
             for sentence, columns in self._columns_by_sentence.items()
         ]
-        hidden = len(every) - _MOST_NOTES
-        return every if hidden <= 0 else [*every[:_MOST_NOTES], f"And {counted(hidden, 'more note')}."]
+        hidden = len(sentences) - _MOST_NOTES
+        return (
+            sentences if hidden <= 0 else [*sentences[:_MOST_NOTES], f"And {counted(hidden, 'more note')}."]
+        )
 
 
 def plural(noun: str, count: int) -> str:

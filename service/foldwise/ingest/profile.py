@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.ingest.description import Column, ValueCount
-from foldwise.ingest.identifiers import identifier_reason
+from foldwise.ingest.identifiers import explain_identifier
 from foldwise.ingest.notes import Notes
 from foldwise.ingest.table import Series, is_text
 
@@ -18,8 +18,8 @@ _LONGEST_VALUE = 200
 def profile(series: Series, notes: Notes) -> Column:
     describe = _describe_category if is_text(series.values) else _describe_range
     column = describe(str(series.name), series.values)
-    column.identifier = identifier_reason(series, column)
-    column.notes = notes.of_column(column.name)
+    column.identifier = explain_identifier(series, column)
+    column.notes = notes.for_column(column.name)
     return column
 
 
@@ -44,17 +44,20 @@ def _describe_range(name: str, values: pa.ChunkedArray) -> Column:
         type="date" if is_date else "number",
         missing=values.null_count,
         distinct=len(distinct),
-        min=_spell(low) if is_date else low,
-        max=_spell(high) if is_date else high,
+        min=_format_date(low) if is_date else low,
+        max=_format_date(high) if is_date else high,
     )
 
 
 def _sorted_distinct(values: np.ndarray) -> np.ndarray:
-    """Sorting is several times quicker than the hashing of Arrow and numpy.unique. Flags need neither."""
+    """The distinct values, in order.
+
+    Sorting is several times quicker than the hashing of Arrow and numpy.unique. Flags need neither.
+    """
     is_flags = values.dtype == np.int8 and int(values.max()) - int(values.min()) <= 1
     ordered = np.array([values.min(), values.max()]) if is_flags else np.sort(values)
     return ordered[np.append(True, ordered[1:] != ordered[:-1])]
 
 
-def _spell(moment: datetime) -> str:
-    return (moment.date() if moment.time() == time.min else moment).isoformat()
+def _format_date(timestamp: datetime) -> str:
+    return (timestamp.date() if timestamp.time() == time.min else timestamp).isoformat()

@@ -6,22 +6,22 @@ from foldwise.ingest.description import Description, ReadOptions
 from foldwise.ingest.formats import read_table
 from foldwise.ingest.notes import Notes
 from foldwise.ingest.saving import save
-from foldwise.ingest.source import Source
 from foldwise.ingest.table import count_rows
 from foldwise.ingest.tidying import drop_empty, name_columns
 from foldwise.ingest.typing.column_types import assign_types
 from foldwise.ingest.unpacking import unpack
+from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 
 
-def ingest(upload: Path, parquet: Path, options: ReadOptions, limits: Limits) -> Description:
-    """Writes the table in `upload` to `parquet`. The caller removes the scratch files beside it."""
+def ingest(path: Path, parquet: Path, options: ReadOptions, limits: Limits) -> Description:
+    """Writes the table in `path` to `parquet`. The caller removes the scratch files beside it."""
     notes = Notes()
-    source = unpack(Source(upload, parquet.parent, options, limits, notes))
-    table = name_columns(read_table(source), notes)
-    source.check_shape(count_rows(table), len(table))
-    table = drop_empty(assign_types(table, source), notes)
+    upload = unpack(Upload(path, parquet.parent, options, limits, notes))
+    table = name_columns(read_table(upload), notes)
+    upload.check_shape(count_rows(table), len(table))
+    table = drop_empty(assign_types(table, upload), notes)
     if not table:
         raise Refusal("The file has no rows of data.")
     return save(table, parquet, notes)

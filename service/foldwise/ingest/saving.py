@@ -23,10 +23,10 @@ _DICTIONARY_BYTES = 2**16
 
 
 def save(table: Table, parquet: Path, notes: Notes) -> Description:
-    with ThreadPoolExecutor(1) as beside:
-        written = beside.submit(_write, table, parquet)
+    with ThreadPoolExecutor(1) as background:
+        written = background.submit(_write, table, parquet)
         description = Description(
-            sha256=_digest(table),
+            sha256=_hash_table(table),
             rows=count_rows(table),
             columns=[profile(series, notes) for series in table],
             target=next((series.name for series in table if series.is_target), None),
@@ -38,7 +38,7 @@ def save(table: Table, parquet: Path, notes: Notes) -> Description:
 
 
 def _write(table: Table, parquet: Path) -> None:
-    step = int(np.clip(_CELLS_IN_GROUP // len(table), *_ROWS_IN_GROUP))
+    group_rows = int(np.clip(_CELLS_IN_GROUP // len(table), *_ROWS_IN_GROUP))
     # A column that is declared free of gaps is quicker to write.
     schema = pa.schema(
         pa.field(series.name, _as_stored(series.values[:0]).type, nullable=series.values.null_count > 0)
@@ -51,8 +51,8 @@ def _write(table: Table, parquet: Path) -> None:
         write_statistics=False,
         dictionary_pagesize_limit=_DICTIONARY_BYTES,
     ) as writer:
-        for start in range(0, count_rows(table), step):
-            group = [_as_stored(series.values.slice(start, step)) for series in table]
+        for start in range(0, count_rows(table), group_rows):
+            group = [_as_stored(series.values.slice(start, group_rows)) for series in table]
             writer.write_table(pa.table(group, schema=schema))
 
 
@@ -63,7 +63,7 @@ def _as_stored(values: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return values.cast(pa.int64()) if pa.types.is_integer(values.type) else values
 
 
-def _digest(table: Table) -> str:
+def _hash_table(table: Table) -> str:
     digest = hashlib.sha256()
     for series in table:
         values = series.values

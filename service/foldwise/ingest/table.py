@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from foldwise.ingest.description import ColumnNote
+
 
 @dataclass(frozen=True)
 class Series:
@@ -12,18 +14,17 @@ class Series:
     name: str | None  # None where the file has no header, "" where its header is blank here
     values: pa.ChunkedArray
     is_target: bool = False
-    is_row_index: bool = False
+    may_be_row_index: bool = False  # It comes first and has no name.
     set_aside: str | None = None  # Why its format says that it is no feature.
     is_sparse: bool = False  # Its format leaves out zeros, so a column that a file lacks is all zeros.
-    delimiter: str | None = None  # Of its file, which hints at the decimal mark.
-    # A reader's notes, which wait here until the column has its final name.
-    remark: str | None = None
-    doubt: str | None = None
+    delimiter: str | None = None  # That of its file, which hints at the decimal mark.
+    notes: tuple[ColumnNote, ...] = ()  # A reader's notes wait here until the column has its final name.
+
+    def with_note(self, text: str, is_doubt: bool = False) -> "Series":
+        return replace(self, notes=(*self.notes, ColumnNote(text=text, is_doubt=is_doubt)))
 
 
 Table = list[Series]
-
-IN_SECONDS = "its durations or times of day were read as seconds."
 
 
 def count_rows(table: Table) -> int:

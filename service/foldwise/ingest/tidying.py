@@ -15,22 +15,19 @@ _INDEX_NAMES = ("", "Unnamed: 0")
 
 
 def name_columns(table: Table, notes: Notes) -> Table:
-    """Margins go first, so that they shift no column's number."""
+    """The table with a unique name for each column.
+
+    Empty columns with no name are dropped first, so that they shift no column's number.
+    """
     kept = [series for series in map(_clean_name, table) if series.name or not _is_blank(series.values)]
     if len(kept) < len(table):
         notes.add(f"Dropped {counted(len(table) - len(kept), 'empty column')} with no name.")
     names = _unique_names([series.name for series in kept], notes)
     for series, name in zip(kept, names, strict=True):
-        if series.remark:
-            notes.about(name, series.remark)
-        if series.doubt:
-            notes.doubt(name, series.doubt)
+        for note in series.notes:
+            notes.about(name, note.text, note.is_doubt)
     return [
-        replace(
-            series,
-            name=name,
-            is_row_index=series.is_row_index or (series is kept[0] and series.name in _INDEX_NAMES),
-        )
+        replace(series, name=name, may_be_row_index=series is kept[0] and series.name in _INDEX_NAMES)
         for series, name in zip(kept, names, strict=True)
     ]
 
@@ -42,8 +39,10 @@ def _clean_name(series: Series) -> Series:
 def _is_blank(values: pa.ChunkedArray) -> bool:
     if values.null_count == len(values):
         return True
-    parts = values.slice(0, 1), values
-    return is_text(values) and not any(pc.any(pc.match_substring_regex(p, r"\S")).as_py() for p in parts)
+    # The first cell nearly always settles it.
+    return is_text(values) and not any(
+        pc.any(pc.match_substring_regex(cells, r"\S")).as_py() for cells in (values[:1], values)
+    )
 
 
 def _unique_names(given: list[str | None], notes: Notes) -> list[str]:

@@ -10,76 +10,76 @@ from dataclasses import replace
 from io import BufferedIOBase
 from typing import IO
 
-from foldwise.ingest.oversize import watch_size
-from foldwise.ingest.source import BLOCK_BYTES, Source, blocks, refusing_damage
+from foldwise.ingest.oversize import check_size_while_reading
+from foldwise.ingest.upload import BLOCK_BYTES, Upload, read_blocks, refuse_if_damaged
 from foldwise.refusal import Refusal, listing, quote, suggest
 
-_Opener = Callable[[Source], AbstractContextManager[IO[bytes] | BufferedIOBase]]
+_Opener = Callable[[Upload], AbstractContextManager[IO[bytes] | BufferedIOBase]]
 
 _MOST_LAYERS = 3
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_CLUTTER = re.compile(r"/$|(^|/)(__MACOSX/|\.[^/.]|Thumbs\.db$)")
+_SYSTEM_FILES = re.compile(r"/$|(^|/)(__MACOSX/|\.[^/.]|Thumbs\.db$)")
 _DOCUMENT = re.compile(r"(^|/)(readme|licen[cs]e|index$)|[.-]names(\.txt)?$|\.(md|pdf|docx?|html?)$", re.I)
 
 
-def unpack(source: Source) -> Source:
-    source.check_bytes(source.path.stat().st_size)
-    for _ in watch_size(blocks(source.path), source):
+def unpack(upload: Upload) -> Upload:
+    upload.check_bytes(upload.path.stat().st_size)
+    for _ in check_size_while_reading(read_blocks(upload.path), upload):
         pass
     for layer in range(_MOST_LAYERS + 1):
-        packing = _find_packing(source)
+        packing = _find_packing(upload)
         if packing is None:
-            return source
+            return upload
         kind, opener = packing
-        inner = replace(source, path=source.scratch / f"unpacked-{layer}")
+        inner = replace(upload, path=upload.scratch / f"unpacked-{layer}")
         with inner.path.open("wb") as out:
-            out.writelines(watch_size(_blocks(source, kind, opener), source))
-        source = inner
+            out.writelines(check_size_while_reading(_unpack_blocks(upload, kind, opener), upload))
+        upload = inner
     raise Refusal(f"The file is packed more than {_MOST_LAYERS} times over. Upload the table itself.", 415)
 
 
-def _blocks(source: Source, kind: str, opener: _Opener) -> Iterator[bytes]:
-    with refusing_damage(f"{kind} file"), opener(source) as stream:
+def _unpack_blocks(upload: Upload, kind: str, opener: _Opener) -> Iterator[bytes]:
+    with refuse_if_damaged(f"{kind} file"), opener(upload) as stream:
         size = 0
         while block := stream.read(BLOCK_BYTES):
-            source.check_bytes(size := size + len(block))
+            upload.check_bytes(size := size + len(block))
             yield block
 
 
-def _find_packing(source: Source) -> tuple[str, _Opener] | None:
-    if source.head.startswith(b"\x1f\x8b"):
+def _find_packing(upload: Upload) -> tuple[str, _Opener] | None:
+    if upload.head.startswith(b"\x1f\x8b"):
         # Nearly three times as fast as the standard library's.
         from isal import igzip
 
         return "gzip", lambda packed: igzip.open(packed.path)
-    if re.match(rb"BZh\d1AY&SY", source.head):
+    if re.match(rb"BZh\d1AY&SY", upload.head):
         return "bzip2", lambda packed: bz2.open(packed.path)
-    if source.head.startswith(b"\xfd7zXZ\0"):
+    if upload.head.startswith(b"\xfd7zXZ\0"):
         return "xz", lambda packed: lzma.open(packed.path)
-    if source.head.startswith((b"PK\3\4", b"PK\5\6")) and not _is_workbook(source):
+    if upload.head.startswith((b"PK\3\4", b"PK\5\6")) and not _is_workbook(upload):
         return "zip", _open_member
     return None
 
 
-def _is_workbook(source: Source) -> bool:
-    with refusing_damage("zip file or workbook"), zipfile.ZipFile(source.path) as archive:
+def _is_workbook(upload: Upload) -> bool:
+    with refuse_if_damaged("zip file or workbook"), zipfile.ZipFile(upload.path) as archive:
         parts = archive.infolist()
     if _WORKBOOK_PARTS.isdisjoint(part.filename for part in parts):
         return False
-    source.check_bytes(sum(part.file_size for part in parts), "The workbook")
+    upload.check_bytes(sum(part.file_size for part in parts), "The workbook")
     return True
 
 
 @contextmanager
-def _open_member(source: Source) -> Iterator[IO[bytes]]:
-    with zipfile.ZipFile(source.path) as archive:
-        names = [name for name in archive.namelist() if not _CLUTTER.search(name)]
-        member = archive.getinfo(_choose_member(names, source.options.member))
-        source.check_bytes(member.file_size)
+def _open_member(upload: Upload) -> Iterator[IO[bytes]]:
+    with zipfile.ZipFile(upload.path) as archive:
+        names = [name for name in archive.namelist() if not _SYSTEM_FILES.search(name)]
+        member = archive.getinfo(_choose_member(names, upload.options.member))
+        upload.check_bytes(member.file_size)
         if member.flag_bits & 1:
             raise Refusal("The zip file has a password. Upload the table without one.")
         if len(names) > 1:
-            source.notes.add(f"Read {quote(member.filename)} from the zip file. Choose another with member=.")
+            upload.notes.add(f"Read {quote(member.filename)} from the zip file. Choose another with member=.")
         with archive.open(member) as stream:
             yield stream
 

@@ -335,7 +335,7 @@ def test_damaged_text_is_read_whole_or_refused(read, way):
 
 
 def test_a_number_among_words_keeps_its_spelling(read):
-    rows = [{"dose": it, "size": 1.234, "y": "a"} for it in (1.234, "low", "high", "1.2340")]
+    rows = [{"dose": dose, "size": 1.234, "y": "a"} for dose in (1.234, "low", "high", "1.2340")]
     values = read(json.dumps(rows)).values
     assert (values["dose"], values["size"]) == (["1.234", "low", "high", "1.2340"], [1.234] * 4)
     assert list(read(json.dumps([["id", 1.234], [1, 2.5], [2, 3.5]]), header=True).values) == ["id", "1.234"]

@@ -15,7 +15,7 @@ import pytest
 from foldwise.ingest.description import ReadOptions
 from foldwise.ingest.notes import Notes
 from foldwise.ingest.readers import readstat
-from foldwise.ingest.source import Source
+from foldwise.ingest.upload import Upload
 from foldwise.settings import Limits
 
 CASES = Path(__file__).parents[2] / "cases"
@@ -173,9 +173,9 @@ def test_text_in_another_encoding_needs_the_option(read, refuse, save):
 def test_batches_lose_and_repeat_no_row(save, tmp_path, monkeypatch, format, reader, rows):
     monkeypatch.setattr(readstat, "_CELLS_IN_BATCH", 10)
     save(format, {"A": range(rows), "B": ["b"] * rows})
-    source = Source(tmp_path / "saved", tmp_path, ReadOptions(), Limits(), Notes())
+    upload = Upload(tmp_path / "saved", tmp_path, ReadOptions(), Limits(), Notes())
 
-    table = readstat.load_table(getattr(pyreadstat, f"read_{reader}"), lambda series, _: series, source)
+    table = readstat.load_table(getattr(pyreadstat, f"read_{reader}"), lambda series, _: series, upload)
 
     assert table[0].values.to_pylist() == list(range(rows))
 

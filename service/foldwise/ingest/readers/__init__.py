@@ -1,1 +1,1 @@
-"""One module for each format, with a function `read(source) -> Table`, and what they share."""
+"""One module for each format, with a function `read(upload) -> Table`, and what they share."""

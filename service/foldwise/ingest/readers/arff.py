@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from foldwise.ingest.notes import counted
 from foldwise.ingest.readers.java_dates import is_fully_known, parse_dates
 from foldwise.ingest.readers.rows import to_columns
-from foldwise.ingest.source import Source
 from foldwise.ingest.table import Series, Table
 from foldwise.ingest.typing.numbers import read_plain
+from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal, quote
 
 _Lines = Iterator[tuple[int, str]]
@@ -45,11 +45,11 @@ class _Attribute:
         return "0" if self.kind == "numeric" else next(iter(self.labels), None)
 
 
-def read(source: Source) -> Table:
-    lines = _content(source)
-    attributes = _read_header(lines, source)
+def read(upload: Upload) -> Table:
+    lines = _read_lines(upload)
+    attributes = _read_header(lines, upload)
     line_numbers: list[int] = []
-    columns = to_columns(_rows(lines, attributes, line_numbers, source), len(attributes), source)
+    columns = to_columns(_read_rows(lines, attributes, line_numbers, upload), len(attributes), upload)
     target = _find_target(attributes)
     return [
         replace(_convert(cells, attribute, line_numbers), is_target=attribute is target)
@@ -57,27 +57,27 @@ def read(source: Source) -> Table:
     ]
 
 
-def _content(source: Source) -> _Lines:
-    for number, line in enumerate(source.lines(), 1):
+def _read_lines(upload: Upload) -> _Lines:
+    for number, line in enumerate(upload.lines(), 1):
         if "%" in line:
             line = _BEFORE_COMMENT.findall(line)[0]
         if line := line.strip():
             yield number, line
 
 
-def _read_header(lines: _Lines, source: Source) -> list[_Attribute]:
+def _read_header(lines: _Lines, upload: Upload) -> list[_Attribute]:
     attributes: list[_Attribute] = []
     for number, line in lines:
         if line.lower() == "@data" and attributes:
             return attributes
         if not line.lower().startswith("@relation"):
-            attributes.append(_read_attribute(_complete(line, lines), number))
-            source.check_shape(columns=len(attributes))
+            attributes.append(_read_attribute(_join_continued(line, lines), number))
+            upload.check_shape(columns=len(attributes))
     raise Refusal("The ARFF file ends before its @data line. It may be cut off.")
 
 
-def _complete(line: str, lines: _Lines) -> str:
-    """A long list of labels may run over several lines."""
+def _join_continued(line: str, lines: _Lines) -> str:
+    """The line, joined with those over which its list of labels runs on."""
     parts = [line]
     if "{" in line and "}" not in line:
         for _, more in lines:
@@ -109,29 +109,29 @@ def _read_labels(text: str) -> tuple[str, ...]:
 
 
 def _find_target(attributes: list[_Attribute]) -> _Attribute | None:
-    """Weka takes the last attribute, but some files put the one named class first."""
+    """The nominal attribute named class, else the last attribute, as in Weka, if it is nominal."""
     nominal = [attribute for attribute in attributes if attribute.kind == "nominal"]
     named = [attribute for attribute in nominal if attribute.name.lower() in ("class", "@@class@@")]
     return next(iter(named), attributes[-1] if attributes[-1].kind == "nominal" else None)
 
 
-def _rows(
-    lines: _Lines, attributes: list[_Attribute], line_numbers: list[int], source: Source
+def _read_rows(
+    lines: _Lines, attributes: list[_Attribute], line_numbers: list[int], upload: Upload
 ) -> Iterator[list[str | None]]:
     omitted = [attribute.omitted for attribute in attributes]
     for number, line in lines:
         line_numbers.append(number)
         if line.endswith("}") and (weight := _WEIGHT.search(line)):
-            source.notes.add("The weights of the rows were dropped.")
+            upload.notes.add("The weights of the rows were dropped.")
             line = line[: weight.start()]
         if line.startswith("{"):
-            source.check_expansion(len(line_numbers), len(attributes))
-            yield _sparse_row(line, number, omitted)
+            upload.check_dense_size(len(line_numbers), len(attributes))
+            yield _parse_sparse_row(line, number, omitted)
         else:
-            yield _dense_row(line, number, len(attributes))
+            yield _parse_dense_row(line, number, len(attributes))
 
 
-def _dense_row(line: str, number: int, width: int) -> list[str | None]:
+def _parse_dense_row(line: str, number: int, width: int) -> list[str | None]:
     cells = _split(line)
     if len(cells) == 1:
         cells = _WORD.findall(line)
@@ -147,7 +147,7 @@ def _dense_row(line: str, number: int, width: int) -> list[str | None]:
     return list(map(_unquote, cells)) if _has_quotes(line) else [*cells]
 
 
-def _sparse_row(line: str, number: int, omitted: list[str | None]) -> list[str | None]:
+def _parse_sparse_row(line: str, number: int, omitted: list[str | None]) -> list[str | None]:
     if not line.endswith("}"):
         raise Refusal(f"The sparse row at line {number} has no closing brace. The file may be cut off there.")
     row = omitted.copy()
@@ -200,12 +200,12 @@ def _convert(cells: pa.ChunkedArray, attribute: _Attribute, line_numbers: list[i
     if not attribute.date_format:
         # The default is ISO 8601, which text is read as without a guess.
         return Series(name, cells)
-    moments = parse_dates(cells, attribute.date_format)
-    if moments.null_count > cells.null_count and not is_fully_known(attribute.date_format):
+    timestamps = parse_dates(cells, attribute.date_format)
+    if timestamps.null_count > cells.null_count and not is_fully_known(attribute.date_format):
         doubt = f"the date format {quote(attribute.date_format)} could not be followed, so it was read as text is."
-        return Series(name, cells, doubt=doubt)
-    _refuse_undeclared(cells, moments.is_valid(), attribute, line_numbers)
-    return Series(name, moments)
+        return Series(name, cells).with_note(doubt, is_doubt=True)
+    _refuse_undeclared(cells, timestamps.is_valid(), attribute, line_numbers)
+    return Series(name, timestamps)
 
 
 def _as_category(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -12,9 +12,10 @@ from pyarrow import csv
 from foldwise.ingest.notes import counted
 from foldwise.ingest.readers.dialect import DELIMITERS, Dialect, Quoting
 from foldwise.ingest.readers.extra_rows import MOST_FOOTER_ROWS, is_total, note_footer
-from foldwise.ingest.readers.layout import Layout, Row, is_value
+from foldwise.ingest.readers.layout import Layout
+from foldwise.ingest.readers.sample import Row, is_value
 from foldwise.ingest.readers.stacked import note_titles
-from foldwise.ingest.source import Source
+from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal, quote
 
 _BLOCK_BYTES = (2 * 2**20, 2**30)
@@ -24,27 +25,27 @@ _FOOTER_BYTES = 2**16
 _LINE_START = re.compile(rb"^(\xef\xbb\xbf)?|\r\n?|\n")
 
 
-class Body:
-    def __init__(self, source: Source, dialect: Dialect, layout: Layout, sample: list[str]) -> None:
+class BodyReader:
+    def __init__(self, upload: Upload, dialect: Dialect, layout: Layout, sample: list[str]) -> None:
         """`sample` has the first lines, from the header on."""
-        self._source, self._dialect, self._layout, self._sample = source, dialect, layout, sample
+        self._source, self._dialect, self._layout, self._sample = upload, dialect, layout, sample
         self._remarks: list[str] = []
 
     def read(self) -> list[pa.ChunkedArray]:
-        content = self._content()
+        content = self._read_content()
         has_quotes = _matches(content, '"')
         if has_quotes:
             self._dialect = replace(self._dialect, quoting=self._choose_quoting(content))
         try:
             columns = csv.read_csv(pa.BufferReader(content), *self._arrow_options(has_quotes)).columns
         except (pa.ArrowInvalid, ValueError) as error:
-            raise self._first_fault(str(error)) from error
+            raise self._explain_first_fault(str(error)) from error
         if self._remarks:
             self._check_remarks(content)
         return columns
 
-    def _content(self) -> pa.Buffer:
-        """From the first line of data on, in UTF-8 and without padding around quotes."""
+    def _read_content(self) -> pa.Buffer:
+        """The file from its first line of data on, in UTF-8 and without padding around quotes."""
         path = self._source.path
         if not self._source.is_utf8 or self._dialect.needs_rewriting:
             path = self._source.scratch / "plain.csv"
@@ -56,15 +57,20 @@ class Body:
         return whole[start.end() if start else whole.size :]
 
     def _choose_quoting(self, content: pa.Buffer) -> Quoting:
-        """Arrow takes any quote as it comes: it would garble a cell, or swallow the lines below."""
+        """The quoting that fits the whole file.
+
+        Arrow takes any quote as it comes: it would garble a cell, or swallow the lines below.
+        """
         for quoting in Quoting.DOUBLED, Quoting.BACKSLASH:
-            if _matches(content, quoting.pattern_of_file(self._dialect.delimiter)):
+            if _matches(content, quoting.file_pattern(self._dialect.delimiter)):
                 return quoting
         # Between tabs, free text needs no quotes around it, and often has none.
-        if self._dialect.delimiter == "\t" and 2 * sum('"' in it for it in self._sample) < len(self._sample):
+        if self._dialect.delimiter == "\t" and 2 * sum('"' in line for line in self._sample) < len(
+            self._sample
+        ):
             self._source.notes.add("Quotes were read as part of the text, because they do not enclose cells.")
             return Quoting.NONE
-        raise self._first_fault("a quote is out of place")
+        raise self._explain_first_fault("a quote is out of place")
 
     def _arrow_options(
         self, has_quotes: bool
@@ -100,9 +106,9 @@ class Body:
         return "skip"
 
     def _is_remark(self, row: Row) -> bool:
-        """Totals, or words that are neither a short row of data nor one with another delimiter."""
+        """Whether a row is totals, or words that are neither short data nor data with another delimiter."""
         text, width = "".join(row.cells), len(self._layout.names)
-        if is_value(text) or any(text.count(mark) == width - 1 for mark in DELIMITERS):
+        if is_value(text) or any(text.count(delimiter) == width - 1 for delimiter in DELIMITERS):
             return False
         return row.filled == 1 or is_total(row.cells) or self._starts_unlike_data(row.cells[0])
 
@@ -112,7 +118,7 @@ class Body:
         return " " in start.strip() and not any(" " in row.cells[0] for row in data)
 
     def _check_remarks(self, content: pa.Buffer) -> None:
-        """A remark stands below the data, or is the title of a further table."""
+        """Refuses a remark that neither stands below the data nor is the title of a further table."""
         tail = content[max(0, content.size - _FOOTER_BYTES) :].to_pybytes().decode(errors="replace")
         lines = [line.strip() for line in tail.splitlines() if line.strip(f"{self._dialect.delimiter} \x1a")]
         footer, titles = lines[-len(self._remarks) :], []
@@ -123,7 +129,7 @@ class Body:
         last_start = "".join(footer[-1:]).partition(self._dialect.delimiter)[0]
         is_whole = not footer or tail.endswith(("\r", "\n")) or self._starts_unlike_data(last_start)
         if not Counter(footer) <= Counter(self._remarks) or not is_whole:
-            raise self._first_fault("a row has too few cells")
+            raise self._explain_first_fault("a row has too few cells")
         note_titles([row.cells for row in titles], self._source.notes)
         for row in self._dialect.split(footer):
             note_footer(row.cells, self._source.notes)
@@ -141,7 +147,7 @@ class Body:
                 pending.append(row)
         return titles
 
-    def _first_fault(self, cause: str) -> Refusal:
+    def _explain_first_fault(self, cause: str) -> Refusal:
         first, width = self._layout.first_line, len(self._layout.names)
         rows = self._dialect.split(islice(self._source.lines(), first - 1, None), first, strict=True)
         try:

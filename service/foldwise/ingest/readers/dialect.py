@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import partial
 
-from foldwise.ingest.readers.layout import Row, is_gap, is_value, lower_half, without_comments
+from foldwise.ingest.readers.sample import Row, is_gap, is_value, lower_half, without_comments
 
 SPACES = " "
 
@@ -31,7 +31,7 @@ class Quoting(Enum):
     BACKSLASH = r'"(?:[^"\\]|\\.)*"'  # As Spark, MySQL and R's write.table do.
     NONE = ""
 
-    def pattern_of_file(self, delimiter: str) -> str:
+    def file_pattern(self, delimiter: str) -> str:
         end = rf"\x{ord(delimiter):02x}\r\n"
         cell = rf'(?:{self.value}[ {_END_OF_FILE}]*|[^"{end}][^{end}]*)?'
         return rf"(?s)^{cell}(?:[{end}]{cell})*$"
@@ -44,8 +44,9 @@ class Dialect:
     quoting: Quoting = Quoting.DOUBLED
 
     @classmethod
-    def of(cls, delimiter: str, sample: list[str]) -> "Dialect":
-        found = _padded_cell(delimiter).finditer("".join(sample)) if any('"' in it for it in sample) else ()
+    def from_sample(cls, delimiter: str, sample: list[str]) -> "Dialect":
+        text = "".join(sample)
+        found = _padded_cell_pattern(delimiter).finditer(text) if '"' in text else ()
         return cls(delimiter, any(cell[0] != cell[1] for cell in found))
 
     @property
@@ -57,9 +58,11 @@ class Dialect:
         if not self.needs_rewriting:
             return lines
         unpad = (
-            _single_spaced if self.delimiter == SPACES else partial(_padded_cell(self.delimiter).sub, r"\1")
+            _collapse_spaces
+            if self.delimiter == SPACES
+            else partial(_padded_cell_pattern(self.delimiter).sub, r"\1")
         )
-        return (line for record in _whole_quotes(lines) for line in _LINE.findall(unpad(record)))
+        return (line for record in _join_quoted_lines(lines) for line in _LINE.findall(unpad(record)))
 
     def split(self, lines: Iterable[str], first_line: int = 1, strict: bool = False) -> Iterator[Row]:
         """The rows that are not blank. When strict, a misplaced quote raises ValueError(line)."""
@@ -88,12 +91,12 @@ class Dialect:
         return all(is_gap(cell.strip()) or is_value(cell) for cell in bare)
 
 
-def _padded_cell(delimiter: str) -> re.Pattern[str]:
-    mark = re.escape(delimiter)
-    return re.compile(rf"(?:^|(?<={mark})) *+({_QUOTED}) *(?={mark}|$)", re.M)
+def _padded_cell_pattern(delimiter: str) -> re.Pattern[str]:
+    escaped = re.escape(delimiter)
+    return re.compile(rf"(?:^|(?<={escaped})) *+({_QUOTED}) *(?={escaped}|$)", re.M)
 
 
-def _whole_quotes(lines: Iterable[str]) -> Iterator[str]:
+def _join_quoted_lines(lines: Iterable[str]) -> Iterator[str]:
     """Joins the lines that a quoted cell runs over."""
     pending, quotes = [], 0
     for line in lines:
@@ -105,7 +108,7 @@ def _whole_quotes(lines: Iterable[str]) -> Iterator[str]:
     yield "".join(pending)
 
 
-def _single_spaced(record: str) -> str:
+def _collapse_spaces(record: str) -> str:
     if record.startswith("# "):
         # As one cell, a comment cannot happen to have as many words as the table has columns.
         return "".join('"' + line.strip().replace('"', "'") + '"\n' for line in _LINE.findall(record))
@@ -116,7 +119,7 @@ def _single_spaced(record: str) -> str:
 
 def estimate_cells(line: str) -> int:
     bare = re.sub(_QUOTED, "x", line).partition('"')[0]
-    return next((bare.count(mark) for mark in DELIMITERS if mark in bare), 0) or len(bare.split())
+    return next(filter(None, map(bare.count, DELIMITERS)), 0) or len(bare.split())
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -127,21 +130,25 @@ def usual_width(rows: list[Row]) -> int:
 def detect_delimiter(sample: list[str]) -> str | None:
     if declared := _DECLARED.fullmatch(sample[0]):
         return declared[1]
-    trials = {mark: trial for mark in DELIMITERS + SPACES if (trial := _Trial.of(mark, sample))}
+    trials = {
+        delimiter: trial
+        for delimiter in DELIMITERS + SPACES
+        if (trial := _DelimiterTrial.from_sample(delimiter, sample))
+    }
     comma, tab, spaces = trials.get(","), trials.get("\t"), trials.get(SPACES)
     if comma and any(other.keeps_commas_in_numbers() for other in trials.values() if other is not comma):
         del trials[","]
     # Columns that are lined up by eye have runs of tabs, or tabs among spaces.
     if tab and spaces and (spaces.even_share > tab.even_share or tab.holds_runs_of_numbers()):
         del trials["\t"]
-    marks = [mark for mark in trials if mark != SPACES]
-    best = max(marks, key=lambda mark: (trials[mark].even_rows, trials[mark].values), default=None)
+    merits = {key: (trial.even_rows, trial.value_count) for key, trial in trials.items() if key != SPACES}
+    best = max(merits, key=merits.__getitem__, default=None)
     # Any text has spaces, so they must do better in every way.
-    return SPACES if spaces and (best is None or spaces.outdoes(trials[best])) else best
+    return SPACES if spaces and (best is None or spaces.is_better_than(trials[best])) else best
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _DelimiterTrial:
     """How the sample splits at one delimiter."""
 
     even_rows: int
@@ -149,8 +156,8 @@ class _Trial:
     cells: list[str]
 
     @classmethod
-    def of(cls, delimiter: str, sample: list[str]) -> "_Trial | None":
-        rows = without_comments(list(Dialect.of(delimiter, sample).split(sample)))
+    def from_sample(cls, delimiter: str, sample: list[str]) -> "_DelimiterTrial | None":
+        rows = without_comments(list(Dialect.from_sample(delimiter, sample).split(sample)))
         if not rows or (width := usual_width(rows)) < 2:
             return None
         body = lower_half(rows)
@@ -161,17 +168,17 @@ class _Trial:
         return cls(sum(len(row.cells) == width for row in rows), len(even) / len(body), cells)
 
     @property
-    def values(self) -> int:
+    def value_count(self) -> int:
         return sum(map(is_value, self.cells))
 
     @property
     def breaks_quotes(self) -> bool:
         return 2 * sum('"' in cell for cell in self.cells) > len(self.cells)
 
-    def outdoes(self, other: "_Trial") -> bool:
+    def is_better_than(self, other: "_DelimiterTrial") -> bool:
         if other.breaks_quotes and not self.breaks_quotes:
             return self.even_rows >= other.even_rows
-        share, other_share = (trial.values / len(trial.cells) for trial in (self, other))
+        share, other_share = (trial.value_count / len(trial.cells) for trial in (self, other))
         return self.even_rows > other.even_rows and (share > other_share or share >= 0.5)
 
     def keeps_commas_in_numbers(self) -> bool:
@@ -179,6 +186,5 @@ class _Trial:
         return bool(with_commas) and all(map(is_value, with_commas))
 
     def holds_runs_of_numbers(self) -> bool:
-        return 2 * sum(bool(re.match(r"[-\d.]+ {2,}[-\d.]+ ", cell)) for cell in self.cells) >= len(
-            self.cells
-        )
+        runs = sum(bool(re.match(r"[-\d.]+ {2,}[-\d.]+ ", cell)) for cell in self.cells)
+        return 2 * runs >= len(self.cells)

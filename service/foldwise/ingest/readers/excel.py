@@ -12,26 +12,32 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from foldwise.ingest.readers.excel_cells import Cells, Merge, count_seconds, fill_merged, find_clock_columns
+from foldwise.ingest.readers.excel_cells import (
+    MergedRange,
+    SheetRow,
+    convert_to_seconds,
+    fill_merged,
+    find_time_columns,
+)
 from foldwise.ingest.readers.excel_strays import drop_stray_cells
 from foldwise.ingest.readers.grid import read_grid
-from foldwise.ingest.readers.layout import SAMPLED_ROWS
-from foldwise.ingest.source import Source, refusing_damage
+from foldwise.ingest.readers.sample import SAMPLED_ROWS
 from foldwise.ingest.table import Table
+from foldwise.ingest.upload import Upload, refuse_if_damaged
 from foldwise.refusal import Refusal, listing, quote, suggest
 
 
-def read(source: Source) -> Table:
-    with refusing_damage("workbook"):
-        sheet = _choose_sheet(_open(drop_stray_cells(source)), source)
+def read(upload: Upload) -> Table:
+    with refuse_if_damaged("workbook"):
+        sheet = _choose_sheet(_open(drop_stray_cells(upload)), upload)
     if not sheet.height:
         return []
-    source.check_expansion(max(0, sheet.height - SAMPLED_ROWS), sheet.width)
-    rows = fill_merged(_rows(sheet), _merges(sheet))
-    if clock_columns := find_clock_columns(partial(_rows, sheet)):
-        source.notes.add("Durations and times of day were read as seconds.")
-        rows = count_seconds(rows, clock_columns)
-    return read_grid(rows, source)
+    upload.check_dense_size(max(0, sheet.height - SAMPLED_ROWS), sheet.width)
+    rows = fill_merged(_read_rows(sheet), _read_merges(sheet))
+    if time_columns := find_time_columns(partial(_read_rows, sheet)):
+        upload.notes.add("Durations and times of day were read as seconds.")
+        rows = convert_to_seconds(rows, time_columns)
+    return read_grid(rows, upload)
 
 
 def _open(path: Path) -> CalamineWorkbook:
@@ -42,8 +48,8 @@ def _open(path: Path) -> CalamineWorkbook:
         raise Refusal("The workbook has a password. Save it without one.") from error
 
 
-def _choose_sheet(workbook: CalamineWorkbook, source: Source) -> CalamineSheet:
-    names, asked = workbook.sheet_names, source.options.sheet
+def _choose_sheet(workbook: CalamineWorkbook, upload: Upload) -> CalamineSheet:
+    names, asked = workbook.sheet_names, upload.options.sheet
     load = partial(_load_sheet, workbook)
     if asked is not None:
         by_number = {str(number): name for number, name in enumerate(names, 1)}
@@ -53,7 +59,7 @@ def _choose_sheet(workbook: CalamineWorkbook, source: Source) -> CalamineSheet:
     visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     largest = max(map(load, visible or names), key=lambda sheet: sheet.height * sheet.width)
     if others := [name for name in names if name != largest.name]:
-        source.notes.add(
+        upload.notes.add(
             f"Read the largest sheet, {quote(largest.name)}, and not {listing(others)}. Choose with sheet=."
         )
     return largest
@@ -66,20 +72,20 @@ def _load_sheet(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
         return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
 
-def _merges(sheet: CalamineSheet) -> list[Merge]:
-    """The merged ranges, with columns counted as in `_rows`: from the first that is used."""
+def _read_merges(sheet: CalamineSheet) -> list[MergedRange]:
+    """The merged ranges, with columns counted as in `_read_rows`: from the first that is used."""
     try:
         ranges = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
         return []
     margin = sheet.start[1] if sheet.start else 0
     return [
-        Merge(top, bottom, left - margin, min(right - margin, sheet.width - 1))
+        MergedRange(top, bottom, left - margin, min(right - margin, sheet.width - 1))
         for (top, left), (bottom, right) in ranges
         if 0 <= left - margin < sheet.width
     ]
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Cells]:
-    with refusing_damage("workbook"):
+def _read_rows(sheet: CalamineSheet) -> Iterator[SheetRow]:
+    with refuse_if_damaged("workbook"):
         yield from sheet.iter_rows()

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
-Cells = list[Any]  # One row. A blank cell is "".
+SheetRow = list[Any]  # A blank cell is "".
 
-_CLOCK_TYPES = {time, timedelta}
+_TIME_TYPES = {time, timedelta}
 
 
-class Merge(NamedTuple):
+class MergedRange(NamedTuple):
     """A merged range, both ends included. Only its top left cell holds the value."""
 
     top: int
@@ -19,13 +19,13 @@ class Merge(NamedTuple):
     right: int
 
 
-def fill_merged(rows: Iterable[Cells], merges: list[Merge]) -> Iterator[Cells]:
+def fill_merged(rows: Iterable[SheetRow], merges: list[MergedRange]) -> Iterator[SheetRow]:
     """The rows, with the value of each merged range in the cells that it stands for."""
     by_top = defaultdict(list)
     for merge in merges:
         by_top[merge.top].append(merge)
     below: dict[int, tuple[range, object]] = {}  # For a column, the rows to fill and their value.
-    above: Cells = []
+    above: SheetRow = []
     is_past_header = False
     for line, cells in enumerate(rows):
         starting = by_top.get(line, [])
@@ -47,12 +47,12 @@ def fill_merged(rows: Iterable[Cells], merges: list[Merge]) -> Iterator[Cells]:
         yield cells
 
 
-def _is_shared_number(merge: Merge, cells: Cells, above: Cells) -> bool:
-    """Anything else that spans columns is a title, the name of a group or a remark."""
+def _is_shared_number(merge: MergedRange, cells: SheetRow, above: SheetRow) -> bool:
+    """Whether a range is a number below numbers. Any other is a title, a group name or a remark."""
     return bool(above) and all(map(_is_number, [cells[merge.left], *above[merge.left : merge.right + 1]]))
 
 
-def _has_group_names(cells: Cells, starting: list[Merge]) -> bool:
+def _has_group_names(cells: SheetRow, starting: list[MergedRange]) -> bool:
     """Whether a row of text has a range that spans columns beside one that reaches further down."""
     lowest = max((merge.bottom for merge in starting), default=0)
     is_beside = any(merge.left < merge.right and merge.bottom < lowest for merge in starting)
@@ -63,24 +63,24 @@ def _is_number(cell: object) -> bool:
     return type(cell) in (int, float)
 
 
-def find_clock_columns(read_rows: Callable[[], Iterable[Cells]]) -> set[int]:
-    """The columns of durations or times of day. A lone time is a column's name, or a slip."""
-    clocks = Counter[int]()
+def find_time_columns(read_rows: Callable[[], Iterable[SheetRow]]) -> set[int]:
+    """The columns of durations or times of day. A lone time is a column's name, or a typo."""
+    times = Counter[int]()
     for cells in read_rows():
-        if not _CLOCK_TYPES.isdisjoint(map(type, cells)):
-            clocks.update(column for column, cell in enumerate(cells) if type(cell) in _CLOCK_TYPES)
-    columns = {column for column, count in clocks.items() if count > 1}
+        if not _TIME_TYPES.isdisjoint(map(type, cells)):
+            times.update(column for column, cell in enumerate(cells) if type(cell) in _TIME_TYPES)
+    columns = {column for column, count in times.items() if count > 1}
     for cells in read_rows() if columns else ():
         columns -= {column for column in columns if _is_on_another_scale(cells[column])}
     return columns
 
 
 def _is_on_another_scale(cell: object) -> bool:
-    """A real date, or a bare number, whose unit nobody knows."""
+    """Whether a cell is a real date, or a bare number, whose unit nobody knows."""
     return cell.year > 1900 if isinstance(cell, date) else _is_number(cell) and cell != 0
 
 
-def count_seconds(rows: Iterable[Cells], columns: set[int]) -> Iterator[Cells]:
+def convert_to_seconds(rows: Iterable[SheetRow], columns: set[int]) -> Iterator[SheetRow]:
     for cells in rows:
         for column in columns:
             cells[column] = _as_seconds(cells[column])
@@ -92,6 +92,6 @@ def _as_seconds(cell: object) -> object:
         cell = datetime.combine(date.min, cell) - datetime.min
     elif isinstance(cell, date):
         # A time of 24 hours or more comes as a day of 1900, a year to which Excel gives a 29th of February.
-        moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time.min)
-        cell = moment - datetime(1899, 12, 31 if moment.month < 3 else 30)
+        timestamp = cell if isinstance(cell, datetime) else datetime.combine(cell, time.min)
+        cell = timestamp - datetime(1899, 12, 31 if timestamp.month < 3 else 30)
     return cell.total_seconds() if isinstance(cell, timedelta) else cell

@@ -9,7 +9,7 @@ from itertools import pairwise
 from operator import itemgetter
 from pathlib import Path
 
-from foldwise.ingest.source import BLOCK_BYTES, Source
+from foldwise.ingest.upload import BLOCK_BYTES, Upload
 from foldwise.refusal import Refusal, listing
 
 _FAR = 1_000  # Rows or columns.
@@ -23,17 +23,17 @@ _FILLED_CELL = re.compile(_START)
 _WHOLE_CELL = re.compile(_START + rb"(?>[^<]++|<(?!/?(?:\w++:)?c\b))*+</(?:\w++:)?c>")
 
 
-def drop_stray_cells(source: Source) -> Path:
+def drop_stray_cells(upload: Upload) -> Path:
     """The workbook, or a copy of it without its stray cells."""
-    if not source.head.startswith(b"PK"):
-        return source.path
-    with zipfile.ZipFile(source.path) as book:
+    if not upload.head.startswith(b"PK"):
+        return upload.path
+    with zipfile.ZipFile(upload.path) as book:
         strays = {part: _find_strays(book, part) for part in filter(_SHEET.fullmatch, book.namelist())}
         if not any(strays.values()):
-            return source.path
+            return upload.path
         names = [(letters + row).decode() for cells in strays.values() for letters, row in cells]
-        source.notes.add(f"Left out what stands far from the rest of its sheet, in {listing(names)}.")
-        copy = source.scratch / "without-strays"
+        upload.notes.add(f"Left out what stands far from the rest of its sheet, in {listing(names)}.")
+        copy = upload.scratch / "without-strays"
         with zipfile.ZipFile(copy, "w") as cleaned:
             for part in dict.fromkeys(book.namelist()):
                 _copy_part(book, cleaned, part, strays.get(part, []))
@@ -43,33 +43,33 @@ def drop_stray_cells(source: Source) -> Path:
 def _find_strays(book: zipfile.ZipFile, part: str) -> list[tuple[bytes, bytes]]:
     """The letters and row of each stray cell. Refuses a sheet that is nearly all blank even without them."""
     by_letters, by_row = Counter[bytes](), Counter[bytes]()
-    for cells in map(_FILLED_CELL.findall, _whole_rows(book, part)):
+    for cells in map(_FILLED_CELL.findall, _read_xml_blocks(book, part)):
         by_letters.update(map(itemgetter(0), cells))
         by_row.update(map(itemgetter(1), cells))
     columns, rows = sorted(by_letters, key=_column_number), sorted(by_row, key=int)
     most = min(_MOST_STRAYS, by_row.total() // 2)
-    far_columns = _beyond_gap(columns, list(map(_column_number, columns)), by_letters, most)
-    far_rows = _beyond_gap(rows, list(map(int, rows)), by_row, most)
-    _refuse_hollow(
+    far_columns = _find_beyond_gap(columns, list(map(_column_number, columns)), by_letters, most)
+    far_rows = _find_beyond_gap(rows, list(map(int, rows)), by_row, most)
+    _refuse_mostly_blank(
         columns[: len(columns) - len(far_columns)], rows[: len(rows) - len(far_rows)], by_row.total()
     )
     if not far_columns and not far_rows:
         return []
-    every = (cell for block in _whole_rows(book, part) for cell in _FILLED_CELL.findall(block))
-    return [(letters, row) for letters, row in every if letters in far_columns or row in far_rows]
+    all_cells = (cell for block in _read_xml_blocks(book, part) for cell in _FILLED_CELL.findall(block))
+    return [(letters, row) for letters, row in all_cells if letters in far_columns or row in far_rows]
 
 
-def _beyond_gap(lines: list[bytes], numbers: list[int], filled: Counter[bytes], most: int) -> set[bytes]:
+def _find_beyond_gap(lines: list[bytes], numbers: list[int], filled: Counter[bytes], most: int) -> set[bytes]:
     """The rows or columns after the first wide gap that has no more than `most` cells behind it."""
     behind = filled.total()
-    for at, (before, after) in enumerate(pairwise(numbers)):
-        behind -= filled[lines[at]]
+    for index, (before, after) in enumerate(pairwise(numbers)):
+        behind -= filled[lines[index]]
         if after - before > _FAR and behind <= most:
-            return set(lines[at + 1 :])
+            return set(lines[index + 1 :])
     return set()
 
 
-def _refuse_hollow(columns: list[bytes], rows: list[bytes], filled: int) -> None:
+def _refuse_mostly_blank(columns: list[bytes], rows: list[bytes], filled: int) -> None:
     if not filled:
         return
     area = (_column_number(columns[-1]) - _column_number(columns[0]) + 1) * (int(rows[-1]) - int(rows[0]) + 1)
@@ -84,7 +84,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
-def _whole_rows(book: zipfile.ZipFile, part: str) -> Iterator[bytes]:
+def _read_xml_blocks(book: zipfile.ZipFile, part: str) -> Iterator[bytes]:
     """A sheet's XML, in blocks that cut no cell in two."""
     with book.open(part) as stream:
         pending: list[bytes] = []
@@ -102,7 +102,7 @@ def _copy_part(
 ) -> None:
     with copy.open(part, "w", force_zip64=True) as out:
         if strays:
-            for block in _whole_rows(book, part):
+            for block in _read_xml_blocks(book, part):
                 out.write(_WHOLE_CELL.sub(lambda cell: b"" if cell.groups() in strays else cell[0], block))
         else:
             with book.open(part) as stream:

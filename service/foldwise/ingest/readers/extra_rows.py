@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.ingest.notes import Notes
-from foldwise.ingest.readers.layout import is_value
+from foldwise.ingest.readers.sample import is_value
 from foldwise.ingest.table import Table, count_rows, keep_rows
 from foldwise.refusal import quote
 
@@ -25,13 +25,13 @@ def drop_footer(table: Table, notes: Notes) -> Table:
     tails = [[(cell or "").strip() for cell in series.values.slice(top).to_pylist()] for series in table]
     rows = list(zip(*tails, strict=True))
     end = len(rows)
-    for at in reversed(range(1, len(rows))):
-        if not any(rows[at]):
+    for index in reversed(range(1, len(rows))):
+        if not any(rows[index]):
             continue
-        if not _is_footer(rows[at], rows[:at], table):
+        if not _is_footer(rows[index], rows[:index], table):
             break
-        note_footer(rows[at], notes)
-        end = at
+        note_footer(rows[index], notes)
+        end = index
     return table if end == len(rows) else keep_rows(table, pa.array(np.arange(height) < top + end))
 
 
@@ -45,8 +45,8 @@ def is_total(row: Sequence[str], word: re.Pattern[str] = _TOTAL) -> bool:
 
 
 def _is_footer(row: tuple[str, ...], above: list[tuple[str, ...]], table: Table) -> bool:
-    """A row of totals, or a lone remark. Its first cell is like none above it."""
-    position, first = next((at, cell) for at, cell in enumerate(row) if cell)
+    """Whether a row is totals or a lone remark, and its first cell is like none above it."""
+    position, first = next((index, cell) for index, cell in enumerate(row) if cell)
     stands_apart = is_value(above[0][position]) or any(not any(other) for other in above[-3:])
     is_remark = row.count("") == len(row) - 1 > 1 and not is_value(first) and " " in first
     is_statistic = is_total(row, _STATISTIC) and (stands_apart or "" in row)

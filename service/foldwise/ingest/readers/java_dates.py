@@ -31,8 +31,8 @@ def parse_dates(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     """The moments, in UTC if they have a zone. Null where a cell cannot be read by the pattern."""
     formats = _translate(pattern)
     texts = cells.unique().drop_null()
-    moments = pa.array([_parse(text, formats) for text in texts.to_pylist()], pa.timestamp("us"))
-    return pa.chunked_array([moments]).take(pc.index_in(cells, texts))
+    timestamps = pa.array([_parse(text, formats) for text in texts.to_pylist()], pa.timestamp("us"))
+    return pa.chunked_array([timestamps]).take(pc.index_in(cells, texts))
 
 
 def is_fully_known(pattern: str) -> bool:
@@ -58,6 +58,6 @@ def _translate(pattern: str) -> list[str]:
 def _parse(text: str, formats: list[str]) -> datetime | None:
     for format in formats:
         with suppress(ValueError, OverflowError):
-            moment = datetime.strptime(text, format)
-            return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+            timestamp = datetime.strptime(text, format)
+            return timestamp.astimezone(UTC).replace(tzinfo=None) if timestamp.tzinfo else timestamp
     return None

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from foldwise.ingest.readers.grid import read_grid
 from foldwise.ingest.readers.rows import as_text
-from foldwise.ingest.source import Source
 from foldwise.ingest.table import Series, Table
+from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal, quote
 
 _Record = dict[str, Any]
@@ -25,13 +25,13 @@ _DECODER = json.JSONDecoder()
 _RECORDS_IN_BATCH = 1_000
 
 
-def read(source: Source) -> Table:
+def read(upload: Upload) -> Table:
     try:
-        items = _items("".join(source.lines()))
+        items = _parse_items("".join(upload.lines()))
         first: Any = next(items, {})
         if isinstance(first, list):
-            return read_grid(_all_of(list, chain([first], items)), source)
-        return _tabulate(_all_of(dict, chain([first], items)), source)
+            return read_grid(_require_type(list, chain([first], items)), upload)
+        return _build_table(_require_type(dict, chain([first], items)), upload)
     except json.JSONDecodeError as error:
         raise Refusal(
             f"The JSON is broken or cut off at line {error.lineno}, column {error.colno}: {error.msg}."
@@ -40,35 +40,35 @@ def read(source: Source) -> Table:
         raise Refusal(f"The JSON holds a value that cannot be read: {quote(ascii(str(error)))}.") from error
 
 
-def _items(text: str) -> Iterator[Any]:
-    """One at a time, so that a file past the limit of rows is not parsed to its end."""
-    at = _next_value(text, 0)
-    if _ARRAY_OF_ROWS.match(text, at):
-        at = yield from _array_items(text, at)
-        if at < len(text):
-            raise json.JSONDecodeError("Extra data", text, at)
-    start = at
-    while at < len(text):
-        item, end = _DECODER.raw_decode(text, at)
-        is_first, at = at == start, _next_value(text, end)
-        yield from _unwrap(item) if is_first and at == len(text) else [item]
+def _parse_items(text: str) -> Iterator[Any]:
+    """The records, one at a time, so that a file past the limit of rows is not parsed to its end."""
+    position = _skip_to_value(text, 0)
+    if _ARRAY_OF_ROWS.match(text, position):
+        position = yield from _parse_array(text, position)
+        if position < len(text):
+            raise json.JSONDecodeError("Extra data", text, position)
+    start = position
+    while position < len(text):
+        item, end = _DECODER.raw_decode(text, position)
+        is_first, position = position == start, _skip_to_value(text, end)
+        yield from _unwrap(item) if is_first and position == len(text) else [item]
 
 
-def _array_items(text: str, opening: int) -> Generator[Any, None, int]:
-    at = _next_value(text, opening + 1)
-    while not text.startswith("]", at):
-        item, at = _DECODER.raw_decode(text, at)
+def _parse_array(text: str, opening: int) -> Generator[Any, None, int]:
+    position = _skip_to_value(text, opening + 1)
+    while not text.startswith("]", position):
+        item, position = _DECODER.raw_decode(text, position)
         yield item
-        comma = _COMMA.match(text, at)
+        comma = _COMMA.match(text, position)
         if comma is None:
-            raise json.JSONDecodeError("Expecting ',' or ']'", text, at)
-        at = comma.end()
-    return _next_value(text, at + 1)
+            raise json.JSONDecodeError("Expecting ',' or ']'", text, position)
+        position = comma.end()
+    return _skip_to_value(text, position + 1)
 
 
-def _next_value(text: str, at: int) -> int:
-    filler = _BETWEEN_VALUES.match(text, at)
-    return filler.end() if filler else at
+def _skip_to_value(text: str, position: int) -> int:
+    filler = _BETWEEN_VALUES.match(text, position)
+    return filler.end() if filler else position
 
 
 def _unwrap(document: Any) -> list[Any]:
@@ -111,13 +111,13 @@ def _is_list_of(value: Any, kind: type) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)
 
 
-def _tabulate(records: Iterator[_Record], source: Source, prefix: str = "") -> Table:
-    """A nested object gives columns of its own, named parent.child."""
+def _build_table(records: Iterator[_Record], upload: Upload, prefix: str = "") -> Table:
+    """The table of the records. A nested object gives columns of its own, named parent.child."""
     columns: dict[str, list[Any]] = {}
     height = 0
     while batch := list(islice(records, _RECORDS_IN_BATCH)):
         names = dict.fromkeys(chain(columns, *batch))
-        source.check_expansion(height + len(batch), len(names))
+        upload.check_dense_size(height + len(batch), len(names))
         for name in names:
             if name not in columns:
                 columns[name] = [None] * height
@@ -127,17 +127,19 @@ def _tabulate(records: Iterator[_Record], source: Source, prefix: str = "") -> T
     for name in list(columns):
         # Encoding it refuses a name with half a surrogate pair, which nothing could store.
         name.encode()
-        table += _as_series(prefix + name, columns.pop(name), source)
-        source.check_expansion(height, len(table))
+        table += _as_series(prefix + name, columns.pop(name), upload)
+        upload.check_dense_size(height, len(table))
     return table
 
 
-def _as_series(name: str, values: list[Any], source: Source) -> Table:
+def _as_series(name: str, values: list[Any], upload: Upload) -> Table:
     kinds = set(map(type, values)) - {type(None)}
     if dict in kinds:
-        nested = _tabulate((it if isinstance(it, dict) else {} for it in values), source, f"{name}.")
-        others = [None if isinstance(it, dict) else it for it in values]
-        return nested + (_as_series(name, others, source) if len(kinds) > 1 else [])
+        nested = _build_table(
+            (value if isinstance(value, dict) else {} for value in values), upload, f"{name}."
+        )
+        others = [None if isinstance(value, dict) else value for value in values]
+        return nested + (_as_series(name, others, upload) if len(kinds) > 1 else [])
     if kinds and kinds <= {int, float}:
         # Integers that no array holds exactly go on as text.
         with suppress(OverflowError, pa.ArrowInvalid):
@@ -146,7 +148,7 @@ def _as_series(name: str, values: list[Any], source: Source) -> Table:
     return [Series(name, pa.chunked_array([texts], pa.string()))]
 
 
-def _all_of(kind: type, items: Iterator[Any]) -> Iterator[Any]:
+def _require_type(kind: type, items: Iterator[Any]) -> Iterator[Any]:
     for number, item in enumerate(items, 1):
         if not isinstance(item, kind):
             raise Refusal(

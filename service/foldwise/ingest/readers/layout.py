@@ -4,95 +4,47 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise, takewhile
 from statistics import median
 
 from foldwise.ingest.notes import counted
 from foldwise.ingest.readers.orange import Declaration, read_declarations
-from foldwise.ingest.source import Source
-from foldwise.ingest.typing.cells import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, TRUTH_WORDS
-from foldwise.ingest.typing.dates import DATE
-from foldwise.ingest.typing.numbers import CURRENCY, NUMBER
-from foldwise.refusal import Refusal, quote
+from foldwise.ingest.readers.sample import Row, is_gap, is_value, lower_half
+from foldwise.ingest.upload import Upload
+from foldwise.refusal import Refusal
 
-SAMPLED_ROWS = 300
-
-_VALUE = re.compile(f"{NUMBER['.']}|{NUMBER[',']}|{DATE.removeprefix('(?i)')}|{'|'.join(TRUTH_WORDS)}", re.I)
-_GAPS = {*ALWAYS_MISSING, *MISSING_AMONG_NUMBERS, "#n/a", "unknown", "missing", "n.a.", "n.d."}
-_DRESS = re.compile(rf"{CURRENCY}|[%()−<>≤≥]")
 _LABEL_NAMES = {"target", "label", "class", "y"}
 _MOST_HEADING_ROWS = 10
 _RULE = re.compile("[-=:]+")  # Underlines a header, or stands for a unit that a column does not have.
 
 
 @dataclass(frozen=True)
-class Row:
-    line: int  # Where it starts, counted from 1.
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
-
-    @property
-    def distinct(self) -> int:
-        return len(set(self.cells) - {""})
-
-    @property
-    def is_comment(self) -> bool:
-        return self.cells[0].startswith(("# ", "##", "```") if len(self.cells) > 1 else ("#", "```"))
-
-    def __str__(self) -> str:
-        return quote(" ".join(filter(None, self.cells)))
-
-
-@dataclass(frozen=True)
 class Layout:
     names: list[str | None]
-    first_line: int  # Of the data.
+    first_line: int  # Where the data starts.
     declarations: Sequence[Declaration] = ()  # One for each column, under Orange's header of three lines.
 
 
-@lru_cache(maxsize=4096)
-def is_value(cell: str) -> bool:
-    """A number, a date or a truth value: what a column's name seldom is."""
-    bare = _DRESS.sub("", cell[:60]).replace("\xa0", " ").replace("\u202f", " ").strip()
-    return len(cell) < 60 and bool(_VALUE.fullmatch(bare))
+def find_layout(rows: list[Row], width: int, upload: Upload) -> Layout:
+    """The names of the columns and the line where the data starts.
 
-
-def is_gap(cell: str) -> bool:
-    return cell.lower() in _GAPS
-
-
-def lower_half(rows: list[Row]) -> list[Row]:
-    """Rows that are very likely data, whatever stands above the table."""
-    return rows[len(rows) // 2 :]
-
-
-def without_comments(rows: list[Row]) -> list[Row]:
-    """Where every row of data starts with #, it marks no comment."""
-    others = [row for row in rows if not row.is_comment]
-    return others if len(others) > 1 else rows
-
-
-def find_layout(rows: list[Row], width: int, source: Source) -> Layout:
-    """`rows` are the first that are not blank. Those of another width are not part of the table."""
-    if source.options.header is not False and (declared := _find_orange_header(rows, width)):
+    `rows` are the first that are not blank. Those of another width are not part of the table.
+    """
+    if upload.options.header is not False and (declared := _find_orange_header(rows, width)):
         return declared
     fitting = [row for row in rows if len(row.cells) == width]
-    columns = _Columns(fitting)
-    start = 0 if source.options.skip_rows is not None else columns.find_start()
-    has_header = source.options.header
+    finder = _HeaderFinder(fitting)
+    start = 0 if upload.options.skip_rows is not None else finder.find_start()
+    has_header = upload.options.header
     if has_header is None:
-        has_header = columns.is_header(fitting[start], fitting[start + 1 :])
-    heading = columns.heading_from(start) if has_header else []
+        has_header = finder.is_header(fitting[start], fitting[start + 1 :])
+    heading = finder.find_heading(start) if has_header else []
     data = fitting[start + len(heading) :]
     header = max(heading, key=lambda row: (not row.is_comment, row.distinct), default=None)
     first_line = data[0].line if data else rows[-1].line + 1
     # A row of the wrong width below the header is a fault for the reader to report, not a title.
     first_line = min([first_line, *(row.line for row in rows if heading and row.line > heading[-1].line)])
-    _note_decisions([row for row in rows if row.line < first_line and row is not header], header, source)
+    _note_decisions([row for row in rows if row.line < first_line and row is not header], header, upload)
     return Layout([*header.cells] if header else [None] * width, first_line)
 
 
@@ -109,74 +61,78 @@ def _find_orange_header(rows: list[Row], width: int) -> Layout | None:
     return Layout([*names.cells], first_line, declarations) if declarations else None
 
 
-def _note_decisions(skipped: list[Row], header: Row | None, source: Source) -> None:
+def _note_decisions(skipped: list[Row], header: Row | None, upload: Upload) -> None:
     if skipped:
-        source.notes.add(
+        upload.notes.add(
             f"Skipped {counted(len(skipped), 'line')} above the data, from {skipped[0]}. "
             "If the table starts elsewhere, set skip_rows=."
         )
-    if source.options.header is not None:
+    if upload.options.header is not None:
         return
     if header is None:
-        source.notes.add("Found no header, so the columns are numbered. If there is one, set header=true.")
+        upload.notes.add("Found no header, so the columns are numbered. If there is one, set header=true.")
     elif any(map(is_value, header.cells)):
-        source.notes.add(f"Took line {header.line} for the header. If it is data, set header=false.")
+        upload.notes.add(f"Took line {header.line} for the header. If it is data, set header=false.")
 
 
-class _Columns:
-    """What the columns hold further down, against which the top rows are judged."""
+class _HeaderFinder:
+    """Judges the top rows of a table against what its columns hold further down."""
 
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
         body = lower_half(rows)
         self.usual_fill = median(row.filled for row in body)
-        self.of_values: list[int] = []
-        self.of_text: list[int] = []
+        self.value_columns: list[int] = []
+        self.text_columns: list[int] = []
         for position, cells in enumerate(zip(*(row.cells for row in body), strict=True)):
             present = [cell for cell in cells[:30] if not is_gap(cell)]
             if present:
                 mostly_values = 2 * sum(map(is_value, present)) >= len(present)
-                (self.of_values if mostly_values else self.of_text).append(position)
+                (self.value_columns if mostly_values else self.text_columns).append(position)
 
     def find_start(self) -> int:
-        """Titles and notes fill few cells. The table starts at the first well-filled row, or just above."""
-        start = next(at for at, row in enumerate(self.rows) if 2 * row.filled > self.usual_fill)
+        """The index of the table's first row: the first that is well filled, or one just above it.
+
+        Titles and notes fill few cells.
+        """
+        start = next(index for index, row in enumerate(self.rows) if 2 * row.filled > self.usual_fill)
         # In a narrow table, a note such as "Rows: 150" fills as much as half a row.
-        for at in range(start, len(self.rows) // 2 + 1):
-            if self.rows[at].filled > 2:
-                if self._is_wordy(self.rows[at]):
-                    start = at
+        for index in range(start, len(self.rows) // 2 + 1):
+            if self.rows[index].filled > 2:
+                if self._has_only_words(self.rows[index]):
+                    start = index
                 break
-        start = self._past_preamble(start)
-        if self._is_wordy(self.rows[start]):
+        start = self._skip_preamble(start)
+        if self._has_only_words(self.rows[start]):
             return start
         while start and self._continues_upward(self.rows[start - 1], self.rows[start]):
             start -= 1
         return start
 
-    def _past_preamble(self, start: int) -> int:
-        """Notes that are as wide as the table give themselves away by a blank line above the header."""
-        for at in range(start + 1, len(self.rows) - 1):
-            above, row = self.rows[at - 1 : at + 1]
-            if not self._words(above) or any(self._recurring(above, lower_half(self.rows))):
+    def _skip_preamble(self, start: int) -> int:
+        """The start, moved past notes as wide as the table. A blank line above the header shows them."""
+        for index in range(start + 1, len(self.rows) - 1):
+            above, row = self.rows[index - 1 : index + 1]
+            if not self._count_words(above) or any(self._find_recurring(above, lower_half(self.rows))):
                 break
-            is_after_blank = above.line + 1 < row.line and row.line + 1 == self.rows[at + 1].line
-            if is_after_blank and row.distinct >= self.rows[start].distinct and self._is_names(row):
-                start = at
+            is_after_blank = above.line + 1 < row.line and row.line + 1 == self.rows[index + 1].line
+            if is_after_blank and row.distinct >= self.rows[start].distinct and self._looks_like_names(row):
+                start = index
         return start
 
-    def _is_names(self, row: Row) -> bool:
-        return self._is_wordy(row) and not any(self._recurring(row, [r for r in self.rows if r is not row]))
+    def _looks_like_names(self, row: Row) -> bool:
+        others = [other for other in self.rows if other is not row]
+        return self._has_only_words(row) and not any(self._find_recurring(row, others))
 
     def _continues_upward(self, above: Row, row: Row) -> bool:
         """Whether a thinly filled row is data with gaps, or a header with few names."""
-        if above.line + 1 < row.line or self._is_wordy(row):
+        if above.line + 1 < row.line or self._has_only_words(row):
             return False
-        if self._has_values(above) or any(self._recurring(above, lower_half(self.rows))):
-            return not self._words(above)
-        return bool(self.of_values) and above.filled > 1
+        if self._has_values(above) or any(self._find_recurring(above, lower_half(self.rows))):
+            return not self._count_words(above)
+        return bool(self.value_columns) and above.filled > 1
 
-    def heading_from(self, start: int) -> list[Row]:
+    def find_heading(self, start: int) -> list[Row]:
         """The header, with any row of group names above it or of units below it."""
         header, *below = self.rows[start : start + _MOST_HEADING_ROWS]
         return [header, *takewhile(lambda row: self._is_heading(row, header), below)]
@@ -184,42 +140,44 @@ class _Columns:
     def _is_heading(self, row: Row, header: Row) -> bool:
         if all(map(_RULE.fullmatch, filter(None, row.cells))):
             return True
-        if not self._is_names(row) or self._has_slips(row):
+        if not self._looks_like_names(row) or self._has_recurring_word(row):
             return False
-        # One word among numbers may be a slip in the first row of data.
-        is_unit_row = not any(row.cells[at] for at in self.of_text) and bool(self.of_text)
-        return self._words(row) > 1 or is_unit_row or row.distinct > header.distinct or header.is_comment
+        # One word among numbers may be a typo in the first row of data.
+        is_unit_row = not any(row.cells[index] for index in self.text_columns) and bool(self.text_columns)
+        return (
+            self._count_words(row) > 1 or is_unit_row or row.distinct > header.distinct or header.is_comment
+        )
 
-    def _has_slips(self, row: Row) -> bool:
+    def _has_recurring_word(self, row: Row) -> bool:
         """Whether a word among its numbers, such as "absent", comes again in a row of data."""
         data = [other for other in self.rows if self._has_values(other)]
-        words = [at for at in self.of_values if _is_word(row.cells[at])]
-        return any(other.cells[at] == row.cells[at] for other in data for at in words)
+        words = [index for index in self.value_columns if _is_word(row.cells[index])]
+        return any(other.cells[index] == row.cells[index] for other in data for index in words)
 
     def is_header(self, row: Row, below: list[Row]) -> bool:
         if not below:
             return not any(map(is_value, row.cells))
-        recurring = self._recurring(row, below)
-        if self._is_wordy(row):
-            return self._words(row) >= sum(recurring) or not all(recurring)
+        recurring = self._find_recurring(row, below)
+        if self._has_only_words(row):
+            return self._count_words(row) >= sum(recurring) or not all(recurring)
         if not self._has_values(row):
             return self._is_header_of_text(row, recurring)
         if any(recurring):
             return False
-        return self._names_among_numbers(row, below) or (
+        return self._has_names_among_numbers(row, below) or (
             _counts_up(row) and not any(map(_counts_up, below[:5]))
         )
 
-    def _names_among_numbers(self, row: Row, below: list[Row]) -> bool:
-        """As in "name, 2019, 2020" or ", 0, 1, label"."""
-        if any(row.cells[at].lower() in _LABEL_NAMES for at in self.of_text):
+    def _has_names_among_numbers(self, row: Row, below: list[Row]) -> bool:
+        """Whether a row with numbers is a header, as "name, 2019, 2020" and ", 0, 1, label" are."""
+        if any(row.cells[index].lower() in _LABEL_NAMES for index in self.text_columns):
             return True
-        words = [at for at in self.of_values if _is_word(row.cells[at])]
+        words = [index for index in self.value_columns if _is_word(row.cells[index])]
         is_index = not row.cells[0] and [other.cells[0] for other in below[:3]] in (
             ["0", "1", "2"],
             ["1", "2", "3"],
         )
-        return is_index or any(not any(_is_word(other.cells[at]) for other in below) for at in words)
+        return is_index or any(not any(_is_word(other.cells[index]) for other in below) for index in words)
 
     def _is_header_of_text(self, row: Row, recurring: list[bool]) -> bool:
         if recurring and 2 * sum(recurring) == len(recurring):
@@ -229,25 +187,25 @@ class _Columns:
             )
         return 2 * sum(recurring) <= len(recurring)
 
-    def _recurring(self, row: Row, others: list[Row]) -> list[bool]:
+    def _find_recurring(self, row: Row, others: list[Row]) -> list[bool]:
         """For each column of repeated labels, whether the row holds one of them."""
-        others = [other for other in others if other.cells != row.cells or not self._is_wordy(row)]
+        others = [other for other in others if other.cells != row.cells or not self._has_only_words(row)]
         found = []
-        for at in self.of_text:
-            counts = Counter(other.cells[at] for other in others if other.cells[at])
-            if row.cells[at] and (row.cells[at] in counts or 2 * len(counts) <= counts.total()):
-                found.append(row.cells[at] in counts)
+        for index in self.text_columns:
+            counts = Counter(other.cells[index] for other in others if other.cells[index])
+            if row.cells[index] and (row.cells[index] in counts or 2 * len(counts) <= counts.total()):
+                found.append(row.cells[index] in counts)
         return found
 
     def _has_values(self, row: Row) -> bool:
-        return any(is_value(row.cells[at]) for at in self.of_values)
+        return any(is_value(row.cells[index]) for index in self.value_columns)
 
-    def _words(self, row: Row) -> int:
-        return sum(_is_word(row.cells[at]) for at in self.of_values)
+    def _count_words(self, row: Row) -> int:
+        return sum(_is_word(row.cells[index]) for index in self.value_columns)
 
-    def _is_wordy(self, row: Row) -> bool:
-        """Has words, and no values, where the rows below have values."""
-        return not self._has_values(row) and self._words(row) > 0
+    def _has_only_words(self, row: Row) -> bool:
+        """Whether the row has words, and no values, where the rows below have values."""
+        return not self._has_values(row) and self._count_words(row) > 0
 
 
 def _is_word(cell: str) -> bool:
@@ -255,7 +213,7 @@ def _is_word(cell: str) -> bool:
 
 
 def _counts_up(row: Row) -> bool:
-    """Column numbers, years and wavelengths rise in even steps, which data hardly ever does."""
+    """Whether a row's numbers rise as column numbers, years and wavelengths do, and data hardly ever."""
     numbers = [float(cell) for cell in row.cells if re.fullmatch(r"\d{1,9}(\.\d+)?", cell)]
     steps = {round(after - before, 6) for before, after in pairwise(numbers)}
     if len(numbers) >= 12:

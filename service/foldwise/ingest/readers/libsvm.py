@@ -5,14 +5,14 @@ from io import BytesIO
 import pyarrow as pa
 from sklearn.datasets import load_svmlight_file
 
-from foldwise.ingest.source import Source
 from foldwise.ingest.table import Series, Table
+from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal, quote
 
 
-def read(source: Source) -> Table:
+def read(upload: Upload) -> Table:
     file = BytesIO()
-    file.writelines(line.encode(errors="replace") for line in source.lines())
+    file.writelines(line.encode(errors="replace") for line in upload.lines())
     file.seek(0)
     try:
         features, labels = load_svmlight_file(file, zero_based=True)
@@ -25,7 +25,7 @@ def read(source: Source) -> Table:
         ) from error
     # Most files count from 1. Either way, an index has the same name in every file.
     first = 0 if 0 in features.indices else 1
-    source.check_expansion(len(labels), features.shape[1] - first + 1)
+    upload.check_dense_size(len(labels), features.shape[1] - first + 1)
     columns = [
         Series(f"column_{index}", pa.chunked_array([values]), is_sparse=True)
         for index, values in enumerate(features.tocsc().toarray().T[first:], first)

@@ -6,27 +6,27 @@ import pyarrow as pa
 from foldwise.ingest.readers.matlab_variables import load_variables
 from foldwise.ingest.readers.own_process import load_in_own_process
 from foldwise.ingest.readers.rows import as_text
-from foldwise.ingest.source import Source
 from foldwise.ingest.table import Series, Table
+from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal, listing, quote
 
 _LABEL_NAMES = ("y", "label", "labels", "target", "targets", "class", "classes", "gnd")
 
 
-def read(source: Source) -> Table:
-    variables = load_in_own_process(load_variables, source, "MATLAB file")
+def read(upload: Upload) -> Table:
+    variables = load_in_own_process(load_variables, upload, "MATLAB file")
     matrix_name = _choose_matrix(variables)
     matrix = variables.pop(matrix_name)
     vectors = {name: vector for name, value in variables.items() if (vector := _as_vector(value)) is not None}
     lengths = {len(vector) for name, vector in vectors.items() if name.lower() in _LABEL_NAMES}
     lengths = lengths or set(map(len, vectors.values()))
     if matrix.shape[0] not in lengths and matrix.shape[1] in lengths:
-        source.notes.add(f"{quote(matrix_name)} was transposed, to have one row for each label.")
+        upload.notes.add(f"{quote(matrix_name)} was transposed, to have one row for each label.")
         matrix = matrix.T
-    source.check_shape(*matrix.shape)
+    upload.check_shape(*matrix.shape)
     vectors = {name: vector for name, vector in vectors.items() if len(vector) == matrix.shape[0]}
     if unused := [name for name in variables if name not in vectors]:
-        source.notes.add(
+        upload.notes.add(
             f"Left out {listing(unused)}: not a vector of numbers or characters, or a cell array of them, "
             f"with one value for each row of {quote(matrix_name)}."
         )

@@ -31,7 +31,7 @@ class Declaration:
 
 
 def read_declarations(types: list[str], flags: list[str], data: list[list[str]]) -> list[Declaration]:
-    """From the two lines below the names. Nothing if they are not Orange's."""
+    """The declarations in the two lines below the names, or none if those are not Orange's."""
     # A list of labels declares a discrete column, and key=value is a remark on a column.
     if not all(cell in _TYPES or " " in cell or not cell for cell in types):
         return []
@@ -39,7 +39,7 @@ def read_declarations(types: list[str], flags: list[str], data: list[list[str]])
     roles = [frozenset(_ROLES.get(word, word) for word in cell) for cell in words]
     if not set().union(*roles) <= set(_ROLES.values()):
         return []
-    fitting = sum(_is_type(cell, {row[at] for row in data}) for at, cell in enumerate(types))
+    fitting = sum(_is_type(cell, {row[index] for row in data}) for index, cell in enumerate(types))
     has_class = any(types) and any("class" in cell for cell in words)
     if 2 * fitting <= len(types) - types.count("") and not has_class:
         return []
@@ -50,7 +50,7 @@ def read_declarations(types: list[str], flags: list[str], data: list[list[str]])
 
 
 def _is_type(cell: str, below: set[str]) -> bool:
-    """Data may have the labels c, d and t too, but then they come again."""
+    """Whether a cell declares its column's type. Data may have the labels c, d and t too, but they recur."""
     if cell in _TYPES:
         return cell not in below
     return " " in cell and not below.isdisjoint(cell.split()) and cell not in below
@@ -81,7 +81,10 @@ def apply_header(table: Table, declarations: Sequence[Declaration], notes: Notes
 
 
 def _split_prefixes(table: Table) -> tuple[Table, list[Declaration]]:
-    """As in cD#outcome. A lone C#minor is a name: some prefix must give a role, or all names have one."""
+    """The table without prefixes such as that of cD#outcome, and what they declare.
+
+    A lone C#minor is a name: some prefix must give a role, or all names have one.
+    """
     found = [_PREFIXED.fullmatch(series.name or "") for series in table]
     if not (all(found) or any(not match["flags"].isupper() for match in found if match)):
         return table, []

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
-from foldwise.ingest.source import Source, refusing_damage
+from foldwise.ingest.upload import Upload, refuse_if_damaged
 from foldwise.refusal import Refusal
 
 _Loaded = TypeVar("_Loaded")
 
 
-def load_in_own_process(load: Callable[[Source], _Loaded], source: Source, kind: str) -> _Loaded:
-    """What `load` gives. Whatever it adds to the source's notes is lost."""
+def load_in_own_process(load: Callable[[Upload], _Loaded], upload: Upload, kind: str) -> _Loaded:
+    """The result of `load`. Whatever it adds to the upload's notes is lost."""
     # Unlike a pool's process, this one ends by itself if its parent is killed.
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
-    loader = context.Process(target=_send, args=(load, source, kind, sender))
+    loader = context.Process(target=_send, args=(load, upload, kind, sender))
     with receiver:
         with sender:
             loader.start()
@@ -30,9 +30,9 @@ def load_in_own_process(load: Callable[[Source], _Loaded], source: Source, kind:
     return outcome
 
 
-def _send(load: Callable[[Source], object], source: Source, kind: str, sender: Connection) -> None:
+def _send(load: Callable[[Upload], object], upload: Upload, kind: str, sender: Connection) -> None:
     try:
-        with refusing_damage(kind):
-            sender.send(load(source))
+        with refuse_if_damaged(kind):
+            sender.send(load(upload))
     except Refusal as refusal:
         sender.send(refusal)

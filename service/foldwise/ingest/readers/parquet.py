@@ -1,4 +1,4 @@
-"""Parquet."""
+"""Parquet, with what pandas and Arrow declare in its metadata."""
 
 import base64
 from dataclasses import replace
@@ -8,30 +8,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from foldwise.ingest.source import Source, refusing_damage
-from foldwise.ingest.table import IN_SECONDS, Series, Table
+from foldwise.ingest.notes import IN_SECONDS, TOO_LONG
+from foldwise.ingest.table import Series, Table
+from foldwise.ingest.upload import Upload, refuse_if_damaged
 
 _TICKS_IN_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def read(source: Source) -> Table:
-    with refusing_damage("Parquet file"):
-        footer = pq.read_metadata(source.path)
-        stored = _load(footer, source)
-        return _put_index_first(_convert_columns(stored, _find_categories(footer, stored), source), stored)
+def read(upload: Upload) -> Table:
+    with refuse_if_damaged("Parquet file"):
+        footer = pq.read_metadata(upload.path)
+        stored = _load(footer, upload)
+        return _put_index_first(_convert_columns(stored, _find_categories(footer, stored), upload), stored)
 
 
-def _load(footer: pq.FileMetaData, source: Source) -> pa.Table:
-    source.check_expansion(footer.num_rows, footer.num_columns)
-    source.check_bytes(sum(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups)))
+def _load(footer: pq.FileMetaData, upload: Upload) -> pa.Table:
+    upload.check_dense_size(footer.num_rows, footer.num_columns)
+    upload.check_bytes(sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups)))
     # In nanoseconds, the dates of Spark and Hive would wrap around outside the years 1677 to 2262.
-    with pq.ParquetFile(source.path, metadata=footer, coerce_int96_timestamp_unit="us") as file:
+    with pq.ParquetFile(upload.path, metadata=footer, coerce_int96_timestamp_unit="us") as file:
         batches, size = [], 0
         # Repeated text is stored once, so only reading it tells how large it is.
         for batch in file.iter_batches():
             batch.validate(full=True)
             size += batch.nbytes
-            source.check_bytes(size, "The table")
+            upload.check_bytes(size, "The table")
             batches.append(batch)
         return pa.Table.from_batches(batches, file.schema_arrow)
 
@@ -50,7 +51,7 @@ def _find_categories(footer: pq.FileMetaData, stored: pa.Table) -> set[str]:
     return names
 
 
-def _convert_columns(stored: pa.Table, categories: set[str], source: Source) -> Table:
+def _convert_columns(stored: pa.Table, categories: set[str], upload: Upload) -> Table:
     while any(pa.types.is_struct(kind) for kind in stored.schema.types):
         stored = stored.flatten()
     table = []
@@ -58,7 +59,7 @@ def _convert_columns(stored: pa.Table, categories: set[str], source: Source) -> 
         try:
             table.append(_convert(name, values, name in categories))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            source.notes.about(name, "dropped, because it holds lists or bytes.")
+            upload.notes.about(name, "dropped, because it holds lists or bytes.")
     return table
 
 
@@ -68,7 +69,7 @@ def _convert(name: str, values: pa.ChunkedArray, is_category: bool) -> Series:
         return Series(name, values)
     if pa.types.is_duration(kind) or pa.types.is_time(kind):
         ticks = values.cast(f"int{kind.bit_width}").cast(pa.float64(), safe=False)
-        return Series(name, pc.divide(ticks, _TICKS_IN_SECOND[kind.unit]), remark=IN_SECONDS)
+        return Series(name, pc.divide(ticks, _TICKS_IN_SECOND[kind.unit])).with_note(IN_SECONDS)
     if is_category or pa.types.is_dictionary(kind) or pa.types.is_boolean(kind):
         return Series(name, values.cast(pa.string()).dictionary_encode())
     if pa.types.is_floating(kind) or pa.types.is_signed_integer(kind):
@@ -87,8 +88,7 @@ def _convert_exact_numbers(name: str, values: pa.ChunkedArray) -> Series:
     if pa.types.is_decimal(values.type) and values.type.scale > 0:
         # The direct cast does not always give the nearest float.
         return Series(name, digits.cast(pa.float64()))
-    remark = "kept as text, because its integers are too long to be exact as numbers."
-    return Series(name, digits.dictionary_encode(), remark=remark)
+    return Series(name, digits.dictionary_encode()).with_note(TOO_LONG)
 
 
 def _put_index_first(table: Table, stored: pa.Table) -> Table:

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyreadstat import ReadstatError
 
-from foldwise.ingest.source import Source
 from foldwise.ingest.table import Series, Table, is_text
+from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal, listing
 
 # The library gives each cell as a Python object.
@@ -20,14 +20,14 @@ _TYPES = {"string": pa.string(), "float": pa.float32()}
 
 
 def load_table(
-    read_file: Callable[..., Any], apply_format: Callable[[Series, str], Series], source: Source
+    read_file: Callable[..., Any], apply_format: Callable[[Series, str], Series], upload: Upload
 ) -> Table:
     """The table that a reader of pyreadstat gives. Only a number's display format tells that it is a date."""
 
     def read(**options: object) -> Any:
         try:
             # The library knows only some date formats, and wraps a duration around at 24 hours.
-            return read_file(source.path, output_format="dict", disable_datetime_conversion=True, **options)
+            return read_file(upload.path, output_format="dict", disable_datetime_conversion=True, **options)
         except (ReadstatError, UnicodeError) as error:
             if isinstance(error, UnicodeError) or "encoding" in str(error) or "character set" in str(error):
                 raise Refusal(
@@ -36,9 +36,9 @@ def load_table(
             raise
 
     _, declared = read(metadataonly=True)
-    source.check_expansion(declared.number_rows or 0, declared.number_columns)
+    upload.check_dense_size(declared.number_rows or 0, declared.number_columns)
     table = []
-    for name, values in _read_columns(read, declared, source).items():
+    for name, values in _read_columns(read, declared, upload).items():
         series = Series(name, values)
         if not is_text(values):
             series = apply_format(series, declared.original_variable_types[name] or "")
@@ -49,20 +49,20 @@ def load_table(
     return table
 
 
-def _read_columns(read: Callable[..., Any], declared: Any, source: Source) -> dict[str, pa.ChunkedArray]:
+def _read_columns(read: Callable[..., Any], declared: Any, upload: Upload) -> dict[str, pa.ChunkedArray]:
     chunks: dict[str, list[pa.Array]] = {name: [] for name in declared.column_names}
-    step = max(1, _CELLS_IN_BATCH // max(1, len(chunks)))
+    batch_rows = max(1, _CELLS_IN_BATCH // max(1, len(chunks)))
     rows = size = 0
     while chunks:
-        batch, _ = read(row_offset=rows, row_limit=step)
+        batch, _ = read(row_offset=rows, row_limit=batch_rows)
         for name, column in chunks.items():
             column.append(_as_array(batch[name], declared.readstat_variable_types[name]))
             size += column[-1].nbytes
         rows += (height := len(column[-1]))
         # Some files do not say how many rows they have.
-        source.check_expansion(rows, len(chunks))
-        source.check_bytes(size, "The table")
-        if height < step or rows == declared.number_rows:
+        upload.check_dense_size(rows, len(chunks))
+        upload.check_bytes(size, "The table")
+        if height < batch_rows or rows == declared.number_rows:
             break
     return {name: pa.chunked_array(column) for name, column in chunks.items()}
 
@@ -88,21 +88,21 @@ def as_dates(series: Series, origin: datetime, seconds_in_unit: float) -> Series
 
 
 def _apply_labels(series: Series, labels: dict[Any, str], is_nominal: bool) -> Series:
-    """A category, if the labels name all of its values or the variable is declared nominal."""
+    """The series as a category, if the labels name all of its values or it is declared nominal."""
     codes = series.values.unique().drop_null()
     used = {code: labels[code] for code in codes.to_pylist() if labels.get(code)}
     if not used:
         return series
     if len(used) < len(codes) and not is_nominal and not is_text(series.values):
         named = listing(f"{code:.15g} = {label}" for code, label in sorted(used.items()))
-        return replace(
-            series, doubt=f"read as numbers, because only some of its values have labels: {named}."
+        return series.with_note(
+            f"read as numbers, because only some of its values have labels: {named}.", is_doubt=True
         )
-    spelled = codes.cast(pa.string()).to_pylist()
-    texts = [used.get(code, text) for code, text in zip(codes.to_pylist(), spelled, strict=True)]
+    code_texts = codes.cast(pa.string()).to_pylist()
+    texts = [used.get(code, text) for code, text in zip(codes.to_pylist(), code_texts, strict=True)]
     uses = Counter(texts)
     distinct = [
-        f"{text} ({code})" if uses[text] > 1 else text for text, code in zip(texts, spelled, strict=True)
+        f"{text} ({code})" if uses[text] > 1 else text for text, code in zip(texts, code_texts, strict=True)
     ]
     values = pa.chunked_array([distinct], pa.string()).take(pc.index_in(series.values, codes))
     return replace(series, values=values.dictionary_encode())

@@ -8,24 +8,24 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from foldwise.ingest.source import Source
-from foldwise.ingest.typing.numbers import unmistakable
+from foldwise.ingest.typing.numbers import format_unambiguously
+from foldwise.ingest.upload import Upload
 
 _CELLS_IN_BATCH = 500_000
 # Each batch costs a little for every column, which on a wide table must be spread over enough rows.
 _FEWEST_ROWS_IN_BATCH = 100
 
 
-def to_columns(rows: Iterable[Sequence[str | None]], width: int, source: Source) -> list[pa.ChunkedArray]:
-    """Every row has `width` cells. Only one batch of them is held as Python objects."""
-    source.check_shape(columns=width)
+def to_columns(rows: Iterable[Sequence[str | None]], width: int, upload: Upload) -> list[pa.ChunkedArray]:
+    """The columns of rows that each have `width` cells. Only one batch is held as Python objects."""
+    upload.check_shape(columns=width)
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     remaining, total = iter(rows), 0
-    step = max(_FEWEST_ROWS_IN_BATCH, _CELLS_IN_BATCH // width)
-    while cells := list(chain.from_iterable(islice(remaining, step))):
+    batch_rows = max(_FEWEST_ROWS_IN_BATCH, _CELLS_IN_BATCH // width)
+    while cells := list(chain.from_iterable(islice(remaining, batch_rows))):
         height = len(cells) // width
         total += height
-        source.check_shape(rows=total)
+        upload.check_shape(rows=total)
         by_column = pa.array(cells, pa.string()).take(np.arange(len(cells)).reshape(height, width).T.ravel())
         for position, column in enumerate(chunks):
             column.append(by_column.slice(position * height, height))
@@ -37,5 +37,5 @@ def as_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value or None
     if isinstance(value, float):
-        return None if math.isnan(value) else unmistakable(value)
+        return None if math.isnan(value) else format_unambiguously(value)
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value)

@@ -8,25 +8,25 @@ import pyarrow.compute as pc
 
 from foldwise.ingest.notes import Notes, counted
 from foldwise.ingest.readers.extra_rows import MOST_FOOTER_ROWS, is_total
-from foldwise.ingest.readers.layout import is_gap, is_value
-from foldwise.ingest.source import Source
+from foldwise.ingest.readers.sample import is_gap, is_value
 from foldwise.ingest.table import Table, count_rows, keep_rows
+from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal, listing
 
 _PROBED_COLUMNS = 3
 
 
-def join_stacked(table: Table, source: Source) -> Table:
+def join_stacked(table: Table, upload: Upload) -> Table:
     """The table without the headers, titles and totals that stand between its parts."""
     is_kept = np.ones(count_rows(table), bool)
-    if headers := _find_headers(table, source.options.as_written):
-        source.notes.add(f"Dropped {counted(len(headers), 'row')} repeating the header.")
+    if headers := _find_headers(table, upload.options.as_written):
+        upload.notes.add(f"Dropped {counted(len(headers), 'row')} repeating the header.")
         is_kept[headers] = False
-    if not source.options.as_written:
-        titles = {at: row for header in headers for at, row in _titles_above(header, table)}
+    if not upload.options.as_written:
+        titles = {index: row for header in headers for index, row in _find_titles_above(header, table)}
         titles |= _find_section_titles(table)
         is_kept[list(titles)] = False
-        note_titles([titles[at] for at in sorted(titles)], source.notes)
+        note_titles([titles[index] for index in sorted(titles)], upload.notes)
     return table if is_kept.all() else keep_rows(table, pa.array(is_kept))
 
 
@@ -55,30 +55,30 @@ def _find_headers(table: Table, as_written: bool) -> list[int]:
             return []
     header, found = tuple(names.to_pylist()), []
     columns = (fold(series.values.take(rows)).to_pylist() for series in named)
-    for at, row in zip(rows.tolist(), zip(*columns, strict=True), strict=True):
+    for index, row in zip(rows.tolist(), zip(*columns, strict=True), strict=True):
         if row == header:
-            found.append(at)
+            found.append(index)
         elif len(row) > 2 and set(row) == set(header) and not as_written:
             raise Refusal(
-                f"Row {at + 1} of the data is a header with the columns in another order: {listing(row)}. "
+                f"Row {index + 1} of the data is a header with the columns in another order: {listing(row)}. "
                 "Give each table in the file the same order. If the row is data, set as_written=true."
             )
     return found
 
 
-def _titles_above(header: int, table: Table) -> Iterator[tuple[int, list[str]]]:
+def _find_titles_above(header: int, table: Table) -> Iterator[tuple[int, list[str]]]:
     """The title of a stacked table, and the totals of the one above it."""
-    for at in range(header - 1, max(0, header - MOST_FOOTER_ROWS), -1):
-        row = _cells(table, at)
+    for index in range(header - 1, max(0, header - MOST_FOOTER_ROWS), -1):
+        row = _read_row(table, index)
         filled = list(filter(None, row))
         if not filled:
             continue
         is_lone_word = len(filled) == 1 and len(row) > 2 and not is_value(filled[0])
         # Any other thinly filled row is data with gaps, unless a blank row sets it apart.
-        is_set_apart = 2 * len(filled) <= len(row) and not any(_cells(table, at - 1))
+        is_set_apart = 2 * len(filled) <= len(row) and not any(_read_row(table, index - 1))
         if not (is_lone_word or is_set_apart or is_total(row)):
             return
-        yield at, row
+        yield index, row
 
 
 def _find_section_titles(table: Table) -> dict[int, list[str]]:
@@ -96,11 +96,11 @@ def _find_section_titles(table: Table) -> dict[int, list[str]]:
     # What has no data below it is a footer.
     end = np.flatnonzero(table[1].values.is_valid().to_numpy()).max(initial=0)
     return {
-        at: [text]
-        for at, text in zip(rows.tolist(), texts, strict=True)
-        if at < end and text[:1].isalpha() and not is_gap(text) and not is_value(text)
+        index: [text]
+        for index, text in zip(rows.tolist(), texts, strict=True)
+        if index < end and text[:1].isalpha() and not is_gap(text) and not is_value(text)
     }
 
 
-def _cells(table: Table, at: int) -> list[str]:
-    return [(series.values[at].as_py() or "").strip() for series in table]
+def _read_row(table: Table, index: int) -> list[str]:
+    return [(series.values[index].as_py() or "").strip() for series in table]

@@ -10,27 +10,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyreadstat
 
+from foldwise.ingest.notes import IN_SECONDS
 from foldwise.ingest.readers.own_process import load_in_own_process
 from foldwise.ingest.readers.readstat import as_dates, load_table
-from foldwise.ingest.source import Source
-from foldwise.ingest.table import IN_SECONDS, Series, Table
+from foldwise.ingest.table import Series, Table
+from foldwise.ingest.upload import Upload
 
 _ORIGIN = datetime(1960, 1, 1)
 _PERIODS_IN_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2}
-_CLOCK_ONLY = re.compile(r"%-?t[cC]([Hh]{2}|MM|mm|SS|ss|\.s+|[aA]\.?[mM]\.?|[:._])+")
+_TIME_ONLY = re.compile(r"%-?t[cC]([Hh]{2}|MM|mm|SS|ss|\.s+|[aA]\.?[mM]\.?|[:._])+")
 
 
-def read(source: Source) -> Table:
-    return load_in_own_process(_load, source, "Stata file")
+def read(upload: Upload) -> Table:
+    return load_in_own_process(_load, upload, "Stata file")
 
 
-def _load(source: Source) -> Table:
-    return load_table(partial(pyreadstat.read_dta, encoding=source.options.encoding), _apply_format, source)
+def _load(upload: Upload) -> Table:
+    return load_table(partial(pyreadstat.read_dta, encoding=upload.options.encoding), _apply_format, upload)
 
 
 def _apply_format(series: Series, format: str) -> Series:
-    if _CLOCK_ONLY.fullmatch(format):
-        return replace(series, values=pc.divide(series.values, 1000.0), remark=IN_SECONDS)
+    if _TIME_ONLY.fullmatch(format):
+        return replace(series, values=pc.divide(series.values, 1000.0)).with_note(IN_SECONDS)
     if re.match(r"%-?t[cC]", format):
         return as_dates(series, _ORIGIN, 0.001)
     if re.match(r"%-?t?d", format):

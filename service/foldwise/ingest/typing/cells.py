@@ -29,18 +29,18 @@ _ALWAYS_MISSING, _MISSING_AMONG_NUMBERS = pa.array(ALWAYS_MISSING), pa.array(MIS
 
 
 @dataclass(frozen=True)
-class Cells:
+class DistinctTexts:
     texts: pa.Array  # Null where missing.
     codes: pa.Array  # For each row, the position of its text.
 
     @classmethod
-    def of(cls, values: pa.ChunkedArray) -> "Cells":
-        cells = cls.of_labels(values)
+    def from_cells(cls, values: pa.ChunkedArray) -> "DistinctTexts":
+        cells = cls.from_labels(values)
         return cells._without(pc.is_in(cells.texts, _ALWAYS_MISSING))
 
     @classmethod
-    def of_labels(cls, values: pa.ChunkedArray) -> "Cells":
-        """For a format that marks its own gaps, where "?" is a label."""
+    def from_labels(cls, values: pa.ChunkedArray) -> "DistinctTexts":
+        """The texts of a format that marks its own gaps, so that "?" is a label."""
         encoded = values.combine_chunks().dictionary_encode()
         cells = cls(_clean(encoded.dictionary), encoded.indices)
         return cells._without(pc.equal(cells.texts, ""))
@@ -50,18 +50,18 @@ class Cells:
         """The start of each text in lower case, which is enough to tell a word by."""
         return pc.ascii_lower(pc.utf8_slice_codeunits(self.texts, 0, _START_LENGTH))
 
-    def without_gap_words(self) -> "Cells":
+    def without_gap_words(self) -> "DistinctTexts":
         return self._without(pc.is_in(self.starts, _MISSING_AMONG_NUMBERS))
 
-    def _without(self, is_gap: pa.Array) -> "Cells":
-        return Cells(pc.if_else(is_gap, None, self.texts), self.codes) if is_gap.true_count else self
+    def _without(self, is_gap: pa.Array) -> "DistinctTexts":
+        return DistinctTexts(pc.if_else(is_gap, None, self.texts), self.codes) if is_gap.true_count else self
 
     def count(self, chosen: pa.Array) -> int:
         """How many rows hold one of the chosen texts."""
         return chosen.take(self.codes).true_count
 
-    def spread(self, values: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
-        """From one value for each distinct text to one for each row."""
+    def expand(self, values: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+        """One value for each row, from one for each distinct text."""
         taken = values.take(self.codes)
         return taken if isinstance(taken, pa.ChunkedArray) else pa.chunked_array([taken])
 

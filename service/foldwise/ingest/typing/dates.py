@@ -9,9 +9,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foldwise.ingest.notes import AddNote
 from foldwise.refusal import Refusal, quote
 
-MOMENT = pa.timestamp("us")
+TIMESTAMP = pa.timestamp("us")
 
 _MONTH_NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTH_NAMES)})[a-z]*\.?"
@@ -22,37 +23,37 @@ _DAYS = (
     rf"\d\d?(?:\.|st|nd|rd|th)?[-/ ]?{_MONTH}[-/, ]*(?:\d{{4}}|\d\d)",
     rf"{_MONTH}[- ]\d\d?(?:st|nd|rd|th)?[-, ]+\d{{4}}",
 )
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
+_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
-DATE = rf"(?i)^(?:{_WEEKDAY})?(?P<day>{'|'.join(_DAYS)})(?:(?:t|,? +)(?P<clock>{_CLOCK}))?$"
+DATE = rf"(?i)^(?:{_WEEKDAY})?(?P<day>{'|'.join(_DAYS)})(?:(?:t|,? +)(?P<time>{_TIME}))?$"
 
-_CLOCK_PARTS = re.compile(r"(\d+):(\d+):?([\d.]*) ?([ap]m)? ?(?:([+-])(\d\d):?(\d*))?")
+_TIME_FIELDS = re.compile(r"(\d+):(\d+):?([\d.]*) ?([ap]m)? ?(?:([+-])(\d\d):?(\d*))?")
 
 
-def settle_dates(values: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    """The one form in which dates are kept: microseconds, in UTC if they had a zone."""
-    moments = values.cast(MOMENT, safe=False)
-    outside = pc.or_(pc.less(moments, datetime.min), pc.greater(moments, datetime.max))
+def normalize_dates(values: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    """The dates in the one form in which they are kept: microseconds, in UTC if they had a zone."""
+    timestamps = values.cast(TIMESTAMP, safe=False)
+    outside = pc.or_(pc.less(timestamps, datetime.min), pc.greater(timestamps, datetime.max))
     if pc.any(outside).as_py():
         raise Refusal(f"Column {quote(name)} holds a date outside the years 1 to 9999.")
-    return moments
+    return timestamps
 
 
 def look_like_dates(texts: pa.Array) -> pa.Array:
     return pc.match_substring_regex(texts, DATE)
 
 
-def read_dates(texts: pa.Array, name: str, day_first: bool | None, note: Callable[[str], None]) -> pa.Array:
-    """Null where a text is no date."""
+def read_dates(texts: pa.Array, name: str, day_first: bool | None, note: AddNote) -> pa.Array:
+    """The timestamps of the texts, with null where a text is no date."""
     with suppress(pa.ArrowInvalid):
-        texts.slice(0, 20).cast(MOMENT)
-        return texts.cast(MOMENT)
+        texts.slice(0, 20).cast(TIMESTAMP)
+        return texts.cast(TIMESTAMP)
     # Far fewer days and times of day are distinct than their combinations.
-    days, clocks = pc.extract_regex(pc.utf8_lower(texts), DATE).flatten()
+    days, times = pc.extract_regex(pc.utf8_lower(texts), DATE).flatten()
     if day_first is None:
         day_first = _is_day_first(days.unique().drop_null().to_pylist(), name, note)
-    midnights = _map_distinct(days, lambda day: _read_day(day, bool(day_first)), MOMENT)
-    return pc.add(midnights, _map_distinct(clocks, _read_clock, pa.duration("us")))
+    midnights = _map_distinct(days, lambda day: _read_day(day, bool(day_first)), TIMESTAMP)
+    return pc.add(midnights, _map_distinct(times, _read_time, pa.duration("us")))
 
 
 def _map_distinct(texts: pa.Array, read: Callable[[str], Any], kind: pa.DataType) -> pa.Array:
@@ -60,14 +61,14 @@ def _map_distinct(texts: pa.Array, read: Callable[[str], Any], kind: pa.DataType
     return pa.array([read(text) for text in encoded.dictionary.to_pylist()], kind).take(encoded.indices)
 
 
-def _is_day_first(days: list[str], name: str, note: Callable[[str], None]) -> bool:
+def _is_day_first(days: list[str], name: str, note: AddNote) -> bool:
     readings = [(day, _read_day(day, True), _read_day(day, False)) for day in days]
-    doubtful = [day for day, first, second in readings if first and second and first != second]
+    ambiguous = [day for day, first, second in readings if first and second and first != second]
     orders = {first is not None for _, first, second in readings if (first is None) != (second is None)}
-    if not orders and all("." in day for day in doubtful):
+    if not orders and all("." in day for day in ambiguous):
         return True
     if len(orders) != 1:
-        example = doubtful[0] if doubtful else days[0]
+        example = ambiguous[0] if ambiguous else days[0]
         raise Refusal(
             f"In column {quote(name)}, dates such as {quote(example)} may start with the day or the month. "
             "Say which, with day_first=true or day_first=false."
@@ -93,9 +94,9 @@ def _read_day(text: str, day_first: bool) -> datetime | None:
         return None
 
 
-def _read_clock(text: str) -> timedelta | None:
+def _read_time(text: str) -> timedelta | None:
     """The time since midnight in UTC."""
-    parts = _CLOCK_PARTS.match(text.replace(",", "."))
+    parts = _TIME_FIELDS.match(text.replace(",", "."))
     if parts is None:
         return timedelta()
     hours, minutes, seconds = (float(part or 0) for part in parts.group(1, 2, 3))

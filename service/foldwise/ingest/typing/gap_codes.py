@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.ingest.notes import AS_WRITTEN, counted
-from foldwise.ingest.source import Source
-from foldwise.ingest.typing.measurements import MOST_STEPS
-from foldwise.ingest.typing.numbers import settle_numbers
+from foldwise.ingest.typing.measurements import MOST_LEVELS
+from foldwise.ingest.typing.numbers import normalize_numbers
+from foldwise.ingest.upload import Upload
 from foldwise.refusal import quote
 
 _NINES = re.compile(r"-?99+(\.9+)?")
@@ -20,14 +20,14 @@ _FAR = 2
 _MOST_ZEROS = 0.2
 
 
-def settle_gap_codes(name: str, values: pa.ChunkedArray, source: Source) -> pa.ChunkedArray:
-    """Makes gaps of a plain code, and raises a doubt about a likely one."""
+def replace_gap_codes(name: str, values: pa.ChunkedArray, upload: Upload) -> pa.ChunkedArray:
+    """The values with a gap in place of each certain code. A likely code only raises a doubt."""
     low, high = pc.min_max(values).as_py().values()
     # Flags, of which a table may have thousands, need no closer look.
     if low is None or (low >= -1 and high <= 1 and pa.types.is_integer(values.type)):
         return values
     for code in low, high:
-        is_nines = _NINES.fullmatch(_spell(code))
+        is_nines = _NINES.fullmatch(_format_code(code))
         if low == high or not (is_nines or (code == low and code in _SMALL_CODES)):
             continue
         present = values.drop_null().to_numpy()
@@ -38,27 +38,28 @@ def settle_gap_codes(name: str, values: pa.ChunkedArray, source: Source) -> pa.C
             is_apart
             and code < 0
             and is_nines
-            and not source.options.as_written
+            and not upload.options.as_written
             and not _may_be_classes(others)
         ):
-            source.notes.about(
-                name, f"{_spell(code)} was read as missing, in {counted(count, 'cell')}. {AS_WRITTEN}"
+            upload.notes.about(
+                name, f"{_format_code(code)} was read as missing, in {counted(count, 'cell')}. {AS_WRITTEN}"
             )
             # A column may have a code for each reason of a gap.
-            return settle_gap_codes(
-                name, settle_numbers(pc.if_else(pc.equal(values, code), None, values)), source
+            return replace_gap_codes(
+                name, normalize_numbers(pc.if_else(pc.equal(values, code), None, values)), upload
             )
         if is_apart:
-            source.notes.doubt(
+            upload.notes.about(
                 name,
-                f"{_spell(code)} stands in {counted(count, 'cell')}, apart from the other values "
+                f"{_format_code(code)} stands in {counted(count, 'cell')}, apart from the other values "
                 f"({others.min():g} to {others.max():g}). If it means a gap, give the dataset "
-                f'"missing_values": {{{quote(name)}: [{_spell(code)}]}} in the spec.',
+                f'"missing_values": {{{quote(name)}: [{_format_code(code)}]}} in the spec.',
+                is_doubt=True,
             )
     return values
 
 
-def _spell(code: float) -> str:
+def _format_code(code: float) -> str:
     return str(code).removesuffix(".0")
 
 
@@ -69,11 +70,11 @@ def _stands_apart(code: float, count: int, others: np.ndarray) -> bool:
         # As with blood pressure: the rest keep well away from zero, and close to their mean.
         if count < 2 or share > _MOST_ZEROS or low < others.mean() / 5:
             return False
-        return bool(others.std() < 0.4 * others.mean()) and len(np.unique(others)) > MOST_STEPS
+        return bool(others.std() < 0.4 * others.mean()) and len(np.unique(others)) > MOST_LEVELS
     if code == -1:
         # Where it is rarer than 0, it is the tail of the values.
         is_spike = count > max(2, int(np.count_nonzero(others == 0)))
-        return is_spike and share <= 0.5 and low >= 0 and len(np.unique(others)) > MOST_STEPS
+        return is_spike and share <= 0.5 and low >= 0 and len(np.unique(others)) > MOST_LEVELS
     is_far = low < high and max(low - code, code - high) > _FAR * (high - low)
     if code > 0:
         return is_far and share <= 0.5
@@ -81,7 +82,10 @@ def _stands_apart(code: float, count: int, others: np.ndarray) -> bool:
 
 
 def _may_be_classes(others: np.ndarray) -> bool:
-    """A few integers, or all from 0 or 1 up. The target is chosen later, and must not have lost a class."""
+    """Whether they are a few integers, or all integers from 0 or 1 up.
+
+    The target is chosen later, and must not have lost a class.
+    """
     distinct = np.unique(others)
     is_enumeration = distinct[0] in (0, 1) and float(distinct[-1]) - float(distinct[0]) == len(distinct) - 1
-    return bool(np.all(distinct % 1 == 0)) and (len(distinct) <= MOST_STEPS or is_enumeration)
+    return bool(np.all(distinct % 1 == 0)) and (len(distinct) <= MOST_LEVELS or is_enumeration)

@@ -3,11 +3,11 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.ingest.notes import AS_WRITTEN, Note
+from foldwise.ingest.notes import AS_WRITTEN, AddNote
 from foldwise.refusal import listing, quote
 
 # Up to so many integers may be the steps of a scale, or classes.
-MOST_STEPS = 10
+MOST_LEVELS = 10
 
 _PROBED_TEXTS = 200
 _LIMIT = r"^(?:[<>]=?|[≤≥＜＞]) ?"
@@ -17,7 +17,7 @@ _NUMBER = r"[-+−]?[\d.,]*\d"
 _WITH_UNIT = r"^(?P<number>[-+]?(?:[1-9][\d.,]*|0|0?[.,]\d+))(?P<space> ?)(?P<unit>[\pL°][\pL°/]{0,11}[23]?)$"
 
 
-def without_qualifiers(texts: pa.Array, note: Note) -> pa.Array:
+def strip_qualifiers(texts: pa.Array, note: AddNote) -> pa.Array:
     """Reads <0.6 as 0.6 and "about 0.7" as 0.7. On a scale such as 0, 1, 2, >2 the sign is part of a label."""
     for qualifier, reading in (
         (_ABOUT, "estimates were read as their number"),
@@ -33,7 +33,7 @@ def without_qualifiers(texts: pa.Array, note: Note) -> pa.Array:
     return texts
 
 
-def without_unit(texts: pa.Array, note: Note) -> pa.Array:
+def strip_unit(texts: pa.Array, note: AddNote) -> pa.Array:
     """Takes off a unit that every number has. Among a few integers, as in 2D and 3D, it needs a space."""
     if not find_units(texts):
         return texts
@@ -62,4 +62,4 @@ def are_quantities(texts: pa.Array) -> bool:
 
 def _are_measured(numbers: pa.Array) -> bool:
     has_fractions = pc.match_substring_regex(numbers, r"[.,]\d*[1-9]").true_count
-    return bool(has_fractions or len(numbers.unique()) > MOST_STEPS)
+    return bool(has_fractions or len(numbers.unique()) > MOST_LEVELS)

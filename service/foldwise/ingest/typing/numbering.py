@@ -6,20 +6,20 @@ from collections import defaultdict
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.ingest.notes import AS_WRITTEN, Note
+from foldwise.ingest.identifiers import NAME_WORD
+from foldwise.ingest.notes import AS_WRITTEN, AddNote
 from foldwise.refusal import listing
 
 _ID_WORDS = {"id", "ids", "code", "no", "nr", "version", "section", "item"}
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ID = r"^\d{1,9}(\.\d{1,3})?$"
 _COUNTED = r"^\d{1,9}\.[1-9]\d{0,2}$"
 _PROBED_CELLS = 20
 
 
-def is_numbering(name: str, texts: pa.ChunkedArray, note: Note) -> bool:
+def is_numbering(name: str, texts: pa.ChunkedArray, note: AddNote) -> bool:
     """Whether numbers would join two ids. The name must say so, or the parts after the point count up."""
     # The last word tells item_no from item_weight, and "NO" is a gas.
-    last_word = "".join(_WORD.findall(name)[-1:])
+    last_word = "".join(NAME_WORD.findall(name)[-1:])
     is_named = last_word.lower() in _ID_WORDS and last_word != "NO"
     pattern = _ID if is_named else _COUNTED
     if not all(re.match(pattern, text) for text in texts[:_PROBED_CELLS].to_pylist() if text):
@@ -28,21 +28,21 @@ def is_numbering(name: str, texts: pa.ChunkedArray, note: Note) -> bool:
     if pc.match_substring_regex(distinct, pattern).false_count:
         return False
     labels = distinct.to_pylist()
-    if not (twins := _find_twins(labels)):
+    if not (collision := _find_collision(labels)):
         return False
     if is_named or _counts_up(labels):
-        note(f"read as a category, to keep ids such as {listing(twins)} apart. {AS_WRITTEN}")
+        note(f"read as a category, to keep ids such as {listing(collision)} apart. {AS_WRITTEN}")
         return True
     if len(labels) == len(texts):
         note(
-            f"{listing(twins)} were read as one number. "
+            f"{listing(collision)} were read as one number. "
             'If they are two ids, end the name of the column with "id" and upload the file again.',
             is_doubt=True,
         )
     return False
 
 
-def _find_twins(labels: list[str]) -> list[str]:
+def _find_collision(labels: list[str]) -> list[str]:
     first_seen: dict[float, str] = {}
     for label in labels:
         # 1 and 1.0 are one id, as two programs write it.

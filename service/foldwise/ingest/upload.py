@@ -1,4 +1,4 @@
-"""The file being read, with the options, limits and notes of that reading."""
+"""An uploaded file as it is being read, with the options, limits and notes of that reading."""
 
 import codecs
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _BYTES_IN_CELL = 8
 
 
 @dataclass(frozen=True)
-class Source:
+class Upload:
     path: Path
     scratch: Path
     options: ReadOptions
@@ -32,7 +32,7 @@ class Source:
 
     @cached_property
     def head(self) -> bytes:
-        return next(blocks(self.path), b"")
+        return next(read_blocks(self.path), b"")
 
     @cached_property
     def encoding(self) -> str | None:
@@ -88,22 +88,22 @@ class Source:
                     f"Upload a part of it, or raise FOLDWISE_MAX_{noun.upper()}. {hint}".strip()
                 )
 
-    def check_expansion(self, rows: int, columns: int) -> None:
-        """For sparse and compressed formats, where a small file can stand for a huge table."""
+    def check_dense_size(self, rows: int, columns: int) -> None:
+        """Refuses a table that is too large in full. A small sparse or compressed file can hold one."""
         self.check_shape(rows, columns)
         what = f"A table of {rows:,} rows and {columns:,} columns, at {_BYTES_IN_CELL} bytes a cell,"
         self.check_bytes(rows * columns * _BYTES_IN_CELL, what)
 
 
-def blocks(path: Path) -> Iterator[bytes]:
+def read_blocks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         while block := file.read(BLOCK_BYTES):
             yield block
 
 
 @contextmanager
-def refusing_damage(kind: str) -> Iterator[None]:
-    """Around a library's reader: each has its own many ways to fail on a damaged file."""
+def refuse_if_damaged(kind: str) -> Iterator[None]:
+    """Turns any error of a library's reader into a refusal, since each fails in many ways of its own."""
     try:
         yield
     except (Refusal, GeneratorExit, KeyboardInterrupt, SystemExit):
