@@ -44,7 +44,7 @@ def table_for(dataset, models):
         group["column"] if isinstance(group, dict) else group: lambda row: f"{row % 25}_{row % 2}",
         dataset.get("order_by"): lambda row: row,
         **dict.fromkeys(dataset.get("segments", []), lambda row: "abc"[row % 3]),
-        **{it.get("score_column"): lambda row: row / 100 for it in models if isinstance(it, dict)},
+        **{model.get("score_column"): lambda row: row / 100 for model in models if isinstance(model, dict)},
     }
     return pd.DataFrame({name: map(make, range(100)) for name, make in makers.items() if name})
 
@@ -60,10 +60,12 @@ def with_uploads(api, spec):
     return spec
 
 
-@pytest.mark.parametrize("page", [it for it in PAGES if blocks(it, "json", "text")], ids=lambda it: it.stem)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "json", "text")], ids=lambda page: page.stem
+)
 def test_json_parses_and_every_spec_plans(api, page):
     texts = blocks(page, "json") + [text for text in blocks(page, "text") if text.startswith('{"datasets"')]
-    for spec in (it for it in map(json.loads, texts) if "datasets" in it):
+    for spec in (parsed for parsed in map(json.loads, texts) if "datasets" in parsed):
         assert api.plan(with_uploads(api, spec))["fits"] > 0
 
 
@@ -77,19 +79,25 @@ def test_every_command_and_make_target_exists():
         command = main
         while isinstance(command, click.Group):
             command = command.commands[words.pop(0)]
-        assert {it for it in words if it.startswith("--")} <= {
-            name for it in command.params for name in it.opts
+        assert {word for word in words if word.startswith("--")} <= {
+            name for param in command.params for name in param.opts
         }
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda it: it.stem)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
         target = page.parent / file if file else page
         assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in {re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings}, file
+            anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+            assert anchor in anchors, file
+
+
+def test_the_readme_lists_every_page():
+    manual = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    assert {ROOT / file for file in re.findall(r"\]\((.*?)\)", manual)} >= set(PAGES) - {ROOT / "README.md"}
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +120,7 @@ def run_example(embedded, data, tmp_path_factory):
     }
 
     def run(page, language):
-        if missing := [it for it in (INTERPRETERS[language][0], "curl", "jq") if not shutil.which(it)]:
+        if missing := [tool for tool in (INTERPRETERS[language][0], "curl", "jq") if not shutil.which(tool)]:
             pytest.skip(f"{' and '.join(missing)} not installed")
         # The service that `make run` would start is there.
         code = re.sub(r"^make .*", "", "".join(blocks(page, language)), flags=re.MULTILINE)
@@ -129,12 +137,12 @@ def run_example(embedded, data, tmp_path_factory):
 @pytest.mark.parametrize(
     ("page", "language"),
     [
-        (it, language)
-        for it in PAGES
+        (page, language)
+        for page in PAGES
         for language in INTERPRETERS
-        if blocks(it, language) and it.stem not in ONLY_PARSED
+        if blocks(page, language) and page.stem not in ONLY_PARSED
     ],
-    ids=lambda it: getattr(it, "stem", it),
+    ids=lambda value: getattr(value, "stem", value),
 )
 def test_an_example_runs_and_prints_what_its_page_shows(run_example, page, language):
     printed = run_example(page, language)
