@@ -46,9 +46,7 @@ def _parse_pairs(_context: click.Context, option: click.Parameter, given: tuple[
     return pairs
 
 
-def _parse_named_files(
-    context: click.Context, option: click.Parameter, given: tuple[str, ...]
-) -> dict[str, Path]:
+def _parse_files(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Path]:
     files = _parse_pairs(context, option, given)
     return {name: existing_file(Path(file).expanduser(), option, context) for name, file in files.items()}
 
@@ -78,7 +76,7 @@ def _check_folder_is_new(context: click.Context, option: click.Parameter, folder
     "--data",
     metavar="NAME=FILE",
     multiple=True,
-    callback=_parse_named_files,
+    callback=_parse_files,
     help="Upload FILE as the spec's dataset NAME. May be repeated.",
 )
 @click.option(

@@ -17,15 +17,13 @@ import click
 from foldwise.loading import loading
 from foldwise.scratch import scratch_folder
 
-_DEPLOYMENT_VARIABLES = ("FOLDWISE_DATABASE_URL", "FOLDWISE_BROKER_URL")
+_SERVER_URLS = ("FOLDWISE_DATABASE_URL", "FOLDWISE_BROKER_URL")
 
 
 @contextmanager
 def own_service() -> Iterator[str]:
     """Start a service in a temporary folder, and give its URL."""
-    inherited = {
-        name: value for name, value in os.environ.items() if name.upper() not in _DEPLOYMENT_VARIABLES
-    }
+    inherited = {name: value for name, value in os.environ.items() if name.upper() not in _SERVER_URLS}
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         env={"FOLDWISE_LOG_LEVEL": "error"} | inherited,

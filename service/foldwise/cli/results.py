@@ -45,19 +45,15 @@ def _leaderboard(dataset: str, split: str, rows: list[Item], metric: str) -> Ite
     table.align["model"] = "l"
     for row in sorted(rows, key=lambda row: row["rank"] or len(rows) + 1):
         main, *others = ((row["test"] or {}).get(name, {}) for name in (metric, *beside))
-        value = _format_number(main["value"]) if main else row["status"]
-        interval = (
-            ""
-            if main.get("low") is None
-            else f"{_format_number(main['low'])} to {_format_number(main['high'])}"
-        )
+        value = _number(main["value"]) if main else row["status"]
+        interval = "" if main.get("low") is None else f"{_number(main['low'])} to {_number(main['high'])}"
         table.add_row(
             [
                 row["rank"] or "",
                 printable(row["model"]),
                 value,
                 interval,
-                *(_format_number(score.get("value")) for score in others),
+                *(_number(score.get("value")) for score in others),
             ]
         )
     yield printable(f"{dataset}, {split}")
@@ -79,7 +75,7 @@ def _requirement(row: Item) -> str:
     bounds = " and ".join(
         f"{words} {row[bound]:g}" for bound, words in _BOUNDS.items() if row.get(bound) is not None
     )
-    observed = "has no value" if row["observed"] is None else f"is {_format_number(row['observed'])}"
+    observed = "has no value" if row["observed"] is None else f"is {_number(row['observed'])}"
     return (
         f"{'met' if row['passed'] else 'NOT MET'}: {row['model']} on {row['dataset']}, {row['split']}: "
         f"{row['metric']} ({row['on']}) {observed}, and must be {bounds}. {row['reason'] or ''}"
@@ -91,7 +87,7 @@ def _blocking(findings: Sequence[Item], spec: Item) -> Iterator[str]:
         yield f"NOT MET: the critical finding {code} stands. Mend its cause, or add it to the spec's `accept`."
 
 
-def _format_number(value: float | None) -> str:
+def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.4f}"
 
 

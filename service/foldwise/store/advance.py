@@ -50,12 +50,9 @@ def start(connection: Connection, experiment: int) -> None:
     ).all()
     scheduler.add(connection, experiment)
     if queued:
-        leaderboards = groupby(queued, key=lambda cell: (cell.dataset, cell.split))
-        new = [
-            unit
-            for _, of_leaderboard in leaderboards
-            for unit in new_units.for_leaderboard(connection, list(of_leaderboard))
-        ]
+        new = []
+        for _, leaderboard in groupby(queued, key=lambda cell: (cell.dataset, cell.split)):
+            new += new_units.for_leaderboard(connection, list(leaderboard))
         new_units.add(connection, experiment, new)
     elif analyses.copy_existing(connection, experiment):
         _diagnose_or_finish(connection, experiment)
@@ -93,15 +90,12 @@ def record(connection: Connection, unit: Unit, results: Results) -> None:
         return
     states = {row.number: row for row in connection.execute(_STATES, {"cells": unit.cells})}
     wanted = {number for number, cell in states.items() if cell.status in ACTIVE}
-    rows = {
-        table: [row for row in table_rows if row["cell"] in wanted]
-        for table, table_rows in results.rows.items()
-    }
+    rows = {table: [row for row in made if row["cell"] in wanted] for table, made in results.rows.items()}
     if unit.kind == UnitKind.REFIT:
         _clear_searches(connection, rows.get("candidates", []))
-    for table, table_rows in rows.items():
-        if table_rows:
-            connection.execute(insert(metadata.tables[table]), table_rows)
+    for table, made in rows.items():
+        if made:
+            connection.execute(insert(metadata.tables[table]), made)
     new_folds = Counter(row["cell"] for table in ("folds", "pieces") for row in rows.get(table, []))
     new_fits = {cell: fits for cell, fits in results.fits.items() if cell in wanted}
     failures = {cell: error for cell, error in results.failures.items() if cell in wanted}
@@ -153,11 +147,9 @@ def _add_progress(
             [{"cell": cell, "new_folds": folds[cell], "new_fits": count} for cell, count in fits.items()],
         )
     # A failed cell's remaining fits will never run, so progress counts them as done.
-    accounted = fits | {number: cell.fits - cell.fits_done for number, cell in failed.items()}
-    if accounted:
-        connection.execute(
-            _ADD_TO_EXPERIMENT, {"experiment": experiment, "new_fits": sum(accounted.values())}
-        )
+    done = fits | {number: cell.fits - cell.fits_done for number, cell in failed.items()}
+    if done:
+        connection.execute(_ADD_TO_EXPERIMENT, {"experiment": experiment, "new_fits": sum(done.values())})
 
 
 def _end_cells(
@@ -190,11 +182,8 @@ def _record_analysis(connection: Connection, experiment: int, results: Results) 
         analyses.save(connection, experiment, results.analysis)
         _diagnose_or_finish(connection, experiment)
     elif results.failures:
-        waiting = [
-            diagnostic.cell
-            for diagnostic in diagnostics.list_all(connection, experiment)
-            if diagnostic.status in ACTIVE
-        ]
+        asked = diagnostics.list_all(connection, experiment)
+        waiting = [diagnostic.cell for diagnostic in asked if diagnostic.status in ACTIVE]
         _end_cells(connection, {}, dict.fromkeys(waiting, "The analysis before it failed."))
         _finish(connection, experiment, results.failures.get(NO_CELL))
 

@@ -21,7 +21,7 @@ from foldwise.store.work import Analysis
 
 _OWN = bindparam("own", type_=experiments.c.number.type)
 _OUTCOME = ("conclusion", "main_split", "passed", "is_whole")
-_SET_OUTCOME = update(experiments).where(experiments.c.number == _OWN)
+_UPDATE = update(experiments).where(experiments.c.number == _OWN)
 _EQUAL_EXPERIMENT = (
     select(experiments.c.number, *experiments.c[_OUTCOME])
     .where(
@@ -60,9 +60,7 @@ def save(connection: Connection, experiment: int, analysis: Analysis) -> None:
 
 
 def _set_outcome(connection: Connection, experiment: int, outcome: Analysis | AnyRow) -> None:
-    connection.execute(
-        _SET_OUTCOME, {"own": experiment} | {name: getattr(outcome, name) for name in _OUTCOME}
-    )
+    connection.execute(_UPDATE, {"own": experiment} | {name: getattr(outcome, name) for name in _OUTCOME})
 
 
 def copy_existing(connection: Connection, experiment: int) -> bool:
@@ -80,7 +78,7 @@ def remove(connection: Connection, experiment: int) -> None:
     for table in _TABLES:
         connection.execute(delete(table).where(*_belongs_to_analysis(table, "own")), {"own": experiment})
     connection.execute(delete(renderings).where(renderings.c.experiment == experiment))
-    connection.execute(_SET_OUTCOME, {"own": experiment, **dict.fromkeys(_OUTCOME), "is_whole": False})
+    connection.execute(_UPDATE, {"own": experiment, **dict.fromkeys(_OUTCOME), "is_whole": False})
 
 
 def find_comparisons(connection: Connection, experiment: int, position: int) -> AnyRow | None:

@@ -44,9 +44,7 @@ _NEXT = (
     .select_from(units.join(experiments))
     .where(units.c.number == scheduler.NEXT_UNIT)
 )
-_CELL_STATES = select(cells.c.number, cells.c.status).where(
-    cells.c.number.in_(bindparam("cells", expanding=True))
-)
+_STATES = select(cells.c.number, cells.c.status).where(cells.c.number.in_(bindparam("cells", expanding=True)))
 _FOLDS_DONE = select(folds.c.cell, folds.c.position).where(
     folds.c.cell.in_(bindparam("cells", expanding=True)),
     folds.c.position.between(bindparam("first"), bindparam("last")),
@@ -61,9 +59,7 @@ _UNLEASED = {"worker": None, "pid": None}
 def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
     """Lease the first steps of the unit that the scheduler picks, or give None if no unit waits."""
     while row := connection.execute(_NEXT, {"claimant": worker}).first():
-        wanted = [
-            cell for cell in connection.execute(_CELL_STATES, {"cells": row.cells}) if cell.status in ACTIVE
-        ]
+        wanted = [cell for cell in connection.execute(_STATES, {"cells": row.cells}) if cell.status in ACTIVE]
         if not wanted and row.cells != [NO_CELL]:
             connection.execute(_DELETE, {"unit": row.number})
             continue
@@ -153,7 +149,7 @@ def held(connection: Connection, number: int, attempt: int) -> Unit | None:
 
 
 def is_active(connection: Connection, cell: int) -> bool:
-    found = connection.execute(_CELL_STATES, {"cells": [cell]}).first()
+    found = connection.execute(_STATES, {"cells": [cell]}).first()
     return cell == NO_CELL or (found is not None and found.status in ACTIVE)
 
 

@@ -103,9 +103,7 @@ def _analysis_key(planned: PlannedExperiment) -> str:
     return hashlib.sha256("".join([relevant, *(cell.key for cell in planned.cells)]).encode()).hexdigest()
 
 
-def _find_or_add_cells(
-    connection: Connection, planned: Sequence[PlannedCell], reusable: Reusable
-) -> list[int]:
+def _ensure_cells(connection: Connection, planned: Sequence[PlannedCell], reusable: Reusable) -> list[int]:
     """The number of each planned cell: that of a reusable one, or of one that is inserted now."""
     found = [reusable.with_metrics(cell) for cell in planned]
     new = [
@@ -125,7 +123,7 @@ def _find_or_add_cells(
 def _link_diagnoses(
     connection: Connection, number: int, planned: Sequence[PlannedDiagnostic], reusable: Reusable
 ) -> None:
-    numbers = _find_or_add_cells(connection, [diagnosis.cell for diagnosis in planned], reusable)
+    numbers = _ensure_cells(connection, [diagnosis.cell for diagnosis in planned], reusable)
     connection.execute(
         insert(diagnostics),
         [
@@ -137,7 +135,7 @@ def _link_diagnoses(
 
 
 def _link_cells(connection: Connection, number: int, planned: PlannedExperiment, reusable: Reusable) -> None:
-    numbers = _find_or_add_cells(connection, planned.cells, reusable)
+    numbers = _ensure_cells(connection, planned.cells, reusable)
     connection.execute(
         insert(links),
         [
