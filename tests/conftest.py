@@ -1,9 +1,12 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from foldwise_worker.in_process import InProcess
 from tests.harness.examples import example
+from tests.harness.local import LocalClient
 from tests.harness.servers import missing_servers
 from tests.harness.stacks import Embedded, Team
 
@@ -64,6 +67,13 @@ def team(tmp_path_factory, team_servers):
 @pytest.fixture(scope="session")
 def api(embedded):
     return embedded.client
+
+
+@pytest.fixture(scope="session")
+def local(tmp_path_factory):
+    """Foldwise inside the test's own process. Tests of numbers use it; tests of HTTP and queues use `api`."""
+    with closing(InProcess(tmp_path_factory.mktemp("local"))) as foldwise:
+        yield LocalClient(foldwise)
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,9 @@ class BarePython:
         site = Path(sysconfig.get_path("purelib", vars={"base": folder}))
         for path in {path for name in libraries for path in _top_level(name)}:
             (site / path.name).symlink_to(path)
-        assert self.run("-c", "import importlib.util as it; print(it.find_spec('foldwise'))") == "None\n"
+        assert (
+            self.run("-c", "import importlib.util; print(importlib.util.find_spec('foldwise'))") == "None\n"
+        )
 
     def run(self, *arguments):
         command = [self.folder / "bin" / "python", "-I", *arguments]
@@ -40,11 +42,11 @@ class BarePython:
 
 def scores_of_script(experiment, python):
     """Does as the script's first lines say. Gives what it printed and what was served, as lines."""
-    script = experiment.client.get(f"{experiment.url}/reproduce.py").raise_for_status().text
+    script = experiment.script()
     (python.folder / "reproduce.py").write_text(script)
     _, *arguments = script.splitlines()[2].split()
     for name in arguments[1:]:
-        (python.folder / name).write_bytes(experiment.client.get(f"/v1/datasets/{name}").content)
+        (python.folder / name).write_bytes(experiment.client.parquet(name.removesuffix(".parquet")))
     printed = [
         line.partition(": ")[0] if "\tfailed: " in line else line
         for line in python.run(*arguments).splitlines()

@@ -20,6 +20,15 @@ def checked(response, status=200):
     return response.json()
 
 
+def as_bytes(content):
+    """The file for a path, text, bytes or a DataFrame."""
+    if hasattr(content, "to_csv"):
+        content = content.to_csv(index=False)
+    elif hasattr(content, "read_bytes"):
+        content = content.read_bytes()
+    return content.encode() if isinstance(content, str) else content
+
+
 class Client(httpx.Client):
     def __init__(self, url):
         super().__init__(base_url=url, timeout=120, trust_env=False)
@@ -31,12 +40,14 @@ class Client(httpx.Client):
             return False
 
     def upload(self, content, name="data", **options):
-        """Takes a path, text, bytes or a DataFrame."""
-        if hasattr(content, "to_csv"):
-            content = content.to_csv(index=False)
-        elif hasattr(content, "read_bytes"):
-            content = content.read_bytes()
-        return checked(self.post("/v1/datasets", content=content, params={"name": name, **options}), 201)
+        params = {"name": name, **options}
+        return checked(self.post("/v1/datasets", content=as_bytes(content), params=params), 201)
+
+    def rows(self, dataset_id):
+        return self.all_items(f"/v1/datasets/{dataset_id}/rows", limit=10_000)
+
+    def parquet(self, dataset_id):
+        return self.get(f"/v1/datasets/{dataset_id}.parquet").raise_for_status().content
 
     def submit(self, spec, wait=0):
         """`reuse` is off unless the spec says otherwise, so that every compared run is a real one."""
@@ -66,14 +77,32 @@ class Client(httpx.Client):
         return items
 
 
-class Experiment:
+class Results:
+    """What tests read of an experiment, wherever it ran. A subclass has `state` and `table`."""
+
+    def __getitem__(self, field):
+        return self.state[field]
+
+    def summary(self, **filters):
+        """By model, so filter down to one dataset and split."""
+        return {row["model"]: row for row in self.table("summary", **filters)}
+
+    def numbers(self):
+        """Every result that must not depend on workers, stacks or faults."""
+        varying = ("fit_seconds", "predict_seconds", "reused")
+        return {
+            name: [
+                {key: value for key, value in row.items() if key not in varying} for row in self.table(name)
+            ]
+            for name in ("summary", "folds", "predictions", "classes", "candidates")
+        }
+
+
+class Experiment(Results):
     def __init__(self, client, state):
         self.client = client
         self.state = state
         self.url = f"/v1/experiments/{state['id']}"
-
-    def __getitem__(self, field):
-        return self.state[field]
 
     def refresh(self, wait=0):
         self.state = checked(self.client.get(self.url, headers={"Prefer": f"wait={wait}"}))
@@ -89,16 +118,12 @@ class Experiment:
     def table(self, name, **filters):
         return self.client.all_items(f"{self.url}/{name}", **{"limit": 10_000, **filters})
 
-    def summary(self, **filters):
-        """By model, so filter down to one dataset and split."""
-        return {row["model"]: row for row in self.table("summary", **filters)}
+    def report(self):
+        return self.client.get(f"{self.url}/report.html").raise_for_status().text
 
-    def numbers(self):
-        """Every result that must not depend on workers, stacks or faults."""
-        varying = ("fit_seconds", "predict_seconds", "reused")
-        return {
-            name: [
-                {key: value for key, value in row.items() if key not in varying} for row in self.table(name)
-            ]
-            for name in ("summary", "folds", "predictions", "classes", "candidates")
-        }
+    def script(self):
+        return self.client.get(f"{self.url}/reproduce.py").raise_for_status().text
+
+    def final_model(self, item):
+        """The file of an item of the table `models`."""
+        return self.client.get(item["url"]).raise_for_status().content

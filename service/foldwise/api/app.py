@@ -9,11 +9,12 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
 
-from foldwise.api import examples, offload, problems
+from foldwise.api import examples, problems
 from foldwise.api.middleware import access
 from foldwise.api.middleware.tracing import Tracing
 from foldwise.api.routes import catalog, datasets, experiments, front, health, monitoring, reports, results
 from foldwise.api.services import Services
+from foldwise.operations import Operations
 from foldwise.settings import Settings
 from foldwise.store.database import UNAVAILABLE
 
@@ -27,7 +28,7 @@ def create_app(settings: Settings) -> FastAPI:
             # If the database is unavailable now, the first requests do these.
             with suppress(*UNAVAILABLE, TimeoutError):
                 await services.key_cache.refresh()
-                await services.pool.run(offload.add_builtins)
+                await services.pool.run(Operations.add_builtins)
             yield
         finally:
             services.close()

@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any
+from typing import Annotated
 
 import anyio
 import orjson
@@ -12,7 +12,6 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from foldwise.api import offload
 from foldwise.api.answers import Dataset, Json, Page, RowPage
 from foldwise.api.bodies import limited_stream
 from foldwise.api.downloads import Download, file_route_options
@@ -20,7 +19,9 @@ from foldwise.api.paging import Id, Paging, page
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices, Services
 from foldwise.ingest.description import ReadOptions
+from foldwise.operations import Operations
 from foldwise.refusal import Refusal, listing
+from foldwise.results.descriptions import describe_dataset
 from foldwise.scratch import scratch_folder
 from foldwise.spec.base import Name
 from foldwise.store import datasets
@@ -65,9 +66,11 @@ async def upload_dataset(
         file_name = await _receive(request, upload, services.settings.max_upload_bytes)
         run = services.pool.run if upload.stat().st_size < _SMALL_UPLOAD_BYTES else services.pool.run_long
         reading = ReadOptions(**options.model_dump(exclude={"name"}))
-        dataset_id = await run(offload.store_upload, upload, options.name or file_name or "dataset", reading)
+        dataset_id = await run(
+            Operations.store_upload, upload, options.name or file_name or "dataset", reading
+        )
     dataset = await run_in_threadpool(_find, services, dataset_id)
-    return Json(_answer(dataset), 201, {"Location": f"{router.prefix}/{dataset_id}"})
+    return Json(describe_dataset(dataset), 201, {"Location": f"{router.prefix}/{dataset_id}"})
 
 
 async def _receive(request: Request, upload: Path, most_bytes: int) -> str | None:
@@ -103,7 +106,7 @@ def list_datasets(request: Request, paging: Annotated[Paging, Query()], services
     """Newest first, the built-in ones last."""
     with services.database.read() as connection:
         found = datasets.newest_first(connection, paging.before, paging.limit + 1)
-    return page(request.url, paging, (((dataset.number,), _answer(dataset)) for dataset in found))
+    return page(request.url, paging, (((dataset.number,), describe_dataset(dataset)) for dataset in found))
 
 
 @router.get("/{id}.parquet", responses=documented(404, 409), **file_route_options(".parquet"))
@@ -115,7 +118,7 @@ def download_dataset(id: Id, services: AppServices) -> Response:
 
 @router.get("/{id}", response_model=Dataset, responses=documented(404))
 def get_dataset(id: Id, services: AppServices) -> Response:
-    return Json(_answer(_find(services, id)))
+    return Json(describe_dataset(_find(services, id)))
 
 
 @router.get("/{id}/rows", response_model=RowPage, responses=documented(404, 409))
@@ -127,7 +130,7 @@ async def list_dataset_rows(
     width = len(orjson.loads(dataset.description)["columns"])
     paging = paging.model_copy(update={"limit": min(paging.limit, max(1, _MOST_VALUES_IN_PAGE // width))})
     start = paging.since[0]
-    rows = await services.pool.run(offload.read_rows, dataset.sha256, start, paging.limit + 1)
+    rows = await services.pool.run(Operations.read_rows, dataset.sha256, start, paging.limit + 1)
     return page(request.url, paging, (((position,), row) for position, row in enumerate(rows, start)))
 
 
@@ -142,14 +145,3 @@ def delete_dataset(id: Id, services: AppServices) -> None:
 def _find(services: Services, dataset_id: str) -> AnyRow:
     with services.database.read() as connection:
         return datasets.get(connection, dataset_id)
-
-
-def _answer(dataset: AnyRow) -> dict[str, Any]:
-    described = orjson.loads(dataset.description)
-    return {
-        "id": dataset.id,
-        "name": dataset.name,
-        **described,
-        "builtin": dataset.builtin,
-        "created_at": dataset.created_at,
-    }

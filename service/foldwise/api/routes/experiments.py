@@ -5,21 +5,21 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Annotated, Any
 
-import orjson
 from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import Field
 from sqlalchemy import Connection
 from starlette.concurrency import run_in_threadpool
 
 from foldwise import logs
-from foldwise.api import offload
 from foldwise.api.answers import Experiment, Json, Page
 from foldwise.api.bodies import limited_stream
 from foldwise.api.paging import Id, Paging, page
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices, Services
 from foldwise.api.waiting import LONGEST_WAIT, seconds_preferred
+from foldwise.operations import Operations
 from foldwise.planning.result import Plan
+from foldwise.results.descriptions import describe_experiment
 from foldwise.results.tables import TABLES
 from foldwise.spec.base import Text
 from foldwise.store import experiments
@@ -63,7 +63,7 @@ class ExperimentQuery(Paging):
 @router.post("/plans", response_model=Plan, responses=documented(409, 413), openapi_extra=_SPEC_BODY)
 async def plan_experiment(request: Request, services: AppServices) -> Response:
     """A dry run: makes the real folds, fits nothing, and refuses whatever submitting would."""
-    plan = await services.pool.run(offload.plan, await _spec_body(request, services))
+    plan = await services.pool.run(Operations.plan, await _spec_body(request, services))
     return Response(plan, media_type=Json.media_type)
 
 
@@ -81,7 +81,7 @@ async def submit_experiment(
     # The limit is checked first, so that a request that is refused has queued nothing.
     with _admit_waiter(services, seconds):
         body = await _spec_body(request, services)
-        experiment_id = await services.pool.run(offload.submit, body, idempotency_key)
+        experiment_id = await services.pool.run(Operations.submit, body, idempotency_key)
         logs.experiment_id.set(experiment_id)
         services.wake_workers()
         answer = _answer(request, await _wait_and_find(request, services, experiment_id, seconds))
@@ -165,18 +165,6 @@ def _change(services: Services, change: Callable[[Connection, str], None], exper
 
 def _answer(request: Request, experiment: AnyRow) -> dict[str, Any]:
     url = f"{request.base_url}v1/experiments/{experiment.id}"
-    return {
-        "id": experiment.id,
-        "name": experiment.name,
-        "status": experiment.status,
-        "progress": {"done": experiment.fits_done, "total": experiment.fits},
-        "spec": orjson.Fragment(experiment.spec),
-        "versions": experiment.versions,
-        "error": experiment.error,
-        "conclusion": experiment.conclusion,
-        "passed": experiment.passed,
-        "created_at": experiment.created_at,
-        "started_at": experiment.started_at,
-        "finished_at": experiment.finished_at,
+    return describe_experiment(experiment) | {
         "links": {"self": url} | {name: f"{url}/{name}" for name in (*TABLES, "report.html", "reproduce.py")},
     }

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Response
 from starlette.concurrency import run_in_threadpool
 
-from foldwise.api import offload
 from foldwise.api.paging import Id
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices, Services
+from foldwise.operations import Operations
 from foldwise.results.gallery import REPORT
 from foldwise.store import experiments, renderings
 
@@ -51,7 +51,7 @@ async def get_plot_as_png(id: Id, name: PlotName, services: AppServices) -> Resp
 async def _serve(services: Services, experiment_id: str, name: str) -> Response:
     content = await run_in_threadpool(_find_stored, services, experiment_id, name)
     if content is None:
-        content = await services.pool.run_long(offload.render, experiment_id, name, apart=True)
+        content = await services.pool.run_long(Operations.render, experiment_id, name, apart=True)
     return Response(content, headers=_HEADERS, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
 
 

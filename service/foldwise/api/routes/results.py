@@ -2,7 +2,6 @@
 
 import io
 import math
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -11,12 +10,12 @@ from pydantic import create_model
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import URL
 
-from foldwise.api import offload
 from foldwise.api.answers import Page
 from foldwise.api.downloads import Download, GrowingDownload, file_route_options
 from foldwise.api.paging import Id, Paging, read_result_page
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices, Services
+from foldwise.operations import Operations
 from foldwise.refusal import Refusal
 from foldwise.results.tables import TABLES, ResultTable
 from foldwise.scratch import scratch_folder
@@ -37,7 +36,7 @@ _EXPORT = (
 @router.get("/reproduce.py", responses=documented(409), **file_route_options(".py"))
 async def download_script(id: Id, services: AppServices) -> Response:
     """A script in plain scikit-learn that prints each model's `metric`."""
-    script = await services.pool.run(offload.print_script, id)
+    script = await services.pool.run(Operations.make_script, id)
     return Download(io.BytesIO(script.encode()), "reproduce.py")
 
 
@@ -51,6 +50,10 @@ def download_model(id: Id, number: ModelNumber, services: AppServices) -> Respon
     return Download(io.BytesIO(file), f"{number}.skops")
 
 
+def _read_page(operations: Operations, *arguments: Any) -> Response:
+    return read_result_page(operations.database, *arguments)
+
+
 def _add_pages(name: str, table: ResultTable) -> None:
     query: Any = create_model("Selection", __base__=(Paging, table.filters))
 
@@ -60,7 +63,7 @@ def _add_pages(name: str, table: ResultTable) -> None:
         selected = selection.model_dump(exclude_none=True)
         arguments = (id, name, selected, URL(str(request.url)), str(request.base_url))
         if table.is_heavy(selected):
-            return await services.pool.run(offload.read_page, *arguments)
+            return await services.pool.run(_read_page, *arguments)
         return await run_in_threadpool(read_result_page, services.database, *arguments)
 
     model = Page[table.item]  # type: ignore[name-defined]
@@ -75,16 +78,16 @@ def _add_file(name: str, suffix: str) -> None:
     ) -> Response:
         headers = {"Foldwise-Complete": str(await run_in_threadpool(_has_ended, services, id)).lower()}
         wanted = filters.model_dump(exclude_none=True)
-        export = partial(offload.export, id, name, wanted, str(request.base_url))
+        export = (Operations.export, id, name, wanted, str(request.base_url))
 
         with scratch_folder() as folder:
             file = folder / f"{name}{suffix}"
             # A table's size is not known ahead, and a small one should not wait behind long exports.
-            if await services.pool.run(export, file, _SMALL_EXPORT_VALUES):
+            if await services.pool.run(*export, file, _SMALL_EXPORT_VALUES):
                 # Once open it outlives its folder, and nothing is left behind however the download ends.
                 return Download(file.open("rb"), file.name, headers)
         return GrowingDownload(
-            lambda file: services.pool.run_long(export, file, math.inf), name + suffix, headers
+            lambda file: services.pool.run_long(*export, file, math.inf), name + suffix, headers
         )
 
     route = f"download_{name}_{suffix[1:]}"
