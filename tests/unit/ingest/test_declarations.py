@@ -3,6 +3,7 @@
 import io
 import random
 import struct
+import uuid
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from itertools import groupby
@@ -14,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 from scipy.io import loadmat
 
 CASES = Path(__file__).parents[2] / "cases"
@@ -29,15 +31,16 @@ def parquet(table):
     return buffer.getvalue()
 
 
-def sheet(rows, merged=(), cells=None, clock_column=None):
+def sheet(rows, merged=(), cells=None, time_column=None, epoch=WINDOWS_EPOCH):
     book, buffer = openpyxl.Workbook(), io.BytesIO()
+    book.epoch = epoch
     for row in rows:
         book.active.append(row)
     for cell_range in merged:
         book.active.merge_cells(cell_range)
     for name, value in (cells or {}).items():
         book.active[name] = value
-    for cell in book.active[clock_column] if clock_column else ():
+    for cell in book.active[time_column] if time_column else ():
         cell.number_format = "h:mm"
     book.save(buffer)
     return buffer.getvalue()
@@ -54,6 +57,14 @@ def test_a_libsvm_index_is_the_same_column_in_every_file(read):
 
     assert from_one.values == {"column_1": [0, 3], "column_2": [5, 0], "label": [1, 0]}
     assert from_zero.values == {"column_0": [7, 0], **from_one.values}
+
+
+def test_libsvm_query_ids_are_a_column_and_no_feature(read):
+    found = read("# qid:9\n1 qid:7 1:2.5 # 5:6\n\n 0 qid:7 1:1\n0 1:3 # qid:9\n1 qid:8 1:1\n")
+
+    assert found.values == {"column_1": [2.5, 1, 3, 1], "qid": ["7", "7", None, "8"], "label": [1, 0, 0, 1]}
+    assert "query ids" in found.columns["qid"].identifier
+    assert '"group": "qid"' in found.notes
 
 
 def test_libsvm_is_declared_sparse(read):
@@ -97,6 +108,24 @@ def test_pandas_categoricals_of_any_type_are_categories(read):
 )
 def test_parquet_types_keep_their_values(read, stored, expected):
     assert read(parquet({"a": stored, "text": ["0,5", "1,5"]})).values["a"] == expected
+
+
+@pytest.mark.parametrize("frequency", ["Y", "Q", "M", "D", "h", "min", "s"])
+def test_pandas_periods_are_the_dates_on_which_they_start(read, frequency):
+    periods = pd.PeriodIndex(["2024-05-17 08:30:15", "1965-11-02 00:00:00", None], freq=frequency)
+    found = read(pd.DataFrame({"when": periods, "x": [1, 2, 3]}).to_parquet())
+    assert found.values["when"] == [periods[0].start_time, periods[1].start_time, None]
+
+
+def test_periods_of_another_frequency_raise_a_doubt(read):
+    found = read(pd.DataFrame({"when": pd.period_range("2024", periods=2, freq="Q-MAR")}).to_parquet())
+    assert [note.is_doubt for note in found.columns["when"].notes] == [True]
+
+
+def test_parquet_uuids_are_text(read):
+    key = uuid.UUID(int=2**127 + 5)
+    found = read(parquet({"key": pa.array([key.bytes, None], pa.uuid()), "x": [1, 2]}))
+    assert found.values["key"] == ["80000000-0000-0000-0000-000000000005", None]
 
 
 def test_int96_dates_do_not_wrap_around(read):
@@ -197,8 +226,15 @@ def test_durations_and_times_in_a_workbook_are_seconds(read):
 
 def test_a_time_past_24_hours_goes_on_counting(read):
     days = [1.5, 0.25, 0.5, 1, 70.5]
-    book = sheet([["wait", "y"], *([day, "a"] for day in days)], clock_column="A")
+    book = sheet([["wait", "y"], *([day, "a"] for day in days)], time_column="A")
     assert read(book).values["wait"] == [86_400 * day for day in days]
+
+
+def test_a_workbook_may_count_its_days_from_1904(read):
+    days = [datetime(2024, 1, 1), datetime(2020, 2, 29, 12), datetime(1999, 12, 31)]
+    rows = [["day", "worked"], *zip(days, [0.5, 1.25, 0.25], strict=True)]
+    found = read(sheet(rows, time_column="B", epoch=MAC_EPOCH))
+    assert found.values == {"day": days, "worked": [43_200, 108_000, 21_600]}
 
 
 def test_times_stay_text_as_names_and_beside_bare_numbers(read):

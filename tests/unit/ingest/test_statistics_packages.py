@@ -114,6 +114,8 @@ def test_declared_missing_values_are_gaps(read, save):
             {
                 "%tdDD/NN/CCYY": (-1, datetime(1959, 12, 31)),
                 "%tcCCYY.NN.DD_HH:MM": (86_400_500, datetime(1960, 1, 2, 0, 0, 0, 500_000)),
+                "%tC": (1_798_848_027_000, datetime(2017, 1, 1)),
+                "%tCCCYY": (1_798_848_025_000, datetime(2016, 12, 31, 23, 59, 59)),
                 "%tw": (53, datetime(1961, 1, 8)),
                 "%tm": (-1, datetime(1959, 12, 1)),
                 "%tq": (5, datetime(1961, 4, 1)),
@@ -128,6 +130,10 @@ def test_declared_missing_values_are_gaps(read, save):
             {
                 "MONYY7.": (31, datetime(1960, 2, 1)),
                 "DTDATE9.": (86_400.25, datetime(1960, 1, 2, 0, 0, 0, 250_000)),
+                "WEEKV11.": (31, datetime(1960, 2, 1)),
+                "JULDAY3.": (31, datetime(1960, 2, 1)),
+                "EURDFDD10.": (31, datetime(1960, 2, 1)),
+                "EURDFDT16.": (60, datetime(1960, 1, 1, 0, 1)),
                 "TIME8.": (200_000, 200_000),
                 "DOLLAR8.2": (1.5, 1.5),
             },

@@ -77,7 +77,10 @@ def find_time_columns(read_rows: Callable[[], Iterable[SheetRow]]) -> set[int]:
 
 def _is_on_another_scale(cell: object) -> bool:
     """Whether a cell is a real date, or a bare number, whose unit nobody knows."""
-    return cell.year > 1900 if isinstance(cell, date) else _is_number(cell) and cell != 0
+    # A time of 24 hours or more comes as a day in the first year of the workbook's date system, 1900 or 1904.
+    return (
+        cell.year > 1900 and cell.year != 1904 if isinstance(cell, date) else _is_number(cell) and cell != 0
+    )
 
 
 def convert_to_seconds(rows: Iterable[SheetRow], columns: set[int]) -> Iterator[SheetRow]:
@@ -91,7 +94,10 @@ def _as_seconds(cell: object) -> object:
     if isinstance(cell, time):
         cell = datetime.combine(date.min, cell) - datetime.min
     elif isinstance(cell, date):
-        # A time of 24 hours or more comes as a day of 1900, a year to which Excel gives a 29th of February.
         timestamp = cell if isinstance(cell, datetime) else datetime.combine(cell, time.min)
-        cell = timestamp - datetime(1899, 12, 31 if timestamp.month < 3 else 30)
+        # Excel gives 1900 a 29th of February.
+        origin = (
+            datetime(1904, 1, 1) if cell.year == 1904 else datetime(1899, 12, 31 if cell.month < 3 else 30)
+        )
+        cell = timestamp - origin
     return cell.total_seconds() if isinstance(cell, timedelta) else cell

@@ -1,5 +1,6 @@
 """LIBSVM: a label, then index:value for each feature that is not zero."""
 
+import re
 from io import BytesIO
 
 import pyarrow as pa
@@ -8,6 +9,9 @@ from sklearn.datasets import load_svmlight_file
 from foldwise.ingest.table import Series, Table
 from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal, quote
+
+# Matches each row, whether or not it has a query id.
+_QUERY_ID = re.compile(rb"^[^\S\n]*+[^\s#]++(?:[^\S\n]++qid:(\d+))?", re.M)
 
 
 def read(upload: Upload) -> Table:
@@ -30,4 +34,16 @@ def read(upload: Upload) -> Table:
         Series(f"column_{index}", pa.chunked_array([values]), is_sparse=True)
         for index, values in enumerate(features.tocsc().toarray().T[first:], first)
     ]
-    return [*columns, Series("label", pa.chunked_array([labels]), is_target=True)]
+    label = Series("label", pa.chunked_array([labels]), is_target=True)
+    return [*columns, *_read_query_ids(file.getvalue()), label]
+
+
+def _read_query_ids(content: bytes) -> Table:
+    """The column of query ids, which group the rows, if the file has any."""
+    ids = [found.decode() or None for found in _QUERY_ID.findall(content)] if b"qid:" in content else []
+    if not any(ids):
+        return []
+    series = Series(
+        "qid", pa.chunked_array([ids]).dictionary_encode(), set_aside="it holds the file's query ids"
+    )
+    return [series.with_note('to keep the rows of a query in one fold, give the dataset "group": "qid".')]

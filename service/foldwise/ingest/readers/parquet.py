@@ -1,6 +1,7 @@
 """Parquet, with what pandas and Arrow declare in its metadata."""
 
 import base64
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +12,20 @@ import pyarrow.parquet as pq
 from foldwise.ingest.notes import IN_SECONDS, TOO_LONG
 from foldwise.ingest.table import Series, Table
 from foldwise.ingest.upload import Upload, refuse_if_damaged
+from foldwise.refusal import quote
 
 _TICKS_IN_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# NumPy's unit for each kind of pandas' periods that counts from the start of 1970.
+_PERIOD_UNITS = {
+    "Y-DEC": "Y",
+    "A-DEC": "Y",
+    "Q-DEC": "3M",
+    "M": "M",
+    "D": "D",
+    "h": "h",
+    "min": "m",
+    "s": "s",
+}
 
 
 def read(upload: Upload) -> Table:
@@ -52,12 +65,20 @@ def _find_categories(footer: pq.FileMetaData, stored: pa.Table) -> set[str]:
 
 
 def _convert_columns(stored: pa.Table, categories: set[str], upload: Upload) -> Table:
+    periods = {
+        column.get("field_name", column["name"]): period[1]
+        for column in (stored.schema.pandas_metadata or {}).get("columns", [])
+        if (period := re.fullmatch(r"period\[(.+)\]", str(column.get("numpy_type"))))
+    }
     while any(pa.types.is_struct(kind) for kind in stored.schema.types):
         stored = stored.flatten()
     table = []
     for name, values in zip(stored.column_names, stored.columns, strict=True):
         try:
-            table.append(_convert(name, values, name in categories))
+            if name in periods:
+                table.append(_convert_periods(name, values.cast(pa.int64()), periods[name]))
+            else:
+                table.append(_convert(name, values, name in categories))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             upload.notes.about(name, "dropped, because it holds lists or bytes.")
     return table
@@ -76,8 +97,23 @@ def _convert(name: str, values: pa.ChunkedArray, is_category: bool) -> Series:
         return Series(name, values)
     if pa.types.is_unsigned_integer(kind) or pa.types.is_decimal(kind):
         return _convert_exact_numbers(name, values)
+    if isinstance(kind, pa.UuidType):
+        texts = [value and str(value) for value in values.to_pylist()]
+        return Series(name, pa.chunked_array([texts], pa.string()).dictionary_encode())
     # Strings are what pandas makes of a CSV column that it cannot type, so they are typed as its cells are.
     return Series(name, values.cast(pa.string()))
+
+
+def _convert_periods(name: str, counts: pa.ChunkedArray, frequency: str) -> Series:
+    """The date on which each period starts. pandas stores only its number."""
+    if frequency not in _PERIOD_UNITS:
+        doubt = (
+            f"its periods of the frequency {quote(frequency)} were read as their numbers, and not as dates."
+        )
+        return Series(name, counts).with_note(doubt, is_doubt=True)
+    starts = counts.fill_null(0).to_numpy().astype(f"datetime64[{_PERIOD_UNITS[frequency]}]")
+    dates = pa.array(starts.astype("datetime64[us]"), mask=counts.is_null().to_numpy())
+    return Series(name, pa.chunked_array([dates]))
 
 
 def _convert_exact_numbers(name: str, values: pa.ChunkedArray) -> Series:
