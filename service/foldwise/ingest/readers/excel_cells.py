@@ -78,9 +78,9 @@ def find_time_columns(read_rows: Callable[[], Iterable[SheetRow]]) -> set[int]:
 def _is_on_another_scale(cell: object) -> bool:
     """Whether a cell is a real date, or a bare number, whose unit nobody knows."""
     # A time of 24 hours or more comes as a day in the first year of the workbook's date system, 1900 or 1904.
-    return (
-        cell.year > 1900 and cell.year != 1904 if isinstance(cell, date) else _is_number(cell) and cell != 0
-    )
+    if isinstance(cell, date):
+        return cell.year > 1900 and cell.year != 1904
+    return _is_number(cell) and cell != 0
 
 
 def convert_to_seconds(rows: Iterable[SheetRow], columns: set[int]) -> Iterator[SheetRow]:
@@ -96,8 +96,6 @@ def _as_seconds(cell: object) -> object:
     elif isinstance(cell, date):
         timestamp = cell if isinstance(cell, datetime) else datetime.combine(cell, time.min)
         # Excel gives 1900 a 29th of February.
-        origin = (
-            datetime(1904, 1, 1) if cell.year == 1904 else datetime(1899, 12, 31 if cell.month < 3 else 30)
-        )
-        cell = timestamp - origin
+        origin_1900 = datetime(1899, 12, 31 if cell.month < 3 else 30)
+        cell = timestamp - (datetime(1904, 1, 1) if cell.year == 1904 else origin_1900)
     return cell.total_seconds() if isinstance(cell, timedelta) else cell

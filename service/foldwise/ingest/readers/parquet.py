@@ -16,16 +16,7 @@ from foldwise.refusal import quote
 
 _TICKS_IN_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # NumPy's unit for each kind of pandas' periods that counts from the start of 1970.
-_PERIOD_UNITS = {
-    "Y-DEC": "Y",
-    "A-DEC": "Y",
-    "Q-DEC": "3M",
-    "M": "M",
-    "D": "D",
-    "h": "h",
-    "min": "m",
-    "s": "s",
-}
+_PERIOD_UNITS = {"Y-DEC": "Y", "Q-DEC": "3M", "M": "M", "D": "D", "h": "h", "min": "m", "s": "s"}
 
 
 def read(upload: Upload) -> Table:
