@@ -86,7 +86,7 @@ def _divide(scenario, y, groups, scoring, random):
     time = np.arange(len(y))
     rows = _Rows(y=y, strata=y, groups=coded, classes=scoring.classes, time=time, moments=time)
     folds = make_folds(rule, rows)
-    return rule, list(folds), choose_basis(folds.class_counts(rows)[1])
+    return rule, list(folds), choose_basis(folds.count_strata(rows)[1])
 
 
 def _records(scoring, rows, actual, scores):

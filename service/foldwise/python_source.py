@@ -16,6 +16,8 @@ class Raw:
 
 @dataclass(frozen=True)
 class Bracketed:
+    """A call, list, tuple or dict, which can be broken over lines."""
+
     opening: str
     members: list[tuple[str, Any]]  # Each value with what stands before it.
     closing: str
@@ -23,7 +25,7 @@ class Bracketed:
 
 
 def call(function: str, /, *args: Any, **named: Any) -> Bracketed:
-    """The source of a function call. Keyword arguments that are None are left out."""
+    """The source of a call. Named arguments that are None are left out."""
     given = [(f"{name}=", value) for name, value in named.items() if value is not None]
     return Bracketed(f"{function}(", [*(("", value) for value in args), *given], ")")
 
@@ -35,13 +37,13 @@ def column_expression(name: str) -> Raw:
 
 def statement(start: str, value: Any, indent: str = "") -> str:
     """The source of `start` followed by a value, on one line if it fits."""
-    value, line = _bracketed(value), indent + start + _on_one_line(value)
+    value, line = _as_bracketed(value), indent + start + _format_on_one_line(value)
     if len(line) <= _WIDTH or not isinstance(value, Bracketed):
         return line
     members = [
         statement(before, member, indent + _INDENT) + value.separator for before, member in value.members
     ]
-    if not any(isinstance(_bracketed(member), Bracketed) for _, member in value.members):
+    if not any(isinstance(_as_bracketed(member), Bracketed) for _, member in value.members):
         members = _fill_lines(members)
     return "\n".join([indent + start + value.opening, *members, indent + value.closing])
 
@@ -54,7 +56,7 @@ def _fill_lines(members: list[str]) -> list[str]:
     return lines
 
 
-def _bracketed(value: Any) -> Any:
+def _as_bracketed(value: Any) -> Any:
     if isinstance(value, tuple) and len(value) > 1:
         return Bracketed("(", [("", member) for member in value], ")")
     if isinstance(value, list):
@@ -64,9 +66,9 @@ def _bracketed(value: Any) -> Any:
     return value
 
 
-def _on_one_line(value: Any) -> str:
-    value = _bracketed(value)
+def _format_on_one_line(value: Any) -> str:
+    value = _as_bracketed(value)
     if isinstance(value, Bracketed):
-        members = (before + _on_one_line(member) for before, member in value.members)
+        members = (before + _format_on_one_line(member) for before, member in value.members)
         return value.opening + f"{value.separator} ".join(members) + value.closing
     return value.text if isinstance(value, Raw) else repr(value)

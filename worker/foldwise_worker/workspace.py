@@ -20,7 +20,7 @@ from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Data, Job
 from foldwise.evaluation.pipeline import Pipeline, PipelineStep
 from foldwise.evaluation.scores import Basis
-from foldwise.evaluation.search import Request
+from foldwise.evaluation.search import TrialRequest
 from foldwise.evaluation.splits.folds import Fold, Folds, choose_basis, make_folds
 from foldwise.evaluation.tasks import AnyTask
 from foldwise.evaluation.tasks.task import Prediction
@@ -115,7 +115,7 @@ class Workspace:
         self._tables = Recent[Table](2)
         self._folds = Recent[Folds](8)
         self._inner_folds = Recent[tuple[Folds, Basis]](4)
-        self.requests = Recent[list[Request]](4)  # Of the latest rounds of searches.
+        self.requests = Recent[list[TrialRequest]](4)  # Of the latest rounds of searches.
         self._place = Recent[Place](1)
         self._part = Recent[tuple[PreparedFold, bool]](1)
         self._fitter = Recent[Fitter](1)
@@ -190,7 +190,7 @@ class Workspace:
         def make() -> tuple[Folds, Basis]:
             folds = make_folds(rule, rows, outer.fold.train)
             folds = external.keep_answered(folds, rows) if external else folds
-            return folds, choose_basis(folds.class_counts(rows)[1])
+            return folds, choose_basis(folds.count_strata(rows)[1])
 
         return self._inner_folds.get((outer.key, repr(rule), external), make)
 

@@ -22,7 +22,10 @@ class Baseline(Candidate):
 
     @property
     def fits_all_rows(self) -> bool:
-        """True under pooled scores, where an answer that shifted with each fold would be no floor."""
+        """Whether it learns from all rows, and not from a fold's training part.
+
+        It does under pooled scores, where an answer that changed with each fold would score worse than a constant.
+        """
         return self.job.basis == "pooled" and isinstance(self.job.split, KFold | LeaveOneOut)
 
     @property

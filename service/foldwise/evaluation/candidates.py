@@ -43,7 +43,10 @@ def list_candidates(job: Job) -> list[Candidate]:
 
 
 def bundle_candidates(candidates: Sequence[Candidate]) -> list[Bundle]:
-    """The candidates' positions by family, largest first: one bundle for each step of a search."""
+    """Group the candidates' positions into bundles, one for each step of a search.
+
+    A bundle holds candidates of one family, which can share work, with the largest first.
+    """
     pipelines = [candidate for candidate in candidates if isinstance(candidate, Pipeline)]
     if not pipelines:
         return [[0]]
@@ -59,7 +62,7 @@ def bundle_candidates(candidates: Sequence[Candidate]) -> list[Bundle]:
 
 
 def sort_key(candidate: Candidate) -> str:
-    """The order in which a fold's models are fitted: slow kinds first, then by what they share, largest first."""
+    """The key that orders a fold's models: slow kinds first, then by what they share, largest first."""
     if not isinstance(candidate, Pipeline):
         return "2"
     shared = (

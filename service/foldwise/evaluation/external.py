@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.arrays import Codes, Floats
 from foldwise.evaluation.candidate import Candidate
-from foldwise.evaluation.data.labels import spelling_among
+from foldwise.evaluation.data.labels import make_label_matcher
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import MISSING
 from foldwise.evaluation.job import ModelConfig
@@ -46,11 +46,13 @@ class External(Candidate):
     def read_labels(self, rows: Rows) -> Codes:
         """Each row's class, or MISSING. The column may spell a class as the target does, or as it was renamed."""
         column, data = rows.column(self.column), rows.data
-        code_of = {label: code for code, label in enumerate(rows.classes)}
+        codes_by_label = {label: code for code, label in enumerate(rows.classes)}
         for renamed in (data.labels, data.test.labels if data.test else {}):
-            code_of |= {old: code_of[new] for old, new in renamed.items() if new in code_of}
-        spelled = spelling_among(list(code_of))
-        codes = [code_of.get(spelled(label) or "", MISSING) for label in column.labels]
+            codes_by_label |= {
+                old: codes_by_label[new] for old, new in renamed.items() if new in codes_by_label
+            }
+        match_label = make_label_matcher(list(codes_by_label))
+        codes = [codes_by_label.get(match_label(label) or "", MISSING) for label in column.labels]
         return np.array([*codes, MISSING])[column.codes]
 
     def read_answers(self, rows: Rows, task: Classification) -> Prediction:
@@ -67,13 +69,15 @@ class External(Candidate):
         is_answered = rows.column(self.column).codes != MISSING
         if is_answered.all():
             return folds
-        answered = (replace(fold, test=fold.test[is_answered[fold.test]]) for fold in folds)
+        # Nothing is fitted, and the training parts of leave-one-out would take n² numbers.
+        no_rows = np.empty(0, dtype=np.intp)
+        answered = (replace(fold, train=no_rows, test=fold.test[is_answered[fold.test]]) for fold in folds)
         return FoldList(fold for fold in answered if len(fold.test))
 
     def source(self, rows: Rows) -> Bracketed:
         column = column_expression(self.column)
         if self.holds_scores:
-            return call("given_scores", call("floats", column), are_probabilities=self.are_probabilities)
+            return call("given_scores", call("to_floats", column), are_probabilities=self.are_probabilities)
         classes = rows.column(self.column).recoding(self.read_labels(rows).tolist())
         return call("given_classes", call("recode", column, classes))
 

@@ -17,6 +17,8 @@ from foldwise.spec.splits import AnyRule
 
 
 class TestTable(StrictModel):
+    """A separate test file, and how it is matched to the training file."""
+
     sha256: str
     labels: dict[str, str]
     spellings: dict[str, dict[str, str]] = {}  # By column, from its spelling of a category to training's.
@@ -43,10 +45,10 @@ class Data(StrictModel):
 
 
 class ModelConfig(StrictModel):
-    """One row of the leaderboard: a spec's model with its sweep written out and its ranges as lists."""
+    """One entry of a leaderboard: a spec's model with its sweep written out and its ranges as lists."""
 
     kind: str  # A learner's, or BASELINE, or EXTERNAL.
-    settings: dict[str, Any]  # The fixed ones.
+    settings: dict[str, Any]  # Those that are not tuned.
     tune: dict[str, list[Any]] = {}
     draws: int | None = None
     seed: int
@@ -72,7 +74,7 @@ class ModelConfig(StrictModel):
 
 
 class Job(StrictModel):
-    """Metrics are no part of it, but for the one that steers its search."""
+    """One model on one dataset under one split. Metrics are no part of it, but for the one that steers its search."""
 
     data: Data
     task: AnyTask

@@ -79,17 +79,17 @@ class Pipeline(Candidate):
 
     @cached_property
     def preparation_key(self) -> str:
-        """Equal for pipelines that prepare a fold alike."""
+        """A key that is equal for pipelines that prepare a fold alike."""
         return repr([step.estimator for step in self.steps])
 
     @cached_property
     def family(self) -> str:
-        """Equal for pipelines that can share work on one training part."""
+        """A key that is equal for pipelines that can share work on one training part."""
         return f"{self.preparation_key} {self.kind} {self.estimator.without(self.learner.shares).args}"
 
     @cached_property
     def size(self) -> float:
-        """Its k, C, depth or number of trees."""
+        """The value by which a family's members differ: k, C, the depth or the number of trees."""
         return (self.estimator.args[self.learner.shares[0]] or math.inf) if self.learner.shares else 0
 
 

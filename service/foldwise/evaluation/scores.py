@@ -15,21 +15,21 @@ TRAIN_PREFIX = "train."
 
 @dataclass
 class Scores:
-    """A metric is in one of the two; on a single row, one that is not per-row is in neither."""
+    """Each metric's value, or the reason why it has none. On a single row, one that needs more is in neither."""
 
     values: dict[str, float] = field(default_factory=dict)
     undefined: dict[str, str] = field(default_factory=dict)
 
 
 def average_score(scores: Sequence[Scores], metric: str) -> float | None:
-    """Over the folds, or the repeats, in which the metric is defined."""
-    defined = [it.values[metric] for it in scores if metric in it.values]
+    """A metric's mean over the folds, or the repeats, in which it is defined."""
+    defined = [scored.values[metric] for scored in scores if metric in scored.values]
     return float(np.add.reduce(defined)) / len(defined) if defined else None
 
 
 def combine(metric: str, folds: Sequence[Scores], repeats: Sequence[Scores], basis: Basis) -> dict[str, Any]:
-    """`repeats` holds the score of each repeat's pooled predictions."""
-    defined = [it.values[metric] for it in folds if metric in it.values]
+    """A metric's entry in a summary, from the scores of each fold and of each repeat's pooled predictions."""
+    defined = [fold.values[metric] for fold in folds if metric in fold.values]
     mean, pooled = average_score(folds, metric), average_score(repeats, metric)
     value, scored = (mean, folds) if basis == "mean" else (pooled, repeats)
     return {
@@ -44,6 +44,7 @@ def combine(metric: str, folds: Sequence[Scores], repeats: Sequence[Scores], bas
 
 
 def first_best(values: Sequence[float | None], metric: str) -> int | None:
+    """The position of the best value; of equal ones, the first."""
     sign = METRICS[metric].sign
     scored = [(sign * value, -position) for position, value in enumerate(values) if value is not None]
     return -max(scored)[1] if scored else None

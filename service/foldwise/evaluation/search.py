@@ -17,7 +17,9 @@ Bundle = list[int]  # The positions of candidates that share work, and so are tr
 
 
 @dataclass(frozen=True)
-class Request:
+class TrialRequest:
+    """One step of a search: the candidates to try on one inner fold."""
+
     fold: int  # The position of an inner fold.
     bundle: Bundle
 
@@ -43,7 +45,7 @@ class Search(StrictModel, ABC):
     def count_fits(self, folds: int, candidates: int) -> int: ...
 
     @abstractmethod
-    def ask(self, trials: Sequence[Trial], folds: int, bundles: Sequence[Bundle]) -> list[Request]:
+    def ask(self, trials: Sequence[Trial], folds: int, bundles: Sequence[Bundle]) -> list[TrialRequest]:
         """The requests of the round that follows `trials`, or none once the search is over."""
 
     def choose(self, scores: Sequence[float | None]) -> int | None:
@@ -62,8 +64,8 @@ class GridSearch(Search):
     def count_fits(self, folds: int, candidates: int) -> int:
         return folds * candidates
 
-    def ask(self, trials: Sequence[Trial], folds: int, bundles: Sequence[Bundle]) -> list[Request]:
-        return [] if trials else [Request(fold, bundle) for fold in range(folds) for bundle in bundles]
+    def ask(self, trials: Sequence[Trial], folds: int, bundles: Sequence[Bundle]) -> list[TrialRequest]:
+        return [] if trials else [TrialRequest(fold, bundle) for fold in range(folds) for bundle in bundles]
 
 
 AnySearch = GridSearch

@@ -1,1 +1,1 @@
-"""From a spec and its datasets to cells, recipes and folds. Nothing here fits or stores."""
+"""From a spec and its datasets to cells, jobs and folds. Nothing here fits or stores."""

@@ -1,4 +1,4 @@
-"""Crosses a split of a dataset with the models."""
+"""Plans a cell for each model under one split of a dataset."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -100,7 +100,10 @@ def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
 
 
 def _metrics_to_store(job: Job, dataset: DatasetPlan, asked: list[str]) -> list[str]:
-    """Predictions of training rows are not stored, so they are scored by every metric while they are at hand."""
+    """The metrics that a cell is scored by.
+
+    Predictions of training rows are not stored, so they are scored by every metric while they are at hand.
+    """
     if job.train_scores and job.search is None:
         return [name for name in job.task.metric_names if suits(name, dataset)]
     return asked

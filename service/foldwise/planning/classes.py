@@ -14,7 +14,9 @@ _MOST_FRACTIONAL_CLASSES = 20
 
 def plan_classification(spec: DatasetSpec, rows: Rows) -> Classification:
     _check_classes(rows)
-    return Classification(classes=rows.classes, positive=_positive(spec, rows), costs=_costs(spec, rows))
+    return Classification(
+        classes=rows.classes, positive=_resolve_positive(spec, rows), costs=_resolve_costs(spec, rows)
+    )
 
 
 def check_target(spec: DatasetSpec, source: Source, limits: Limits) -> None:
@@ -34,7 +36,7 @@ def check_target(spec: DatasetSpec, source: Source, limits: Limits) -> None:
     else:
         return
     raise Refusal.at(
-        "/target", f"{quote(column.name)} {problem}. {columns.likely_targets(source, column.name)}"
+        "/target", f"{quote(column.name)} {problem}. {columns.suggest_targets(source, column.name)}"
     )
 
 
@@ -51,11 +53,11 @@ def _check_classes(rows: Rows) -> None:
         raise Refusal.at("/labels", f"Renaming leaves {found}; two are needed. Merge fewer classes.")
     raise Refusal.at(
         "/target",
-        f"{quote(target)} has {found}; two are needed. {columns.likely_targets(rows.source, target)}",
+        f"{quote(target)} has {found}; two are needed. {columns.suggest_targets(rows.source, target)}",
     )
 
 
-def _positive(spec: DatasetSpec, rows: Rows) -> int | None:
+def _resolve_positive(spec: DatasetSpec, rows: Rows) -> int | None:
     if len(rows.classes) == 2:
         if spec.positive_label is None:
             return default_positive(rows.classes, rows.class_counts.tolist())
@@ -71,8 +73,8 @@ def _positive(spec: DatasetSpec, rows: Rows) -> int | None:
     return None
 
 
-def _costs(spec: DatasetSpec, rows: Rows) -> list[tuple[int, int, float]] | None:
-    def code(label: str, *path: str) -> int:
+def _resolve_costs(spec: DatasetSpec, rows: Rows) -> list[tuple[int, int, float]] | None:
+    def find_code(label: str, *path: str) -> int:
         return rows.classes.index(
             find_label(label, rows.classes, pointer_to("costs", *path), rows.data.target)
         )
@@ -80,7 +82,7 @@ def _costs(spec: DatasetSpec, rows: Rows) -> list[tuple[int, int, float]] | None
     if spec.costs is None:
         return None
     costs = [
-        (code(actual, actual), code(predicted, actual, predicted), cost)
+        (find_code(actual, actual), find_code(predicted, actual, predicted), cost)
         for actual, by_predicted in spec.costs.items()
         for predicted, cost in by_predicted.items()
     ]

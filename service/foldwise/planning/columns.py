@@ -14,7 +14,7 @@ _ROLES_WITH_NO_FEATURES = ("order_by", "id_column")
 
 
 def check_names(spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str]) -> None:
-    """`reserved` maps pointers elsewhere in the spec to the columns that they name."""
+    """Refuse names of columns that the table lacks. `reserved` has those named outside the dataset, by pointer."""
     faults = [
         Fault(
             pointer, f"{quote(name)} is not a column of {quote(source.name)}. {suggest(name, source.columns)}"
@@ -43,7 +43,9 @@ def find_target(spec: DatasetSpec, source: Source, at: str) -> str:
     by_name = [name for name in source.columns if name.casefold() in _TARGET_NAMES]
     target = spec.target or source.description.target or (by_name[0] if len(by_name) == 1 else None)
     if target is None:
-        raise Refusal.at(f"{at}/target", f"{quote(source.name)} declares no target. {likely_targets(source)}")
+        raise Refusal.at(
+            f"{at}/target", f"{quote(source.name)} declares no target. {suggest_targets(source)}"
+        )
     return target
 
 
@@ -59,17 +61,17 @@ def check_target_places_no_row(spec: DatasetSpec, at: str, reserved: dict[str, s
             raise Refusal.at(pointer, f"{quote(name)} is the target. {harm}. Name another column.")
 
 
-def likely_targets(source: Source, but: str | None = None) -> str:
+def suggest_targets(source: Source, rejected: str | None = None) -> str:
     """The sentence that ends a refusal of the target. Files mostly put it last, or else first."""
     columns = source.description.columns
-    last_two, others = (
-        columns[:-2:-1] + columns[:1],
+    at_the_ends, others = (
+        columns[-1:] + columns[:1],
         sorted(columns[1:-1], key=lambda column: column.distinct),
     )
     likely = [
         column.name
-        for column in last_two + others
-        if 2 <= column.distinct <= _LIKELY_CLASSES and column.name != but and not column.identifier
+        for column in at_the_ends + others
+        if 2 <= column.distinct <= _LIKELY_CLASSES and column.name != rejected and not column.identifier
     ]
     if not likely:
         return f"Set `target` to a column of classes; none here has 2 to {_LIKELY_CLASSES} values."
@@ -80,7 +82,7 @@ def left_out_because(column: Column) -> str | None:
     return "it holds dates" if column.type == "date" else column.identifier
 
 
-def unassigned(spec: DatasetSpec, source: Source, reserved: dict[str, str]) -> list[Column]:
+def unassigned_columns(spec: DatasetSpec, source: Source, reserved: dict[str, str]) -> list[Column]:
     """The columns that the spec neither excludes nor gives another role."""
     taken = {spec.target, spec.order_by, spec.id_column, *spec.exclude, *reserved.values()}
     if spec.group:
@@ -91,9 +93,13 @@ def unassigned(spec: DatasetSpec, source: Source, reserved: dict[str, str]) -> l
 def choose_features(
     spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str], learns: bool
 ) -> list[str]:
-    """In the order of the file, whatever the order in the spec."""
+    """The names of the features, in the order of the file, whatever their order in the spec."""
     if spec.features is None:
-        chosen = {it.name for it in unassigned(spec, source, reserved) if not left_out_because(it)}
+        chosen = {
+            column.name
+            for column in unassigned_columns(spec, source, reserved)
+            if not left_out_because(column)
+        }
     else:
         _check_named_features(spec, at, reserved)
         chosen = set(spec.features) - set(spec.exclude)
@@ -122,7 +128,7 @@ def _check_named_features(spec: DatasetSpec, at: str, reserved: dict[str, str]) 
         raise Refusal.of(faults)
 
 
-def roles_of(spec: DatasetSpec, source: Source) -> str:
+def assign_roles(spec: DatasetSpec, source: Source) -> str:
     features, categorical = set(spec.features or []), set(spec.categorical)
     return "".join(
         _feature_role(column, column.name in categorical) if column.name in features else Role.UNUSED

@@ -51,21 +51,25 @@ def plan_dataset(
     limits: Limits,
     learns: bool,
 ) -> DatasetPlan:
-    """`learns` is false if no model reads a feature."""
+    """The dataset with every default filled in, and its rows. `learns` is false if no model reads a feature."""
     source = training = with_gaps(find(spec.id, f"{at}/id"), _missing_values(spec))
     test = with_gaps(find(spec.test.id, f"{at}/test/id"), _missing_values(spec)) if spec.test else None
     spec = spec.model_copy(update={"target": columns.find_target(spec, training, at)})
     table = None
     if test:
         with refusing_at(at):
-            table = _test_table(spec, training, test)
+            table = _make_test_table(spec, training, test)
         test = align_test_file(training, test, table)
         source = with_test_file(training, test, str(spec.target), table.labels)
     columns.check_names(spec, source, at, reserved)
     columns.check_target_places_no_row(spec, at, reserved)
     with refusing_at(at):
         check_target(spec, training if spec.target in training.columns else source, limits)
-    left_out = [it for it in columns.unassigned(spec, source, reserved) if columns.left_out_because(it)]
+    left_out = [
+        column
+        for column in columns.unassigned_columns(spec, source, reserved)
+        if columns.left_out_because(column)
+    ]
     resolved = {
         "name": spec.name or source.name,
         "features": columns.choose_features(spec, source, at, reserved, learns) or None,
@@ -75,7 +79,7 @@ def plan_dataset(
     chosen_by_default = spec.features is None
     spec = spec.model_copy(update=resolved)
     with refusing_at(at):
-        rows = select_rows(source, _data_of(spec, source, training, table))
+        rows = select_rows(source, _make_data(spec, source, training, table))
         task = plan_classification(spec, rows)
         _check_groups(rows)
         _check_time(rows)
@@ -102,13 +106,13 @@ def _missing_values(spec: DatasetSpec) -> dict[str, list[str]]:
     return {name: sorted(map(to_label, values)) for name, values in sorted(spec.missing_values.items())}
 
 
-def _test_table(spec: DatasetSpec, training: Source, test: Source) -> TestTable:
+def _make_test_table(spec: DatasetSpec, training: Source, test: Source) -> TestTable:
     assert spec.test
     target = str(spec.target)
     # If the file lacks the target, that is refused later, with the other columns that it lacks.
     mapped = spec.test.labels if target in test.columns else {}
     spellings = match_spellings(training, test)
-    labels = spellings.pop(target, {}) | _renaming(mapped, test, target, "test", "labels")
+    labels = spellings.pop(target, {}) | _resolve_renaming(mapped, test, target, "test", "labels")
     return TestTable(
         sha256=test.description.sha256,
         labels=dict(sorted(labels.items())),
@@ -117,7 +121,9 @@ def _test_table(spec: DatasetSpec, training: Source, test: Source) -> TestTable:
     )
 
 
-def _renaming(labels: Mapping[str, object], source: Source, target: str, *path: str) -> dict[str, str]:
+def _resolve_renaming(
+    labels: Mapping[str, object], source: Source, target: str, *path: str
+) -> dict[str, str]:
     known = source.coded(target).labels if labels else []
     return {
         find_label(old, known, pointer_to(*path, old), target): to_label(new)
@@ -147,13 +153,13 @@ def _check_segments(spec: DatasetSpec, rows: Rows) -> None:
             )
 
 
-def _data_of(spec: DatasetSpec, source: Source, training: Source, test: TestTable | None) -> Data:
+def _make_data(spec: DatasetSpec, source: Source, training: Source, test: TestTable | None) -> Data:
     target, time = str(spec.target), training.columns.get(spec.order_by or "")
     return Data(
         sha256=source.description.sha256,
-        roles=columns.roles_of(spec, source),
+        roles=columns.assign_roles(spec, source),
         target=target,
-        labels=_renaming(spec.labels, source, target, "labels"),
+        labels=_resolve_renaming(spec.labels, source, target, "labels"),
         test=test,
         drop_rows=spec.missing == "drop_rows",
         sample=spec.sample,

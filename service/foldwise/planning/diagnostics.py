@@ -23,24 +23,26 @@ from foldwise.spec.splits import LeaveOneOut
 def plan_diagnostics(
     cells: Sequence[PlannedCell], datasets: Sequence[DatasetPlan], spec: Spec, limits: Limits
 ) -> list[PlannedDiagnostic]:
-    """`spec` is the resolved one."""
-    planned, rows_of = [], {it.name: it.rows for it in datasets}
+    """A cell for each diagnostic of each model or dataset. `spec` is the resolved one."""
+    planned, rows_by_dataset = [], {dataset.name: dataset.rows for dataset in datasets}
     for kind in dict.fromkeys(spec.diagnostics):
-        for link, job in _subjects(kind, cells):
-            cell = _cell(kind, cells[link], job, str(spec.metric))
+        for link, job in _select_cells(kind, cells):
+            cell = _plan_cell(kind, cells[link], job, str(spec.metric))
             with refusing_at(f"/diagnostics/{spec.diagnostics.index(kind)}", f"On {quote(cell.dataset)}: "):
                 if not matrix_roles(job.data.roles):
                     raise Refusal.at("", f"{kind} needs features, and there are none. Leave it out.")
                 if kind == "importance":
                     _check_width(job, limits)
                 if kind == "final_model":
-                    _check_dates(rows_of[cell.dataset])
-                    cell = replace(cell, fits=cell.fits + _tuning_fits(job, rows_of[cell.dataset]))
+                    _check_dates(rows_by_dataset[cell.dataset])
+                    cell = replace(
+                        cell, fits=cell.fits + _count_tuning_fits(job, rows_by_dataset[cell.dataset])
+                    )
             planned.append(PlannedDiagnostic(kind, link, cell))
     return planned
 
 
-def steps_of(kind: str, job: Job, folds: int) -> list[range]:
+def folds_by_step(kind: str, job: Job, folds: int) -> list[range]:
     """The folds of each step: one or, where scores are pooled, those of a repeat.
 
     They are spread over the split and end at its last fold, which in time is the one that knows the most.
@@ -55,28 +57,29 @@ def steps_of(kind: str, job: Job, folds: int) -> list[range]:
     return [range(end - width, end) for end in ends]
 
 
-def _subjects(kind: str, cells: Sequence[PlannedCell]) -> Iterator[tuple[int, Job]]:
+def _select_cells(kind: str, cells: Sequence[PlannedCell]) -> Iterator[tuple[int, Job]]:
+    """The position and the job of each cell that a diagnostic looks into."""
     each, seen = DIAGNOSTICS[kind].each, set()
     for link, cell in enumerate(cells):
-        subject = {"split": link, "model": (cell.dataset, cell.model), "dataset": cell.dataset}[each]
-        if subject not in seen:
-            seen.add(subject)
+        scope = {"split": link, "model": (cell.dataset, cell.model), "dataset": cell.dataset}[each]
+        if scope not in seen:
+            seen.add(scope)
             job = Job.model_validate_json(cell.job)
             if each == "dataset" or job.model.reads_features:
                 yield link, job
 
 
-def _cell(kind: str, subject: PlannedCell, job: Job, metric: str) -> PlannedCell:
+def _plan_cell(kind: str, model_cell: PlannedCell, job: Job, metric: str) -> PlannedCell:
     diagnostic = DIAGNOSTICS[kind]
     depends_on = (
         job.model_dump_json(include={"data": True, "model": {"seed"}, "versions": True})
         if diagnostic.each == "dataset"
-        else subject.key
+        else model_cell.key
     )
     key = f"{kind} {metric if diagnostic.uses_metric else ''} {depends_on}"
-    steps = steps_of(kind, job, subject.folds)
+    steps = folds_by_step(kind, job, model_cell.folds)
     return replace(
-        subject,
+        model_cell,
         key=hashlib.sha256(key.encode()).hexdigest(),
         folds=len(steps),
         fits=sum(map(len, steps)) * diagnostic.fits_per_fold,
@@ -86,8 +89,8 @@ def _cell(kind: str, subject: PlannedCell, job: Job, metric: str) -> PlannedCell
     )
 
 
-def _tuning_fits(job: Job, rows: Rows) -> int:
-    """On all rows."""
+def _count_tuning_fits(job: Job, rows: Rows) -> int:
+    """Count the fits that tuning the final model takes."""
     if job.search is None:
         return 0
     try:
@@ -101,7 +104,7 @@ def _tuning_fits(job: Job, rows: Rows) -> int:
 
 
 def _check_width(job: Job, limits: Limits) -> None:
-    """Each column costs a prediction on all columns, so the time grows with their square."""
+    """Refuse importance for too many columns: each costs a prediction on all, so time grows with their square."""
     columns = len(matrix_roles(job.data.roles))
     if columns > limits.max_permuted_columns:
         raise Refusal.at(
@@ -112,8 +115,10 @@ def _check_width(job: Job, limits: Limits) -> None:
 
 
 def _check_dates(rows: Rows) -> None:
-    """No step of scikit-learn turns a date into a number, so the file could not either."""
-    if dates := [it.name for it in matrix_columns(rows.data.roles, rows.source) if it.type == "date"]:
+    """Refuse a final model that would take a date, since no step of scikit-learn turns one into a number."""
+    if dates := [
+        column.name for column in matrix_columns(rows.data.roles, rows.source) if column.type == "date"
+    ]:
         raise Refusal.at(
             "",
             f"A final model cannot take a date, and {quote(dates[0])} is a feature. "

@@ -11,7 +11,7 @@ from foldwise.refusal import Refusal, listing, quote
 
 
 def check_external(external: External, rows: Rows, needed: Codes, is_tuned: bool) -> ScoreKind:
-    """Refuses a column that does not answer for each of the rows `needed`, and says what its scores are."""
+    """The kind of scores that the column holds. It is refused unless it answers for each of the rows `needed`."""
     name, column = quote(external.column), rows.column(external.column)
     _refuse_rows(
         rows, needed[column.codes[needed] == MISSING], f"{name} is missing", "Fill it in, or remove them."

@@ -19,14 +19,16 @@ from foldwise.spec.models import Grid, Range, grid_parameters
 Axes = Mapping[str, Sequence[Any]]
 
 
-def axes_of(kind: str, grid: Grid, field: str, most: int, drawn: int | None = None) -> dict[str, list[Any]]:
+def expand_grid(
+    kind: str, grid: Grid, field: str, most: int, drawn: int | None = None
+) -> dict[str, list[Any]]:
     """A grid's values, refused before they are written out if there are more than `most` combinations."""
     lengths = [_length(axis) for axis in grid.values()]
     size = math.prod(lengths)
     if min(size, drawn or size) > most or max(lengths, default=0) > most or size > LARGEST_INTEGER:
         remedy = "Use fewer values, or set `draws`." if field == "tune" and not drawn else "Use fewer values."
         raise Refusal.at(
-            f"/{field}", f"The grid has {_amount(size)} combinations; the limit is {most:,}. {remedy}"
+            f"/{field}", f"The grid has {_format_size(size)} combinations; the limit is {most:,}. {remedy}"
         )
     return {
         name: _allowed_values(kind, name, axis, pointer_to(field, name)) if isinstance(axis, Range) else axis
@@ -34,23 +36,26 @@ def axes_of(kind: str, grid: Grid, field: str, most: int, drawn: int | None = No
     }
 
 
-def _amount(size: int) -> str:
+def _format_size(size: int) -> str:
     return f"{size:,}" if size < 10**15 else "countless"
 
 
 def _length(axis: list[Any] | Range) -> int:
     if not isinstance(axis, Range):
         return len(axis)
-    return axis.count or int((_exact(axis.to) - _exact(axis.start)) / _exact(axis.step or 1)) + 1
+    return (
+        axis.count or int((_as_decimal(axis.to) - _as_decimal(axis.start)) / _as_decimal(axis.step or 1)) + 1
+    )
 
 
-def _exact(number: float) -> Decimal:
-    """As typed, so that 0.1 to 0.3 by 0.1 ends at 0.3."""
+def _as_decimal(number: float) -> Decimal:
+    """The number as it was typed, so that 0.1 to 0.3 by 0.1 ends at 0.3."""
     return Decimal(str(number))
 
 
 def _allowed_values(kind: str, name: str, axis: Range, pointer: str) -> list[Any]:
-    values = _walk(axis)
+    """A range's values in the parameter's type. Between whole numbers they are rounded, if fractions are refused."""
+    values = _expand_range(axis)
     readings: list[list[Any]] = [values]
     if isinstance(axis.start, int) and isinstance(axis.to, int):
         readings = [[int(value) if value.is_integer() else value for value in values]]
@@ -67,9 +72,12 @@ def _allowed_values(kind: str, name: str, axis: Range, pointer: str) -> list[Any
     )
 
 
-def _walk(axis: Range) -> list[float]:
+def _expand_range(axis: Range) -> list[float]:
     if axis.count is None:
-        return [float(_exact(axis.start) + at * _exact(axis.step or 1)) for at in range(_length(axis))]
+        return [
+            float(_as_decimal(axis.start) + position * _as_decimal(axis.step or 1))
+            for position in range(_length(axis))
+        ]
     spaced = np.geomspace if axis.log else np.linspace
     return [float(f"{value:.14g}") for value in spaced(axis.start, axis.to, axis.count)]
 
@@ -87,10 +95,10 @@ def combinations(axes: Axes) -> list[dict[str, Any]]:
 def swept_name(name: str, kind: str, values: Mapping[str, Any]) -> str:
     if not values:
         return name
-    return f"{name}({', '.join(f'{key}={_spelled(kind, key, value)}' for key, value in values.items())})"
+    return f"{name}({', '.join(f'{key}={_format_value(kind, key, value)}' for key, value in values.items())})"
 
 
-def _spelled(kind: str, name: str, value: Any) -> str:
+def _format_value(kind: str, name: str, value: Any) -> str:
     if isinstance(value, str):
         return value
     # 1.0 keeps its point only where 1 is another value: for max_features one means all, the other one.

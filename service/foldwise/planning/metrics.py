@@ -18,7 +18,7 @@ def resolve_metric(spec: Spec, datasets: Sequence[DatasetPlan]) -> str:
 
 
 def resolve_metrics(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[str]:
-    """`metric` must suit every dataset. Each of `metrics` is given for the datasets that it suits."""
+    """The metrics to report. `metric` must suit every dataset, and each of `metrics` at least one."""
     metric = resolve_metric(spec, datasets)
     faults = list(_unsuited("/metric", metric, datasets))[:1]
     for position, name in enumerate(spec.metrics or []):
@@ -27,7 +27,7 @@ def resolve_metrics(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[str]:
     if faults:
         raise Refusal.of(faults)
     wanted = METRICS if spec.metrics is None else {metric, *spec.metrics}
-    return [name for name in METRICS if name in wanted and any(suits(name, it) for it in datasets)]
+    return [name for name in METRICS if name in wanted and any(suits(name, dataset) for dataset in datasets)]
 
 
 def suits(metric: str, dataset: DatasetPlan) -> bool:
@@ -43,20 +43,23 @@ def _unsuited(pointer: str, name: str, datasets: Sequence[DatasetPlan]) -> Itera
 def resolve_requirements(
     spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[ModelPlan]
 ) -> list[Requirement]:
-    """`spec` has its metrics resolved."""
-    lines = [line.model_copy(update={"metric": line.metric or spec.metric}) for line in spec.require]
+    """The spec's requirements, each with its metric. `spec` has its metrics resolved."""
+    requirements = [
+        requirement.model_copy(update={"metric": requirement.metric or spec.metric})
+        for requirement in spec.require
+    ]
     names = [model.name for model in models]
     faults = []
-    for position, line in enumerate(lines):
-        at, metric = f"/require/{position}", str(line.metric)
-        if line.model not in names:
+    for position, requirement in enumerate(requirements):
+        at, metric = f"/require/{position}", str(requirement.metric)
+        if requirement.model not in names:
             faults.append(
                 Fault(
                     f"{at}/model",
-                    f"{quote(line.model)} is no model of this spec. {suggest(line.model, names)}",
+                    f"{quote(requirement.model)} is no model of this spec. {suggest(requirement.model, names)}",
                 )
             )
-        faults += _past_the_range(at, line)
+        faults += _find_bounds_out_of_range(at, requirement)
         if unsuited := list(_unsuited(f"{at}/metric", metric, datasets)):
             faults.append(unsuited[0])
         elif metric not in (spec.metrics or []):
@@ -65,16 +68,16 @@ def resolve_requirements(
             )
     if faults:
         raise Refusal.of(faults)
-    return lines
+    return requirements
 
 
-def _past_the_range(at: str, line: Requirement) -> Iterator[Fault]:
-    """Such a bound is always or never met, and is mostly a percentage."""
-    measure = METRICS[str(line.metric)]
+def _find_bounds_out_of_range(at: str, requirement: Requirement) -> Iterator[Fault]:
+    """A fault for each bound that is always or never met, which is mostly a percentage."""
+    measure = METRICS[str(requirement.metric)]
     span = f"from {measure.low:g}" + ("" if measure.high is None else f" to {measure.high:g}")
-    for field, bound in (("min", line.min), ("max", line.max)):
+    for field, bound in (("min", requirement.min), ("max", requirement.max)):
         if bound is not None and not measure.low <= bound <= (measure.high or math.inf):
             yield Fault(
                 f"{at}/{field}",
-                f"{line.metric} runs {span}, so {bound:g} is no bound on it. Write 80% as 0.8.",
+                f"{requirement.metric} runs {span}, so {bound:g} is no bound on it. Write 80% as 0.8.",
             )

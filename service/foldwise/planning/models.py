@@ -10,7 +10,7 @@ from foldwise.catalog.limits import PREPROCESS_PREFIX
 from foldwise.catalog.steps import PREPROCESS
 from foldwise.evaluation.candidates import list_tuned_values
 from foldwise.evaluation.job import ModelConfig
-from foldwise.planning.grids import axes_of, combinations, swept_name
+from foldwise.planning.grids import combinations, expand_grid, swept_name
 from foldwise.refusal import Refusal, pointer_to, quote
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
@@ -19,7 +19,7 @@ from foldwise.spec.models import DEFAULT_THRESHOLD, ExternalModel, Model
 
 @dataclass(frozen=True)
 class ModelPlan:
-    """One row of the leaderboard."""
+    """One entry of a leaderboard."""
 
     name: str
     config: ModelConfig
@@ -48,10 +48,10 @@ class ModelPlan:
         for field in ("tune", "sweep"):
             if setting in getattr(self.written, field):
                 return at + pointer_to(field, setting)
-        own = setting.removeprefix(PREPROCESS_PREFIX)
-        if own == setting:
-            return f"{at}/params/{own}"
-        return f"{at}/preprocess/{own}" if own in self.written.preprocess else f"/preprocess/{own}"
+        name = setting.removeprefix(PREPROCESS_PREFIX)
+        if name == setting:
+            return f"{at}/params/{name}"
+        return f"{at}/preprocess/{name}" if name in self.written.preprocess else f"/preprocess/{name}"
 
 
 def resolve_preprocess(spec: Spec) -> dict[str, Any]:
@@ -66,7 +66,7 @@ def resolve_external(model: ExternalModel) -> ExternalModel:
 
 
 def external_columns(spec: Spec) -> dict[str, str]:
-    """By their pointers."""
+    """The columns that external models read, by their pointers in the spec."""
     return {
         f"/models/{position}/{field}": column
         for position, model in enumerate(spec.models)
@@ -100,7 +100,7 @@ def resolve_model(model: Model, spec: Spec) -> Model:
 
 
 def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits: Limits) -> list[ModelPlan]:
-    """Refusals point into the model."""
+    """The entries that one of the spec's models gives: several if it has a sweep. Refusals point into it."""
     if isinstance(written, ExternalModel):
         resolved = resolve_external(written)
         config = ModelConfig(
@@ -109,8 +109,8 @@ def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits
         return [ModelPlan(str(resolved.name), config, position, written)]
     _check_set_once(written)
     model, learner = resolve_model(written, spec), LEARNERS[written.kind]
-    tune = axes_of(model.kind, model.tune, "tune", limits.max_candidates, model.draws)
-    sweep = axes_of(model.kind, model.sweep, "sweep", limits.max_models)
+    tune = expand_grid(model.kind, model.tune, "tune", limits.max_candidates, model.draws)
+    sweep = expand_grid(model.kind, model.sweep, "sweep", limits.max_models)
     return [
         ModelPlan(
             swept_name(str(model.name), model.kind, swept),

@@ -52,6 +52,7 @@ class TrainingParts:
 
 
 def find_training_parts(split: SplitPlan) -> Callable[[ModelPlan], TrainingParts]:
+    """A function that gives the training parts that a model is fitted on: the inner ones if it is tuned."""
     rows, where = split.dataset.rows, f"of {quote(split.dataset.name)} under {quote(split.name)}"
     outer = TrainingParts(rows, list(split.training_parts()), f"the smallest training part {where}")
     if split.inner is None:
@@ -61,7 +62,7 @@ def find_training_parts(split: SplitPlan) -> Callable[[ModelPlan], TrainingParts
 
 
 def check_model(model: ModelPlan, parts: TrainingParts, metric: str) -> None:
-    """Refuses a model if none of its candidates can be fitted. If some can, the others fail alone."""
+    """Refuse a model if none of its candidates can be fitted. If some can, the others fail alone."""
     config, kind = model.config, model.config.kind
     if config.learner is None:
         return

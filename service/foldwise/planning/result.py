@@ -53,7 +53,7 @@ class PlannedCell:
     folds: int
     fits: int
     search_rounds: list[int]  # The steps in each round of its search, in one outer fold.
-    metrics: list[str]  # Those that it must have. An experiment shows only those that it asked for.
+    metrics: list[str]  # Those that it is scored by. An experiment shows only those that it asked for.
     can_rescore: bool  # The stored predictions of an equal job are enough to score it.
     family: str  # Cells that share work sort together.
 

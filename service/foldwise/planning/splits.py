@@ -35,9 +35,9 @@ _PLENTY = 20_000
 
 
 @dataclass(frozen=True)
-class Inner:
+class InnerSplitPlan:
     rule: Rule
-    counts: list[int]  # Of folds, in each outer fold.
+    counts: list[int]  # The number of inner folds in each outer fold.
     training_parts: list[Codes]  # The smallest in each outer fold that was tried.
 
 
@@ -49,9 +49,9 @@ class SplitPlan:
     name: str
     rule: Rule
     folds: Folds
-    train_counts: Codes  # Folds × classes.
+    train_counts: Codes  # Folds × strata, which are the classes of a classification.
     test_counts: Codes
-    inner: Inner | None
+    inner: InnerSplitPlan | None
 
     @cached_property
     def basis(self) -> Basis:
@@ -83,13 +83,13 @@ def resolve_splits(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[Split]:
             raise Refusal.at(
                 f"/datasets/{position}/test", 'No split uses the test file. Add "test_set" to `splits`.'
             )
-    return [_resolve(split, spec.seed, datasets) for split in splits]
+    return [_resolve_split(split, spec.seed, datasets) for split in splits]
 
 
 def _default_split(datasets: Sequence[DatasetPlan]) -> Split:
     kinds = {
-        "test_set" if it.spec.test else "kfold" if it.spec.order_by is None else "time_series"
-        for it in datasets
+        "test_set" if dataset.spec.test else "kfold" if dataset.spec.order_by is None else "time_series"
+        for dataset in datasets
     }
     if len(kinds) > 1:
         raise Refusal.at(
@@ -99,32 +99,32 @@ def _default_split(datasets: Sequence[DatasetPlan]) -> Split:
     return SPLITS[kinds.pop()].model_validate({})
 
 
-def _resolve(split: Split, seed: int, datasets: Sequence[DatasetPlan]) -> Split:
-    """`auto` stays only where it means different things for different datasets."""
-    first, *others = (_concrete(split.rule, seed, dataset.rows) for dataset in datasets)
+def _resolve_split(split: Split, seed: int, datasets: Sequence[DatasetPlan]) -> Split:
+    """The split with its defaults filled in. `auto` stays only where it differs between datasets."""
+    first, *others = (_resolve_rule(split.rule, seed, dataset.rows) for dataset in datasets)
     rule = first if all(other == first for other in others) else split.rule
-    inner = split.inner if isinstance(rule, Auto) else _inner_of(split, rule)
+    inner = split.inner if isinstance(rule, Auto) else _choose_inner(split, rule)
     return SPLITS[rule.kind](
-        name=split.name or split.kind, inner=inner and _seeded(inner, seed), **dict(rule)
+        name=split.name or split.kind, inner=inner and _with_seed(inner, seed), **dict(rule)
     )
 
 
-def _inner_of(split: Split, outer: Rule) -> Rule:
-    """Inside time_series, tuning shuffles only if the spec names a split that does."""
+def _choose_inner(split: Split, outer: Rule) -> Rule:
+    """The rule for inner folds. Inside time_series, tuning shuffles only if the spec names a split that does."""
     if isinstance(outer, TimeSeries) and isinstance(split.inner, Auto | None):
         return TimeSeries(gap=outer.gap)
     return split.inner or KFold(folds=5)
 
 
-def _concrete(rule: Rule, seed: int, rows: Rows) -> Rule:
+def _resolve_rule(rule: Rule, seed: int, rows: Rows) -> Rule:
     if isinstance(rule, Auto):
         if rows.data.order_by is not None:
             return TimeSeries()
         rule = LeaveOneOut() if len(rows) <= AUTO_LEAVE_ONE_OUT_ROWS else KFold()
-    return _seeded(rule, seed)
+    return _with_seed(rule, seed)
 
 
-def _seeded(rule: Rule, seed: int) -> Rule:
+def _with_seed(rule: Rule, seed: int) -> Rule:
     return (
         rule.model_copy(update={"seed": seed}) if isinstance(rule, Shuffled) and rule.seed is None else rule
     )
@@ -136,14 +136,14 @@ def plan_split(
     if isinstance(split, TestSet) and dataset.with_test_rows:
         dataset = replace(dataset, rows=dataset.with_test_rows)
     rows = dataset.rows
-    rule = _concrete(split.rule, seed, rows)
+    rule = _resolve_rule(split.rule, seed, rows)
     with refusing_at(at, f"On {quote(dataset.name)}: "):
         _check_size(rule, rows, limits)
         folds = make_folds(rule, rows)
-    train_counts, test_counts = folds.class_counts(rows)
+    train_counts, test_counts = folds.count_strata(rows)
     inner = None
     if tuned:
-        inner_rule = _concrete(_inner_of(split, rule), seed, rows)
+        inner_rule = _resolve_rule(_choose_inner(split, rule), seed, rows)
         with refusing_at(f"{at}/inner", f"For tuning, in a training part of {quote(dataset.name)}: "):
             _check_size(inner_rule, rows, limits, times=len(folds))
             inner = _plan_inner(inner_rule, rows, folds, train_counts)
@@ -163,16 +163,20 @@ def _check_size(rule: Rule, rows: Rows, limits: Limits, times: int = 1) -> None:
         )
 
 
-def _plan_inner(rule: Rule, rows: Rows, outer: Folds, train_counts: Codes) -> Inner:
-    units = train_counts.sum(axis=1).min() if rows.groups is None else len(np.unique(rows.groups.codes))
-    positions = _smallest_first(train_counts)[: 1 if units > _PLENTY and isinstance(rule, Shuffled) else None]
+def _plan_inner(rule: Rule, rows: Rows, outer: Folds, train_counts: Codes) -> InnerSplitPlan:
+    rows_or_groups = (
+        train_counts.sum(axis=1).min() if rows.groups is None else len(np.unique(rows.groups.codes))
+    )
+    positions = _smallest_first(train_counts)[
+        : 1 if rows_or_groups > _PLENTY and isinstance(rule, Shuffled) else None
+    ]
     tried = [make_folds(rule, rows, outer[position].train) for position in positions]
-    smallest = [folds[_smallest_first(folds.class_counts(rows)[0])[0]].train for folds in tried]
+    smallest = [folds[_smallest_first(folds.count_strata(rows)[0])[0]].train for folds in tried]
     if isinstance(rule, LeaveOneOut | Predefined | TimeSeries):
         counts = [count_folds(rule, rows, outer[position].train) for position in range(len(outer))]
     else:
         counts = [len(tried[0])] * len(outer)
-    return Inner(rule, counts, smallest)
+    return InnerSplitPlan(rule, counts, smallest)
 
 
 def _smallest_first(train_counts: Codes) -> list[int]:

@@ -15,37 +15,40 @@ from foldwise.python_source import Bracketed, Raw, call, column_expression, stat
 
 
 @dataclass(frozen=True)
-class File:
+class DatasetFile:
     dataset_id: str
     source: Source
 
 
-def loading_lines(job: Job, rows: Rows, files: list[File], uploads: list[str]) -> Iterator[str]:
-    """`files` are the dataset and, if it is tested, its test file. `uploads` are the script's arguments."""
-    yield from _reading(rows, files, uploads)
+def print_loading(job: Job, rows: Rows, files: list[DatasetFile], uploads: list[str]) -> Iterator[str]:
+    """The lines that load one dataset.
+
+    `files` are the dataset and, if it is tested, its test file. `uploads` are the script's arguments.
+    """
+    yield from _print_reading(rows, files, uploads)
     for variable, roles in (("numbers", (Role.NUMBER, Role.ZERO_ONE)), ("categories", (Role.CATEGORY,))):
         names = [column.name for column in columns_with(job.data.roles, rows.source, *roles)]
-        yield statement(f"{variable} = ", _columns(names, rows.source))
-    yield from _selecting(rows)
-    yield from _costs(job)
+        yield statement(f"{variable} = ", _print_column_names(names, rows.source))
+    yield from _print_row_selection(rows)
+    yield from _print_costs(job)
     arguments = {
-        "x": Raw("matrix(table, rows, numbers, categories)"),
+        "x": Raw("feature_matrix(table, rows, numbers, categories)"),
         "roles": matrix_roles(job.data.roles),
-        "y": call("codes", column_expression(job.data.target)),
+        "y": call("to_codes", column_expression(job.data.target)),
         "metric": Raw("metric"),
         "positive": job.task.positive,
         "costs": None if job.task.costs is None else Raw("costs"),
-        "groups": _groups(rows),
-        "time": _time(job.data),
-        "place": Raw("rows"),
+        "groups": _print_groups(rows),
+        "time": _print_time(job.data),
+        "position": Raw("rows"),
     }
-    yield statement("data = ", call("Data", **arguments))
+    yield statement("data = ", call("ExperimentData", **arguments))
 
 
-def _reading(rows: Rows, files: list[File], uploads: list[str]) -> Iterator[str]:
+def _print_reading(rows: Rows, files: list[DatasetFile], uploads: list[str]) -> Iterator[str]:
     # Before sampling, which may lose a class.
     whole = select_rows(rows.source, rows.data.model_copy(update={"sample": None}))
-    for variable, file, own in zip(
+    for variable, file, is_in_file in zip(
         ("table", "test"), files, (~whole.is_of_test_file, whole.is_of_test_file), strict=False
     ):
         if file.dataset_id in builtin.NAMES:
@@ -53,26 +56,28 @@ def _reading(rows: Rows, files: list[File], uploads: list[str]) -> Iterator[str]
         else:
             yield f"{variable} = read_parquet(sys.argv[{uploads.index(file.dataset_id) + 1}])"
         target = file.source.coded(rows.data.target)
-        classes = Coded(target.codes[whole.numbers[own]], target.values).recoding(whole.y[own].tolist())
-        yield _recoded(variable, rows.data.target, classes)
-        yield from _blanking(variable, file.source, rows.data)
+        classes = Coded(target.codes[whole.numbers[is_in_file]], target.values).recoding(
+            whole.y[is_in_file].tolist()
+        )
+        yield _print_recoding(variable, rows.data.target, classes)
+        yield from _print_missing_values(variable, file.source, rows.data)
     if len(files) > 1:
-        yield from _respelling(rows, with_gaps(files[1].source, rows.data.missing_values))
-        yield "table = appended(table, test)"
+        yield from _print_respelling(rows, with_gaps(files[1].source, rows.data.missing_values))
+        yield "table = append_rows(table, test)"
 
 
-def _blanking(variable: str, source: Source, data: Data) -> Iterator[str]:
+def _print_missing_values(variable: str, source: Source, data: Data) -> Iterator[str]:
     """The lines that turn the values of `missing_values` into gaps."""
     blanked = with_gaps(source, data.missing_values)
     for name, listed in data.missing_values.items():
         if name != data.target and name in source.columns:
             column = f"{variable}[{name!r}]"
-            cells = call("without", Raw(column), find_gap_values(source.coded(name), listed))
+            cells = call("with_gaps", Raw(column), find_gap_values(source.coded(name), listed))
             became_numbers = blanked.columns[name].type != source.columns[name].type
-            yield statement(f"{column} = ", call("floats", cells) if became_numbers else cells)
+            yield statement(f"{column} = ", call("to_floats", cells) if became_numbers else cells)
 
 
-def _respelling(rows: Rows, test: Source) -> Iterator[str]:
+def _print_respelling(rows: Rows, test: Source) -> Iterator[str]:
     """The lines that give a test file the training file's types, spellings and columns."""
     assert rows.data.test
     if rows.data.test.is_sparse:
@@ -81,56 +86,58 @@ def _respelling(rows: Rows, test: Source) -> Iterator[str]:
         differs = column.type != rows.source.columns[name].type or name in rows.data.test.spellings
         if differs and name != rows.data.target:
             as_read = rows.source.read([name]).column(0)[rows.source.first_test_row :]
-            yield _recoded("test", name, test.coded(name).recoding(as_read.to_pylist()))
+            yield _print_recoding("test", name, test.coded(name).recoding(as_read.to_pylist()))
 
 
-def _recoded(variable: str, name: str, values: dict[Any, Any]) -> str:
+def _print_recoding(variable: str, name: str, values: dict[Any, Any]) -> str:
     column = f"{variable}[{name!r}]"
     return statement(f"{column} = ", call("recode", Raw(column), values))
 
 
-def _columns(names: list[str], source: Source) -> Any:
-    """By those that are left out, if that is much shorter."""
+def _print_column_names(names: list[str], source: Source) -> Any:
+    """A list of the names or, if that is much shorter, of the columns that are left out."""
     others = sorted(source.columns.keys() - set(names))
     if len(names) <= 2 * len(others) + 5:
         return names
-    return Bracketed("[name for name in table if name not in [", [("", it) for it in others], "]]")
+    return Bracketed("[name for name in table if name not in [", [("", name) for name in others], "]]")
 
 
-def _selecting(rows: Rows) -> Iterator[str]:
+def _print_row_selection(rows: Rows) -> Iterator[str]:
     data, first_tested = rows.data, rows.source.first_test_row
     yield f"rows = complete_rows(table, [{data.target!r}{', *numbers, *categories' * data.drop_rows}])"
     if not data.sample:
         return
-    drawn = f"sample(rows, codes({column_expression(data.target).text}), {data.sample.rows}, seed={data.sample.seed})"
+    y = f"to_codes({column_expression(data.target).text})"
+    drawn = f"sample_rows(rows, {y}, {data.sample.rows}, seed={data.sample.seed})"
     if rows.is_of_test_file.any():
         yield f"rows, tested = rows[rows < {first_tested}], rows[rows >= {first_tested}]"
         drawn = f"np.concatenate([{drawn}, tested])"
     yield f"rows = {drawn}"
 
 
-def _costs(job: Job) -> Iterator[str]:
+def _print_costs(job: Job) -> Iterator[str]:
     if job.task.costs is not None:
         yield f"costs = 1 - np.eye({len(job.task.classes)})  # By actual, then predicted class."
         yield from (f"costs[{actual}, {predicted}] = {cost!r}" for actual, predicted, cost in job.task.costs)
 
 
-def _groups(rows: Rows) -> Any:
+def _print_groups(rows: Rows) -> Any:
     if (group := rows.data.group) is None or rows.groups is None:
         return None
     column = column_expression(group.column)
     if group.before_last is None:
-        return call("codes", column)
+        return call("to_codes", column)
     if rows.source.columns[group.column].type == "category":
-        return Raw(f"codes(np.array([it.rsplit({group.before_last!r}, 1)[0] for it in {column.text}]))")
+        starts = f"[label.rsplit({group.before_last!r}, 1)[0] for label in {column.text}]"
+        return Raw(f"to_codes(np.array({starts}))")
     return call(
-        "codes", call("recode", column, rows.column(group.column).recoding(rows.groups.codes.tolist()))
+        "to_codes", call("recode", column, rows.column(group.column).recoding(rows.groups.codes.tolist()))
     )
 
 
-def _time(data: Data) -> Raw:
+def _print_time(data: Data) -> Raw:
     """Each row's rank in time, as `Rows.moments` has it."""
     if data.order_by is None:
         return Raw("rows")
-    ranks = f"codes({column_expression(data.order_by).text})"
+    ranks = f"to_codes({column_expression(data.order_by).text})"
     return Raw(ranks if data.has_tied_times else f"np.lexsort([rows, {ranks}]).argsort()")

@@ -9,7 +9,7 @@ from itertools import groupby
 from foldwise.evaluation import assembly
 from foldwise.reproduce.plain import models, scoring, splits, tables
 
-_OF_BODIES = """
+_IMPORTS_OF_BODY = """
 import datetime
 import sys
 import warnings
@@ -19,9 +19,9 @@ from threadpoolctl import threadpool_limits
 """
 
 
-def preamble_for(body: str, classes: Iterable[str]) -> str:
-    """`classes` are the paths of the estimators that the body may name."""
-    sources = dict(_imports(ast.parse(_OF_BODIES))) | _definitions()
+def print_preamble(body: str, classes: Iterable[str]) -> str:
+    """The imports and definitions that `body` needs. `classes` are the paths of the estimators that it may name."""
+    sources = dict(_read_imports(ast.parse(_IMPORTS_OF_BODY))) | _read_definitions()
     for module, _, name in (path.rpartition(".") for path in classes):
         sources[name] = f"from {module} import {name}"
     used, unread = set[str](), [body]
@@ -30,38 +30,39 @@ def preamble_for(body: str, classes: Iterable[str]) -> str:
         unread += [sources[name] for name in named & sources.keys() - used]
         used |= named
     needed = [source for name, source in sources.items() if name in used]
-    imports = sorted(it for it in needed if it.startswith(("import ", "from ")))
-    aliases = [it for it in needed if "\n" not in it and it not in imports]
-    functions = [it for it in needed if "\n" in it]
-    return "\n\n\n".join(["\n".join([*_joined(imports), "", *aliases]), *functions])
+    imports = sorted(source for source in needed if source.startswith(("import ", "from ")))
+    aliases = [source for source in needed if "\n" not in source and source not in imports]
+    functions = [source for source in needed if "\n" in source]
+    return "\n\n\n".join(["\n".join([*_merge_imports(imports), "", *aliases]), *functions])
 
 
-def _joined(imports: list[str]) -> Iterator[str]:
-    yield from (it for it in imports if it.startswith("import "))
-    named = (it.split(" import ") for it in imports if it.startswith("from "))
-    for start, own in groupby(named, key=lambda it: it[0]):
-        yield f"{start} import {', '.join(name for _, name in own)}"
+def _merge_imports(imports: list[str]) -> Iterator[str]:
+    yield from (line for line in imports if line.startswith("import "))
+    named = (line.split(" import ") for line in imports if line.startswith("from "))
+    for start, pairs in groupby(named, key=lambda pair: pair[0]):
+        yield f"{start} import {', '.join(name for _, name in pairs)}"
 
 
 @cache
-def _definitions() -> dict[str, str]:
-    found: dict[str, str] = {}
+def _read_definitions() -> dict[str, str]:
+    """The source of each import, alias, class and function of `plain`, by its name."""
+    definitions: dict[str, str] = {}
     for text in map(inspect.getsource, (tables, splits, assembly, scoring, models)):
         module, lines = ast.parse(text), text.splitlines()
-        found |= _imports(module)
+        definitions |= _read_imports(module)
         for node in module.body:
             if isinstance(node, ast.Assign):
-                found[ast.unparse(node.targets[0])] = ast.unparse(node)
+                definitions[ast.unparse(node.targets[0])] = ast.unparse(node)
             elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-                found[node.name] = "\n".join(
+                definitions[node.name] = "\n".join(
                     lines[node.lineno - 1 - len(node.decorator_list) : node.end_lineno]
                 )
-    return found
+    return definitions
 
 
-def _imports(module: ast.Module) -> Iterator[tuple[str, str]]:
+def _read_imports(module: ast.Module) -> Iterator[tuple[str, str]]:
     for node in module.body:
         if isinstance(node, ast.Import):
             yield node.names[0].asname or node.names[0].name, ast.unparse(node)
         elif isinstance(node, ast.ImportFrom) and not str(node.module).startswith("foldwise"):
-            yield from ((it.name, f"from {node.module} import {it.name}") for it in node.names)
+            yield from ((alias.name, f"from {node.module} import {alias.name}") for alias in node.names)

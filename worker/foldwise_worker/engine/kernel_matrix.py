@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import _ovr_decision_function
 
 from foldwise.arrays import Floats
 from foldwise.evaluation.pipeline import Pipeline
-from foldwise.evaluation.tasks.class_scores import of_decisions
+from foldwise.evaluation.tasks.class_scores import from_decisions
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.plain import Fitter, Predictor
 
@@ -94,14 +94,14 @@ class KernelMatrixFitter(Fitter):
         """Prediction and scores from one pass over the kernel, by libsvm's and scikit-learn's rules."""
         known = model.classes_
         if len(known) == 2:
-            return of_decisions(
+            return from_decisions(
                 known[(pairs.ravel() >= 0).astype(int)], pairs.ravel(), known, self.part.classes
             )
         first, second = np.triu_indices(len(known), 1)
         winners = np.where(pairs > 0, first, second) + len(known) * np.arange(len(pairs))[:, None]
         votes = np.bincount(winners.ravel(), minlength=len(pairs) * len(known)).reshape(len(pairs), -1)
         scores = _ovr_decision_function(pairs < 0, -pairs, len(known))
-        return of_decisions(known[votes.argmax(axis=1)], scores, known, self.part.classes)
+        return from_decisions(known[votes.argmax(axis=1)], scores, known, self.part.classes)
 
 
 def _columns(x: Floats, gamma: float) -> Floats:

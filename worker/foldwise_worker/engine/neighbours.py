@@ -15,7 +15,7 @@ from sklearn.utils.extmath import weighted_mode
 
 from foldwise.arrays import Codes, Floats
 from foldwise.evaluation.pipeline import Pipeline
-from foldwise.evaluation.tasks.class_scores import too_close
+from foldwise.evaluation.tasks.class_scores import has_no_clear_winner
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.plain import Fitter, Predictor
 from foldwise_worker.engine.preparing import Side
@@ -88,7 +88,7 @@ class NeighbourFitter(Fitter):
             rows = np.flatnonzero(found.is_open[k - 1])
             votes[rows] = self.shared((side, k), lambda: self._ask_again(x, rows, k, found)).votes(k, weights)
         predicted = votes.argmax(axis=1)
-        if weights == "distance" and k >= _SUMMED_IN_ORDER and (close := too_close(votes)).any():
+        if weights == "distance" and k >= _SUMMED_IN_ORDER and (close := has_no_clear_winner(votes)).any():
             close &= found.distances[:, 0] > 0
             if close.any():
                 own = found if k == largest else self._search(x, k)

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from foldwise.arrays import Floats
 from foldwise.evaluation.pipeline import Pipeline
-from foldwise.evaluation.tasks.class_scores import aligned, by_probability
+from foldwise.evaluation.tasks.class_scores import pad_missing_classes, predict_with_probabilities
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.plain import Fitter, Predictor
 
@@ -45,7 +45,7 @@ class PrefixFitter(Fitter):
         return self.fit_plainly(pipeline)
 
     def _predict(self, model: Any, x: Floats) -> Prediction:
-        return by_probability(model, x, self.part.classes)
+        return predict_with_probabilities(model, x, self.part.classes)
 
 
 class ForestFitter(PrefixFitter):
@@ -95,4 +95,6 @@ class TreeFitter(Fitter):
 
 def _by_shares(model: Any, shares: Floats, classes: int) -> Prediction:
     """Trees and forests predict the first of the likeliest classes, so a tie needs no second pass."""
-    return Prediction(model.classes_[shares.argmax(axis=1)], aligned(shares, model.classes_, classes, 0))
+    return Prediction(
+        model.classes_[shares.argmax(axis=1)], pad_missing_classes(shares, model.classes_, classes, 0)
+    )

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 
-from foldwise.planning.diagnostics import steps_of
+from foldwise.planning.diagnostics import folds_by_step
 from foldwise.store import diagnostics
 from foldwise_worker.diagnostics.boundary import decision_boundary
 from foldwise_worker.diagnostics.final_model import final_model
@@ -26,7 +26,7 @@ def diagnose(context: StepContext) -> None:
     workspace, cell, step, results = context.workspace, context.cell, context.step, context.results
     with workspace.database.read() as connection:
         asked = diagnostics.get(connection, context.experiment, step.cell)
-    positions = steps_of(asked.kind, cell.job, asked.subject_folds)[step.fold]
+    positions = folds_by_step(asked.kind, cell.job, asked.subject_folds)[step.fold]
     subject = Subject(workspace, cell, asked.subject, asked.metric, positions, context.on_new_fit)
     # The model's own folds have told of a learner that does not converge.
     with warnings.catch_warnings(action="ignore"):

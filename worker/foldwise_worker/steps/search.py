@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 
-from foldwise.evaluation.search import Request, Trial
+from foldwise.evaluation.search import Trial, TrialRequest
 from foldwise.spec.splits import LeaveOneOut
 from foldwise.store import results
 from foldwise.store.database import UNAVAILABLE
@@ -53,12 +53,12 @@ def _read_trials(context: StepContext) -> list[Trial]:
     return [Trial(row.scores, row.packed) for row in stored]
 
 
-def ask(workspace: Workspace, cell: Cell, outer: Place, trials: Sequence[Trial]) -> list[Request]:
+def ask(workspace: Workspace, cell: Cell, outer: Place, trials: Sequence[Trial]) -> list[TrialRequest]:
     return cell.search.ask(trials, len(workspace.inner(cell, outer)[0]), cell.bundles)
 
 
 def try_request(
-    workspace: Workspace, cell: Cell, outer: Place, request: Request, on_new_fit: Callable[[], None]
+    workspace: Workspace, cell: Cell, outer: Place, request: TrialRequest, on_new_fit: Callable[[], None]
 ) -> Trial:
     folds, basis = workspace.inner(cell, outer)
     rows, fold, rule = workspace.table(cell).rows, folds[request.fold], cell.search.split

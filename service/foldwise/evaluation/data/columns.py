@@ -11,13 +11,11 @@ def columns_with(roles: str, source: Source, *wanted: Role) -> list[Column]:
 
 def matrix_columns(roles: str, source: Source) -> list[Column]:
     """The features, in the order that a pipeline takes them: numbers, then categories."""
-    return columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE) + columns_with(
-        roles, source, Role.CATEGORY
-    )
+    numeric = columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE)
+    return numeric + columns_with(roles, source, Role.CATEGORY)
 
 
 def matrix_roles(roles: str) -> str:
-    """Of `matrix_columns`."""
-    return roles.replace(Role.UNUSED, "").replace(Role.CATEGORY, "") + Role.CATEGORY * roles.count(
-        Role.CATEGORY
-    )
+    """The role of each of `matrix_columns`."""
+    numeric = roles.replace(Role.UNUSED, "").replace(Role.CATEGORY, "")
+    return numeric + Role.CATEGORY * roles.count(Role.CATEGORY)

@@ -9,6 +9,7 @@ from foldwise.refusal import Refusal, quote, suggest
 
 
 def to_label(value: object) -> str:
+    """A value as the text that names its class: 1.0 becomes 1, and a date at midnight loses its time."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
@@ -18,8 +19,8 @@ def to_label(value: object) -> str:
     return str(value)
 
 
-def spelling_among(labels: Sequence[str]) -> Callable[[str], str | None]:
-    """Finds the label that a text means: 1, 1.0 and +1 all mean "1", and true means "True"."""
+def make_label_matcher(labels: Sequence[str]) -> Callable[[str], str | None]:
+    """A function that finds the label that a text means: 1, 1.0 and +1 all mean "1", and true means "True"."""
 
     def meaning(text: str) -> str | float:
         number = as_number(text)
@@ -30,15 +31,16 @@ def spelling_among(labels: Sequence[str]) -> Callable[[str], str | None]:
 
 
 def find_label(given: object, labels: Sequence[str], pointer: str, column: str) -> str:
+    """The label that a value in the spec means, or a refusal at `pointer`."""
     text = to_label(given)
-    if (label := spelling_among(labels)(text)) is None:
+    if (label := make_label_matcher(labels)(text)) is None:
         raise Refusal.at(
             pointer, f"{quote(given)} is not a value of {quote(column)}. {suggest(text, labels)}"
         )
     return label
 
 
-def ordered(labels: Iterable[str], numeric: bool) -> list[str]:
+def sort_labels(labels: Iterable[str], numeric: bool) -> list[str]:
     distinct = sorted(set(labels))
     if numeric and all(as_number(label) is not None for label in distinct):
         distinct.sort(key=float)
@@ -46,7 +48,7 @@ def ordered(labels: Iterable[str], numeric: bool) -> list[str]:
 
 
 def default_positive(classes: Sequence[str], counts: Sequence[int]) -> int:
-    """Of two classes: 1, true or yes; else the rarer; else the later."""
+    """The position of the positive one of two classes: 1, true or yes; else the rarer; else the later."""
     if set(classes) in ({"0", "1"}, {"-1", "1"}):
         return classes.index("1")
     affirmative = [label.lower() in ("true", "yes") for label in classes]
@@ -55,10 +57,13 @@ def default_positive(classes: Sequence[str], counts: Sequence[int]) -> int:
     return 0 if counts[0] < counts[1] else 1
 
 
-def likely_mapping(unknown: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+def suggest_mapping(unknown: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+    """For each unknown label, the class that is spelled most like it, if any is close."""
     by_folded = {label.casefold(): label for label in classes}
-    nearest = {it: difflib.get_close_matches(it.casefold(), by_folded, n=1, cutoff=0.4) for it in unknown}
-    return {label: by_folded[found[0]] for label, found in nearest.items() if found}
+    nearest = {
+        label: difflib.get_close_matches(label.casefold(), by_folded, n=1, cutoff=0.4) for label in unknown
+    }
+    return {label: by_folded[matches[0]] for label, matches in nearest.items() if matches}
 
 
 def as_number(text: str) -> float | None:

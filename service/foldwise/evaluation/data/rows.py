@@ -1,6 +1,5 @@
 """The rows that an experiment uses, with their classes, groups and time order."""
 
-import json
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,17 +10,16 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from foldwise.arrays import Codes
 from foldwise.catalog.roles import Role
 from foldwise.evaluation.data.columns import columns_with
-from foldwise.evaluation.data.labels import likely_mapping
 from foldwise.evaluation.data.source import MISSING, Coded, Source
 from foldwise.evaluation.job import Data
 from foldwise.evaluation.tasks import TASKS
-from foldwise.refusal import Refusal, listing, quote
+from foldwise.refusal import Refusal, quote
 from foldwise.spec.experiment import Group, Sample
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Folds index these arrays; `positions` leads back to the table."""
+    """The rows in use. Folds index its arrays, and `positions` says where each row is in the table."""
 
     source: Source
     data: Data
@@ -41,7 +39,7 @@ class Rows:
 
     @cached_property
     def numbers(self) -> Codes:
-        """As results show a row: its position in its own file."""
+        """Each row's position in its own file, which is how results name a row."""
         return self.positions - self.is_of_test_file * (self.source.first_test_row or 0)
 
     @cached_property
@@ -55,7 +53,7 @@ class Rows:
     @cached_property
     def groups(self) -> Coded | None:
         group = self.data.group
-        return None if group is None else grouped(self.complete(group.column, "/group"), group)
+        return None if group is None else _find_groups(self.complete(group.column, "/group"), group)
 
     @cached_property
     def time(self) -> Codes:
@@ -72,7 +70,7 @@ class Rows:
 
     @cached_property
     def ids(self) -> pa.Array | None:
-        """Not coded like other columns, since sorting millions of distinct values is slow."""
+        """Each row's id. They are not coded like other columns, since sorting millions of distinct values is slow."""
         if self.data.id_column is None:
             return None
         return self.source.read([self.data.id_column]).column(0).take(self.positions).combine_chunks()
@@ -84,7 +82,7 @@ class Rows:
         return self._coded[name]
 
     def complete(self, name: str, pointer: str) -> Coded:
-        """A column that places rows in folds, and so can have no gap."""
+        """A column that places rows in folds. It is refused if it has a gap."""
         column = self.column(name)
         gaps = self.numbers[column.codes == MISSING]
         if len(gaps):
@@ -97,43 +95,32 @@ class Rows:
 
 
 def select_rows(source: Source, data: Data) -> Rows:
-    """Refusals point into the dataset's part of the spec."""
+    """The rows that `data` keeps, with their target. Refusals point into the dataset's part of the spec."""
     task, column = TASKS[data.task], source.coded(data.target)
     renamed = [data.labels.get(label, label) for label in column.labels]
     target = task.encode_target(column, renamed, source.columns[data.target].type == "number")
-    y, labelled, classes = target.y, target.is_known, target.classes
-    kept = labelled & _complete_rows(source, data) if data.drop_rows else labelled
-    first_test_row = source.first_test_row or len(y)
-    positions = np.flatnonzero(kept[:first_test_row])
+    kept = target.is_known & _complete_rows(source, data) if data.drop_rows else target.is_known
+    first_test_row = source.first_test_row or len(kept)
+    training = np.flatnonzero(kept[:first_test_row])
     if data.sample:
-        positions = positions[_sample(task.strata(y[positions]), data.sample)]
-    present = np.bincount(y[positions], minlength=len(classes)) > 0
+        training = training[_draw_sample(task.strata(target.y[training]), data.sample)]
+    tested = training[:0]
     if data.test and data.test.is_tested:
         tested = first_test_row + np.flatnonzero(kept[first_test_row:])
-        _check_test_labels(y[tested], classes, present)
-        positions = np.concatenate((positions, tested))
+        if not len(tested):
+            raise Refusal.at(
+                "/test/id", "No row of the test file is left: each lacks its target or a feature."
+            )
+    y, classes = task.select_target(target, training, tested)
     return Rows(
         source,
         data,
-        positions,
-        y=(np.cumsum(present) - 1)[y[positions]],
-        classes=[label for label, is_present in zip(classes, present, strict=True) if is_present],
-        without_target=int((~labelled).sum()),
-        incomplete=int((labelled & ~kept).sum()),
+        np.concatenate((training, tested)),
+        y,
+        classes,
+        without_target=int((~target.is_known).sum()),
+        incomplete=int((target.is_known & ~kept).sum()),
     )
-
-
-def _check_test_labels(y: Codes, classes: list[str], present: np.ndarray) -> None:
-    if not len(y):
-        raise Refusal.at("/test/id", "No row of the test file is left: each lacks its target or a feature.")
-    if unknown := [classes[code] for code in np.unique(y) if not present[code]]:
-        known = [label for label, is_present in zip(classes, present, strict=True) if is_present]
-        likely = json.dumps(likely_mapping(unknown[:20], known) or {unknown[0]: known[0]}, ensure_ascii=False)
-        raise Refusal.at(
-            "/test/labels",
-            f"The test file has the labels {listing(unknown)}, and training has only {listing(known)}. "
-            f'If they are the same classes, map them, probably so: "labels": {likely}.',
-        )
 
 
 def _complete_rows(source: Source, data: Data) -> np.ndarray:
@@ -144,29 +131,29 @@ def _complete_rows(source: Source, data: Data) -> np.ndarray:
     return complete
 
 
-def _sample(y: Codes, sample: Sample) -> Codes:
-    shared, single = set_singles_apart(y)
-    classes = int((np.bincount(y) > 1).sum())
-    if sample.rows == len(y):
-        return np.arange(len(y))
+def _draw_sample(strata: Codes, sample: Sample) -> Codes:
+    shared, single = separate_single_rows(strata)
+    classes = int((np.bincount(strata) > 1).sum())
+    if sample.rows == len(strata):
+        return np.arange(len(strata))
     if not classes <= sample.rows <= len(shared) - classes:
         raise Refusal.at(
             "/sample/rows",
-            f"A stratified sample of {sample.rows:,} cannot be drawn from {len(y):,} rows in {classes} classes. "
+            f"A stratified sample of {sample.rows:,} cannot be drawn from {len(strata):,} rows in {classes} classes. "
             f"Use {classes} to {len(shared) - classes:,} rows, or leave `sample` out.",
         )
     splitter = StratifiedShuffleSplit(n_splits=1, train_size=sample.rows, random_state=sample.seed)
-    drawn, _ = next(splitter.split(shared, y[shared]))
+    drawn, _ = next(splitter.split(shared, strata[shared]))
     return np.concatenate((shared[drawn], single))
 
 
-def set_singles_apart(y: Codes) -> tuple[Codes, Codes]:
-    """The rows that share their class and those alone in it, which no stratified split can divide."""
-    alone = np.bincount(y)[y] == 1
+def separate_single_rows(strata: Codes) -> tuple[Codes, Codes]:
+    """The rows that share their stratum, and those alone in theirs, which no stratified split can divide."""
+    alone = np.bincount(strata)[strata] == 1
     return np.flatnonzero(~alone), np.flatnonzero(alone)
 
 
-def grouped(column: Coded, group: Group) -> Coded:
+def _find_groups(column: Coded, group: Group) -> Coded:
     if group.before_last is None:
         return column
     return column.merged([label.rsplit(group.before_last, 1)[0] for label in column.labels])

@@ -29,7 +29,7 @@ class Source:
         return {column.name: column for column in self.description.columns}
 
     def read_each(self, columns: Sequence[Column]) -> Iterator[pa.ChunkedArray]:
-        """A few at a time, so that a wide table is never held whole."""
+        """Each column's values. A few columns are read at a time, so that a wide table is never held whole."""
         at_once = max(1, _CELLS_READ_AT_ONCE // self.description.rows)
         for start in range(0, len(columns), at_once):
             yield from self.read([column.name for column in columns[start : start + at_once]]).columns
@@ -43,8 +43,8 @@ class Source:
 
         def read(names: Sequence[str]) -> pa.Table:
             stored = [name for name in names if name not in cells]
-            found = cells | dict(zip(stored, self.read(stored).columns, strict=True))
-            return pa.table([found[name] for name in names], names=list(names))
+            by_name = cells | dict(zip(stored, self.read(stored).columns, strict=True))
+            return pa.table([by_name[name] for name in names], names=list(names))
 
         description = self.description.model_copy(update={"columns": list(profiles.values())})
         return replace(self, description=description, read=read)
@@ -77,7 +77,10 @@ class Coded:
         return pa.chunked_array([values.take(pa.array(self.codes, mask=self.codes == MISSING))])
 
     def recoding(self, becomes: list[Any]) -> dict[Any, Any]:
-        """From each value to what its rows become. With it, a script need not repeat how labels are matched."""
+        """A mapping from each distinct value to what its rows become, given what each row becomes.
+
+        With it, a script need not repeat how labels are matched.
+        """
         values, by_code = self.values.to_pylist(), dict(zip(self.codes.tolist(), becomes, strict=True))
         return {values[code]: by_code[code] for code in sorted(by_code) if code != MISSING}
 

@@ -12,21 +12,24 @@ from foldwise.ingest.description import Column
 
 
 def encoded_widths(rows: Rows, part: Codes | None = None) -> list[int]:
-    """Of each feature in a training part, numbers first. With no part, the most, from the profile alone."""
+    """The number of encoded columns of each feature in a training part, numbers first.
 
-    def of_number(column: Column) -> int:
+    With no part, it is the most that each can have, which needs only the profile.
+    """
+
+    def number_width(column: Column) -> int:
         # Only a column with as many gaps as the part has rows can be empty in it.
         if part is None or column.missing < len(part):
             return 1
         return int((rows.column(column.name).codes[part] != MISSING).any())
 
-    def of_category(column: Column) -> int:
+    def category_width(column: Column) -> int:
         if part is None:
             return min(column.distinct + bool(column.missing), MOST_CATEGORIES)
         return min(len(np.unique(rows.column(column.name).codes[part])), MOST_CATEGORIES)
 
     roles, source = rows.data.roles, rows.source
     return [
-        *map(of_number, columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE)),
-        *map(of_category, columns_with(roles, source, Role.CATEGORY)),
+        *map(number_width, columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE)),
+        *map(category_width, columns_with(roles, source, Role.CATEGORY)),
     ]

@@ -14,7 +14,7 @@ from sklearn import model_selection
 
 from foldwise.arrays import Codes
 from foldwise.evaluation.data.labels import find_label
-from foldwise.evaluation.data.rows import Rows, set_singles_apart
+from foldwise.evaluation.data.rows import Rows, separate_single_rows
 from foldwise.evaluation.scores import Basis
 from foldwise.evaluation.splits.group_folds import stratified_group_folds
 from foldwise.refusal import Refusal, quote
@@ -34,10 +34,10 @@ class Fold:
 
 @dataclass(frozen=True)
 class FoldAssignment:
-    """Each row's fold, one line for each repeat. Leave-one-out so takes n numbers, and not n²."""
+    """Folds kept as each row's fold number in each repeat, so that leave-one-out takes n numbers, and not n²."""
 
-    among: Codes
-    assigned: Codes
+    among: Codes  # The rows that are divided.
+    assigned: Codes  # Repeats × those rows.
     per_repeat: int
 
     def __len__(self) -> int:
@@ -51,24 +51,29 @@ class FoldAssignment:
     def __iter__(self) -> Iterator[Fold]:
         return (self[position] for position in range(len(self)))
 
-    def class_counts(self, rows: Rows) -> tuple[Codes, Codes]:
-        y, classes = rows.y[self.among], len(rows.classes)
+    def count_strata(self, rows: Rows) -> tuple[Codes, Codes]:
+        """The rows of each stratum in the training parts and in the test parts, as folds × strata."""
+        strata, size = rows.strata[self.among], int(rows.strata.max()) + 1
         test = np.concatenate(
             [
-                np.bincount((line * classes + y)[line != _NEVER_TESTED], minlength=self.per_repeat * classes)
-                for line in self.assigned
+                np.bincount((folds * size + strata)[folds != _NEVER_TESTED], minlength=self.per_repeat * size)
+                for folds in self.assigned
             ]
-        ).reshape(-1, classes)
-        return np.bincount(y, minlength=classes) - test, test
+        ).reshape(-1, size)
+        return np.bincount(strata, minlength=size) - test, test
 
     def tested_rows(self) -> Codes:
         return self.among[(self.assigned != _NEVER_TESTED).any(axis=0)]
 
 
 class FoldList(list[Fold]):
-    def class_counts(self, rows: Rows) -> tuple[Codes, Codes]:
+    """Folds kept one by one, for splits in which a row is not simply in the test part or the training part."""
+
+    def count_strata(self, rows: Rows) -> tuple[Codes, Codes]:
+        size = int(rows.strata.max()) + 1
+
         def count(part: Codes) -> Codes:
-            return np.bincount(rows.y[part], minlength=len(rows.classes))
+            return np.bincount(rows.strata[part], minlength=size)
 
         return np.array([count(fold.train) for fold in self]), np.array([count(fold.test) for fold in self])
 
@@ -80,7 +85,7 @@ Folds = FoldAssignment | FoldList
 
 
 def make_folds(rule: Rule, rows: Rows, among: Codes | None = None) -> Folds:
-    """Divides all rows or, for tuning, the training part `among`. Refusals point into the rule."""
+    """The folds of all rows or, for tuning, of the training part `among`. Refusals point into the rule."""
     among = np.arange(len(rows)) if among is None else among
     if len(among) < 2:
         raise Refusal.at("", "One row cannot be divided. Use a split that leaves more rows to train on.")
@@ -91,12 +96,12 @@ def make_folds(rule: Rule, rows: Rows, among: Codes | None = None) -> Folds:
 
 
 def choose_basis(test_counts: Codes) -> Basis:
-    """A mean over folds misleads when a test part lacks a class."""
+    """How the folds' scores are combined: pooled if a test part lacks a class, since a mean would mislead."""
     return "mean" if test_counts.all() else "pooled"
 
 
 def count_folds(rule: Rule, rows: Rows, among: Codes) -> int:
-    """Quick, so that a limit can be checked before any fold is made."""
+    """The number of folds, mostly without making them, so that a limit is checked quickly."""
     if isinstance(rule, Holdout | KFold) or (isinstance(rule, TimeSeries) and not rows.data.has_tied_times):
         # More folds than rows are left to make_folds, which can say how many would work.
         return min(getattr(rule, "folds", 1), len(among)) * getattr(rule, "repeats", 1)
@@ -107,52 +112,51 @@ def count_folds(rule: Rule, rows: Rows, among: Codes) -> int:
 
 def _holdout(rule: Holdout, rows: Rows, among: Codes) -> Folds:
     strata = rows.strata[among]
-    shared, single = set_singles_apart(strata)
+    shared, single = separate_single_rows(strata)
     options = {"n_splits": rule.repeats, "test_size": rule.test_size, "random_state": rule.seed}
     if rows.groups is not None:
         groups = rows.groups.codes[among]
         _check_test_size(rule, len(np.unique(groups)), "groups", at_least=1)
-        parts = model_selection.GroupShuffleSplit(**options).split(strata, groups=groups)
+        splits = model_selection.GroupShuffleSplit(**options).split(strata, groups=groups)
     elif rule.stratify and len(shared):
         _check_test_size(rule, len(shared), "rows", at_least=int((np.bincount(strata) > 1).sum()))
-        parts = (
+        splits = (
             (np.concatenate((shared[train], single)), shared[test])
             for train, test in model_selection.StratifiedShuffleSplit(**options).split(shared, strata[shared])
         )
     else:
         _check_test_size(rule, len(strata), "rows", at_least=1)
-        parts = model_selection.ShuffleSplit(**options).split(strata)
-    return FoldList(Fold(repeat, 0, among[train], among[test]) for repeat, (train, test) in enumerate(parts))
+        splits = model_selection.ShuffleSplit(**options).split(strata)
+    return FoldList(Fold(repeat, 0, among[train], among[test]) for repeat, (train, test) in enumerate(splits))
 
 
-def _check_test_size(rule: Holdout, total: int, things: str, at_least: int) -> None:
+def _check_test_size(rule: Holdout, total: int, noun: str, at_least: int) -> None:
     tested = rule.test_size if isinstance(rule.test_size, int) else math.ceil(rule.test_size * total)
     if at_least <= tested <= total - at_least:
         return
     need = f"each side needs {at_least}" + (", one for each class" if at_least > 1 else "")
     remedy = (
-        f"Use a count of {at_least} to {total - at_least:,} {things}."
-        if total >= 2 * at_least
-        else "Add data."
+        f"Use a count of {at_least} to {total - at_least:,} {noun}." if total >= 2 * at_least else "Add data."
     )
     raise Refusal.at(
-        "/test_size", f"{rule.test_size} tests {tested:,} of {total:,} {things}, but {need}. {remedy}"
+        "/test_size", f"{rule.test_size} tests {tested:,} of {total:,} {noun}, but {need}. {remedy}"
     )
 
 
 def _kfold(rule: KFold, rows: Rows, among: Codes) -> Folds:
     strata = rows.strata[among]
     groups = None if rows.groups is None else rows.groups.codes[among]
-    most, things = (len(strata), "rows") if groups is None else (len(np.unique(groups)), "groups")
+    most, noun = (len(strata), "rows") if groups is None else (len(np.unique(groups)), "groups")
     if rule.folds <= most and (assigned := _assign_folds(rule, rule.folds, strata, groups)) is not None:
         return FoldAssignment(among, assigned, rule.folds)
     raise Refusal.at(
         "/folds",
-        f"{rule.folds:,} folds of {most:,} {things} leave a fold empty. {_fewer_folds(rule, most, strata, groups)}",
+        f"{rule.folds:,} folds of {most:,} {noun} leave a fold empty. "
+        + _suggest_fewer_folds(rule, most, strata, groups),
     )
 
 
-def _fewer_folds(rule: KFold, most: int, strata: Codes, groups: Codes | None) -> str:
+def _suggest_fewer_folds(rule: KFold, most: int, strata: Codes, groups: Codes | None) -> str:
     fewer = range(min(rule.folds - 1, most), 1, -1)
     if groups is not None and len(fewer) > _MOST_FOLDS_SEARCHED:
         return 'Use far fewer, or "leave_one_out", which tests one group at a time.'
@@ -164,22 +168,22 @@ def _fewer_folds(rule: KFold, most: int, strata: Codes, groups: Codes | None) ->
 
 
 def _assign_folds(rule: KFold, folds: int, strata: Codes, groups: Codes | None) -> Codes | None:
-    """None if a fold is empty."""
+    """Each row's fold in each repeat, or None if a fold is empty."""
     stratified = rule.stratifies(folds, np.bincount(strata).max())
     # One generator runs through all repeats, as in RepeatedStratifiedKFold.
     random = np.random.RandomState(rule.seed)
     ungrouped = model_selection.StratifiedKFold if stratified else model_selection.KFold
     splitter = ungrouped if groups is None else model_selection.GroupKFold
     assigned = np.empty((rule.repeats, len(strata)), dtype=np.int32)
-    for line in assigned:
+    for row_folds in assigned:
         if stratified and groups is not None:
-            line[:] = stratified_group_folds(strata, groups, folds, random)
+            row_folds[:] = stratified_group_folds(strata, groups, folds, random)
         else:
             for fold, (_, test) in enumerate(
                 splitter(folds, shuffle=True, random_state=random).split(strata, strata, groups)
             ):
-                line[test] = fold
-        if not np.bincount(line, minlength=folds).all():
+                row_folds[test] = fold
+        if not np.bincount(row_folds, minlength=folds).all():
             return None
     return assigned
 
@@ -187,13 +191,13 @@ def _assign_folds(rule: KFold, folds: int, strata: Codes, groups: Codes | None) 
 def _leave_one_out(rule: LeaveOneOut, rows: Rows, among: Codes) -> Folds:
     if rows.groups is None:
         return FoldAssignment(among, np.arange(len(among))[None], len(among))
-    return _fold_for_each(rows.groups.codes[among], among, "group")
+    return _make_fold_per_value(rows.groups.codes[among], among, "group")
 
 
-def _fold_for_each(codes: Codes, among: Codes, thing: str) -> FoldAssignment:
+def _make_fold_per_value(codes: Codes, among: Codes, noun: str) -> FoldAssignment:
     distinct, assigned = np.unique(codes, return_inverse=True)
     if len(distinct) < 2:
-        raise Refusal.at("", f"All rows have one {thing}, so none is left to train on. Use another split.")
+        raise Refusal.at("", f"All rows have one {noun}, so none is left to train on. Use another split.")
     return FoldAssignment(among, assigned[None], len(distinct))
 
 
@@ -210,9 +214,9 @@ def _time_series(rule: TimeSeries, rows: Rows, among: Codes) -> Folds:
             f"A gap of {rule.gap:,} leaves the first fold no past. Use at most {first_training - 1:,}.",
         )
     timeline = among[np.argsort(rows.time[among])]
-    parts = model_selection.TimeSeriesSplit(rule.folds, gap=rule.gap).split(timeline)
+    splits = model_selection.TimeSeriesSplit(rule.folds, gap=rule.gap).split(timeline)
     moments, folds = rows.moments[timeline], FoldList()
-    for train, test in parts:
+    for train, test in splits:
         # Training stops before the time of the first test row. A fold with no earlier row is left out.
         if past := min(len(train), int(moments.searchsorted(moments[test[0]]))):
             # Slices share the timeline's memory, however many folds there are.
@@ -223,23 +227,26 @@ def _time_series(rule: TimeSeries, rows: Rows, among: Codes) -> Folds:
             f"Nearly all of these {total:,} rows share one value of {quote(rows.data.order_by)}, so no test part "
             "has a past to train on. Order by a finer time, or use fewer folds outside and kfold inside.",
         )
-    return _with_whole_groups(folds, rows)
+    return _require_whole_groups(folds, rows)
 
 
 def _predefined(rule: Predefined, rows: Rows, among: Codes) -> Folds:
     column = rows.complete(rule.column, "/column")
     codes = column.codes[among]
     if rule.test is None:
-        return _with_whole_groups(_fold_for_each(codes, among, f"value of {quote(rule.column)}"), rows)
+        return _require_whole_groups(
+            _make_fold_per_value(codes, among, f"value of {quote(rule.column)}"), rows
+        )
     marks = [
-        find_label(value, column.labels, f"/test/{at}", rule.column) for at, value in enumerate(rule.test)
+        find_label(value, column.labels, f"/test/{position}", rule.column)
+        for position, value in enumerate(rule.test)
     ]
     tested = np.isin(codes, [column.labels.index(mark) for mark in marks])
     if tested.all() or not tested.any():
         raise Refusal.at(
             "/test", f"{quote(marks)} marks {tested.sum():,} of {len(codes):,} rows. Mark some, and not all."
         )
-    return _with_whole_groups(FoldAssignment(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
+    return _require_whole_groups(FoldAssignment(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
 
 
 def _test_set(rule: TestSet, rows: Rows, among: Codes) -> Folds:
@@ -248,11 +255,11 @@ def _test_set(rule: TestSet, rows: Rows, among: Codes) -> Folds:
         raise Refusal.at(
             "", "test_set needs the dataset's `test` file, and is no inner split. Use holdout or kfold."
         )
-    return _with_whole_groups(FoldAssignment(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
+    return _require_whole_groups(FoldAssignment(among, np.where(tested, 0, _NEVER_TESTED)[None], 1), rows)
 
 
-def _with_whole_groups(folds: Folds, rows: Rows) -> Folds:
-    """These splits cannot move a row, so a group on both sides can only be refused."""
+def _require_whole_groups(folds: Folds, rows: Rows) -> Folds:
+    """The folds, or a refusal if a group is on both sides of one, since these splits cannot move a row."""
     if rows.groups is None:
         return folds
     for fold in folds:

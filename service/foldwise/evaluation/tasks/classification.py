@@ -1,7 +1,9 @@
 """Classification: one of several labels for each row."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import compress
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -10,11 +12,12 @@ from foldwise.arrays import Codes, Floats, Records
 from foldwise.catalog.estimator import Estimator
 from foldwise.catalog.learner import ScoreKind
 from foldwise.catalog.metrics import METRICS, Counts, f_score, precision, recall
-from foldwise.evaluation.data.labels import ordered
-from foldwise.evaluation.tasks.class_scores import by_decision, by_probability
+from foldwise.evaluation.data.labels import sort_labels, suggest_mapping
+from foldwise.evaluation.tasks.class_scores import predict_with_decisions, predict_with_probabilities
 from foldwise.evaluation.tasks.classification_scorer import ClassificationScorer
 from foldwise.evaluation.tasks.task import Prediction, Scorer, Target, Task
-from foldwise.refusal import quote
+from foldwise.evaluation.tasks.thresholds import best_threshold
+from foldwise.refusal import Refusal, listing, quote
 
 if TYPE_CHECKING:
     from foldwise.evaluation.data.source import Coded
@@ -25,17 +28,32 @@ class Classification(Task):
 
     kind: Literal["classification"] = "classification"
     classes: list[str]
-    positive: int | None = None  # Only of two classes.
+    positive: int | None = None  # Set only if there are two classes.
     costs: list[tuple[int, int, float]] | None = None  # Actual, predicted and cost, where the spec gives one.
     metric_names: ClassVar[tuple[str, ...]] = tuple(METRICS)
 
     @classmethod
     def encode_target(cls, column: "Coded", renamed: list[str], is_numeric: bool) -> Target:
-        classes = ordered(renamed, is_numeric)
+        classes = sort_labels(renamed, is_numeric)
         code_of = {label: code for code, label in enumerate(classes)}
         # A gap's code is -1, so it takes the last entry.
         y = np.array([*(code_of[label] for label in renamed), -1])[column.codes]
         return Target(y, y >= 0, classes)
+
+    @classmethod
+    def select_target(cls, target: Target, training: Codes, tested: Codes) -> tuple[Codes, list[str]]:
+        """The rows' classes, numbered anew without those that no training row has."""
+        is_present = np.bincount(target.y[training], minlength=len(target.classes)) > 0
+        classes = list(compress(target.classes, is_present))
+        if unknown := [target.classes[code] for code in np.unique(target.y[tested]) if not is_present[code]]:
+            likely = suggest_mapping(unknown[:20], classes) or dict(zip(unknown, classes[:1], strict=False))
+            mapping = json.dumps(likely, ensure_ascii=False)
+            raise Refusal.at(
+                "/test/labels",
+                f"The test file has the labels {listing(unknown)}, and training has only {listing(classes)}. "
+                f'If they are the same classes, map them, probably so: "labels": {mapping}.',
+            )
+        return (np.cumsum(is_present) - 1)[target.y[np.concatenate((training, tested))]], classes
 
     @classmethod
     def strata(cls, y: Codes) -> Codes:
@@ -70,13 +88,22 @@ class Classification(Task):
         return ClassificationScorer(len(self.classes), self.positive, self.cost_matrix(), metrics, scores)
 
     def predict(self, model: Any, x: Floats, scores: ScoreKind) -> Prediction:
-        return (by_probability if scores == "probability" else by_decision)(model, x, len(self.classes))
+        return (predict_with_probabilities if scores == "probability" else predict_with_decisions)(
+            model, x, len(self.classes)
+        )
 
     def apply_threshold(self, prediction: Prediction, threshold: float) -> Prediction:
-        """Labels by the positive label's score. One at the threshold is positive, as in FixedThresholdClassifier."""
+        """The prediction with labels from the positive label's score.
+
+        A score at the threshold is positive, as in FixedThresholdClassifier.
+        """
         assert self.positive is not None
         is_positive = prediction.scores[:, self.positive] >= threshold
         return Prediction(np.where(is_positive, self.positive, 1 - self.positive), prediction.scores)
+
+    def best_threshold(self, held_out: Sequence[Records], metric: str) -> float:
+        assert self.positive is not None
+        return best_threshold(held_out, self.positive, self.cost_matrix(), metric)
 
     def baseline(self, seed: int) -> Estimator:
         return Estimator("sklearn.dummy.DummyClassifier", {"strategy": "prior", "random_state": seed})
@@ -112,7 +139,8 @@ class Classification(Task):
         labels = self.classes
         size = len(labels)
         pairs = (
-            np.bincount(held["actual"] * size + held["predicted"], minlength=size**2) for held in repeats
+            np.bincount(records["actual"] * size + records["predicted"], minlength=size**2)
+            for records in repeats
         )
         confusion = sum(pairs, np.zeros(size**2, dtype=np.int64)).reshape(size, size)
         counts = Counts.of(confusion.astype(np.float64), None)
@@ -125,8 +153,8 @@ class Classification(Task):
             {
                 "label": label,
                 **{
-                    name: None if np.isnan(line[code]) else float(line[code])
-                    for name, line in by_class.items()
+                    name: None if np.isnan(values[code]) else float(values[code])
+                    for name, values in by_class.items()
                 },
                 "support": int(confusion[code].sum()),
                 "predicted_as": dict(zip(labels, confusion[code].tolist(), strict=True)),

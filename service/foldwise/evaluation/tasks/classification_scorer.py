@@ -20,8 +20,8 @@ NOT_FINITE = "The model gave scores that are not finite numbers."
 
 @dataclass(frozen=True)
 class Tally:
-    counts: tuple[Codes, Codes, Codes]
-    scores: Scores
+    counts: tuple[Codes, Codes, Codes]  # For each class: its hits, its rows and its predictions.
+    scores: Scores  # By the metrics that need more than counts.
     one_row: bool
     cost: float
 
@@ -50,24 +50,24 @@ class ClassificationScorer(Scorer):
     def tally(self, actual: Codes, predicted: Codes, scores: Floats) -> Tally:
         hits = np.bincount(actual[actual == predicted], minlength=self._classes)
         support = np.bincount(actual, minlength=self._classes)
-        found, one_row = Scores(), len(actual) == 1
+        result, one_row = Scores(), len(actual) == 1
         ranking = [] if one_row else self._by_need["ranking"]
         if self._needs_scores and not np.isfinite(scores).all():
-            found.undefined = dict.fromkeys([*ranking, *self._by_need["probabilities"]], self._not_scored)
+            result.undefined = dict.fromkeys([*ranking, *self._by_need["probabilities"]], self._not_scored)
         else:
             if ranking:
-                self._rank(actual, scores, support, found)
-            self._judge_probabilities(actual, scores, found)
+                self._score_rankings(actual, scores, support, result)
+            self._score_probabilities(actual, scores, result)
         cost = 0.0 if self._costs is None else float(self._costs[actual, predicted].sum())
-        return Tally((hits, support, np.bincount(predicted, minlength=self._classes)), found, one_row, cost)
+        return Tally((hits, support, np.bincount(predicted, minlength=self._classes)), result, one_row, cost)
 
     def finish(self, tallies: Sequence[Tally]) -> list[Scores]:
-        """Adds the metrics of counts, for all the tallies at once."""
+        """Each tally's scores, with the metrics of counts worked out for all tallies at once."""
         if not tallies:
             return []
         hits, actual, predicted = (
-            np.array(lines, dtype=np.float64)
-            for lines in zip(*(tally.counts for tally in tallies), strict=True)
+            np.array(by_tally, dtype=np.float64)
+            for by_tally in zip(*(tally.counts for tally in tallies), strict=True)
         )
         counts = Counts(hits, actual, predicted, self._positive, np.array([tally.cost for tally in tallies]))
         for name in self._by_need["counts"]:
@@ -83,20 +83,20 @@ class ClassificationScorer(Scorer):
                     tally.scores.values[name] = value
         return [tally.scores for tally in tallies]
 
-    def _rank(self, actual: Codes, scores: Floats, support: Codes, found: Scores) -> None:
+    def _score_rankings(self, actual: Codes, scores: Floats, support: Codes, result: Scores) -> None:
         present = np.flatnonzero(support).tolist()
         if len(present) < 2:
-            found.undefined |= {name: METRICS[name].undefined for name in self._by_need["ranking"]}
+            result.undefined |= {name: METRICS[name].undefined for name in self._by_need["ranking"]}
             return
         ranked = present if self._positive is None else [self._positive]
         rankings = [rank_scores(actual == code, scores[:, code]) for code in ranked]
         for name in self._by_need["ranking"]:
             by_class = [METRICS[name].compute(ranking) for ranking in rankings]
-            found.values[name] = by_class[0] if len(by_class) == 1 else float(np.mean(by_class))
+            result.values[name] = by_class[0] if len(by_class) == 1 else float(np.mean(by_class))
 
-    def _judge_probabilities(self, actual: Codes, scores: Floats, found: Scores) -> None:
+    def _score_probabilities(self, actual: Codes, scores: Floats, result: Scores) -> None:
         for name in self._by_need["probabilities"]:
             if self._has_probabilities:
-                found.values[name] = float(METRICS[name].compute(actual, scores).sum()) / len(actual)
+                result.values[name] = float(METRICS[name].compute(actual, scores).sum()) / len(actual)
             else:
-                found.undefined[name] = _NO_PROBABILITIES
+                result.undefined[name] = _NO_PROBABILITIES

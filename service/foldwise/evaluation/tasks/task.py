@@ -41,7 +41,7 @@ class Scorer(ABC):
 
     @abstractmethod
     def tally(self, actual: Codes, predicted: Codes, scores: Floats) -> Any:
-        """The little that must be kept of some predictions, so that a whole grid's need not stay in memory."""
+        """The little that `finish` needs of some predictions, so that they need not stay in memory."""
 
     @abstractmethod
     def finish(self, tallies: Sequence[Any]) -> list[Scores]:
@@ -55,7 +55,7 @@ class Scorer(ABC):
 
 
 class Task(StrictModel, ABC):
-    """It is part of a job, so its fields are stored and hashed."""
+    """A kind of target, with its settings. It is part of a job, so its fields are stored and hashed."""
 
     kind: str
     metric_names: ClassVar[tuple[str, ...]]
@@ -64,6 +64,11 @@ class Task(StrictModel, ABC):
     @abstractmethod
     def encode_target(cls, column: "Coded", renamed: list[str], is_numeric: bool) -> Target:
         """The target as models learn it. `renamed` has the column's labels after the spec's `labels`."""
+
+    @classmethod
+    @abstractmethod
+    def select_target(cls, target: Target, training: Codes, tested: Codes) -> tuple[Codes, list[str]]:
+        """The target of the rows in use, and its classes. Those of the training file come before the test file's."""
 
     @classmethod
     @abstractmethod
@@ -87,6 +92,10 @@ class Task(StrictModel, ABC):
 
     @abstractmethod
     def apply_threshold(self, prediction: Prediction, threshold: float) -> Prediction: ...
+
+    @abstractmethod
+    def best_threshold(self, held_out: Sequence[Records], metric: str) -> float:
+        """The threshold with the best mean score over several sets of held-out records."""
 
     @abstractmethod
     def baseline(self, seed: int) -> Estimator:

@@ -1,4 +1,4 @@
-"""What the metrics need, at each cut of a model's scores. Scoring, tuning and the curves all count here."""
+"""What the metrics need at each threshold on a model's scores. Scoring, tuning and the curves all count here."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from foldwise.catalog.metrics import METRICS, Counts, Ranking, ratio
 
 
 def rank_scores(is_member: np.ndarray, scores: Floats) -> Ranking:
+    """The true and the false positives at each distinct score, from the highest down."""
     order = scores.argsort()[::-1]
     descending = scores[order]
     last_of_each = np.append(np.flatnonzero(descending[1:] != descending[:-1]), len(scores) - 1)
@@ -19,12 +20,12 @@ def rank_scores(is_member: np.ndarray, scores: Floats) -> Ranking:
 def counts_at(
     thresholds: Floats, actual: Codes, scores: Floats, positive: int, costs: Floats | None
 ) -> Counts:
-    """One line for each threshold, from one sort of each class's scores."""
+    """The counts at each threshold, from one sort of each class's scores."""
     confusions = np.empty((len(thresholds), 2, 2))
     for code in (0, 1):
-        own = np.sort(scores[actual == code])
-        below = own.searchsorted(thresholds)
-        confusions[:, code, 1 - positive], confusions[:, code, positive] = below, len(own) - below
+        class_scores = np.sort(scores[actual == code])
+        below = class_scores.searchsorted(thresholds)
+        confusions[:, code, 1 - positive], confusions[:, code, positive] = below, len(class_scores) - below
     return Counts(
         confusions.diagonal(axis1=1, axis2=2),
         confusions.sum(axis=2),
@@ -35,21 +36,21 @@ def counts_at(
 
 
 def thresholds_between(scores: Floats) -> Floats:
-    """Every way to cut the scores, ascending: all positive, each midpoint, none positive."""
+    """Every threshold that gives other labels, ascending: all positive, each midpoint, none positive."""
     distinct = np.unique(scores)
     return np.concatenate(
         (distinct[:1], distinct[:-1] / 2 + distinct[1:] / 2, [np.nextafter(distinct[-1], np.inf)])
     )
 
 
-def best_threshold(parts: Sequence[Records], positive: int, costs: Floats | None, metric: str) -> float:
-    """The threshold with the best mean score over the parts; of equally good ones, the lowest."""
+def best_threshold(held_out: Sequence[Records], positive: int, costs: Floats | None, metric: str) -> float:
+    """The threshold with the best mean score over the sets of records; of equally good ones, the lowest."""
     measure = METRICS[metric]
-    thresholds = thresholds_between(np.concatenate([part["scores"][:, positive] for part in parts]))
+    thresholds = thresholds_between(np.concatenate([records["scores"][:, positive] for records in held_out]))
     total, defined = np.zeros(len(thresholds)), np.zeros(len(thresholds))
-    for part in parts:
+    for records in held_out:
         values = measure.compute(
-            counts_at(thresholds, part["actual"], part["scores"][:, positive], positive, costs)
+            counts_at(thresholds, records["actual"], records["scores"][:, positive], positive, costs)
         )
         total += np.nan_to_num(values)
         defined += ~np.isnan(values)

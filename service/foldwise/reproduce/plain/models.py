@@ -1,4 +1,4 @@
-"""Each makes a function from (data, train, test) to the predicted classes and the scores of the test rows."""
+"""The models of a script. A model is a function from (data, train, test) to the test rows' classes and scores."""
 
 from contextlib import suppress
 from itertools import compress
@@ -8,102 +8,130 @@ import numpy as np
 from sklearn.base import clone
 
 from foldwise.evaluation.assembly import assemble
-from foldwise.reproduce.plain.scoring import Answers, held_out, mean_score
-from foldwise.reproduce.plain.tables import Array, Data
+from foldwise.reproduce.plain.scoring import HeldOut, cross_predict, mean_score
+from foldwise.reproduce.plain.tables import Array, ExperimentData
 
 
 def learner(estimator: Any, steps: Any = (), on_all_rows: bool = False) -> Any:
-    """A baseline under pooled scores counts all rows: a prior that moved with each fold would be no floor."""
+    """A model that fits the steps and the estimator on the training rows.
 
-    def answer(data: Data, train: Array, test: Array) -> Any:
+    A model is a function from (data, train, test) to the test rows' predicted classes and scores. A baseline under
+    pooled scores is fitted on all rows, so that its answer does not change with the fold.
+    """
+
+    def predict(data: ExperimentData, train: Array, test: Array) -> Any:
         rows = slice(None) if on_all_rows else train
-        known = ~np.isnan(data.x[rows]).all(axis=0)  # A column with no value to learn from is left out.
-        model = assemble("".join(compress(data.roles, known)), steps, estimator)
-        fitted, x = clone(model).fit(data.x[rows][:, known], data.y[rows]), data.x[test][:, known]
+        has_values = ~np.isnan(data.x[rows]).all(axis=0)  # A column with no value to learn from is left out.
+        model = assemble("".join(compress(data.roles, has_values)), steps, estimator)
+        fitted, x = clone(model).fit(data.x[rows][:, has_values], data.y[rows]), data.x[test][:, has_values]
         has_probabilities = hasattr(fitted, "predict_proba")
-        given = fitted.predict_proba(x) if has_probabilities else fitted.decision_function(x)
+        raw_scores = fitted.predict_proba(x) if has_probabilities else fitted.decision_function(x)
         # A class that the training part lacks gets the lowest score.
         scores = np.full((len(test), data.y.max() + 1), 0.0 if has_probabilities else np.finfo(float).min)
-        scores[:, fitted.classes_] = given if given.ndim == 2 else np.column_stack([-given, given])
+        scores[:, fitted.classes_] = (
+            raw_scores if raw_scores.ndim == 2 else np.column_stack([-raw_scores, raw_scores])
+        )
         return fitted.predict(x), scores
 
-    return answer
+    return predict
 
 
 def cheapest(baseline: Any) -> Any:
-    def answer(data: Any, train: Array, test: Array) -> Any:
+    """A model that always gives the class with the lowest expected cost."""
+
+    def predict(data: Any, train: Array, test: Array) -> Any:
         _, priors = baseline(data, train, test)
         return (priors @ data.costs / (data.costs.max() or 1)).round(12).argmin(axis=1), priors
 
-    return answer
+    return predict
 
 
 def given_classes(column: Array) -> Any:
+    """A model that gives the classes that another system predicted, and no scores."""
     return lambda data, _, test: (column[test].astype(int), np.full((len(test), data.y.max() + 1), np.nan))
 
 
 def given_scores(column: Array, are_probabilities: bool) -> Any:
-    def answer(data: Data, _: Array, test: Array) -> Any:
+    """A model that gives another system's scores of the positive class."""
+
+    def predict(data: ExperimentData, _: Array, test: Array) -> Any:
         other = 1 - column[test] if are_probabilities else -column[test]
         scores = np.column_stack([other, column[test]] if data.positive else [column[test], other])
         return scores.argmax(axis=1), scores
 
-    return answer
+    return predict
 
 
-def cut(data: Any, scores: Array, threshold: float) -> tuple[Array, Array]:
+def apply_threshold(data: Any, scores: Array, threshold: float) -> tuple[Array, Array]:
+    """The predicted classes and the scores. A score at or above the threshold means the positive class."""
     return np.where(scores[:, data.positive] >= threshold, data.positive, 1 - data.positive), scores
 
 
 def at_threshold(model: Any, threshold: float) -> Any:
-    return lambda data, train, test: cut(data, model(data, train, test)[1], threshold)
+    """The model with its classes decided by a threshold."""
+    return lambda data, train, test: apply_threshold(data, model(data, train, test)[1], threshold)
 
 
-def best_threshold(data: Data, model: Any, parts: list[Answers], sign: int) -> tuple[Any, list[Answers]]:
-    """Tries every cut of the inner folds' scores. Of equally good ones, it takes the lowest."""
-    seen = np.unique(np.concatenate([scores[:, data.positive] for _, _, scores in parts]))
-    if not np.isfinite(seen).all():
+def best_threshold(
+    data: ExperimentData, model: Any, held_out: list[HeldOut], sign: int
+) -> tuple[Any, list[HeldOut]]:
+    """The model at its best threshold on the inner folds, and what it then predicts for them.
+
+    Every threshold that gives other classes is tried. Of equally good ones, the lowest wins.
+    """
+    distinct = np.unique(np.concatenate([scores[:, data.positive] for _, _, scores in held_out]))
+    if not np.isfinite(distinct).all():
         raise ValueError("The scores are not finite.")
-    tried = np.concatenate([seen[:1], seen[:-1] / 2 + seen[1:] / 2, [np.nextafter(seen[-1], np.inf)]])
-    by_part = []
-    for actual, _, scores in parts:
-        own = np.append(np.unique(scores[:, data.positive]), np.inf)
-        values = np.array([data.metric(data, actual, *cut(data, scores, it)) for it in own])
-        by_part.append(values[own.searchsorted(tried)])
-    gains = sign * np.nanmean(by_part, axis=0)
-    threshold = tried[np.isclose(gains, np.nanmax(gains), rtol=1e-12, atol=0).argmax()]
-    return at_threshold(model, threshold), [(it[0], *cut(data, it[2], threshold)) for it in parts]
+    midpoints = distinct[:-1] / 2 + distinct[1:] / 2
+    thresholds = np.concatenate([distinct[:1], midpoints, [np.nextafter(distinct[-1], np.inf)]])
+    by_fold = []
+    for actual, _, scores in held_out:
+        # A fold's score changes only at its own rows' scores, so it is worked out only there.
+        fold_thresholds = np.append(np.unique(scores[:, data.positive]), np.inf)
+        values = np.array(
+            [data.metric(data, actual, *apply_threshold(data, scores, cut)) for cut in fold_thresholds]
+        )
+        by_fold.append(values[fold_thresholds.searchsorted(thresholds)])
+    gains = sign * np.nanmean(by_fold, axis=0)
+    threshold = thresholds[np.isclose(gains, np.nanmax(gains), rtol=1e-12, atol=0).argmax()]
+    decided = [(actual, *apply_threshold(data, scores, threshold)) for actual, _, scores in held_out]
+    return at_threshold(model, threshold), decided
 
 
 def tuned(candidates: list[Any], inner: Any, sign: int, refine: Any = None) -> Any:
-    """Takes the first best candidate on the inner folds, and fits it anew. `sign` is -1 if lower is better."""
+    """A model that chooses the first best candidate on the inner folds, and fits it on all training rows.
 
-    def answer(data: Data, train: Array, test: Array) -> Any:
+    `sign` is -1 if a lower score is better. `refine` may improve each candidate, as `best_threshold` does.
+    """
+
+    def predict(data: ExperimentData, train: Array, test: Array) -> Any:
         best, best_gain = None, -np.inf
         for model in candidates:
-            with suppress(Exception):  # Such as more neighbours than rows.
-                parts = held_out(data, model, inner(data, train))
+            with suppress(
+                Exception
+            ):  # A candidate that fails, as with more neighbours than rows, is skipped.
+                held_out = cross_predict(data, model, inner(data, train))
                 if refine:
-                    model, parts = refine(data, model, parts, sign)
-                if (gain := sign * mean_score(data, parts)) > best_gain:
+                    model, held_out = refine(data, model, held_out, sign)
+                if (gain := sign * mean_score(data, held_out)) > best_gain:
                     best, best_gain = model, gain
         if best is None:
             raise ValueError("No candidate has a score.")
         return best(data, train, test)
 
-    return answer
+    return predict
 
 
 def tuned_where_scored(model: Any, inner: Any, sign: int) -> Any:
-    """Tunes another system's threshold on the training rows that it has scored. With none, it stays 0.5."""
+    """Another system's scores, at a threshold tuned on the training rows that it has scored, or else at 0.5."""
 
-    def answer(data: Data, train: Array, test: Array) -> Any:
-        folds = [
-            (repeat, fit, asked[~np.isnan(model(data, fit, asked)[1][:, 0])])
-            for repeat, fit, asked in inner(data, train)
-        ]
-        folds = [fold for fold in folds if len(fold[2])]
+    def predict(data: ExperimentData, train: Array, test: Array) -> Any:
+        folds = []
+        for repeat, inner_train, inner_test in inner(data, train):
+            _, scores = model(data, inner_train, inner_test)
+            if len(scored := inner_test[~np.isnan(scores[:, 0])]):
+                folds.append((repeat, inner_train, scored))
         chosen = tuned([model], lambda *_: folds, sign, best_threshold) if folds else at_threshold(model, 0.5)
         return chosen(data, train, test)
 
-    return answer
+    return predict

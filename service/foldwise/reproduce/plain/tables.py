@@ -12,42 +12,47 @@ Table = dict[str, Array]
 
 
 @dataclass
-class Data:
-    """Classes are numbered from 0."""
+class ExperimentData:
+    """The rows in use, and how they are scored. Classes are numbered from 0."""
 
     x: Array
-    roles: str
+    roles: str  # A letter for each column of x: n for a number, b for 0 or 1, c for a category.
     y: Array
     metric: Any
-    positive: int | None = None
-    costs: Array | None = None
+    positive: int | None = None  # The positive class, if there are two.
+    costs: Array | None = None  # By actual, then predicted class.
     groups: Array | None = None
-    time: Any = None
-    place: Any = None  # In the file. It orders the rows of one time.
+    time: Any = None  # Each row's rank in time.
+    position: Any = None  # Each row's position in the file, which orders the rows of one time.
 
 
 def read_parquet(file: str) -> Table:
     table = pq.read_table(file)
-    # Straight from a dictionary to NumPy, Arrow would fill the gaps with a value.
-    plain = (it.cast(getattr(it.type, "value_type", it.type)) for it in table.columns)
-    return {name: it.to_numpy() for name, it in zip(table.column_names, plain, strict=True)}
+    # Categories become plain text first, or Arrow would fill their gaps with a value.
+    columns = (column.cast(getattr(column.type, "value_type", column.type)) for column in table.columns)
+    return {name: column.to_numpy() for name, column in zip(table.column_names, columns, strict=True)}
 
 
 def read_bunch(bunch: Any) -> Table:
+    """One of scikit-learn's own datasets as a table."""
     features = dict(zip(bunch.feature_names, bunch.data.T, strict=True))
     return features | {"target": bunch.target_names[bunch.target]}
 
 
 def recode(column: Array, values: dict[Any, Any]) -> Array:
+    """The column with each value replaced by its entry in `values`, or by None if it has none."""
     return np.array([values.get(value) for value in column.tolist()], dtype=object)
 
 
-def without(column: Array, values: list[Any]) -> Array:
+def with_gaps(column: Array, values: list[Any]) -> Array:
+    """The column with these values missing."""
     gap: Any = np.datetime64("NaT") if column.dtype.kind == "M" else None
     return np.where(np.isin(column, np.array(values, dtype=column.dtype)), gap, column)
 
 
-def appended(first: Table, second: Table) -> Table:
+def append_rows(first: Table, second: Table) -> Table:
+    """The rows of both tables. A column that one table lacks is missing in its rows."""
+
     def column(table: Table, name: str) -> Array:
         return table[name] if name in table else np.full(len(next(iter(table.values()))), None)
 
@@ -55,39 +60,42 @@ def appended(first: Table, second: Table) -> Table:
 
 
 def is_missing(column: Array) -> Array:
+    """For each row, whether it holds NaN, which differs from itself, or None."""
     return (column != column) | (column.astype(object) == np.array(None))
 
 
 def complete_rows(table: Table, names: list[str]) -> Array:
+    """The positions of the rows that have a value in each of these columns."""
     return np.flatnonzero(~np.any([is_missing(table[name]) for name in names], axis=0))
 
 
-def sample(rows: Array, y: Array, size: int, seed: int) -> Array:
-    """Stratified. A class of one row cannot be divided, and is kept."""
+def sample_rows(rows: Array, y: Array, size: int, seed: int) -> Array:
+    """A stratified sample. The only row of a class cannot be divided, and is kept."""
     if size == len(rows):
         return rows
-    alone = np.bincount(y)[y] == 1
+    is_alone = np.bincount(y)[y] == 1
     drawn, _ = model_selection.train_test_split(
-        rows[~alone], train_size=size, stratify=y[~alone], random_state=seed
+        rows[~is_alone], train_size=size, stratify=y[~is_alone], random_state=seed
     )
-    return np.concatenate([drawn, rows[alone]])
+    return np.concatenate([drawn, rows[is_alone]])
 
 
-def codes(column: Array) -> Array:
-    """Each value's place among the sorted values. Missing ones come last."""
-    known, places = ~is_missing(column), np.full(len(column), len(column))
-    places[known] = np.unique(column[known], return_inverse=True)[1]
-    return places
+def to_codes(column: Array) -> Array:
+    """Each value's position among the sorted distinct values. Missing ones come last."""
+    is_known, codes = ~is_missing(column), np.full(len(column), len(column))
+    codes[is_known] = np.unique(column[is_known], return_inverse=True)[1]
+    return codes
 
 
-def floats(column: Array) -> Array:
+def to_floats(column: Array) -> Array:
+    """The column as numbers, with NaN for a gap. A date becomes seconds since 1970."""
     if column.dtype.kind == "M":
         return (column - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     return column.astype(float)
 
 
-def matrix(table: Table, rows: Array, numbers: list[str], categories: list[str]) -> Array:
-    columns = [floats(table[name][rows]) for name in numbers] + [
-        codes(table[name][rows]) for name in categories
-    ]
+def feature_matrix(table: Table, rows: Array, numbers: list[str], categories: list[str]) -> Array:
+    """The features side by side: numbers first, then the codes of categories."""
+    columns = [to_floats(table[name][rows]) for name in numbers]
+    columns += [to_codes(table[name][rows]) for name in categories]
     return np.column_stack(columns).astype(float) if columns else np.empty((len(rows), 0))
