@@ -182,7 +182,7 @@ class Stub:
 def test_a_training_subset_keeps_groups_whole_and_grows_by_adding(seed, count, grouped, in_time):
     random = np.random.default_rng(seed)
     groups, train = random.integers(12, size=60), random.permutation(60)[:45]
-    rows = Stub(y=random.integers(3, size=60), time=random.permutation(60), groups=None)
+    rows = Stub(strata=random.integers(3, size=60), time=random.permutation(60), groups=None)
     rows.groups = Stub(codes=groups) if grouped else None
     small, large = (for_training(rows, train, size, seed, in_time) for size in (count, count + 5))
     assert set(small) <= set(large) <= set(train)
@@ -196,7 +196,7 @@ def test_a_training_subset_keeps_groups_whole_and_grows_by_adding(seed, count, g
         assert (
             rows.time[small].min() > rows.time[left_out].max()
             if in_time
-            else len(set(rows.y[small])) >= min(count, 3)
+            else len(set(rows.strata[small])) >= min(count, 3)
         )
 
 

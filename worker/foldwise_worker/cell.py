@@ -56,7 +56,9 @@ class Cell:
     def params(self, position: int, threshold: float | None = None) -> dict[str, Any]:
         """What a fold's row shows: the candidate's settings, the preprocessing that was tuned, the threshold."""
         tuned = {
-            name: value for name, value in self.tuned_values[position].items() if PREPROCESS_PREFIX in name
+            name: value
+            for name, value in self.tuned_values[position].items()
+            if name.startswith(PREPROCESS_PREFIX)
         }
         return (
             self.candidates[position].params | tuned | ({} if threshold is None else {"threshold": threshold})

@@ -15,7 +15,7 @@ from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.splits.folds import Fold
 from foldwise.refusal import Refusal
 from foldwise_worker.diagnostics import subsets
-from foldwise_worker.diagnostics.subject import Piece, Subject
+from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
 from foldwise_worker.engine.preparing import prepare
 
 _PIXELS = 200
@@ -29,22 +29,22 @@ class Plane:
     fold: Fold
     train: Floats
     test: Floats
-    is_guide: bool
+    is_guide: bool  # It shows a model refitted on two components, and not the real one.
 
 
-def decision_boundary(subject: Subject) -> Piece:
-    features = subject.workspace.table(subject.cell).features
-    is_flat = len(features.numbers) == 2 and not len(features.categories)
-    plane = _of_features(subject) if is_flat else _of_components(subject)
+def decision_boundary(context: DiagnosticContext) -> Piece:
+    features = context.workspace.table(context.cell).features
+    has_two_numbers = len(features.numbers) == 2 and not len(features.categories)
+    plane = _plane_of_features(context) if has_two_numbers else _plane_of_components(context)
     points = np.vstack((plane.train, plane.test))
     extent = _extent(points)
     if ((points < np.transpose(extent)[0]) | (points > np.transpose(extent)[1])).any():
-        subject.notes.append("A few outlying rows are beyond the edges.")
+        context.notes.append("A few outlying rows are beyond the edges.")
     pixels = np.stack(np.meshgrid(*(np.linspace(a, b, _PIXELS) for a, b in extent)), axis=-1).reshape(-1, 2)
-    regions, predicted = np.split(_predict(subject, plane, np.vstack((pixels, plane.test))), [len(pixels)])
-    y, fold = subject.rows.y, plane.fold
+    regions, predicted = np.split(_predict(context, plane, np.vstack((pixels, plane.test))), [len(pixels)])
+    y, fold = context.rows.y, plane.fold
     is_wrong = predicted != y[fold.test]
-    train, test = _drawn(subject, fold.train), _drawn(subject, fold.test)
+    train, test = _choose_drawn(context, fold.train), _choose_drawn(context, fold.test)
     return Piece(
         {
             "axes": plane.axes,
@@ -60,25 +60,25 @@ def decision_boundary(subject: Subject) -> Piece:
     )
 
 
-def _of_features(subject: Subject) -> Plane:
-    rows, fold = subject.rows, subject.fold
-    names = [it.name for it in columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE)]
-    at = subject.workspace.table(subject.cell).features.numbers.T
-    return Plane(names, fold, at[fold.train], at[fold.test], is_guide=False)
+def _plane_of_features(context: DiagnosticContext) -> Plane:
+    rows, fold = context.rows, context.fold
+    names = [column.name for column in columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE)]
+    points = context.workspace.table(context.cell).features.numbers.T
+    return Plane(names, fold, points[fold.train], points[fold.test], is_guide=False)
 
 
-def _of_components(subject: Subject) -> Plane:
-    fold = subject.sampled_fold(_MOST_FOR_A_GUIDE)
-    part = subject.prepare(subject.pipeline.steps, fold)
-    if min(part.x_fit.shape) < 2:
+def _plane_of_components(context: DiagnosticContext) -> Plane:
+    fold = context.sampled_fold(_MOST_FOR_A_GUIDE)
+    prepared = context.prepare(context.pipeline.steps, fold)
+    if min(prepared.x_fit.shape) < 2:
         raise Refusal("A plane needs two columns, and the model has one. The picture `features` shows it.")
-    pca = PCA(2, random_state=subject.seed).fit(part.x_fit)
-    axes = [f"PC {at} ({share:.0%})" for at, share in enumerate(pca.explained_variance_ratio_, 1)]
-    return Plane(axes, fold, pca.transform(part.x_fit), pca.transform(part.x["test"]), is_guide=True)
+    pca = PCA(2, random_state=context.seed).fit(prepared.x_fit)
+    axes = [f"PC {number} ({share:.0%})" for number, share in enumerate(pca.explained_variance_ratio_, 1)]
+    return Plane(axes, fold, pca.transform(prepared.x_fit), pca.transform(prepared.x["test"]), is_guide=True)
 
 
 def _extent(points: Floats) -> list[list[float]]:
-    """Far outliers are left outside, or they would squeeze the boundary into a corner."""
+    """The range of each axis. Far outliers are left outside, or they would squeeze the boundary into a corner."""
     least, lower, upper, most = np.nanquantile(points, (0, 0.05, 0.95, 1), axis=0)
     reach = np.where(upper > lower, 0.25 * (upper - lower), np.inf)
     low, high = np.maximum(least, lower - reach), np.minimum(most, upper + reach)
@@ -86,22 +86,22 @@ def _extent(points: Floats) -> list[list[float]]:
     return np.column_stack((low - margin, high + margin)).tolist()
 
 
-def _predict(subject: Subject, plane: Plane, asked: Floats) -> Codes:
-    x, y = plane.train, subject.rows.y[plane.fold.train]
+def _predict(context: DiagnosticContext, plane: Plane, points: Floats) -> Codes:
+    x, y = plane.train, context.rows.y[plane.fold.train]
     if not plane.is_guide:
-        both = np.vstack((x, asked)).T
-        features = replace(subject.workspace.table(subject.cell).features, numbers=both)
+        both = np.vstack((x, points)).T
+        features = replace(context.workspace.table(context.cell).features, numbers=both)
         train, test = np.split(np.arange(both.shape[1]), [len(x)])
-        part = prepare(subject.pipeline.steps, features, train, y, test, subject.cell.job.task)
-        x, asked = part.x_fit, part.x["test"]
-    elif subject.pipeline.learner.needs_non_negative:
-        least = np.vstack((x, asked)).min(axis=0)
-        x, asked = x - least, asked - least
-    return subject.fit(x, y)(asked).predicted
+        prepared = prepare(context.pipeline.steps, features, train, y, test, context.cell.job.task)
+        x, points = prepared.x_fit, prepared.x["test"]
+    elif context.pipeline.learner.needs_non_negative:
+        least = np.vstack((x, points)).min(axis=0)
+        x, points = x - least, points - least
+    return context.fit(x, y)(points).predicted
 
 
-def _drawn(subject: Subject, part: Codes) -> Codes:
-    """Positions within the part."""
+def _choose_drawn(context: DiagnosticContext, part: Codes) -> Codes:
+    """The positions, within a part, of the rows that are drawn."""
     if len(part) > _MOST_DRAWN:
-        subject.notes.append(f"At most {_MOST_DRAWN} training and {_MOST_DRAWN} held-out rows are drawn.")
-    return np.flatnonzero(np.isin(part, subsets.stratified(subject.rows, part, _MOST_DRAWN, subject.seed)))
+        context.notes.append(f"At most {_MOST_DRAWN} training and {_MOST_DRAWN} held-out rows are drawn.")
+    return np.flatnonzero(np.isin(part, subsets.stratified(context.rows, part, _MOST_DRAWN, context.seed)))

@@ -26,10 +26,10 @@ from foldwise.evaluation.search import Trial
 from foldwise.evaluation.splits.folds import Fold
 from foldwise.ingest.description import Column
 from foldwise.refusal import Refusal
-from foldwise_worker.diagnostics.subject import Piece, Subject
+from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
 from foldwise_worker.steps.search import ask, try_request
 from foldwise_worker.steps.selection import choose
-from foldwise_worker.workspace import Place
+from foldwise_worker.workspace import KeyedFold
 
 # It passes through the database and the API's memory in one piece.
 _LARGEST_FILE_BYTES = 2**28
@@ -39,29 +39,31 @@ MissingValues = dict[str, list[str]]
 _INT64 = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
-def final_model(subject: Subject) -> Piece:
+def final_model(context: DiagnosticContext) -> Piece:
     # Its import lists every estimator of scikit-learn, which no other work should pay for.
     import skops.io
 
-    rows, cell = subject.rows, subject.cell
+    rows, cell = context.rows, context.cell
     # A test file stays a test file.
     train = np.flatnonzero(~rows.is_of_test_file)
-    candidate, threshold = _choice(subject, train)
+    candidate, threshold = _choose_candidate(context, train)
     # As in a fold, a column with no value to learn from is left out.
     widths = encoded_widths(rows, train)
     columns = list(compress(matrix_columns(rows.data.roles, rows.source), widths))
     roles = "".join(compress(matrix_roles(rows.data.roles), widths))
     pipeline = cell.pipeline(candidate)
-    model = Pipeline([("read", _reader(columns, rows.data.missing_values)), *pipeline.build(roles).steps])
-    labels = _labels(rows)
+    model = Pipeline(
+        [("read", _make_reader(columns, rows.data.missing_values)), *pipeline.build(roles).steps]
+    )
+    labels = _make_labels(rows)
     if threshold is not None and cell.job.task.positive is not None:
         model = FixedThresholdClassifier(
             model, threshold=threshold, pos_label=labels.item(cell.job.task.positive)
         )
-    subject.workspace.reserve(cell)
-    subject.on_new_fit()
+    context.workspace.reserve(cell)
+    context.on_new_fit()
     fit = _fit_on_codes if pipeline.learner.needs_coded_labels else type(model).fit
-    fit(model, _features(rows, columns, train), labels[rows.y[train]])
+    fit(model, _read_features(rows, columns, train), labels[rows.y[train]])
     file = skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
     if len(file) > _LARGEST_FILE_BYTES:
         raise Refusal(
@@ -71,21 +73,22 @@ def final_model(subject: Subject) -> Piece:
     return Piece({"params": cell.params(candidate, threshold), "rows": len(train)}, file)
 
 
-def _choice(subject: Subject, train: Codes) -> tuple[int, float | None]:
-    """As in an outer fold whose training part is all rows."""
-    workspace, cell = subject.workspace, subject.cell
+def _choose_candidate(context: DiagnosticContext, train: Codes) -> tuple[int, float | None]:
+    """The candidate and the threshold, chosen as in an outer fold whose training part is all rows."""
+    workspace, cell = context.workspace, context.cell
     if not cell.job.search:
         return 0, cell.job.model.fixed_threshold
-    whole, trials = Place((cell.data_key, "all rows"), Fold(0, 0, train, train[:0])), list[Trial]()
+    whole, trials = KeyedFold((cell.data_key, "all rows"), Fold(0, 0, train, train[:0])), list[Trial]()
     while requests := ask(workspace, cell, whole, trials):
-        trials += [try_request(workspace, cell, whole, request, subject.on_new_fit) for request in requests]
+        trials += [try_request(workspace, cell, whole, request, context.on_new_fit) for request in requests]
     return choose(cell, trials).winner()
 
 
-def _labels(rows: Rows) -> np.ndarray:
-    """As text, 10 would come before 2, and ties would fall otherwise than in the folds.
+def _make_labels(rows: Rows) -> np.ndarray:
+    """The labels that the model gives: integers if the target's are, else text.
 
-    Fractions stay text, since scikit-learn takes them for a regression's target.
+    As text, 10 would come before 2, and ties would fall otherwise than in the folds. Fractions stay text, since
+    scikit-learn takes them for a regression's target.
     """
     is_numeric = rows.source.columns[rows.data.target].type == "number"
     are_integers = is_numeric and all(map(_INT64.fullmatch, rows.classes))
@@ -99,45 +102,49 @@ def _fit_on_codes(model: Pipeline | FixedThresholdClassifier, features: pa.Table
     getattr(model, "estimator_", model)[-1].classes_ = classes
 
 
-def _features(rows: Rows, columns: list[Column], train: Codes) -> pa.Table:
+def _read_features(rows: Rows, columns: list[Column], train: Codes) -> pa.Table:
     table = rows.source.read([column.name for column in columns]).take(rows.positions[train])
     # Straight from a dictionary to NumPy, Arrow would fill the gaps with a value.
-    return table.cast(pa.schema((it.name, getattr(it.type, "value_type", it.type)) for it in table.schema))
+    return table.cast(
+        pa.schema((field.name, getattr(field.type, "value_type", field.type)) for field in table.schema)
+    )
 
 
-def _reader(columns: list[Column], missing_values: MissingValues) -> Any:
+def _make_reader(columns: list[Column], missing_values: MissingValues) -> Any:
     """From named columns to the matrix that a script's pipeline takes: numbers, then the codes of categories."""
-    runs = groupby(columns, key=lambda column: (_reader_for(column), missing_values.get(column.name, [])))
-    blocks = ((read(gap_values), [it.name for it in run]) for (read, gap_values), run in runs)
+    runs = groupby(columns, key=lambda column: (_choose_reader(column), missing_values.get(column.name, [])))
+    blocks = ((read(gap_values), [column.name for column in run]) for (read, gap_values), run in runs)
     return make_column_transformer(*blocks, verbose_feature_names_out=False)
 
 
-def _reader_for(column: Column) -> Callable[[list[str]], Any]:
+def _choose_reader(column: Column) -> Callable[[list[str]], Any]:
     if column.type != "category":
-        return _numbers
-    values = {it.value.lower() for it in column.commonest or []}
-    return _answers if column.distinct <= 2 and values <= {"true", "false", "yes", "no"} else _texts
+        return _number_reader
+    values = {common.value.lower() for common in column.commonest or []}
+    return (
+        _yes_no_reader if column.distinct <= 2 and values <= {"true", "false", "yes", "no"} else _text_reader
+    )
 
 
-def _numbers(gap_values: list[str]) -> Any:
+def _number_reader(gap_values: list[str]) -> Any:
     if not gap_values:
         return _cast("float64")
     return make_pipeline(*_mark_gaps(gap_values), _replace(_MISSING, np.nan), _cast("float64"))
 
 
-def _answers(gap_values: list[str]) -> Pipeline:
-    """An upload reads them in any letter case, and a boolean's text is "True"."""
-    return _texts(gap_values, FunctionTransformer(np.strings.lower, feature_names_out="one-to-one"))
+def _yes_no_reader(gap_values: list[str]) -> Pipeline:
+    """A reader that ignores letter case, as an upload does for yes and no. A boolean's text is "True", too."""
+    return _text_reader(gap_values, FunctionTransformer(np.strings.lower, feature_names_out="one-to-one"))
 
 
-def _texts(gap_values: list[str], *respelling: Any) -> Pipeline:
-    """New rows may have a category such as "2" as a number."""
+def _text_reader(gap_values: list[str], *respelling: Any) -> Pipeline:
+    """A reader that codes categories by their text, since new rows may have one such as "2" as a number."""
     codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
     return make_pipeline(*_mark_gaps(gap_values), _cast("str"), *respelling, codes)
 
 
 def _mark_gaps(gap_values: list[str]) -> list[Any]:
-    """New rows may have a gap as NaN, as None, or as one of `missing_values` in text or as a number."""
+    """The steps that mark a gap, which new rows may have as NaN, None, or one of `missing_values` as text or number."""
     numbers = [number for number in map(as_number, gap_values) if number is not None]
     return [_cast("object"), *(_replace(gap, _MISSING) for gap in (np.nan, None, *gap_values, *numbers))]
 

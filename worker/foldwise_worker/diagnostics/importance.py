@@ -13,64 +13,68 @@ from foldwise.catalog.metrics import METRICS
 from foldwise.evaluation.data.columns import matrix_columns
 from foldwise.evaluation.data.widths import encoded_widths
 from foldwise.evaluation.tasks.task import Prediction
-from foldwise_worker.diagnostics.subject import Piece, Subject
+from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
 
 _REPEATS = 5
 
 
-def importance(subject: Subject) -> Piece:
-    folds, rows, sign = subject.each_fold(), subject.rows, METRICS[subject.metric].sign
+def importance(context: DiagnosticContext) -> Piece:
+    folds, rows, sign = context.split_by_fold(), context.rows, METRICS[context.metric].sign
     columns = matrix_columns(rows.data.roles, rows.source)
-    actual = [rows.y[it.fold.test] for it in folds]
-    answers: list[Iterable[list[Prediction]]] = [_answers(it) for it in folds]
+    actual = [rows.y[fold_context.fold.test] for fold_context in folds]
+    predictions: list[Iterable[list[Prediction]]] = [
+        _predict_shuffles(fold_context) for fold_context in folds
+    ]
     if len(folds) > 1:
-        # Keeping the answers of every fold takes less than keeping their models.
+        # Keeping the predictions of every fold takes less than keeping their models.
         size = 8 * (1 + len(rows.classes)) * sum(map(len, actual)) * _REPEATS * len(columns)
-        subject.workspace.machine.reserve(
+        context.workspace.machine.reserve(
             size, "pooling the shuffled predictions", "Use `sample` or fewer `features`"
         )
-        answers = [list(it) for it in answers]
+        predictions = [list(of_fold) for of_fold in predictions]
     scores = (
-        [subject.score(actual, of_shuffle) for of_shuffle in zip(*of_column, strict=True)]
-        for of_column in zip(*answers, strict=True)
+        [context.score(actual, of_shuffle) for of_shuffle in zip(*of_column, strict=True)]
+        for of_column in zip(*predictions, strict=True)
     )
-    (whole,) = next(scores)
-    if whole is None:
-        subject.notes.append(f"Folds in which {subject.metric} is undefined are left out.")
+    (unshuffled,) = next(scores)
+    if unshuffled is None:
+        context.notes.append(f"Folds in which {context.metric} is undefined are left out.")
         return Piece({"losses": {}})
-    losses = ([sign * (whole - it) for it in own if it is not None] for own in scores)
-    return Piece({"losses": {column.name: own for column, own in zip(columns, losses, strict=True)}})
+    losses = ([sign * (unshuffled - score) for score in values if score is not None] for values in scores)
+    return Piece({"losses": {column.name: values for column, values in zip(columns, losses, strict=True)}})
 
 
-def _answers(subject: Subject) -> Iterator[list[Prediction]]:
-    """On a fold's test rows as they are, and then on each column's shuffles."""
-    encoded = subject.prepare([step for step in subject.pipeline.steps if step.kind.roles], subject.fold)
-    predict, x = _fit(subject, encoded.x_fit, encoded.y_fit), encoded.x["test"]
+def _predict_shuffles(context: DiagnosticContext) -> Iterator[list[Prediction]]:
+    """The predictions for a fold's test rows as they are, and then with each column shuffled."""
+    encoded = context.prepare([step for step in context.pipeline.steps if step.kind.roles], context.fold)
+    predict, x = _fit(context, encoded.x_fit, encoded.y_fit), encoded.x["test"]
     yield [predict(x)]
-    copies, shuffled = np.tile(x, (_REPEATS, 1)), _shuffles(len(x), subject.seed)
-    for block in _blocks(subject):
-        subject.on_new_fit()
+    copies, shuffled = np.tile(x, (_REPEATS, 1)), _make_shuffles(len(x), context.seed)
+    for block in _find_column_blocks(context):
+        context.on_new_fit()
         copies[:, block] = x[shuffled, block]
-        made = predict(copies)
-        yield list(map(Prediction, np.split(made.predicted, _REPEATS), np.split(made.scores, _REPEATS)))
+        together = predict(copies)
+        yield list(
+            map(Prediction, np.split(together.predicted, _REPEATS), np.split(together.scores, _REPEATS))
+        )
         copies[:, block] = np.tile(x[:, block], (_REPEATS, 1))
 
 
-def _fit(subject: Subject, x: Floats, y: Codes) -> Callable[[Floats], Prediction]:
-    reducers = [step.estimator.build() for step in subject.pipeline.steps if step.kind.roles is None]
+def _fit(context: DiagnosticContext, x: Floats, y: Codes) -> Callable[[Floats], Prediction]:
+    reducers = [step.estimator.build() for step in context.pipeline.steps if step.kind.roles is None]
     for reducer in reducers:
         x = reducer.fit_transform(x, y)
-    ask = subject.fit(x, y)
+    predict_reduced = context.fit(x, y)
 
     def predict(encoded: Floats) -> Prediction:
         for reducer in reducers:
             encoded = reducer.transform(encoded)
-        return ask(encoded)
+        return predict_reduced(encoded)
 
     return predict
 
 
-def _shuffles(rows: int, seed: int) -> Codes:
+def _make_shuffles(rows: int, seed: int) -> Codes:
     """One order of the rows for each repeat, end to end. As in scikit-learn, each shuffles the one before."""
     random = np.random.RandomState(np.random.RandomState(seed).randint(2**31))
     shuffle, orders = np.arange(rows), [np.arange(rows)]
@@ -80,7 +84,7 @@ def _shuffles(rows: int, seed: int) -> Codes:
     return np.concatenate(orders[1:])
 
 
-def _blocks(subject: Subject) -> list[slice]:
+def _find_column_blocks(context: DiagnosticContext) -> list[slice]:
     """Each source column's place among the encoded ones. One with no training value has none."""
-    widths = encoded_widths(subject.rows, subject.fold.train)
+    widths = encoded_widths(context.rows, context.fold.train)
     return [slice(end - width, end) for width, end in zip(widths, np.cumsum(widths), strict=True)]

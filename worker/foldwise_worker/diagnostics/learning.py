@@ -7,39 +7,43 @@ from typing import Any
 
 from foldwise.arrays import Codes
 from foldwise.catalog.diagnostics import LEARNING_SHARES
-from foldwise_worker.diagnostics.subject import Piece, Subject
+from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
 from foldwise_worker.engine.fitting import describe_error
 
 
-def learning_curve(subject: Subject) -> Piece:
-    folds, points = subject.each_fold(), []
+def learning_curve(context: DiagnosticContext) -> Piece:
+    folds, points = context.split_by_fold(), []
     for share in LEARNING_SHARES:
-        trains = [it.training_subset(it.fold.train, max(1, int(share * len(it.fold.train)))) for it in folds]
+        trains = [_take_share(fold_context, share) for fold_context in folds]
         point: dict[str, Any] = {"rows": round(fmean(map(len, trains))), "test": None, "train": None}
         try:
-            point |= _scores(folds, trains)
+            point |= _score_size(folds, trains)
         except (ValueError, IndexError) as error:
             if share == LEARNING_SHARES[-1]:
                 raise
             # Such as fewer rows than neighbours, or one class.
             point["error"] = describe_error(error)
-            subject.notes.append("Sizes that were too small to fit a model on are left out.")
+            context.notes.append("Sizes that were too small to fit a model on are left out.")
         points.append(point)
-    if subject.cell.job.search:
-        subject.notes.append("A tuned model keeps, at every size, what it chose on the whole training part.")
+    if context.cell.job.search:
+        context.notes.append("A tuned model keeps, at every size, what it chose on the whole training part.")
     return Piece({"points": points})
 
 
-def _scores(folds: Sequence[Subject], trains: Sequence[Codes]) -> dict[str, float | None]:
-    """As in the summary, held-out predictions are pooled and training scores are averaged."""
+def _take_share(context: DiagnosticContext, share: float) -> Codes:
+    return context.training_subset(context.fold.train, max(1, int(share * len(context.fold.train))))
+
+
+def _score_size(folds: Sequence[DiagnosticContext], trains: Sequence[Codes]) -> dict[str, float | None]:
+    """The test and training scores at one size. As in the summary, the first is pooled and the second averaged."""
     y, held_out, in_training = folds[0].rows.y, [], []
-    for subject, train in zip(folds, trains, strict=True):
-        part = subject.prepare(subject.pipeline.steps, replace(subject.fold, train=train))
-        predict = subject.fit(part.x_fit, part.y_fit)
-        held_out.append(predict(part.x["test"]))
-        if (score := subject.score([y[train]], [predict(part.x["train"])])) is not None:
+    for context, train in zip(folds, trains, strict=True):
+        prepared = context.prepare(context.pipeline.steps, replace(context.fold, train=train))
+        predict = context.fit(prepared.x_fit, prepared.y_fit)
+        held_out.append(predict(prepared.x["test"]))
+        if (score := context.score([y[train]], [predict(prepared.x["train"])])) is not None:
             in_training.append(score)
     return {
-        "test": folds[0].score([y[it.fold.test] for it in folds], held_out),
+        "test": folds[0].score([y[context.fold.test] for context in folds], held_out),
         "train": fmean(in_training) if in_training else None,
     }

@@ -10,22 +10,22 @@ from foldwise.catalog.steps import PREPROCESS
 from foldwise.evaluation.pipeline import make_steps
 from foldwise.refusal import Refusal
 from foldwise_worker.diagnostics import subsets
-from foldwise_worker.diagnostics.subject import Piece, Subject
+from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
 from foldwise_worker.engine.preparing import prepare
 
 _MOST_ROWS = 1_000
 _MOST_COMPONENTS = 50
-_DEFAULTS = {PREPROCESS_PREFIX + name: it.default for name, it in PREPROCESS.items()}
+_DEFAULTS = {PREPROCESS_PREFIX + name: parameter.default for name, parameter in PREPROCESS.items()}
 
 
-def projection(subject: Subject) -> Piece:
-    rows, seed = subject.rows, subject.seed
+def projection(context: DiagnosticContext) -> Piece:
+    rows, seed = context.rows, context.seed
     taken = subsets.stratified(rows, np.arange(len(rows)), _MOST_ROWS, seed)
     if len(taken) < len(rows):
-        subject.notes.append(f"A sample of {len(taken):,} of {len(rows):,} rows (seed {seed}).")
+        context.notes.append(f"A sample of {len(taken):,} of {len(rows):,} rows (seed {seed}).")
     standard = make_steps(_DEFAULTS, rows.data.roles, LEARNERS["dummy"], seed)
-    features = subject.workspace.table(subject.cell).features
-    x = prepare(standard, features, taken, rows.y[taken], taken[:1], subject.cell.job.task).x_fit
+    features = context.workspace.table(context.cell).features
+    x = prepare(standard, features, taken, rows.y[taken], taken[:1], context.cell.job.task).x_fit
     if np.count_nonzero(np.ptp(x, axis=0)) < 2:
         raise Refusal("A plane needs two columns that vary. The picture `features` shows each column.")
     pca = PCA(min(_MOST_COMPONENTS, *x.shape), random_state=seed)

@@ -15,8 +15,8 @@ def load_features(rows: Rows) -> Features:
     roles, source = rows.data.roles, rows.source
     numeric = columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE)
     numbers = np.empty((len(numeric), len(rows)))
-    for line, column in zip(numbers, source.read_each(numeric), strict=True):
-        line[:] = _as_floats(column.take(rows.positions))
+    for values, column in zip(numbers, source.read_each(numeric), strict=True):
+        values[:] = _as_floats(column.take(rows.positions))
     categorical = columns_with(roles, source, Role.CATEGORY)
     categories = np.empty((len(categorical), len(rows)), dtype=np.int32)
     for codes, column in zip(categories, source.read_each(categorical), strict=True):

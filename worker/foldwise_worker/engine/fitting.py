@@ -45,39 +45,40 @@ class Outcome:
     predict_seconds: float = 0.0
     converged: bool = True
 
-    def decided(self, decide: Callable[[Prediction], Prediction]) -> "Outcome":
+    def relabel(self, decide: Callable[[Prediction], Prediction]) -> "Outcome":
         """The outcome with labels from another rule than the learner's own."""
         return replace(self, test=decide(self.test), train=self.train and decide(self.train))
 
 
-def make_fitter(pipeline: Pipeline, part: PreparedFold, machine: Machine) -> Fitter:
+def make_fitter(pipeline: Pipeline, fold: PreparedFold, machine: Machine) -> Fitter:
     shortcut = pipeline.learner.shortcut
-    return (SHORTCUTS[shortcut] if shortcut else Fitter)(part, machine)
+    return (SHORTCUTS[shortcut] if shortcut else Fitter)(fold, machine)
 
 
-def is_finite(part: PreparedFold) -> bool:
-    """Checked once for a fold, so that scikit-learn need not check it again in every call."""
+def is_finite(fold: PreparedFold) -> bool:
+    """Whether every value is safely finite. Checked once for a fold, so that scikit-learn need not in every call."""
     return all(
         x.min(initial=0) > -_LARGEST_SAFE and x.max(initial=0) < _LARGEST_SAFE
-        for x in (part.x_fit, part.x["test"])
+        for x in (fold.x_fit, fold.x["test"])
     )
 
 
 def run(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bool) -> Outcome:
+    """Fit one pipeline and predict the test rows and, with `train_scores`, the training rows."""
     try:
-        return _timed(fitter, pipeline, train_scores, is_finite)
+        return _fit_and_time(fitter, pipeline, train_scores, is_finite)
     except (ValueError, IndexError):
-        if np.ptp(fitter.part.y_fit):
+        if np.ptp(fitter.fold.y_fit):
             raise
         # Some learners say so by its code, and others stumble on an array's shape.
         raise Refusal(_ONE_CLASS) from None
 
 
-def _timed(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bool) -> Outcome:
+def _fit_and_time(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bool) -> Outcome:
     # The catalog has checked the parameters.
     with (
         config_context(assume_finite=is_finite, skip_parameter_validation=True),
-        warnings.catch_warnings(record=True) as seen,
+        warnings.catch_warnings(record=True) as caught,
     ):
         warnings.simplefilter("always", ConvergenceWarning)
         fitter.borrowed_seconds = 0.0
@@ -89,13 +90,14 @@ def _timed(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bo
         return Outcome(
             test,
             predict("train") if train_scores else None,
-            fit_seconds=fitted - started + borrowed_to_fit + fitter.part.seconds,
+            fit_seconds=fitted - started + borrowed_to_fit + fitter.fold.seconds,
             predict_seconds=predict_seconds,
-            converged=not any(issubclass(warning.category, ConvergenceWarning) for warning in seen),
+            converged=not any(issubclass(warning.category, ConvergenceWarning) for warning in caught),
         )
 
 
 def describe_error(error: Exception) -> str:
+    """The words with which a failure is stored and shown."""
     if isinstance(error, Refusal):
         return error.detail
     if isinstance(error, MemoryError):

@@ -35,11 +35,12 @@ class KernelMatrixFitter(Fitter):
         model = self.fit_plainly(pipeline)
         model.decision_function_shape = "ovo"
         return lambda side: self._vote(
-            model, self.machine.by_rows(model.decision_function, self.part.x[side])
+            model, self.machine.map_rows(model.decision_function, self.fold.x[side])
         )
 
     def uses_matrix(self, pipeline: Pipeline) -> bool:
-        x, y = self.part.x_fit, self.part.y_fit
+        """Whether the matrix would be quicker: a pilot fit on a few rows must find many support vectors."""
+        x, y = self.fold.x_fit, self.fold.y_fit
         if pipeline.estimator.args["kernel"] != "rbf" or not FEWEST_ROWS <= len(y) <= pipeline.kernel_rows:
             return False
         if self._gamma(pipeline) * np.einsum("ij,ij->i", x, x).max() > _LARGEST_EXPONENT_TERM:
@@ -52,8 +53,8 @@ class KernelMatrixFitter(Fitter):
 
     @cached_property
     def _x(self) -> Floats:
-        """Row-major, as SVC has it when it takes the variance."""
-        return np.ascontiguousarray(self.part.x_fit)
+        """The training rows in row-major order, as SVC has them when it takes the variance."""
+        return np.ascontiguousarray(self.fold.x_fit)
 
     def _gamma(self, pipeline: Pipeline) -> float:
         gamma, columns = pipeline.estimator.args["gamma"], self._x.shape[1]
@@ -64,52 +65,59 @@ class KernelMatrixFitter(Fitter):
 
     def _fit_on_matrix(self, pipeline: Pipeline) -> Predictor:
         gamma = self._gamma(pipeline)
-        matrix = self.shared("matrix", lambda: self._matrix(gamma, pipeline.kernel_rows))
+        matrix = self.shared("matrix", lambda: self._make_matrix(gamma, pipeline.kernel_rows))
         model = pipeline.estimator.build().set_params(kernel="precomputed")
         # A miss is now only a copy, and filling libsvm's whole cache with fresh memory costs more.
         model.cache_size = min(model.cache_size, matrix.nbytes / 12 / 2**20)
-        model.fit(matrix, self.part.y_fit)
-        support, weights = _columns(self._x[model.support_], gamma), _pair_weights(model)
+        model.fit(matrix, self.fold.y_fit)
+        support, weights = _kernel_columns(self._x[model.support_], gamma), _pair_weights(model)
 
         def decide(x: Floats) -> Floats:
             return (
-                np.concatenate([block @ weights for block in _blocks(x, support, gamma)]) + model.intercept_
+                np.concatenate([block @ weights for block in _kernel_blocks(x, support, gamma)])
+                + model.intercept_
             )
 
-        return lambda side: self._vote(model, self.machine.by_rows(decide, self.part.x[side]))
+        return lambda side: self._vote(model, self.machine.map_rows(decide, self.fold.x[side]))
 
-    def _matrix(self, gamma: float, most_rows: int) -> Floats:
+    def _make_matrix(self, gamma: float, most_rows: int) -> Floats:
         x, rows = self._x, len(self._x)
         self.machine.reserve(
             8 * rows**2,
             f"the kernel matrix of {rows:,} rows",
             "Lower FOLDWISE_KERNEL_MATRIX_ROWS, use `sample`",
         )
-        matrix, columns = self.machine.square(rows, most_rows), _columns(x, gamma)
-        self.machine.in_blocks(lambda part: list(_blocks(x[part], columns, gamma, matrix[part])), rows)
+        matrix, columns = self.machine.square_matrix(rows, most_rows), _kernel_columns(x, gamma)
+        self.machine.map_blocks(
+            lambda block: list(_kernel_blocks(x[block], columns, gamma, matrix[block])), rows
+        )
         np.fill_diagonal(matrix, 1.0)
         return matrix
 
     def _vote(self, model: Any, pairs: Floats) -> Prediction:
         """Prediction and scores from one pass over the kernel, by libsvm's and scikit-learn's rules."""
-        known = model.classes_
-        if len(known) == 2:
+        classes = model.classes_
+        if len(classes) == 2:
             return from_decisions(
-                known[(pairs.ravel() >= 0).astype(int)], pairs.ravel(), known, self.part.classes
+                classes[(pairs.ravel() >= 0).astype(int)], pairs.ravel(), classes, self.fold.classes
             )
-        first, second = np.triu_indices(len(known), 1)
-        winners = np.where(pairs > 0, first, second) + len(known) * np.arange(len(pairs))[:, None]
-        votes = np.bincount(winners.ravel(), minlength=len(pairs) * len(known)).reshape(len(pairs), -1)
-        scores = _ovr_decision_function(pairs < 0, -pairs, len(known))
-        return from_decisions(known[votes.argmax(axis=1)], scores, known, self.part.classes)
+        first, second = np.triu_indices(len(classes), 1)
+        winners = np.where(pairs > 0, first, second) + len(classes) * np.arange(len(pairs))[:, None]
+        votes = np.bincount(winners.ravel(), minlength=len(pairs) * len(classes)).reshape(len(pairs), -1)
+        scores = _ovr_decision_function(pairs < 0, -pairs, len(classes))
+        return from_decisions(classes[votes.argmax(axis=1)], scores, classes, self.fold.classes)
 
 
-def _columns(x: Floats, gamma: float) -> Floats:
-    """With the rows of `_blocks`, one product gives -gamma * |a - b|²."""
+def _kernel_columns(x: Floats, gamma: float) -> Floats:
+    """The right factor of a product that gives -gamma *
+
+    a - b|². `_kernel_blocks` makes the left one.
+    """
     return np.vstack((x.T, np.ones(len(x)), -gamma * np.einsum("ij,ij->i", x, x)))
 
 
-def _blocks(x: Floats, columns: Floats, gamma: float, out: Floats | None = None) -> Iterator[Floats]:
+def _kernel_blocks(x: Floats, columns: Floats, gamma: float, out: Floats | None = None) -> Iterator[Floats]:
+    """The RBF kernel between the rows of `x` and those of `columns`, a block of rows at a time."""
     for start in range(0, len(x), _BLOCK_ROWS):
         rows = np.ascontiguousarray(x[start : start + _BLOCK_ROWS])
         rows = np.column_stack(
@@ -120,7 +128,7 @@ def _blocks(x: Floats, columns: Floats, gamma: float, out: Floats | None = None)
 
 
 def _pair_weights(model: Any) -> Floats:
-    """Support vectors × pairs of classes, from libsvm's packed layout."""
+    """The weight of each support vector for each pair of classes, from libsvm's packed layout."""
     edges = np.concatenate(([0], np.cumsum(model.n_support_)))
     pairs = list(combinations(range(len(model.classes_)), 2))
     weights = np.zeros((edges[-1], len(pairs)))

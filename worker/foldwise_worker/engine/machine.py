@@ -34,15 +34,19 @@ class Machine:
         self.slots = 1
         self.on_waiting: Callable[[], None] = lambda: None
         self._budget_bytes = budget_bytes or _DEFAULT_SHARE * _memory_bytes()
-        self._turn = FileLock(Path(tempfile.gettempdir(), f"foldwise-{os.getuid()}-memory.lock"))
+        self._memory_lock = FileLock(Path(tempfile.gettempdir(), f"foldwise-{os.getuid()}-memory.lock"))
         self._buffer = np.empty(0)
 
     @property
     def holds_memory_lock(self) -> bool:
-        return self._turn.is_locked
+        return self._memory_lock.is_locked
 
     def reserve(self, size_bytes: float, what: str, remedy: str) -> None:
-        """Half the budget is shared out among the processes. Work that needs more takes turns."""
+        """Refuse work that is past the memory budget, and wait if it is too large to run beside others.
+
+        Half the budget is shared out among the processes. Work that needs more than its share takes a lock, which
+        one process holds at a time.
+        """
         if size_bytes > self._budget_bytes:
             raise Refusal(
                 f"Out of memory: {what} needs about {size_bytes / 2**20:,.0f} MiB, and the worker's budget is "
@@ -50,13 +54,14 @@ class Machine:
             )
         while size_bytes > self._budget_bytes / (2 * self.slots) and not self.holds_memory_lock:
             try:
-                self._turn.acquire(timeout=0.1, poll_interval=0.01)
+                self._memory_lock.acquire(timeout=0.1, poll_interval=0.01)
             except Timeout:
                 self.on_waiting()
 
-    def square(self, rows: int, most_rows: int) -> Floats:
-        """One buffer serves every matrix, since touching fresh memory can cost more than filling it.
+    def square_matrix(self, rows: int, most_rows: int) -> Floats:
+        """An unfilled matrix of rows × rows, which is valid until the next is asked for.
 
+        One buffer serves every matrix, since touching fresh memory can cost more than filling it.
         It has room for the largest from the start, which takes no memory until it is touched.
         """
         if len(self._buffer) < rows**2:
@@ -66,10 +71,10 @@ class Machine:
 
     def release(self) -> None:
         self._buffer = np.empty(0)
-        self._turn.release(force=True)
+        self._memory_lock.release(force=True)
 
-    def in_blocks(self, work: Callable[[slice], T], rows: int) -> list[T]:
-        """For work in which rows do not affect each other."""
+    def map_blocks(self, work: Callable[[slice], T], rows: int) -> list[T]:
+        """Run `work` on blocks of rows, one for each core. Rows must not affect each other."""
         blocks = min(self.cores, rows // _BLOCK_ROWS)
         if blocks < 2:
             return [work(slice(0, rows))]
@@ -83,6 +88,7 @@ class Machine:
         with ThreadPoolExecutor(blocks) as threads:
             return list(threads.map(configured, edges, edges[1:]))
 
-    def by_rows(self, ask: Callable[[Floats], Floats], x: Floats) -> Floats:
-        answers = self.in_blocks(lambda block: ask(x[block]), len(x))
-        return answers[0] if len(answers) == 1 else np.concatenate(answers)
+    def map_rows(self, predict: Callable[[Floats], Floats], x: Floats) -> Floats:
+        """What `predict(x)` gives, with the rows shared among the cores."""
+        blocks = self.map_blocks(lambda block: predict(x[block]), len(x))
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)

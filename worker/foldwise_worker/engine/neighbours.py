@@ -27,7 +27,7 @@ _TILE_ROWS = 16
 
 
 @dataclass
-class Found:
+class Neighbours:
     """Each row's neighbours, nearest first."""
 
     distances: Floats
@@ -36,15 +36,15 @@ class Found:
 
     @cached_property
     def closeness(self) -> Floats:
-        """One line for each place. As in scikit-learn, neighbours at distance 0 outvote all others."""
+        """The inverse distances, as ranks × rows. As in scikit-learn, neighbours at distance 0 outvote all others."""
         with np.errstate(divide="ignore", over="ignore"):
             inverse = 1.0 / np.ascontiguousarray(self.distances.T)
         exact = np.isinf(inverse)
         return np.where(exact[:1], exact, inverse)
 
     @cached_property
-    def is_open(self) -> NDArray[np.bool_]:
-        """Line k - 1: the rows whose k-th place falls inside a tie that may hold different classes."""
+    def is_ambiguous(self) -> NDArray[np.bool_]:
+        """At index k - 1, the rows whose k-th neighbour is in a tie that may hold different classes."""
         tied = (self.distances[:, 1:] == self.distances[:, :-1]).T
         mixed = tied & (self.labels[:, 1:] != self.labels[:, :-1]).T
         # A tie that reaches the end of the list may go on beyond it.
@@ -55,14 +55,16 @@ class Found:
         return mixed
 
     @cached_property
-    def _ballots(self) -> Codes:
-        """Line i: where in the flattened votes each row's i-th neighbour counts."""
+    def _vote_positions(self) -> Codes:
+        """At index i, where in the flattened votes each row's i-th neighbour counts."""
         return np.ascontiguousarray(self.labels.T) + self.classes * np.arange(len(self.labels))
 
     def votes(self, k: int, weights: str) -> Floats:
-        """Sums run nearest first, as in predict_proba."""
-        worth = self.closeness[:k].ravel() if weights == "distance" else None
-        votes = np.bincount(self._ballots[:k].ravel(), worth, minlength=len(self.labels) * self.classes)
+        """Each row's votes for each class. Sums run nearest first, as in predict_proba."""
+        vote_weights = self.closeness[:k].ravel() if weights == "distance" else None
+        votes = np.bincount(
+            self._vote_positions[:k].ravel(), vote_weights, minlength=len(self.labels) * self.classes
+        )
         return votes.reshape(-1, self.classes).astype(np.float64, copy=False)
 
 
@@ -71,7 +73,7 @@ class NeighbourFitter(Fitter):
 
     def fit(self, pipeline: Pipeline) -> Predictor:
         k, weights = pipeline.estimator.args["n_neighbors"], pipeline.estimator.args["weights"]
-        rows = len(self.part.y_fit)
+        rows = len(self.fold.y_fit)
         if k > rows:
             return super().fit(pipeline)
         # From half the rows on, scikit-learn searches by brute force, which rounds differently.
@@ -81,29 +83,33 @@ class NeighbourFitter(Fitter):
         return lambda side: self._predict(side, k, weights)
 
     def _predict(self, side: Side, k: int, weights: str) -> Prediction:
-        x, largest = self.part.x[side], self._model.n_neighbors
-        found = self.shared(side, lambda: self._search(x, largest))
-        votes = found.votes(k, weights)
-        if k < largest and found.is_open[k - 1].any():
-            rows = np.flatnonzero(found.is_open[k - 1])
-            votes[rows] = self.shared((side, k), lambda: self._ask_again(x, rows, k, found)).votes(k, weights)
+        x, largest = self.fold.x[side], self._model.n_neighbors
+        neighbours = self.shared(side, lambda: self._search(x, largest))
+        votes = neighbours.votes(k, weights)
+        if k < largest and neighbours.is_ambiguous[k - 1].any():
+            rows = np.flatnonzero(neighbours.is_ambiguous[k - 1])
+            votes[rows] = self.shared((side, k), lambda: self._search_again(x, rows, k, neighbours)).votes(
+                k, weights
+            )
         predicted = votes.argmax(axis=1)
         if weights == "distance" and k >= _SUMMED_IN_ORDER and (close := has_no_clear_winner(votes)).any():
-            close &= found.distances[:, 0] > 0
+            close &= neighbours.distances[:, 0] > 0
             if close.any():
-                own = found if k == largest else self._search(x, k)
-                predicted[close] = weighted_mode(own.labels[close], own.closeness.T[close], axis=1)[0].ravel()
+                nearest = neighbours if k == largest else self._search(x, k)
+                predicted[close] = weighted_mode(nearest.labels[close], nearest.closeness.T[close], axis=1)[
+                    0
+                ].ravel()
         return Prediction(predicted, votes / votes.sum(axis=1, keepdims=True))
 
-    def _search(self, x: Floats, k: int) -> Found:
-        blocks = self.machine.in_blocks(lambda block: self._model.kneighbors(x[block], k), len(x))
-        distances, positions = (np.concatenate(each) for each in zip(*blocks, strict=True))
-        return Found(distances, self.part.y_fit[positions], self.part.classes)
+    def _search(self, x: Floats, k: int) -> Neighbours:
+        blocks = self.machine.map_blocks(lambda block: self._model.kneighbors(x[block], k), len(x))
+        distances, positions = (np.concatenate(arrays) for arrays in zip(*blocks, strict=True))
+        return Neighbours(distances, self.fold.y_fit[positions], self.fold.classes)
 
-    def _ask_again(self, x: Floats, rows: Codes, k: int, found: Found) -> Found:
+    def _search_again(self, x: Floats, rows: Codes, k: int, neighbours: Neighbours) -> Neighbours:
         padded = np.resize(rows, -(-len(rows) // _TILE_ROWS) * _TILE_ROWS)
         again, taken = self._search(x[padded], k), slice(len(rows))
-        if not np.array_equal(again.distances[taken], found.distances[rows, :k]):
+        if not np.array_equal(again.distances[taken], neighbours.distances[rows, :k]):
             # These rows round differently on their own.
             again, taken = self._search(x, k), rows  # type: ignore[assignment]
-        return Found(again.distances[taken], again.labels[taken], again.classes)
+        return Neighbours(again.distances[taken], again.labels[taken], again.classes)

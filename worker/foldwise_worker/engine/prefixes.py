@@ -16,7 +16,7 @@ from foldwise.evaluation.tasks.class_scores import pad_missing_classes, predict_
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.plain import Fitter, Predictor
 
-# Below this many cells in a training part, threads cost more than they save.
+# Below this many values in a training part, threads cost more than they save.
 _WORTH_THREADS = 50_000
 
 
@@ -31,7 +31,7 @@ class PrefixFitter(Fitter):
         if size > self._size:
             self._largest, self._size, started = None, 0, time.perf_counter()
             self._largest = self._grow(
-                pipeline, self.machine.cores if self.part.x_fit.size > _WORTH_THREADS else 1
+                pipeline, self.machine.cores if self.fold.x_fit.size > _WORTH_THREADS else 1
             )
             self._size, self._seconds = size, time.perf_counter() - started
         else:
@@ -39,25 +39,25 @@ class PrefixFitter(Fitter):
         model = copy.copy(self._largest)
         for name in self.members:
             setattr(model, name, getattr(model, name)[:size])
-        return lambda side: self._predict(model, self.part.x[side])
+        return lambda side: self._predict(model, self.fold.x[side])
 
     def _grow(self, pipeline: Pipeline, cores: int) -> Any:
         return self.fit_plainly(pipeline)
 
     def _predict(self, model: Any, x: Floats) -> Prediction:
-        return predict_with_probabilities(model, x, self.part.classes)
+        return predict_with_probabilities(model, x, self.fold.classes)
 
 
 class ForestFitter(PrefixFitter):
     members = ("estimators_",)
 
     def _grow(self, pipeline: Pipeline, cores: int) -> Any:
-        forest = pipeline.estimator.build().set_params(n_jobs=cores).fit(self.part.x_fit, self.part.y_fit)
+        forest = pipeline.estimator.build().set_params(n_jobs=cores).fit(self.fold.x_fit, self.fold.y_fit)
         # Threads would add up the trees' votes in any order.
         return forest.set_params(n_jobs=None)
 
     def _predict(self, model: Any, x: Floats) -> Prediction:
-        return _by_shares(model, self.machine.by_rows(model.predict_proba, x), self.part.classes)
+        return _predict_likeliest(model, self.machine.map_rows(model.predict_proba, x), self.fold.classes)
 
 
 class AdaBoostFitter(PrefixFitter):
@@ -78,13 +78,13 @@ class TreeFitter(Fitter):
     _deepest: Any = None
 
     def fit(self, pipeline: Pipeline) -> Predictor:
-        if not self._serves(pipeline):
+        if not self._can_reuse_tree(pipeline):
             self.forget()
         tree = self._deepest = self.shared("tree", lambda: self.fit_plainly(pipeline))
-        return lambda side: _by_shares(tree, tree.predict_proba(self.part.x[side]), self.part.classes)
+        return lambda side: _predict_likeliest(tree, tree.predict_proba(self.fold.x[side]), self.fold.classes)
 
-    def _serves(self, pipeline: Pipeline) -> bool:
-        """Neither limit was reached. A pruned tree no longer shows how deep it grew."""
+    def _can_reuse_tree(self, pipeline: Pipeline) -> bool:
+        """Whether the last tree stopped short of both depth limits. A pruned tree does not show how deep it grew."""
         tree = self._deepest
         return (
             tree is not None
@@ -93,8 +93,9 @@ class TreeFitter(Fitter):
         )
 
 
-def _by_shares(model: Any, shares: Floats, classes: int) -> Prediction:
-    """Trees and forests predict the first of the likeliest classes, so a tie needs no second pass."""
+def _predict_likeliest(model: Any, probabilities: Floats, classes: int) -> Prediction:
+    """The first of the likeliest classes, as trees and forests predict, so that a tie needs no second pass."""
     return Prediction(
-        model.classes_[shares.argmax(axis=1)], pad_missing_classes(shares, model.classes_, classes, 0)
+        model.classes_[probabilities.argmax(axis=1)],
+        pad_missing_classes(probabilities, model.classes_, classes, 0),
     )

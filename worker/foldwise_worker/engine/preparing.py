@@ -1,7 +1,7 @@
 """Prepares a fold: every step is fitted on the training part alone.
 
 Columns stay column-major, as scikit-learn keeps those of a DataFrame. Sums then run in the same order
-and give the same bits, which nearest neighbours feel wherever distances tie.
+and give the same bits, which matters to nearest neighbours wherever distances tie.
 """
 
 import time
@@ -25,17 +25,17 @@ Side = Literal["test", "train"]
 
 @dataclass(frozen=True)
 class Features:
-    """One line for each column."""
+    """A table's features, each array as columns × rows."""
 
     numbers: Floats
     categories: Codes  # In the order of their values, with missing last.
-    has_gaps: NDArray[np.bool_]  # Of each line of `numbers`.
-    roles: str  # Of the lines of `numbers`.
+    has_gaps: NDArray[np.bool_]  # For each column in `numbers`.
+    roles: str  # For each column in `numbers`.
 
 
 @dataclass(frozen=True)
 class PreparedFold:
-    """A prepared fold. It holds no test label, so no model can see one."""
+    """A fold after the pipeline steps. It holds no test label, so no model can see one."""
 
     x_fit: Floats
     y_fit: Codes
@@ -88,13 +88,13 @@ def prepare(
     )
 
 
-def without_features(y_fit: Codes, n_train: int, n_test: int, task: AnyTask) -> PreparedFold:
+def prepare_without_features(y_fit: Codes, n_train: int, n_test: int, task: AnyTask) -> PreparedFold:
     x: dict[Side, Floats] = {"test": np.empty((n_test, 0)), "train": np.empty((n_train, 0))}
     return PreparedFold(np.empty((len(y_fit), 0)), y_fit, x, task)
 
 
-def _take_rows(lines: NDArray[Any], rows: Codes) -> NDArray[Any]:
-    return lines.take(rows, axis=1).T
+def _take_rows(columns: NDArray[Any], rows: Codes) -> NDArray[Any]:
+    return columns.take(rows, axis=1).T
 
 
 def _prepare_numbers(

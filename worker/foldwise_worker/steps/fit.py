@@ -6,6 +6,7 @@ from foldwise.evaluation.tasks.task import Prediction
 from foldwise.store import results
 from foldwise_worker.engine.fitting import Outcome
 from foldwise_worker.steps.context import StepContext
+from foldwise_worker.steps.fit_candidate import fit_candidate
 from foldwise_worker.steps.fold_rows import fold_row, prediction_rows
 
 
@@ -14,15 +15,16 @@ def fit(context: StepContext) -> None:
     if stored := _read_stored_outcome(context):
         _add_fold(context, stored, 0, threshold)
     else:
-        fit_candidate(context, 0, threshold)
+        fit_outer_fold(context, 0, threshold)
 
 
-def fit_candidate(
+def fit_outer_fold(
     context: StepContext, position: int, threshold: float | None, search_seconds: float = 0.0
 ) -> None:
+    """Fit one candidate on the step's fold, and add the fold's scores and predictions to the results."""
     cell = context.cell
-    place = context.workspace.outer(cell, context.step.fold)
-    outcome = context.workspace.fit(cell, place, position, cell.job.train_scores, threshold)
+    outer = context.workspace.outer_fold(cell, context.step.fold)
+    outcome = fit_candidate(context.workspace, cell, outer, position, cell.job.train_scores, threshold)
     _add_fold(
         context, replace(outcome, fit_seconds=outcome.fit_seconds + search_seconds), position, threshold
     )
@@ -43,12 +45,12 @@ def _read_stored_outcome(context: StepContext) -> Outcome | None:
 
 
 def _add_fold(context: StepContext, outcome: Outcome, position: int, threshold: float | None) -> None:
-    cell, step, made = context.cell, context.step, context.results
-    fold, rows = context.workspace.outer(cell, step.fold).fold, context.workspace.table(cell).rows
-    made.add(
+    cell, step, step_results = context.cell, context.step, context.results
+    fold, rows = context.workspace.outer_fold(cell, step.fold).fold, context.workspace.table(cell).rows
+    step_results.add(
         "folds", step, params=cell.params(position, threshold), **fold_row(cell.scorer, rows, fold, outcome)
     )
     for chunk in prediction_rows(cell.job.task, rows, fold, outcome.test):
-        made.add("predictions", step, **chunk)
+        step_results.add("predictions", step, **chunk)
     # Progress has counted a rescored cell's fits from the start.
-    made.fits[step.cell] += cell.rescores is None
+    step_results.fits[step.cell] += cell.rescores is None

@@ -14,13 +14,18 @@ from foldwise.evaluation.tasks.task import CHUNK_ROWS, Prediction, Scorer, Task
 from foldwise_worker.engine.fitting import Outcome
 
 
-def tallies_of(scorer: Scorer, rows: Rows, fold: Fold, outcome: Outcome) -> list[Any]:
+def make_tallies(scorer: Scorer, rows: Rows, fold: Fold, outcome: Outcome) -> list[Any]:
+    """The tally of the test part and, if they were predicted, of the training rows."""
     sides = ((fold.test, outcome.test), (fold.train, outcome.train))
-    return [scorer.tally(rows.y[part], it.predicted, it.scores) for part, it in sides if it]
+    return [
+        scorer.tally(rows.y[part], prediction.predicted, prediction.scores)
+        for part, prediction in sides
+        if prediction
+    ]
 
 
 def fold_row(scorer: Scorer, rows: Rows, fold: Fold, outcome: Outcome) -> dict[str, Any]:
-    test, *trained = scorer.finish(tallies_of(scorer, rows, fold, outcome))
+    test, *trained = scorer.finish(make_tallies(scorer, rows, fold, outcome))
     only_in_training = {
         TRAIN_PREFIX + name: reason
         for train in trained
@@ -41,7 +46,7 @@ def fold_row(scorer: Scorer, rows: Rows, fold: Fold, outcome: Outcome) -> dict[s
     }
 
 
-def records_of(task: Task, rows: Rows, fold: Fold, prediction: Prediction) -> Records:
+def make_records(task: Task, rows: Rows, fold: Fold, prediction: Prediction) -> Records:
     records = np.empty(len(fold.test), dtype=task.record_type)
     records["row"], records["actual"] = rows.numbers[fold.test], rows.y[fold.test]
     records["predicted"], records["scores"] = prediction.predicted, prediction.scores
@@ -49,15 +54,15 @@ def records_of(task: Task, rows: Rows, fold: Fold, prediction: Prediction) -> Re
 
 
 def prediction_rows(task: Task, rows: Rows, fold: Fold, prediction: Prediction) -> Iterator[dict[str, Any]]:
-    records = records_of(task, rows, fold, prediction)
+    records = make_records(task, rows, fold, prediction)
     for chunk, start in enumerate(range(0, len(records), CHUNK_ROWS)):
-        piece = slice(start, start + CHUNK_ROWS)
-        where = {"repeat": fold.repeat, "fold": fold.fold, "chunk": chunk}
-        yield where | {"ids": _ids(rows, fold, piece), "packed": records[piece].tobytes()}
+        span = slice(start, start + CHUNK_ROWS)
+        key = {"repeat": fold.repeat, "fold": fold.fold, "chunk": chunk}
+        yield key | {"ids": _read_ids(rows, fold, span), "packed": records[span].tobytes()}
 
 
-def _ids(rows: Rows, fold: Fold, piece: slice) -> list[Any] | None:
+def _read_ids(rows: Rows, fold: Fold, span: slice) -> list[Any] | None:
     if rows.ids is None:
         return None
-    ids = rows.ids.take(fold.test[piece]).to_pylist()
-    return [it if it is None or isinstance(it, str) else to_label(it) for it in ids]
+    ids = rows.ids.take(fold.test[span]).to_pylist()
+    return [value if value is None or isinstance(value, str) else to_label(value) for value in ids]

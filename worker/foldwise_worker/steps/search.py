@@ -10,27 +10,28 @@ from foldwise.store.database import UNAVAILABLE
 from foldwise_worker.cell import Cell
 from foldwise_worker.engine.fitting import describe_error
 from foldwise_worker.steps.context import StepContext
-from foldwise_worker.steps.fit import fit_candidate
-from foldwise_worker.steps.fold_rows import records_of, tallies_of
+from foldwise_worker.steps.fit import fit_outer_fold
+from foldwise_worker.steps.fit_candidate import fit_candidate
+from foldwise_worker.steps.fold_rows import make_records, make_tallies
 from foldwise_worker.steps.selection import choose
-from foldwise_worker.workspace import Place, Workspace
+from foldwise_worker.workspace import KeyedFold, Workspace
 
 
 def search(context: StepContext) -> None:
     """Try one request of a round."""
     workspace, cell, step = context.workspace, context.cell, context.step
-    outer = workspace.outer(cell, step.fold)
-    first = max(edge for edge in accumulate(cell.search_rounds, initial=0) if edge <= step.within)
+    outer = workspace.outer_fold(cell, step.fold)
+    round_start = max(edge for edge in accumulate(cell.search_rounds, initial=0) if edge <= step.within)
     requests = workspace.requests.get(
-        (cell.number, step.fold, first),
-        lambda: ask(workspace, cell, outer, _read_trials(context)[:first] if first else []),
+        (cell.number, step.fold, round_start),
+        lambda: ask(workspace, cell, outer, _read_trials(context)[:round_start] if round_start else []),
     )
-    if step.within - first < len(requests):
-        trial = try_request(workspace, cell, outer, requests[step.within - first], context.on_new_fit)
+    if step.within - round_start < len(requests):
+        trial = try_request(workspace, cell, outer, requests[step.within - round_start], context.on_new_fit)
     else:
         # Every fold has as many steps as the one with the most inner folds.
         trial = Trial(
-            {"candidates": [], "errors": {}, "seconds": 0.0, "basis": workspace.inner(cell, outer)[1]}
+            {"candidates": [], "errors": {}, "seconds": 0.0, "basis": workspace.inner_folds(cell, outer)[1]}
         )
     context.results.add("trials", step, step=step.within, scores=trial.scores, packed=trial.packed)
     context.results.fits[step.cell] += len(trial.scores["candidates"]) + len(trial.scores["errors"])
@@ -39,12 +40,12 @@ def search(context: StepContext) -> None:
 def refit(context: StepContext) -> None:
     """Choose among the candidates of a finished search, and fit the winner on the whole training part."""
     cell, step = context.cell, context.step
-    choice, fold = choose(cell, _read_trials(context)), context.workspace.outer(cell, step.fold).fold
+    choice, fold = choose(cell, _read_trials(context)), context.workspace.outer_fold(cell, step.fold).fold
     for position, item in enumerate(choice.candidate_items()):
         context.results.add(
             "candidates", step, candidate=position, item={"repeat": fold.repeat, "fold": fold.fold} | item
         )
-    fit_candidate(context, *choice.winner(), choice.seconds)
+    fit_outer_fold(context, *choice.winner(), choice.seconds)
 
 
 def _read_trials(context: StepContext) -> list[Trial]:
@@ -53,24 +54,28 @@ def _read_trials(context: StepContext) -> list[Trial]:
     return [Trial(row.scores, row.packed) for row in stored]
 
 
-def ask(workspace: Workspace, cell: Cell, outer: Place, trials: Sequence[Trial]) -> list[TrialRequest]:
-    return cell.search.ask(trials, len(workspace.inner(cell, outer)[0]), cell.bundles)
+def ask(workspace: Workspace, cell: Cell, outer: KeyedFold, trials: Sequence[Trial]) -> list[TrialRequest]:
+    """The requests of the round that follows `trials`, inside one outer fold."""
+    return cell.search.ask(trials, len(workspace.inner_folds(cell, outer)[0]), cell.bundles)
 
 
 def try_request(
-    workspace: Workspace, cell: Cell, outer: Place, request: TrialRequest, on_new_fit: Callable[[], None]
+    workspace: Workspace, cell: Cell, outer: KeyedFold, request: TrialRequest, on_new_fit: Callable[[], None]
 ) -> Trial:
-    folds, basis = workspace.inner(cell, outer)
+    """Fit and score a request's candidates on its inner fold. One that fails is recorded, and the rest go on."""
+    folds, basis = workspace.inner_folds(cell, outer)
     rows, fold, rule = workspace.table(cell).rows, folds[request.fold], cell.search.split
-    place = Place((outer.key, repr(rule), request.fold), fold)
-    # Its threshold is known only after all inner folds, when the training predictions are gone.
+    inner = KeyedFold((outer.key, repr(rule), request.fold), fold)
+    # A tuned threshold is known only after all inner folds, when the training predictions are gone.
     seeks_threshold = cell.job.model.threshold == "tune"
     train_scores = cell.job.train_scores and not seeks_threshold and not isinstance(rule, LeaveOneOut)
     tried, errors, tallies, records, seconds = [], {}, [], [], 0.0
     for candidate in request.bundle:
         on_new_fit()
         try:
-            outcome = workspace.fit(cell, place, candidate, train_scores, cell.job.model.fixed_threshold)
+            outcome = fit_candidate(
+                workspace, cell, inner, candidate, train_scores, cell.job.model.fixed_threshold
+            )
         except UNAVAILABLE:
             raise
         except Exception as error:
@@ -79,9 +84,9 @@ def try_request(
         tried.append(candidate)
         seconds += outcome.fit_seconds + outcome.predict_seconds
         if not seeks_threshold:
-            tallies += tallies_of(cell.scorer, rows, fold, outcome)
+            tallies += make_tallies(cell.scorer, rows, fold, outcome)
         if seeks_threshold or basis == "pooled":
-            records.append(records_of(cell.job.task, rows, fold, outcome.test).tobytes())
+            records.append(make_records(cell.job.task, rows, fold, outcome.test).tobytes())
     values = [scores.values for scores in cell.scorer.finish(tallies)]
     sides = {"validation": values[::2], "train": values[1::2]} if train_scores else {"validation": values}
     scores = {

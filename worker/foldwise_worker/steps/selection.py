@@ -12,7 +12,6 @@ from foldwise.evaluation.scores import Basis, Scores, average_score
 from foldwise.evaluation.search import Trial
 from foldwise.evaluation.tasks.classification_scorer import NOT_FINITE
 from foldwise.evaluation.tasks.task import Prediction
-from foldwise.evaluation.tasks.thresholds import best_threshold
 from foldwise.refusal import Refusal
 from foldwise.spec.models import DEFAULT_THRESHOLD
 from foldwise_worker.cell import Cell
@@ -24,11 +23,11 @@ class InnerResults:
 
     validation: list[Scores] = field(default_factory=list)
     train: list[Scores] = field(default_factory=list)
-    # Each fold's, by repeat. They are kept only to be pooled, or to choose a threshold.
+    # Each fold's records, by repeat. They are kept only to be pooled, or to choose a threshold.
     records: dict[int, list[Records]] = field(default_factory=dict)
     error: str | None = None
 
-    def parts(self, basis: Basis) -> list[Records]:
+    def held_out(self, basis: Basis) -> list[Records]:
         """The records that are scored together."""
         if basis == "pooled":
             return [np.concatenate(of_repeat) for of_repeat in self.records.values()]
@@ -36,7 +35,7 @@ class InnerResults:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class CandidateScores:
     validation: dict[str, float | None] | None = None
     train: dict[str, float | None] | None = None
     error: str | None = None
@@ -46,86 +45,89 @@ class Judgement:
 @dataclass(frozen=True)
 class Choice:
     cell: Cell
-    judged: list[Judgement]
+    candidates: list[CandidateScores]
     chosen: int | None
     seconds: float
 
     def candidate_items(self) -> Iterator[dict[str, Any]]:
-        for candidate, it in enumerate(self.judged):
-            threshold = {} if it.threshold is None else {"threshold": it.threshold}
+        for candidate, scores in enumerate(self.candidates):
+            threshold = {} if scores.threshold is None else {"threshold": scores.threshold}
             yield {
                 "params": self.cell.tuned_values[candidate] | threshold,
                 "selected": candidate == self.chosen,
-                "validation": it.validation,
-                "train": it.train,
-                "error": it.error,
+                "validation": scores.validation,
+                "train": scores.train,
+                "error": scores.error,
             }
 
     def winner(self) -> tuple[int, float | None]:
-        """The candidate and its threshold."""
+        """The position of the chosen candidate, and its threshold."""
         if self.chosen is None:
             undefined = f"{self.cell.search.metric} is undefined on the inner folds."
-            cause = next((it.error for it in self.judged if it.error), undefined)
+            cause = next((scores.error for scores in self.candidates if scores.error), undefined)
             raise Refusal(f"No candidate has a score, so none can be chosen. {cause}")
-        threshold = self.judged[self.chosen].threshold
+        threshold = self.candidates[self.chosen].threshold
         return self.chosen, self.cell.job.model.fixed_threshold if threshold is None else threshold
 
 
 def choose(cell: Cell, trials: Sequence[Trial]) -> Choice:
-    """`trials` are all of one outer fold's, in the order of their steps."""
+    """Score the candidates and choose the best. `trials` are all of one outer fold's, in the order of their steps."""
     metric, basis = cell.search.metric, trials[0].scores["basis"]
     if cell.job.model.kind == EXTERNAL and not any(trial.packed for trial in trials):
         # No training row has a score to tune on.
-        return Choice(cell, [Judgement(threshold=DEFAULT_THRESHOLD)], 0, 0.0)
-    judged = [_judge(cell, own, basis) for own in _by_candidate(cell, trials)]
-    chosen = cell.search.choose([it.validation[metric] if it.validation else None for it in judged])
-    return Choice(cell, judged, chosen, sum(trial.scores["seconds"] for trial in trials))
+        return Choice(cell, [CandidateScores(threshold=DEFAULT_THRESHOLD)], 0, 0.0)
+    candidates = [_score_candidate(cell, inner, basis) for inner in _group_by_candidate(cell, trials)]
+    chosen = cell.search.choose(
+        [scores.validation[metric] if scores.validation else None for scores in candidates]
+    )
+    return Choice(cell, candidates, chosen, sum(trial.scores["seconds"] for trial in trials))
 
 
-def _judge(cell: Cell, trials: InnerResults, basis: Basis) -> Judgement:
+def _score_candidate(cell: Cell, inner: InnerResults, basis: Basis) -> CandidateScores:
     """One candidate's scores. One that failed on any inner fold has none."""
     if cell.job.model.threshold == "tune":
-        return _judge_at_best_threshold(cell, trials, basis)
-    if trials.error:
-        return Judgement(error=trials.error)
-    scores = list(map(cell.scorer.score_records, trials.parts(basis))) or trials.validation
-    return Judgement(
-        _means(scores, cell.metrics), _means(trials.train, cell.metrics) if trials.train else None
+        return _score_at_best_threshold(cell, inner, basis)
+    if inner.error:
+        return CandidateScores(error=inner.error)
+    scores = list(map(cell.scorer.score_records, inner.held_out(basis))) or inner.validation
+    return CandidateScores(
+        _average_scores(scores, cell.metrics),
+        _average_scores(inner.train, cell.metrics) if inner.train else None,
     )
 
 
-def _by_candidate(cell: Cell, trials: Sequence[Trial]) -> list[InnerResults]:
-    every = [InnerResults() for _ in cell.tuned_values]
+def _group_by_candidate(cell: Cell, trials: Sequence[Trial]) -> list[InnerResults]:
+    by_candidate = [InnerResults() for _ in cell.tuned_values]
     for trial in trials:
         scores, tried = trial.scores, trial.scores["candidates"]
         for candidate, error in scores["errors"].items():
-            every[int(candidate)].error = every[int(candidate)].error or error
+            by_candidate[int(candidate)].error = by_candidate[int(candidate)].error or error
         for side in ("validation", "train"):
             for candidate, values in zip(tried, scores.get(side, []), strict=False):
-                getattr(every[candidate], side).append(Scores(values))
+                getattr(by_candidate[candidate], side).append(Scores(values))
         if trial.packed:
             records = cell.job.task.unpack(trial.packed).reshape(len(tried), -1)
             for candidate, own in zip(tried, records, strict=True):
-                every[candidate].records.setdefault(scores["repeat"], []).append(own)
-    return every
+                by_candidate[candidate].records.setdefault(scores["repeat"], []).append(own)
+    return by_candidate
 
 
-def _judge_at_best_threshold(cell: Cell, trials: InnerResults, basis: Basis) -> Judgement:
+def _score_at_best_threshold(cell: Cell, inner: InnerResults, basis: Basis) -> CandidateScores:
     """One candidate's scores at its best threshold. Every threshold is tried on the scores of the inner folds."""
-    task, parts = cell.job.task, trials.parts(basis)
-    assert task.positive is not None
-    if trials.error or not all(np.isfinite(part["scores"]).all() for part in parts):
-        return Judgement(error=trials.error or NOT_FINITE)
-    threshold = best_threshold(parts, task.positive, task.cost_matrix(), cell.search.metric)
-    decided = (
-        task.apply_threshold(Prediction(part["predicted"], part["scores"]), threshold) for part in parts
+    task, held_out = cell.job.task, inner.held_out(basis)
+    if inner.error or not all(np.isfinite(records["scores"]).all() for records in held_out):
+        return CandidateScores(error=inner.error or NOT_FINITE)
+    threshold = task.best_threshold(held_out, cell.search.metric)
+    predictions = (
+        task.apply_threshold(Prediction(records["predicted"], records["scores"]), threshold)
+        for records in held_out
     )
     scores = [
-        cell.scorer.score(part["actual"], own.predicted, own.scores)
-        for part, own in zip(parts, decided, strict=True)
+        cell.scorer.score(records["actual"], prediction.predicted, prediction.scores)
+        for records, prediction in zip(held_out, predictions, strict=True)
     ]
-    return Judgement(_means(scores, cell.metrics), threshold=threshold)
+    return CandidateScores(_average_scores(scores, cell.metrics), threshold=threshold)
 
 
-def _means(scores: Sequence[Scores], metrics: Sequence[str]) -> dict[str, float | None]:
+def _average_scores(scores: Sequence[Scores], metrics: Sequence[str]) -> dict[str, float | None]:
     return {name: average_score(scores, name) for name in metrics}

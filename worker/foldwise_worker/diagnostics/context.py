@@ -34,12 +34,12 @@ class Piece:
 
 
 @dataclass
-class Subject:
+class DiagnosticContext:
     workspace: Workspace
     cell: Cell
-    number: int  # Of the model's own cell.
+    model_cell: int  # The number of the model's own cell.
     metric: str
-    positions: range  # Of the step's folds. Where it has several, `fold` is the last.
+    positions: range  # Of the step's folds. If there are several, `fold` is the last.
     on_new_fit: Callable[[], None]  # Starts the fit's timeout anew.
     notes: list[str] = field(default_factory=list)  # What its picture must say.
 
@@ -51,8 +51,9 @@ class Subject:
     def seed(self) -> int:
         return self.cell.job.model.seed
 
-    def each_fold(self) -> list["Subject"]:
-        return [replace(self, positions=range(at, at + 1)) for at in self.positions]
+    def split_by_fold(self) -> list["DiagnosticContext"]:
+        """A context for each of the step's folds. They share the notes."""
+        return [replace(self, positions=range(position, position + 1)) for position in self.positions]
 
     @property
     def pipeline(self) -> Pipeline:
@@ -63,14 +64,18 @@ class Subject:
         """The candidate and the threshold. A stand-in fold takes those that were chosen most often."""
         if not self.cell.job.search:
             return 0, self.cell.job.model.fixed_threshold
-        among = range(len(self.workspace.folds(self.cell))) if self._has_stand_in else self.positions[-1:]
-        if self._has_stand_in:
+        among = (
+            range(len(self.workspace.folds(self.cell))) if self._uses_stand_in_folds else self.positions[-1:]
+        )
+        if self._uses_stand_in_folds:
             self.notes.append("A tuned model has the parameters that it chose most often.")
         with self.workspace.database.read() as connection:
-            chosen = diagnostics.chosen_candidates(connection, self.number, among)
+            chosen = diagnostics.chosen_candidates(connection, self.model_cell, among)
             commonest = mode(chosen.values())
-            position = next(at for at, candidate in chosen.items() if candidate == commonest)
-            return commonest, diagnostics.fitted_params(connection, self.number, position).get("threshold")
+            position = next(position for position, candidate in chosen.items() if candidate == commonest)
+            return commonest, diagnostics.fitted_params(connection, self.model_cell, position).get(
+                "threshold"
+            )
 
     @cached_property
     def fold(self) -> Fold:
@@ -95,34 +100,42 @@ class Subject:
         return self.workspace.prepare(self.cell, fold, steps)
 
     def fit(self, x: Floats, y: Codes) -> Callable[[Floats], Prediction]:
-        """On prepared rows, by the plain path, since the shortcuts answer only for a fold's own rows."""
+        """Fit the learner on prepared rows, and give a function that predicts others.
+
+        It takes the plain path, since the shortcuts answer only for a fold's own rows.
+        """
         self.on_new_fit()
         model = self.pipeline.estimator.build().fit(x, y)
         job, threshold = self.cell.job, self._choice[1]
 
-        def predict(asked: Floats) -> Prediction:
-            prediction = job.task.predict(model, asked, job.model.scores)
+        def predict(new_x: Floats) -> Prediction:
+            prediction = job.task.predict(model, new_x, job.model.scores)
             return prediction if threshold is None else job.task.apply_threshold(prediction, threshold)
 
         return predict
 
-    def score(self, actual: Sequence[Codes], made: Sequence[Prediction]) -> float | None:
-        """Of one fold's rows, or of several folds' together."""
-        parts: tuple[Any, ...] = (actual, [it.predicted for it in made], [it.scores for it in made])
-        return self._scorer.score(*map(np.concatenate, parts)).values.get(self.metric)
+    def score(self, actual: Sequence[Codes], predictions: Sequence[Prediction]) -> float | None:
+        """The metric on one fold's rows, or on several folds' together."""
+        arrays: tuple[Any, ...] = (
+            actual,
+            [prediction.predicted for prediction in predictions],
+            [prediction.scores for prediction in predictions],
+        )
+        return self._scorer.score(*map(np.concatenate, arrays)).values.get(self.metric)
 
     @cached_property
     def _scorer(self) -> Scorer:
         return self.cell.job.task.scorer([self.metric], self.cell.job.model.scores)
 
     @property
-    def _has_stand_in(self) -> bool:
+    def _uses_stand_in_folds(self) -> bool:
+        """Whether k-fold stands in for leave-one-out, whose test parts are too small to look into."""
         return isinstance(self.cell.job.split, LeaveOneOut)
 
     def _whole_fold(self) -> Fold:
-        own = self.workspace.folds(self.cell)
-        if not self._has_stand_in:
-            return own[self.positions[-1]]
-        count = min(len(own), STAND_IN_FOLDS)
+        folds = self.workspace.folds(self.cell)
+        if not self._uses_stand_in_folds:
+            return folds[self.positions[-1]]
+        count = min(len(folds), STAND_IN_FOLDS)
         self.notes.append(f"Leave-one-out is replaced here by {count}-fold cross-validation.")
         return make_folds(KFold(folds=count, seed=self.seed), self.rows)[self.positions[-1]]

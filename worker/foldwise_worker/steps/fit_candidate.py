@@ -1,0 +1,61 @@
+"""Fits one candidate of a cell on one fold, whichever kind of candidate it is."""
+
+from functools import partial
+
+from foldwise.arrays import Codes
+from foldwise.evaluation.baseline import Baseline
+from foldwise.evaluation.external import External
+from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.tasks.task import Prediction
+from foldwise_worker.cell import Cell
+from foldwise_worker.engine import fitting
+from foldwise_worker.engine.plain import Fitter
+from foldwise_worker.engine.preparing import PreparedFold, prepare_without_features
+from foldwise_worker.workspace import KeyedFold, Workspace
+
+
+def fit_candidate(
+    workspace: Workspace,
+    cell: Cell,
+    keyed: KeyedFold,
+    position: int,
+    train_scores: bool,
+    threshold: float | None,
+) -> fitting.Outcome:
+    """What the cell's candidate at `position` predicts on a fold."""
+    task, fold, table = cell.job.task, keyed.fold, workspace.table(cell)
+
+    def fit_without_features(pipeline: Pipeline, y: Codes) -> fitting.Outcome:
+        prepared = prepare_without_features(y, len(fold.train), len(fold.test), task)
+        return fitting.run(Fitter(prepared, workspace.machine), pipeline, train_scores, is_finite=True)
+
+    match candidate := cell.candidates[position]:
+        case External():
+            answers = table.read_answers(candidate, task)
+            outcome = fitting.Outcome(Prediction(answers.predicted[fold.test], answers.scores[fold.test]))
+        case Baseline():
+            y = table.rows.y if candidate.fits_all_rows else table.rows.y[fold.train]
+            outcome = fit_without_features(candidate.pipeline, y).relabel(task.decide_baseline)
+        case Pipeline() if not candidate.learner.reads_features:
+            outcome = fit_without_features(candidate, table.rows.y[fold.train])
+        case _:
+            outcome = _fit_pipeline(workspace, cell, keyed, cell.pipeline(position), train_scores)
+    if threshold is None:
+        return outcome
+    return outcome.relabel(partial(task.apply_threshold, threshold=threshold))
+
+
+def _fit_pipeline(
+    workspace: Workspace, cell: Cell, keyed: KeyedFold, pipeline: Pipeline, train_scores: bool
+) -> fitting.Outcome:
+    """Fit a pipeline, on the prepared fold and with the fitter of the one before it if they can be shared."""
+
+    def prepare_fold() -> tuple[PreparedFold, bool]:
+        prepared = workspace.prepare(cell, keyed.fold, pipeline.steps)
+        return prepared, fitting.is_finite(prepared)
+
+    prepared, is_finite = workspace.prepared.get((keyed.key, pipeline.preparation_key), prepare_fold)
+    fitter = workspace.fitter.get(
+        pipeline.family, lambda: fitting.make_fitter(pipeline, prepared, workspace.machine)
+    )
+    return fitting.run(fitter, pipeline, train_scores, is_finite)
