@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_svmlight_files
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -138,6 +139,57 @@ def test_missing_values_give_the_results_of_a_file_with_gaps(api, assert_script_
     model, plain = (loaded(api, experiment.table("models")[0]) for experiment in (settled, expected))
     for rows in (coded, clean):
         np.testing.assert_allclose(model.predict_proba(rows), plain.predict_proba(clean), atol=1e-12)
+
+
+def test_missing_values_do_not_make_a_feature_of_a_column_that_the_file_sets_aside(api):
+    lines = [f"{row % 7},{row % 5},{'unknown' if row == 0 else row / 3},{row % 2}" for row in range(40)]
+    upload = api.upload("\n".join(["C#dose,mC#bed,weight,cD#y", *lines]))
+    dataset = {"id": upload["id"], "missing_values": {"bed": [0], "weight": ["unknown"]}}
+    assert api.plan({"datasets": [dataset]})["spec"]["datasets"][0]["features"] == ["dose", "weight"]
+
+
+def test_a_final_model_knows_a_missing_value_as_the_file_spells_it(api):
+    clean = mixed(90)[["weight", "target"]].fillna(1.5)
+    coded = clean.astype(str)
+    clean.loc[:59, "weight"] = np.nan
+    coded.loc[:59, "weight"] = np.resize(["not weighed", "-7.00"], 60)
+    dataset = {"id": api.upload(coded)["id"], "missing_values": {"weight": ["not weighed", -7]}}
+    spec = {"datasets": [dataset], "models": ["lda"], "diagnostics": ["final_model"]}
+    model = loaded(api, api.run(spec | FEW_FOLDS).table("models")[0])
+    np.testing.assert_allclose(model.predict_proba(coded), model.predict_proba(clean), atol=1e-12)
+
+
+def test_missing_values_hold_for_a_feature_that_a_sparse_test_file_never_names(api, assert_script_agrees):
+    files = CASES / "sparse_train.svm", CASES / "sparse_test.svm"
+    x, y, test_x, _ = load_svmlight_files(files)
+    x, test_x = x.toarray(), test_x.toarray()
+    x[x[:, -1] == 0, -1] = test_x[:, -1] = np.nan
+    spec = with_test_file(api, *files) | {
+        "preprocess": {"scale": "none", "impute": "mean"},
+        "metric": "log_loss",
+    }
+    last = [column["name"] for column in api.upload(files[0])["columns"] if column["name"] != "label"][-1]
+    spec["datasets"][0]["missing_values"] = {last: [0]}
+    experiment = api.run(spec)
+    expected = (
+        make_pipeline(SimpleImputer(), LogisticRegression(max_iter=1000)).fit(x, y).predict_proba(test_x)
+    )
+    served = [
+        list(row["scores"].values()) for row in experiment.table("predictions", model="logistic_regression")
+    ]
+    np.testing.assert_allclose(served, expected, atol=1e-9)
+    assert_script_agrees(experiment)
+
+
+def test_a_score_column_may_be_empty_in_the_training_file(api, assert_script_agrees):
+    frame = scored_in_time()[["live", "target"]]
+    train, test = frame[:120].assign(live=np.nan), frame[120:]
+    experiment = api.run(
+        with_test_file(api, train, test) | {"models": [{"kind": "external", "score_column": "live"}]}
+    )
+    right = (test["live"] >= 0.5) == (test["target"] == "yes")
+    assert experiment.summary()["external"]["test"]["accuracy"]["value"] == pytest.approx(right.mean())
+    assert_script_agrees(experiment)
 
 
 def test_missing_values_of_an_unknown_column_are_refused(api):

@@ -59,7 +59,7 @@ def plan_dataset(
     if test:
         with refusing_at(at):
             table = _make_test_table(spec, training, test)
-        test = align_test_file(training, test, table)
+        test = align_test_file(training, test, table, _missing_values(spec))
         source = with_test_file(training, test, str(spec.target), table.labels)
     columns.check_names(spec, source, at, reserved)
     columns.check_target_places_no_row(spec, at, reserved)

@@ -6,6 +6,7 @@ from typing import Any
 
 from foldwise.catalog.roles import Role
 from foldwise.evaluation.data.columns import columns_with, matrix_roles
+from foldwise.evaluation.data.labels import as_number
 from foldwise.evaluation.data.missing_values import find_gap_values, with_gaps
 from foldwise.evaluation.data.rows import Rows, select_rows
 from foldwise.evaluation.data.source import Coded, Source
@@ -82,6 +83,9 @@ def _print_respelling(rows: Rows, test: Source) -> Iterator[str]:
     assert rows.data.test
     if rows.data.test.is_sparse:
         yield f"test = dict.fromkeys(table, np.zeros({test.description.rows})) | test"
+        for name, listed in rows.data.missing_values.items():
+            if name not in test.columns and 0 in map(as_number, listed):
+                yield f"test[{name!r}] = with_gaps(test[{name!r}], [0])"
     for name, column in test.columns.items():
         differs = column.type != rows.source.columns[name].type or name in rows.data.test.spellings
         if differs and name != rows.data.target:

@@ -66,7 +66,7 @@ def open_job_source(database: Database, data: Data) -> Source:
     training = open_stored(data.sha256)
     if data.test is None:
         return training
-    test = align_test_file(training, open_stored(data.test.sha256), data.test)
+    test = align_test_file(training, open_stored(data.test.sha256), data.test, data.missing_values)
     return with_test_file(training, test, data.target, data.test.labels)
 
 

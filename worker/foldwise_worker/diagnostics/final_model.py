@@ -19,13 +19,15 @@ from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
 from foldwise.arrays import Codes
 from foldwise.evaluation.data.columns import matrix_columns, matrix_roles
-from foldwise.evaluation.data.labels import as_number
+from foldwise.evaluation.data.labels import as_number, to_label
+from foldwise.evaluation.data.missing_values import find_gap_values
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.widths import encoded_widths
 from foldwise.evaluation.search import Trial
 from foldwise.evaluation.splits.folds import Fold
 from foldwise.ingest.description import Column
 from foldwise.refusal import Refusal
+from foldwise.store.sources import open_job_source
 from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
 from foldwise_worker.steps.search import ask, try_request
 from foldwise_worker.steps.selection import choose
@@ -53,7 +55,7 @@ def final_model(context: DiagnosticContext) -> Piece:
     roles = "".join(compress(matrix_roles(rows.data.roles), widths))
     pipeline = cell.pipeline(candidate)
     model = Pipeline(
-        [("read", _make_reader(columns, rows.data.missing_values)), *pipeline.build(roles).steps]
+        [("read", _make_reader(columns, _list_gap_values(context))), *pipeline.build(roles).steps]
     )
     labels = _make_labels(rows)
     if threshold is not None and cell.job.task.positive is not None:
@@ -110,6 +112,19 @@ def _read_features(rows: Rows, columns: list[Column], train: Codes) -> pa.Table:
     )
 
 
+def _list_gap_values(context: DiagnosticContext) -> MissingValues:
+    """The spec's `missing_values`, with the training file's own spellings of them, such as "-7.00" for -7."""
+    data = context.cell.job.data
+    as_uploaded = data.model_copy(update={"missing_values": {}, "test": None})
+    source = open_job_source(context.workspace.database, as_uploaded)
+    gap_values = dict(data.missing_values)
+    for name, listed in data.missing_values.items():
+        if name in source.columns:
+            spellings = map(to_label, find_gap_values(source.coded(name), listed))
+            gap_values[name] = sorted({*listed, *spellings})
+    return gap_values
+
+
 def _make_reader(columns: list[Column], missing_values: MissingValues) -> Any:
     """From named columns to the matrix that a script's pipeline takes: numbers, then the codes of categories."""
     runs = groupby(columns, key=lambda column: (_choose_reader(column), missing_values.get(column.name, [])))
@@ -145,7 +160,7 @@ def _text_reader(gap_values: list[str], *respelling: Any) -> Pipeline:
 
 def _mark_gaps(gap_values: list[str]) -> list[Any]:
     """The steps that mark a gap, which new rows may have as NaN, None, or one of `missing_values` as text or number."""
-    numbers = [number for number in map(as_number, gap_values) if number is not None]
+    numbers = sorted({number for number in map(as_number, gap_values) if number is not None})
     return [_cast("object"), *(_replace(gap, _MISSING) for gap in (np.nan, None, *gap_values, *numbers))]
 
 

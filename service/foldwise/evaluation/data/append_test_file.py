@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import pyarrow as pa
 
 from foldwise.evaluation.data.labels import as_number, make_label_matcher
+from foldwise.evaluation.data.missing_values import with_gaps
 from foldwise.evaluation.data.source import Coded, Source
 from foldwise.evaluation.job import TestTable
 from foldwise.ingest.description import Column
@@ -42,7 +43,9 @@ def _match_case(known: Sequence[str], given: Sequence[str]) -> dict[str, str]:
     }
 
 
-def align_test_file(training: Source, test: Source, table: TestTable) -> Source:
+def align_test_file(
+    training: Source, test: Source, table: TestTable, missing_values: Mapping[str, Sequence[str]]
+) -> Source:
     """The test file with training's spellings and, if it is sparse, with zeros for the features that it lacks."""
     changed = []
     for name, spellings in table.spellings.items():
@@ -56,7 +59,8 @@ def align_test_file(training: Source, test: Source, table: TestTable) -> Source:
             for name in training.columns
             if name not in test.columns
         ]
-    return test.with_columns(changed)
+    of_zeros = {name: listed for name, listed in missing_values.items() if name not in test.columns}
+    return with_gaps(test.with_columns(changed), of_zeros)
 
 
 def with_test_file(training: Source, test: Source, target: str, labels: Mapping[str, str]) -> Source:
