@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 
 from benchmarks.simulation.experiments import METRICS, scoring_of
 from benchmarks.simulation.scenarios import CLASSES
+from foldwise.analysis.bootstrap import bootstrap
+from foldwise.analysis.comparisons import compare
+from foldwise.analysis.design import MethodInput, design_of
+from foldwise.analysis.intervals import intervals_of
 from foldwise.catalog.metrics import Counts
 from foldwise.evaluation.job import ModelConfig
 from foldwise.spec.comparisons import BETTER, WORSE
-from foldwise_worker.analysis.board import Board, Entry, design_of
-from foldwise_worker.analysis.bootstrap import bootstrap
-from foldwise_worker.analysis.comparisons import compare
-from foldwise_worker.analysis.intervals import intervals_of
 
 
 def rates_of(scenario, experiments):
@@ -52,7 +53,7 @@ def _board(scenario, experiment, seed):
     design = design_of(
         experiment.basis, experiment.folds, experiment.trained, support, y, positions, experiment.groups
     )
-    return Board("simulated", scenario.split, design, scoring, METRICS, METRICS[0], seed, entries, METRICS)
+    return MethodInput(design, scoring, METRICS, METRICS[0], seed, entries, METRICS)
 
 
 def _entry(name, fitted, scoring):
@@ -60,13 +61,20 @@ def _entry(name, fitted, scoring):
     confusion = np.bincount(records["actual"] * size + records["predicted"], minlength=size**2)
     counts = Counts.of(confusion.reshape(size, size).astype(float), scoring.positive)
     setup = ModelConfig(kind="dummy" if name == "baseline" else "simulated", settings={}, seed=0)
-    return Entry(name, setup, fitted.test, None, counts, lambda: fitted.repeats)
+    return SimpleNamespace(
+        name=name,
+        config=setup,
+        test=fitted.test,
+        counts=counts,
+        held_out=lambda: fitted.repeats,
+        value=lambda metric: fitted.test[metric]["value"] if metric in fitted.test else None,
+    )
 
 
 def _verdict(experiment, board, draws, metric, other):
     """Of "a" against one other model alone, so that no adjustment for more pairs helps."""
     entries = [
-        replace(it, by_fold=experiment.models[it.name].by_fold[metric])
+        SimpleNamespace(**vars(it), by_fold=experiment.models[it.name].by_fold[metric])
         for it in (board.entries[0], board.entries[other])
     ]
     pair = draws and replace(draws, draws=[draws.draws[0], draws.draws[other]])

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foldwise.ingest.description import ReadOptions
-from foldwise.results.tables import Reading, study_of
+from foldwise.results.tables import Reading, open_experiment
 from foldwise.settings import Settings
 from foldwise.spec.experiment import Spec
 from foldwise.spec.faults import parse_spec
@@ -112,7 +112,7 @@ class Operations:
             self.database.read() as connection,
             experiments.being_read(connection, experiment_id) as experiment,
         ):
-            rendering = Rendering(self.database, study_of(connection, experiment))
+            rendering = Rendering(self.database, open_experiment(connection, experiment))
             content = rendering.file(name)
         if rendering.made:
             with self.database.write() as connection:

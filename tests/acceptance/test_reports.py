@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 from sqlalchemy import func, select
 
-from foldwise.report.pictures.lettering import folded, short, told_apart, width_of
+from foldwise.report.pictures.labels import folded, short, told_apart, width_of
 from foldwise.report.pictures.style import MODEL_COLOURS
 from foldwise.store import tables as schema
 from foldwise.store.database import Database

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foldwise.spec.findings import FINDINGS
+from foldwise.findings.registry import CHECKS
 
 
 def table(rows=200, signal=2.0, share=0.5, columns=3):
@@ -38,7 +38,7 @@ def fitted(api):
 
 def test_every_code_has_an_entry_in_the_docs():
     page = (Path(__file__).parents[2] / "docs/reference/findings.md").read_text()
-    assert sorted(re.findall(r"^### `(\w+)`", page, re.MULTILINE)) == sorted(FINDINGS)
+    assert sorted(re.findall(r"^### `(\w+)`", page, re.MULTILINE)) == sorted(CHECKS)
 
 
 def test_logistic_regression_on_wine_raises_nothing(api):

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from foldwise.catalog.learner import Clash, Learner
-from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits, too_many
+from foldwise.catalog.limits import PREPROCESS_PREFIX, Obstacle, Settings, TrainingLimits, too_many
 from foldwise.catalog.roles import Role
+from foldwise.catalog.steps import PREPROCESS
 from foldwise.catalog.values import (
     BOOLEAN,
     NOT_NEGATIVE,
@@ -303,3 +304,11 @@ DEFAULT_KINDS = ("decision_tree", "svm", "knn", "logistic_regression", "naive_ba
 # The two kinds that are no learner. The first is also its model's name.
 BASELINE = "baseline"
 EXTERNAL = "external"
+
+
+def grid_parameters(learner: Learner) -> dict[str, Parameter]:
+    """The parameters that `tune` and `sweep` may vary."""
+    return {
+        **learner.params,
+        **{PREPROCESS_PREFIX + name: parameter for name, parameter in PREPROCESS.items()},
+    }

@@ -263,3 +263,8 @@ METRICS: dict[str, Metric] = {
         per_row=True,
     ),
 }
+
+
+def is_share_of_rows(metric: str) -> bool:
+    """Tell whether a metric is accuracy, or a micro average, which equals it."""
+    return METRICS[metric].compute is METRICS["accuracy"].compute

@@ -9,7 +9,7 @@ from typing import Any
 
 from prettytable import PrettyTable
 
-from foldwise.spec.findings import blocking_codes, gravest_first
+from foldwise.findings.finding import blocking_codes, gravest_first
 
 Item = dict[str, Any]
 

@@ -76,6 +76,11 @@ class Column(BaseModel):
     )
     notes: list[ColumnNote] = Field(default=[], description="The notes that bear on this column.")
 
+    @property
+    def left_out_because(self) -> str | None:
+        """Why it is no feature by default, if it is none."""
+        return "it holds dates" if self.type == "date" else self.identifier
+
 
 class Description(BaseModel):
     sha256: str = Field(description="Of the parsed table, so the same in whichever way it was saved.")

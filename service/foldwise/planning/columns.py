@@ -78,10 +78,6 @@ def suggest_targets(source: Source, rejected: str | None = None) -> str:
     return f"Set `target` to the column of classes. Likely ones: {listing(dict.fromkeys(likely[:8]))}."
 
 
-def left_out_because(column: Column) -> str | None:
-    return "it holds dates" if column.type == "date" else column.identifier
-
-
 def unassigned_columns(spec: DatasetSpec, source: Source, reserved: dict[str, str]) -> list[Column]:
     """The columns that the spec neither excludes nor gives another role."""
     taken = {spec.target, spec.order_by, spec.id_column, *spec.exclude, *reserved.values()}
@@ -98,7 +94,7 @@ def choose_features(
         chosen = {
             column.name
             for column in unassigned_columns(spec, source, reserved)
-            if not left_out_because(column)
+            if not column.left_out_because
         }
     else:
         _check_named_features(spec, at, reserved)

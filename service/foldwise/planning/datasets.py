@@ -66,9 +66,7 @@ def plan_dataset(
     with refusing_at(at):
         check_target(spec, training if spec.target in training.columns else source, limits)
     left_out = [
-        column
-        for column in columns.unassigned_columns(spec, source, reserved)
-        if columns.left_out_because(column)
+        column for column in columns.unassigned_columns(spec, source, reserved) if column.left_out_because
     ]
     resolved = {
         "name": spec.name or source.name,

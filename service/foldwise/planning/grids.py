@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 from sklearn.model_selection import ParameterGrid
 
-from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.learners import LEARNERS, grid_parameters
 from foldwise.catalog.values import LARGEST_INTEGER
 from foldwise.refusal import Refusal, pointer_to, quote
-from foldwise.spec.models import Grid, Range, grid_parameters
+from foldwise.spec.models import Grid, Range
 
 Axes = Mapping[str, Sequence[Any]]
 

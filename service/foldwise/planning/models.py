@@ -35,6 +35,17 @@ class ModelPlan:
     def tuned_values(self) -> list[dict[str, Any]]:
         return list_tuned_values(self.config)
 
+    @cached_property
+    def measures_distances(self) -> bool:
+        learner, settings = self.config.learner, self.config.settings
+        return learner is not None and any(
+            learner.by_distance(settings | tuned) for tuned in self.tuned_values
+        )
+
+    def list_values(self, setting: str) -> list[Any]:
+        """List the values that are tried for a setting: several if it is tuned, else one."""
+        return self.config.tune.get(setting) or [self.config.settings.get(setting)]
+
     @property
     def sweep(self) -> str | None:
         """The name of the sweep that it belongs to."""

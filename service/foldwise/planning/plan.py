@@ -7,11 +7,19 @@ import numpy as np
 
 from foldwise.arrays import Codes
 from foldwise.catalog.learners import BASELINE, LEARNERS
+from foldwise.evaluation.survey import survey_features
+from foldwise.findings.registry import run_checks
+from foldwise.findings.stages import (
+    Features,
+    FoldFeatures,
+    PlannedDataset,
+    PlannedModels,
+    PlannedSplit,
+    Stage,
+)
 from foldwise.planning.cells import apply_data_defaults, count_fits, plan_cells
 from foldwise.planning.datasets import DatasetPlan, Finder, plan_dataset
 from foldwise.planning.diagnostics import plan_diagnostics
-from foldwise.planning.feature_findings import feature_findings
-from foldwise.planning.findings import findings_before_fitting
 from foldwise.planning.metrics import resolve_metric, resolve_metrics, resolve_requirements
 from foldwise.planning.models import (
     ModelPlan,
@@ -28,7 +36,6 @@ from foldwise.refusal import Refusal, collect, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.bounds import check_limit
 from foldwise.spec.experiment import Spec
-from foldwise.spec.findings import Finding
 from foldwise.spec.models import ExternalModel, Model, find_sweep
 
 
@@ -51,18 +58,30 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     diagnoses = plan_diagnostics(cells, datasets, resolved, limits)
     fits += sum(it.cell.fits for it in diagnoses)
     check_limit("/diagnostics", fits, "fits", limits.max_fits)
-    findings: list[Finding] = []
-    for dataset in datasets:
-        own = [it for it in splits if it.dataset.name == dataset.name]
-        findings += findings_before_fitting(dataset, own, models)
-        if dry_run:
-            findings += feature_findings(
-                dataset.name, dataset.with_test_rows or dataset.rows, ((it.name, it.folds) for it in own)
-            )
+    findings = [
+        finding
+        for dataset in datasets
+        for finding in run_checks(*_list_stages(dataset, splits, models, dry_run))
+    ]
     plan = Plan.model_construct(
         spec=resolved, fits=fits, folds=[_sizes(it) for it in splits], findings=findings
     )
     return PlannedExperiment(plan, cells, diagnoses)
+
+
+def _list_stages(
+    dataset: DatasetPlan, splits: Sequence[SplitPlan], models: Sequence[ModelPlan], dry_run: bool
+) -> list[Stage]:
+    """List the stages at which a dataset is checked for findings."""
+    own = [split for split in splits if split.dataset.name == dataset.name]
+    stages: list[Stage] = [PlannedDataset(dataset), *map(PlannedSplit, own), PlannedModels(dataset, models)]
+    if dry_run:
+        survey = survey_features(dataset.with_test_rows or dataset.rows, {})
+        stages.append(Features(dataset.name, survey))
+        stages += [
+            FoldFeatures(dataset.name, survey, split.name, partial(getattr, split, "folds")) for split in own
+        ]
+    return stages
 
 
 def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from foldwise.evaluation.scores import Basis
+from foldwise.findings.finding import Finding
 from foldwise.spec.experiment import Spec
-from foldwise.spec.findings import Finding
 
 
 class Span(BaseModel):

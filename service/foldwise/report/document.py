@@ -8,18 +8,18 @@ from typing import Any
 
 from foldwise.report import methods, sections
 from foldwise.report.templating import render
+from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import Picture
-from foldwise.results.study import Item, Study
+from foldwise.results.items import Item
 
 
-def write_report(study: Study, svg_of: Callable[[Picture], bytes]) -> bytes:
+def write_report(experiment: StoredExperiment, svg_of: Callable[[Picture], bytes]) -> bytes:
     return render(
         "report.html",
-        study=study,
-        experiment=study.experiment,
+        experiment=experiment,
         sections=sections,
         methods=methods,
-        spec=_by_entry(study.spec),
+        spec=_by_entry(experiment.spec),
         # As images, so that neither their ids nor their styles meet.
         embedded=lambda picture: f"data:image/svg+xml;base64,{base64.b64encode(svg_of(picture)).decode()}",
     ).encode()

@@ -10,7 +10,8 @@ from foldwise.evaluation.job import Job, ModelConfig
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.refusal import listing, quote
 from foldwise.report.numbers import setting
-from foldwise.results.study import Board, Entry, Study
+from foldwise.results.experiment import StoredExperiment
+from foldwise.results.leaderboard import Entry, Leaderboard
 from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, Shuffled, TimeSeries
 
 _MOST_VALUES = 8
@@ -30,21 +31,23 @@ TESTS = {
 }
 
 
-def paragraphs(study: Study) -> list[str]:
-    data = [_data(boards[0]) for boards in study.by_dataset.values()]
-    splits = _where_true(study, lambda boards: map(_split, boards))
-    models = _where_true(study, lambda boards: _models(boards[0]))
-    return [" ".join(sentences) for sentences in (data, splits, models, _judging(study))]
+def paragraphs(experiment: StoredExperiment) -> list[str]:
+    data = [_data(boards[0]) for boards in experiment.by_dataset.values()]
+    splits = _where_true(experiment, lambda boards: map(_split, boards))
+    models = _where_true(experiment, lambda boards: _models(boards[0]))
+    return [" ".join(sentences) for sentences in (data, splits, models, _judging(experiment))]
 
 
-def _where_true(study: Study, sentences_of: Callable[[list[Board]], Iterable[str]]) -> Iterator[str]:
+def _where_true(
+    experiment: StoredExperiment, sentences_of: Callable[[list[Leaderboard]], Iterable[str]]
+) -> Iterator[str]:
     """A sentence that holds for only some datasets names them."""
     datasets: dict[str, list[str]] = {}
-    for dataset, boards in study.by_dataset.items():
+    for dataset, boards in experiment.by_dataset.items():
         for sentence in sentences_of(boards):
             datasets.setdefault(sentence, []).append(quote(dataset))
     for sentence, own in datasets.items():
-        is_general = len(own) >= len(study.by_dataset)
+        is_general = len(own) >= len(experiment.by_dataset)
         yield sentence if is_general else f"On {_joined(own)}, {sentence[0].lower()}{sentence[1:]}"
 
 
@@ -52,7 +55,7 @@ def _joined(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
-def _data(board: Board) -> str:
+def _data(board: Leaderboard) -> str:
     job = board.entries[0].job
     data = job.data
     counts = {"numeric": data.roles.count(Role.NUMBER) + data.roles.count(Role.ZERO_ONE)}
@@ -105,7 +108,7 @@ def _rule(rule: Rule, job: Job) -> str:
     )
 
 
-def _as_run(board: Board) -> Rule:
+def _as_run(board: Leaderboard) -> Rule:
     rule = board.entries[0].job.split
     if isinstance(rule, TimeSeries) and board.ranked:
         return rule.model_copy(update={"folds": sum(1 for _ in board.ranked[0].read("folds"))})
@@ -115,7 +118,7 @@ def _as_run(board: Board) -> Rule:
     return rule
 
 
-def _split(board: Board) -> str:
+def _split(board: Leaderboard) -> str:
     job = board.entries[0].job
     pooled = ", scored on all its held-out predictions together" if job.basis == "pooled" else ""
     tuning = next((it.job.search for it in board.entries if it.job.search), None)
@@ -123,7 +126,7 @@ def _split(board: Board) -> str:
     return f"The split {quote(board.split)} is {_rule(_as_run(board), job)}{pooled}{inner}."
 
 
-def _models(board: Board) -> Iterator[str]:
+def _models(board: Leaderboard) -> Iterator[str]:
     firsts = [
         next(run) for _, run in groupby(board.entries, lambda it: it.sweep["name"] if it.sweep else it.name)
     ]
@@ -145,7 +148,7 @@ def _first_candidate(job: Job) -> Candidate:
 
 
 def _varied(entry: Entry) -> list[str]:
-    return [*entry.job.model.tune, *(entry.sweep["sweep"] if entry.sweep else ())]
+    return [*entry.config.tune, *(entry.sweep["sweep"] if entry.sweep else ())]
 
 
 def _model(entry: Entry) -> str:
@@ -153,7 +156,7 @@ def _model(entry: Entry) -> str:
     if entry.sweep:
         parts.append(f"once for each value of {_joined(list(entry.sweep['sweep']))}")
     if config.tune:
-        parts.append(_tuning(config, entry.study.metric))
+        parts.append(_tuning(config, entry.experiment.metric))
     if config.threshold is not None:
         parts.append(
             "with a tuned threshold"
@@ -174,17 +177,18 @@ def _tuning(config: ModelConfig, metric: str) -> str:
     return f"tuned for {metric} over {f'{config.draws:,} random draws of ' if config.draws else ''}{_joined(axes)}"
 
 
-def _judging(study: Study) -> Iterator[str]:
-    yield f"All models saw the same folds, and are ranked by {study.metric}."
-    methods = dict.fromkeys(it.score["interval"] for board in study.boards for it in board.ranked)
+def _judging(experiment: StoredExperiment) -> Iterator[str]:
+    yield f"All models saw the same folds, and are ranked by {experiment.metric}."
+    methods = dict.fromkeys(it.score["interval"] for board in experiment.boards for it in board.ranked)
     if intervals := [INTERVALS[method] for method in methods if method]:
         yield f"Intervals are approximate 95% ones, by {_joined(intervals)}."
     firsts = (
-        next(study.read("comparisons", dataset=it.dataset, split=it.split), None) for it in study.boards
+        next(experiment.read("comparisons", dataset=it.dataset, split=it.split), None)
+        for it in experiment.boards
     )
     if tests := [TESTS[method] for method in dict.fromkeys(it["method"] for it in firsts if it)]:
         yield f"Pairs were compared by {_joined(tests)}, with Holm's correction within each dataset and split."
-    if next(study.read("rankings"), None):
+    if next(experiment.read("rankings"), None):
         yield "Over the datasets they were ranked by Friedman's test, and then compared by Wilcoxon's."
-    versions = study.experiment.versions
+    versions = experiment.row.versions
     yield f"The work was done by Foldwise {versions['foldwise']} with scikit-learn {versions['scikit-learn']}."

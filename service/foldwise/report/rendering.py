@@ -6,34 +6,36 @@ from functools import partial
 from foldwise.refusal import Refusal, quote
 from foldwise.report.document import write_report
 from foldwise.report.pictures import draw
+from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import REPORT, Picture, pictures_of
-from foldwise.results.study import Study
 from foldwise.store import renderings
 from foldwise.store.database import Database
 
 
 class Rendering:
-    def __init__(self, database: Database, study: Study) -> None:
+    def __init__(self, database: Database, experiment: StoredExperiment) -> None:
         self._database = database
-        self._study = study
+        self._experiment = experiment
         self.made: dict[str, bytes] = {}
 
     def file(self, name: str) -> bytes:
         if name == REPORT:
-            return self._once(name, lambda: write_report(self._study, partial(self._picture, suffix="svg")))
+            return self._once(
+                name, lambda: write_report(self._experiment, partial(self._picture, suffix="svg"))
+            )
         stem, _, suffix = name.rpartition(".")
-        for picture in pictures_of(self._study):
+        for picture in pictures_of(self._experiment):
             if picture.name == stem:
                 return self._picture(picture, suffix)
         raise Refusal(f"The experiment has no picture {quote(name)}. Its table `plots` lists them.", 404)
 
     def _picture(self, picture: Picture, suffix: str) -> bytes:
         return self._once(
-            f"{picture.name}.{suffix}", lambda: draw(self._database, self._study, picture, suffix)
+            f"{picture.name}.{suffix}", lambda: draw(self._database, self._experiment, picture, suffix)
         )
 
     def _once(self, name: str, make: Callable[[], bytes]) -> bytes:
-        content = renderings.find(self._study.connection, self._study.experiment.number, name)
+        content = renderings.find(self._experiment.connection, self._experiment.row.number, name)
         if content is None:
             content = self.made[name] = make()
         return content

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 
 from foldwise.evaluation.tasks import Classification
+from foldwise.findings.finding import blocking_codes, gravest_first
+from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import Picture, pictures_of
-from foldwise.results.study import Board, Entry, Item, Study
-from foldwise.spec.findings import blocking_codes, gravest_first
+from foldwise.results.items import Item
+from foldwise.results.leaderboard import Entry, Leaderboard
 from foldwise.store import datasets
 
 MOST_DATASETS_IN_DETAIL = 3
@@ -40,8 +42,8 @@ class Findings:
     others: list[Item]
 
 
-def findings(study: Study) -> list[Findings]:
-    mains = {dataset: study.main_board(dataset) for dataset in study.by_dataset}
+def findings(experiment: StoredExperiment) -> list[Findings]:
+    mains = {dataset: experiment.main_board(dataset) for dataset in experiment.by_dataset}
 
     def order(it: Item) -> tuple[int, bool, bool]:
         main = mains[it["dataset"]]
@@ -53,35 +55,35 @@ def findings(study: Study) -> list[Findings]:
         )
 
     by_code: dict[str, list[Item]] = {}
-    for finding in sorted(study.read("findings"), key=order):
+    for finding in sorted(experiment.read("findings"), key=order):
         by_code.setdefault(finding["code"], []).append(finding)
     return [Findings(first, others) for first, *others in by_code.values()]
 
 
-def blocking(study: Study) -> list[str]:
-    return blocking_codes(study.read("findings"), study.spec)
+def blocking(experiment: StoredExperiment) -> list[str]:
+    return blocking_codes(experiment.read("findings"), experiment.spec)
 
 
-def boards(study: Study) -> Iterator[Board]:
+def boards(experiment: StoredExperiment) -> Iterator[Leaderboard]:
     """Each dataset's main one first."""
-    for dataset, own in study.by_dataset.items():
-        main = study.main_board(dataset)
+    for dataset, own in experiment.by_dataset.items():
+        main = experiment.main_board(dataset)
         yield from sorted(own, key=lambda board: board is not main)
 
 
-def other_metrics(study: Study) -> list[str]:
-    first = ("precision", "recall") if study.metric in ("f1", "f2", "cost") else ()
-    applicable = [name for name in study.experiment.metrics if name in study.entries[0].cell.metrics]
+def other_metrics(experiment: StoredExperiment) -> list[str]:
+    first = ("precision", "recall") if experiment.metric in ("f1", "f2", "cost") else ()
+    applicable = experiment.boards[0].metrics
     wanted = dict.fromkeys([*first, *_OTHER_METRICS, *applicable])
-    return [name for name in wanted if name != study.metric and name in applicable][:3]
+    return [name for name in wanted if name != experiment.metric and name in applicable][:3]
 
 
-def against_leader(board: Board) -> list[Item]:
+def against_leader(board: Leaderboard) -> list[Item]:
     """Each other model's comparison with the best, turned so that the best comes first."""
     if not board.models:
         return []
     leader, found = board.models[0].name, {}
-    for row in board.models[0].study.read("comparisons", dataset=board.dataset, split=board.split):
+    for row in board.models[0].experiment.read("comparisons", dataset=board.dataset, split=board.split):
         if row["model"] == leader:
             found[row["other"]] = row
         elif row["other"] == leader:
@@ -96,14 +98,14 @@ def _turned(row: Item) -> Item:
     return row | negated | {"model": row["other"], "other": row["model"], "verdict": verdict}
 
 
-def detailed(study: Study) -> list[Board]:
-    mains = (study.main_board(dataset) for dataset in study.by_dataset)
+def detailed(experiment: StoredExperiment) -> list[Leaderboard]:
+    mains = (experiment.main_board(dataset) for dataset in experiment.by_dataset)
     return list(islice((board for board in mains if board.models), MOST_DATASETS_IN_DETAIL))
 
 
-def pictures(study: Study) -> dict[str, list[Picture]]:
+def pictures(experiment: StoredExperiment) -> dict[str, list[Picture]]:
     """By the section that they stand in."""
-    every, mains = list(pictures_of(study)), detailed(study)
+    every, mains = list(pictures_of(experiment)), detailed(experiment)
     shown = []
     for board in mains:
         own = [it for it in every if it.dataset == board.dataset and _tells(it, board)]
@@ -116,7 +118,7 @@ def pictures(study: Study) -> dict[str, list[Picture]]:
     }
 
 
-def _tells(picture: Picture, main: Board) -> bool:
+def _tells(picture: Picture, main: Leaderboard) -> bool:
     if picture.kind == "confusion":
         return picture.entries[0] is main.models[0]
     if (
@@ -128,20 +130,20 @@ def _tells(picture: Picture, main: Board) -> bool:
     return picture.split in (None, main.split) or picture.kind == "decision_boundary"
 
 
-def side_by_side(board: Board) -> list[Entry]:
+def side_by_side(board: Leaderboard) -> list[Entry]:
     return board.models[:_MOST_SIDE_BY_SIDE]
 
 
-def classes(board: Board) -> list[tuple[Item, ...]]:
+def classes(board: Leaderboard) -> list[tuple[Item, ...]]:
     return list(zip(*(entry.read("classes") for entry in side_by_side(board)), strict=True))
 
 
-def segments(board: Board) -> list[tuple[str, list[tuple[Item, ...]]]]:
+def segments(board: Leaderboard) -> list[tuple[str, list[tuple[Item, ...]]]]:
     rows = zip(*(entry.read("segments") for entry in side_by_side(board)), strict=True)
     return [(column, list(run)) for column, run in groupby(rows, lambda it: it[0]["column"])]
 
 
-def worst_errors(board: Board) -> list[Item]:
+def worst_errors(board: Leaderboard) -> list[Item]:
     """A row that several repeats got wrong stands once."""
     distinct: dict[int, Item] = {}
     for error in board.models[0].read("predictions", wrong=True):
@@ -151,11 +153,11 @@ def worst_errors(board: Board) -> list[Item]:
     return list(distinct.values())
 
 
-def sources(study: Study) -> Iterator[Item]:
-    for dataset in study.spec["datasets"]:
+def sources(experiment: StoredExperiment) -> Iterator[Item]:
+    for dataset in experiment.spec["datasets"]:
         files = {"": dataset["id"]} | ({", test file": dataset["test"]["id"]} if dataset["test"] else {})
         for role, dataset_id in files.items():
-            stored = datasets.get(study.connection, dataset_id)
+            stored = datasets.get(experiment.connection, dataset_id)
             yield {"name": dataset["name"] + role, "sha256": stored.sha256}
 
 

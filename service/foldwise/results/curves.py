@@ -15,7 +15,8 @@ from foldwise.arrays import Codes, Floats
 from foldwise.catalog.metrics import METRICS, Counts, Ranking
 from foldwise.evaluation.tasks import Classification
 from foldwise.evaluation.tasks.thresholds import counts_at, rank_scores
-from foldwise.results.study import Entry, Item
+from foldwise.results.items import Item
+from foldwise.results.leaderboard import Entry
 
 _POINTS_FOR_ALL_CLASSES = 2000
 _FEWEST_POINTS = 100
@@ -112,7 +113,7 @@ KINDS: dict[str, Callable[[OneAgainstRest], Item | None]] = {
 
 def held_out_curves(entry: Entry, kind: str, codes: Iterable[int] | None = None) -> Iterator[Item]:
     """Of the positive label, or of each class. One that all or no held-out rows have has no curve."""
-    task, records = entry.job.task, entry.held_out()
+    task, records = entry.job.task, np.concatenate(entry.held_out())
     if not np.isfinite(records["scores"]).all():
         return
     every = range(len(task.classes)) if task.positive is None else [task.positive]
@@ -120,8 +121,8 @@ def held_out_curves(entry: Entry, kind: str, codes: Iterable[int] | None = None)
         is_member = records["actual"] == code
         sides = OneAgainstRest(
             task,
-            entry.job.model.scores == "probability",
-            entry.study.metric,
+            entry.config.scores == "probability",
+            entry.experiment.metric,
             code,
             is_member,
             records["scores"][:, code],

@@ -6,9 +6,11 @@ from typing import Any
 
 from foldwise.catalog.diagnostics import DIAGNOSTICS
 from foldwise.results import curves, spread, validation
+from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import pictures_of
+from foldwise.results.items import Item
 from foldwise.results.keys import Key, Keyed
-from foldwise.results.study import Entry, Item, Study
+from foldwise.results.leaderboard import Entry
 
 Filters = Mapping[str, Any]
 
@@ -20,8 +22,8 @@ def _matches(item: Item, filters: Filters) -> bool:
     return all(item[name] == value for name, value in filters.items() if name in item)
 
 
-def curve_rows(study: Study, filters: Filters, since: Key) -> Keyed:
-    for entry in study.entries[since[0] :]:
+def curve_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Keyed:
+    for entry in experiment.entries[since[0] :]:
         for at, kind in enumerate(CURVE_KINDS):
             key = (entry.link.position, at)
             if entry.has_succeeded and key >= since[:2] and filters.get("kind", kind) == kind:
@@ -46,16 +48,16 @@ def _curves(entry: Entry, kind: str, filters: Filters) -> Iterator[Item]:
             yield place | _NO_CURVE | curve
 
 
-def importance_rows(study: Study, filters: Filters, since: Key) -> Keyed:
-    for entry in study.entries[since[0] :]:
+def importance_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Keyed:
+    for entry in experiment.entries[since[0] :]:
         if _matches(entry.place, filters):
             first = since[1] if entry.link.position == since[0] else 0
             for position, row in enumerate(spread.importances(entry)[first:], first):
                 yield (entry.link.position, position), entry.place | row
 
 
-def diagnostic_rows(study: Study, filters: Filters, since: Key) -> Keyed:
-    for it in study.diagnostics[since[0] :]:
+def diagnostic_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Keyed:
+    for it in experiment.diagnostics[since[0] :]:
         place = {"dataset": it.dataset, "split": it.split, "model": it.model}
         if DIAGNOSTICS[it.kind].each == "dataset":
             place |= {"split": None, "model": None}
@@ -64,17 +66,17 @@ def diagnostic_rows(study: Study, filters: Filters, since: Key) -> Keyed:
             yield (it.position,), row
 
 
-def plot_rows(study: Study, filters: Filters, since: Key) -> Keyed:
-    for position, it in islice(enumerate(pictures_of(study)), since[0], None):
+def plot_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Keyed:
+    for position, it in islice(enumerate(pictures_of(experiment)), since[0], None):
         row = {"dataset": it.dataset, "split": it.split, "model": it.model, "kind": it.kind}
         if _matches(row, filters):
-            yield (position,), row | {"url": f"{study.url}/plots/{it.name}.svg"}
+            yield (position,), row | {"url": f"{experiment.url}/plots/{it.name}.svg"}
 
 
-def model_rows(study: Study, filters: Filters, since: Key) -> Keyed:
-    for entry in study.entries[since[0] :]:
+def model_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Keyed:
+    for entry in experiment.entries[since[0] :]:
         for piece in entry.pieces("final_model") if _matches(entry.place, filters) else ():
-            url = f"{study.url}/models/{entry.link.position}.skops"
+            url = f"{experiment.url}/models/{entry.link.position}.skops"
             yield (
                 (entry.link.position,),
                 entry.place | {"params": piece["params"], "rows": piece["rows"], "url": url},

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from foldwise.results.study import Board, Entry, Study
+from foldwise.results.experiment import StoredExperiment
+from foldwise.results.leaderboard import Entry, Leaderboard
 
 REPORT = "report.html"
 
@@ -11,7 +12,7 @@ REPORT = "report.html"
 @dataclass(frozen=True)
 class Picture:
     kind: str
-    board: Board
+    board: Leaderboard
     entries: list[Entry]  # The models in it.
     dataset: str | None
     split: str | None = None
@@ -22,27 +23,27 @@ class Picture:
 
     @property
     def name(self) -> str:
-        position = self.board.position if self.position is None else self.position
+        position = self.board.entries[0].link.position if self.position is None else self.position
         return f"{self.kind}-{'sweep-' if self.is_of_sweep else ''}{position}"
 
 
-def pictures_of(study: Study) -> Iterator[Picture]:
-    if len(study.by_dataset) > 1:
-        ranked = {row["split"] for row in study.read("rankings")}
-        for board in next(iter(study.by_dataset.values())):
+def pictures_of(experiment: StoredExperiment) -> Iterator[Picture]:
+    if len(experiment.by_dataset) > 1:
+        ranked = {row["split"] for row in experiment.read("rankings")}
+        for board in next(iter(experiment.by_dataset.values())):
             if board.split in ranked:
                 yield Picture("critical_difference", board, [], None, board.split)
-    for dataset, boards in study.by_dataset.items():
+    for dataset, boards in experiment.by_dataset.items():
         scored = [entry for board in boards for entry in board.models]
         if (len(boards) > 1 and scored) or any(_has_spread(entry) for entry in scored):
             yield Picture("splits", boards[0], scored, dataset)
         for board in boards:
             yield from _of_models(board)
-            yield from _of_sweeps(study, board)
+            yield from _of_sweeps(experiment, board)
             yield from _of_board(board)
         if boards[0].entries[0].has("projection"):
             yield Picture("projection", boards[0], boards[0].entries[:1], dataset)
-        if any(spec["name"] == dataset and spec["features"] for spec in study.spec["datasets"]):
+        if any(spec["name"] == dataset and spec["features"] for spec in experiment.spec["datasets"]):
             yield Picture("features", boards[0], boards[0].entries[:1], dataset)
 
 
@@ -50,13 +51,13 @@ def _has_spread(entry: Entry) -> bool:
     return entry.score["basis"] == "mean" and entry.score["n"] > 1
 
 
-def _of_board(board: Board) -> Iterator[Picture]:
-    with_scores = [it for it in board.models if it.job.model.scores != "none"]
+def _of_board(board: Leaderboard) -> Iterator[Picture]:
+    with_scores = [it for it in board.models if it.config.scores != "none"]
     shown = {
         "leaderboard": board.models,
         "roc": with_scores,
         "precision_recall": with_scores,
-        "calibration": [it for it in with_scores if it.job.model.scores == "probability"],
+        "calibration": [it for it in with_scores if it.config.scores == "probability"],
         "threshold": with_scores,
         "learning": [it for it in board.models if it.has("learning_curve")],
         "importance": [it for it in board.models if it.has("importance")],
@@ -67,8 +68,8 @@ def _of_board(board: Board) -> Iterator[Picture]:
             yield Picture(kind, board, entries, board.dataset, board.split)
 
 
-def _of_sweeps(study: Study, board: Board) -> Iterator[Picture]:
-    for sweep in study.sweeps.values():
+def _of_sweeps(experiment: StoredExperiment, board: Leaderboard) -> Iterator[Picture]:
+    for sweep in experiment.sweeps.values():
         members = board.members(sweep)
         first = next((it.link.position for it in board.entries if it.sweep is sweep), None)
         shown = {
@@ -80,10 +81,10 @@ def _of_sweeps(study: Study, board: Board) -> Iterator[Picture]:
                 yield Picture(kind, board, entries, board.dataset, board.split, sweep["name"], first, True)
 
 
-def _of_models(board: Board) -> Iterator[Picture]:
+def _of_models(board: Leaderboard) -> Iterator[Picture]:
     for entry in board.entries:
         if entry.has_succeeded:
-            for kind in ("validation", "confusion") if entry.job.model.tune else ("confusion",):
+            for kind in ("validation", "confusion") if entry.config.tune else ("confusion",):
                 yield Picture(
                     kind, board, [entry], board.dataset, board.split, entry.name, entry.link.position
                 )

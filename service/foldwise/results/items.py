@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from foldwise.evaluation.scores import Basis
 from foldwise.store.status import Status
 
+Item = dict[str, Any]  # One item of a result table.
+
 
 class Answer(BaseModel):
     model_config = ConfigDict(protected_namespaces=())

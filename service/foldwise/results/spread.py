@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from foldwise.results.study import Entry, Item
+from foldwise.results.items import Item
+from foldwise.results.leaderboard import Entry
 
 
 def mean_and_std(values: Iterable[float | None], ddof: int = 1) -> tuple[float | None, float | None]:
@@ -26,7 +27,7 @@ def learning_curves(entry: Entry) -> list[Item]:
         points.append(
             {"x": rows, "y": y, "std": std, "train": train, "train_std": train_std, "reason": undefined}
         )
-    return [{"kind": "learning", "metric": entry.study.metric, "points": points}] if points else []
+    return [{"kind": "learning", "metric": entry.experiment.metric, "points": points}] if points else []
 
 
 def importances(entry: Entry) -> list[Item]:
@@ -37,7 +38,7 @@ def importances(entry: Entry) -> list[Item]:
             losses.setdefault(feature, []).extend(own)
     combined = ((feature, *mean_and_std(own, ddof=0)) for feature, own in losses.items() if own)
     items: list[Item] = [
-        {"feature": feature, "metric": entry.study.metric, "mean": mean, "std": std}
+        {"feature": feature, "metric": entry.experiment.metric, "mean": mean, "std": std}
         for feature, mean, std in combined
     ]
     return sorted(items, key=lambda it: -it["mean"])

@@ -1,34 +1,30 @@
 """The result tables: each is one entry in TABLES, and yields its items in a fixed order with their keys."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
-from itertools import groupby
-from operator import attrgetter
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, Table
 
-from foldwise.catalog.metrics import METRICS, ONE_ROW
-from foldwise.evaluation.scores import TRAIN_PREFIX
+from foldwise.catalog.metrics import ONE_ROW
 from foldwise.evaluation.tasks import AnyTask
 from foldwise.evaluation.tasks.task import Task
+from foldwise.findings.finding import Finding
 from foldwise.results import derived_tables
 from foldwise.results import items as shapes
+from foldwise.results.experiment import StoredExperiment
 from foldwise.results.keys import START, Key, Keyed
 from foldwise.results.predictions import Block, error_blocks
-from foldwise.results.study import Study
 from foldwise.spec.base import Text
 from foldwise.spec.comparisons import NUMBERS, PAIR, REASONS, VERDICTS
-from foldwise.spec.findings import Finding
 from foldwise.store import analyses, results, tables
 from foldwise.store.database import AnyRow
 
 _NO_SUMMARY = dict.fromkeys(("test", "train", "fit_seconds", "predict_seconds"))
-_NO_INTERVAL = (None, None, None)
 
 
 class Filters(BaseModel):
@@ -55,6 +51,10 @@ class Reading:
     since: Key = START
     base_url: str = "/"
 
+    @cached_property
+    def stored(self) -> StoredExperiment:
+        return open_experiment(self.connection, self.experiment, self.base_url)
+
     def wants(self, link: AnyRow) -> bool:
         place = self.place("dataset", "split", "model")
         return link.position >= self.since[0] and all(getattr(link, it) == place[it] for it in place)
@@ -72,13 +72,6 @@ class Reading:
     def task(self, link: AnyRow) -> AnyTask:
         return results.get_job(self.connection, link.cell).task
 
-    def asked(self, by_metric: dict[str, Any] | None) -> Any:
-        """The entries of the experiment's own metrics. A cell that it shares may have more."""
-        metrics = self.experiment.metrics
-        return by_metric and {
-            name: value for name, value in by_metric.items() if name.removeprefix(TRAIN_PREFIX) in metrics
-        }
-
 
 @dataclass(frozen=True)
 class ResultTable:
@@ -95,44 +88,18 @@ def head_of(link: AnyRow) -> dict[str, Any]:
 
 
 def _summary(reading: Reading) -> Keyed:
-    cells = results.list_summaries(reading.connection, reading.experiment.number)
-    ranks = _ranks(cells, reading.experiment.metric)
-    for cell in filter(reading.wants, cells):
-        state = {
-            "status": cell.status,
-            "error": cell.error,
-            "rank": ranks.get(cell.position),
-            "reused": cell.reused,
-        }
-        yield (cell.position,), head_of(cell) | state | _with_intervals(reading, cell)
-
-
-def _ranks(cells: Sequence[AnyRow], metric: str) -> dict[int, int]:
-    """By position, within each dataset and split. Equal scores share a rank."""
-    ranks: dict[int, int] = {}
-    for _, board in groupby(cells, attrgetter("dataset", "split")):
-        scores = {it.position: it.summary["test"][metric]["value"] for it in board if it.summary}
-        scores = {position: score for position, score in scores.items() if score is not None}
-        faults = -METRICS[metric].merit(np.array(list(scores.values())))
-        ranks |= zip(scores, (1 + np.sort(faults).searchsorted(faults)).tolist(), strict=True)
-    return ranks
-
-
-def _with_intervals(reading: Reading, cell: AnyRow) -> dict[str, Any]:
-    if not cell.summary:
-        return _NO_SUMMARY
-    summary = cell.summary | {side: reading.asked(cell.summary[side]) for side in ("test", "train")}
-    for side, bounds in (("test", cell.bounds or {}), ("train", {})):
-        for name, score in (summary[side] or {}).items():
-            score["low"], score["high"], score["interval"] = bounds.get(name, _NO_INTERVAL)
-    return summary
+    for entry in reading.stored.entries:
+        if reading.wants(link := entry.link):
+            state = {"status": link.status, "error": link.error, "rank": entry.rank, "reused": link.reused}
+            scores = {"test": entry.test, "train": entry.train}
+            yield (link.position,), entry.place | state | (link.summary or _NO_SUMMARY) | scores
 
 
 def _folds(reading: Reading) -> Keyed:
     for link, since in reading.links():
         head, nulls = (
             head_of(link),
-            reading.asked(dict.fromkeys(results.get_cell(reading.connection, link.cell).metrics)),
+            reading.stored.keep_asked(dict.fromkeys(results.get_cell(reading.connection, link.cell).metrics)),
         )
         for row in results.iter_rows(reading.connection, tables.folds, link.cell, since):
             fold = row._mapping
@@ -145,7 +112,7 @@ def _folds(reading: Reading) -> Keyed:
                     "test": {name: test.get(name) for name in nulls},
                     "train": None if train is None else {name: train.get(name) for name in nulls},
                     "undefined": {name: ONE_ROW for name in nulls if name not in test}
-                    | reading.asked(fold["undefined"]),
+                    | reading.stored.keep_asked(fold["undefined"]),
                     "fit_seconds": fold["fit_seconds"],
                     "predict_seconds": fold["predict_seconds"],
                 },
@@ -182,7 +149,7 @@ def _stored_items(table: Table, reading: Reading) -> Keyed:
 
 def _candidates(reading: Reading) -> Keyed:
     for key, item in _stored_items(tables.candidates, reading):
-        yield key, item | {side: reading.asked(item[side]) for side in ("validation", "train")}
+        yield key, item | {side: reading.stored.keep_asked(item[side]) for side in ("validation", "train")}
 
 
 def _comparisons(reading: Reading) -> Keyed:
@@ -224,16 +191,15 @@ def _findings(reading: Reading) -> Keyed:
         yield (row.position,), row.item
 
 
-def study_of(connection: Connection, experiment: AnyRow, base_url: str = "/") -> Study:
+def open_experiment(connection: Connection, experiment: AnyRow, base_url: str = "/") -> StoredExperiment:
     def read(name: str, **filters: Any) -> Iterator[dict[str, Any]]:
         return (item for _, item in TABLES[name].read(Reading(connection, experiment, filters)))
 
-    return Study(connection, experiment, read, f"{base_url}v1/experiments/{experiment.id}")
+    return StoredExperiment(connection, experiment, read, f"{base_url}v1/experiments/{experiment.id}")
 
 
-def _of_study(rows: Callable[[Study, Mapping[str, Any], Key], Keyed], reading: Reading) -> Keyed:
-    study = study_of(reading.connection, reading.experiment, reading.base_url)
-    return rows(study, reading.filters, reading.since)
+def _derived(rows: Callable[[StoredExperiment, Mapping[str, Any], Key], Keyed], reading: Reading) -> Keyed:
+    return rows(reading.stored, reading.filters, reading.since)
 
 
 TABLES = {
@@ -271,30 +237,30 @@ TABLES = {
     "findings": ResultTable(Finding, _findings, "What to know before trusting the scores."),
     "curves": ResultTable(
         shapes.CurveRow,
-        partial(_of_study, derived_tables.curve_rows),
+        partial(_derived, derived_tables.curve_rows),
         "Each curve, as points.",
         KindFilters,
         lambda filters: True,
     ),
     "importances": ResultTable(
         shapes.ImportanceRow,
-        partial(_of_study, derived_tables.importance_rows),
+        partial(_derived, derived_tables.importance_rows),
         "Each feature of each model, the most important first. It needs the diagnostic `importance`.",
     ),
     "diagnostics": ResultTable(
         shapes.DiagnosticRow,
-        partial(_of_study, derived_tables.diagnostic_rows),
+        partial(_derived, derived_tables.diagnostic_rows),
         "How far each diagnostic has come, or why it failed.",
         KindFilters,
     ),
     "models": ResultTable(
         shapes.ModelRow,
-        partial(_of_study, derived_tables.model_rows),
+        partial(_derived, derived_tables.model_rows),
         "Each model, tuned and fitted on all rows. It needs the diagnostic `final_model`.",
     ),
     "plots": ResultTable(
         shapes.PlotRow,
-        partial(_of_study, derived_tables.plot_rows),
+        partial(_derived, derived_tables.plot_rows),
         "Each picture, with its address.",
         KindFilters,
     ),

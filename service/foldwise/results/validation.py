@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from foldwise.results.items import Item
+from foldwise.results.leaderboard import Entry
 from foldwise.results.spread import mean_and_std
-from foldwise.results.study import Entry, Item
 
 
 @dataclass
@@ -24,7 +25,7 @@ class _Setting:
 
 def tuning_curves(entry: Entry) -> list[Item]:
     """Inner scores, averaged over the outer folds."""
-    tuned, metric, settings = entry.job.model.tune, entry.study.metric, dict[str, _Setting]()
+    tuned, metric, settings = entry.config.tune, entry.experiment.metric, dict[str, _Setting]()
     for candidate in entry.read("candidates") if tuned else ():
         params = {name: candidate["params"][name] for name in tuned}
         setting = settings.setdefault(json.dumps(params), _Setting(params))
@@ -36,10 +37,10 @@ def tuning_curves(entry: Entry) -> list[Item]:
 
 def sweep_curves(members: Sequence[Entry]) -> list[Item]:
     """Test scores. Nothing is chosen in a sweep, so no point is `selected`."""
-    metric, settings = members[0].study.metric, []
+    metric, settings = members[0].experiment.metric, []
     for member in members:
-        params = {name: member.job.model.settings[name] for name in (member.sweep or {})["sweep"]}
-        train = member.summary["train"]
+        params = {name: member.config.settings[name] for name in (member.sweep or {})["sweep"]}
+        train = member.train
         settings.append(_Setting(params, [member.score["value"]], [train and train[metric]["value"]]))
     return _curves(settings, metric)
 

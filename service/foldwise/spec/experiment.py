@@ -8,8 +8,8 @@ from foldwise.catalog.diagnostics import DIAGNOSTICS
 from foldwise.catalog.learners import DEFAULT_KINDS
 from foldwise.catalog.metrics import METRICS
 from foldwise.catalog.values import LARGEST_INTEGER
+from foldwise.findings.registry import CHECKS
 from foldwise.spec.base import NO_NUL, STRICT, Label, Name, Seed, StrictModel, or_shorthand
-from foldwise.spec.findings import FINDINGS
 from foldwise.spec.models import AnyModel, Preprocess
 from foldwise.spec.splits import AnySplit
 
@@ -85,7 +85,7 @@ else:
     AnyDataset = or_shorthand(DatasetSpec, "id")
     MetricName = Literal[tuple(METRICS)]
     DiagnosticName = Literal[tuple(DIAGNOSTICS)]
-    FindingCode = Literal[tuple(FINDINGS)]
+    FindingCode = Literal[tuple(CHECKS)]
 
 TAG_KEY = r"^[^:\x00]+$"
 _TagKey = Annotated[str, Field(pattern=TAG_KEY, max_length=100)]

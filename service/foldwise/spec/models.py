@@ -9,8 +9,7 @@ from pydantic import Discriminator, Field, Tag, create_model, model_validator, w
 from typing_extensions import TypedDict
 
 from foldwise.catalog.learner import Learner
-from foldwise.catalog.learners import LEARNERS
-from foldwise.catalog.limits import PREPROCESS_PREFIX
+from foldwise.catalog.learners import LEARNERS, grid_parameters
 from foldwise.catalog.steps import PREPROCESS
 from foldwise.catalog.values import LARGEST_INTEGER, NULL, Parameter, number, one_of, stated_as
 from foldwise.spec.base import STRICT, Name, StrictModel, or_shorthand
@@ -100,14 +99,6 @@ def find_sweep(model: str, sweeps: Iterable[str]) -> str | None:
     The names alone tell it, since planning refuses a name that would mislead.
     """
     return next((name for name in sweeps if model.startswith(f"{name}(")), None)
-
-
-def grid_parameters(learner: Learner) -> dict[str, Parameter]:
-    """The parameters that `tune` and `sweep` may vary."""
-    return {
-        **learner.params,
-        **{PREPROCESS_PREFIX + name: parameter for name, parameter in PREPROCESS.items()},
-    }
 
 
 def _optional_fields_type(name: str, fields: Mapping[str, Any]) -> Any:

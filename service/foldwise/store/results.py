@@ -9,8 +9,8 @@ from sqlalchemy import Connection, Executable, Table, bindparam, func, insert, s
 from foldwise.arrays import Records
 from foldwise.evaluation.job import Job
 from foldwise.evaluation.tasks.task import Task
+from foldwise.findings.finding import Finding
 from foldwise.refusal import Refusal
-from foldwise.spec.findings import Finding
 from foldwise.store.database import AnyRow
 from foldwise.store.tables import cells, experiments, findings, folds, intervals, links, predictions, trials
 
@@ -19,6 +19,7 @@ _FIRST_BATCH = 16
 _LARGEST_BATCH = 2048
 
 _SPEC = select(experiments.c.spec).where(experiments.c.number == bindparam("experiment"))
+_EXPERIMENT = select(experiments).where(experiments.c.number == bindparam("experiment"))
 _CELL = select(*cells.c["job", "metrics", "search_rounds", "rescores"]).where(
     cells.c.number == bindparam("cell")
 )
@@ -59,6 +60,10 @@ _FINDING_COUNT = select(func.count()).where(findings.c.experiment == bindparam("
 
 def get_spec(connection: Connection, experiment: int) -> str:
     return connection.execute(_SPEC, {"experiment": experiment}).scalar_one()
+
+
+def get_experiment(connection: Connection, experiment: int) -> AnyRow:
+    return connection.execute(_EXPERIMENT, {"experiment": experiment}).one()
 
 
 def list_links(connection: Connection, experiment: int, **place: str) -> Sequence[AnyRow]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from foldwise.findings.finding import Finding
 from foldwise.planning.result import PlannedExperiment
-from foldwise.spec.findings import Finding
 
 # Stands for the cell of a step that concerns the whole experiment. No cell has this number.
 NO_CELL = 0

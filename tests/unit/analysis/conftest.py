@@ -1,12 +1,16 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from foldwise.analysis.design import design_of
 from foldwise.catalog.metrics import METRICS, Counts
 from foldwise.evaluation.job import ModelConfig
 from foldwise.evaluation.scores import combine
 from foldwise.evaluation.tasks import Classification
-from foldwise_worker.analysis.board import Board, Entry, design_of
+from foldwise.results.experiment import StoredExperiment
+from foldwise.results.leaderboard import Leaderboard
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -16,7 +20,8 @@ def _one_thread():
         yield
 
 
-def _entry(name, y, given, task, metrics, folds, basis, metric):
+def _stored(name, y, given, task, metrics, folds, basis, metric):
+    """A model's summary, and what its entry would read from the store."""
     size = len(task.classes)
     records = np.empty(len(y), task.record_type)
     records["row"], records["actual"] = np.arange(len(y)), y
@@ -26,21 +31,18 @@ def _entry(name, y, given, task, metrics, folds, basis, metric):
     by_fold = [scorer.score_records(records[fold::folds]) for fold in range(folds)] if basis == "mean" else []
     test = {it: combine(it, by_fold, [scorer.score_records(records)], basis) for it in metrics}
     confusion = np.bincount(y * size + records["predicted"], minlength=size**2).reshape(size, size)
-    return Entry(
-        name,
-        ModelConfig(kind="dummy" if name == "baseline" else "lda", settings={}, seed=0),
-        test,
-        None,
-        Counts.of(confusion.astype(float), task.positive),
-        lambda: [records],
-        by_fold=np.array([it.values.get(metric) for it in by_fold], dtype=float),
-        is_baseline=name == "baseline",
-    )
+    return {"test": test, "train": None}, {
+        "config": ModelConfig(kind="dummy" if name == "baseline" else "lda", settings={}, seed=0),
+        "counts": Counts.of(confusion.astype(float), task.positive),
+        "held_out": lambda: [records],
+        "by_fold": np.array([scores.values.get(metric) for scores in by_fold], dtype=float),
+        "by_repeat": [],
+    }
 
 
 @pytest.fixture(scope="session")
 def board_of():
-    """A board from each model's labels or probabilities. Rows are dealt to the folds in turn."""
+    """A leaderboard and its design, from labels or probabilities. Rows are dealt to the folds in turn."""
 
     def make(y, models, metric="accuracy", folds=1, pooled=False, groups=None, split="split"):
         y, basis = np.asarray(y), "pooled" if pooled else "mean"
@@ -52,11 +54,23 @@ def board_of():
         )
         metrics = [name for name in METRICS if not task.why_unsuited(name, "data")]
         folds = len(y) if pooled else folds
-        entries = [
-            _entry(name, y, given, task, metrics, folds, basis, metric) for name, given in models.items()
+        stored = [
+            _stored(name, y, given, task, metrics, folds, basis, metric) for name, given in models.items()
         ]
         trained = len(y) * max(folds - 1, 2 if folds == 1 else 1)
-        design = design_of(basis, folds, trained, entries[0].counts.actual[0], y, np.arange(len(y)), groups)
-        return Board("data", split, design, task, metrics, metric, 0, entries)
+        design = design_of(
+            basis, folds, trained, stored[0][1]["counts"].actual[0], y, np.arange(len(y)), groups
+        )
+        row = SimpleNamespace(metric=metric, metrics=metrics, spec='{"seed": 0, "require": [], "models": []}')
+        place = {"dataset": "data", "split": split, "status": "succeeded", "metrics": metrics, "bounds": None}
+        links = [
+            SimpleNamespace(**place, model=name, is_baseline=name == "baseline", summary=summary)
+            for name, (summary, _) in zip(models, stored, strict=True)
+        ]
+        board = Leaderboard(StoredExperiment(None, row, None), links)
+        board.task, board.design = task, design
+        for entry, (_, values) in zip(board.entries, stored, strict=True):
+            vars(entry).update(values)
+        return board
 
     return make

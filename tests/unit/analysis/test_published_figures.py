@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from foldwise_worker.analysis.comparisons import corrected_t
-from foldwise_worker.analysis.inference import holm
-from foldwise_worker.analysis.judging import judge_board
-from foldwise_worker.analysis.rankings import critical_difference, friedman, wilcoxon_p
+from foldwise.analysis.comparisons import corrected_t
+from foldwise.analysis.inference import holm
+from foldwise.analysis.judging import judge
+from foldwise.analysis.rankings import critical_difference, friedman, wilcoxon_p
 
 
 def test_corrected_t_gives_the_54_p_values_of_benavoli_and_others(data):
@@ -32,6 +32,10 @@ def test_two_datasets_that_agree_prove_nothing():
     assert friedman(np.array([[1.0, 2.0], [1.0, 2.0]])).p == pytest.approx(0.5)
 
 
+def judge_board(board):
+    return judge(board, board.design)
+
+
 def test_mcnemar_on_121_and_59_discordant_rows(board_of):
     y = np.arange(1000) % 2
     first, second = y.copy(), y.copy()
@@ -44,7 +48,7 @@ def test_mcnemar_on_121_and_59_discordant_rows(board_of):
 
 def test_wilson_for_51_of_69(board_of):
     y = np.arange(69) % 2
-    [intervals] = judge_board(board_of(y, {"a": y ^ (np.arange(69) >= 51)})).intervals
+    [intervals] = judge_board(board_of(y, {"a": y ^ (np.arange(69) >= 51)})).intervals.values()
     assert intervals["accuracy"][:2] == pytest.approx((0.624894, 0.828144), abs=1e-6)
     assert intervals["accuracy"][2] == "wilson"
 

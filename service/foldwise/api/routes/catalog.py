@@ -11,8 +11,8 @@ from foldwise.catalog.learners import LEARNERS
 from foldwise.catalog.metrics import METRICS
 from foldwise.catalog.steps import PREPROCESS
 from foldwise.catalog.values import Parameter
+from foldwise.findings.registry import CHECKS
 from foldwise.settings import Limits
-from foldwise.spec.findings import FINDINGS
 from foldwise.spec.splits import RULES
 
 router = APIRouter(prefix="/v1", tags=["service"])
@@ -99,6 +99,6 @@ async def get_catalog(services: AppServices) -> Catalog:
             )
             for name, metric in METRICS.items()
         ],
-        findings=[FindingEntry(code=code, description=description) for code, description in FINDINGS.items()],
+        findings=[FindingEntry(code=code, description=check.meaning) for code, check in CHECKS.items()],
         limits=Limits(**services.settings.model_dump(include=set(Limits.model_fields))),
     )

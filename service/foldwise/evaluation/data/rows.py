@@ -13,6 +13,7 @@ from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.source import MISSING, Coded, Source
 from foldwise.evaluation.job import Data
 from foldwise.evaluation.tasks import TASKS
+from foldwise.ingest.description import Column
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.experiment import Group, Sample
 
@@ -32,6 +33,9 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    def columns_with(self, *roles: Role) -> list[Column]:
+        return columns_with(self.data.roles, self.source, *roles)
 
     @cached_property
     def is_of_test_file(self) -> np.ndarray:

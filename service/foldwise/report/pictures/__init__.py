@@ -4,10 +4,10 @@ import io
 import warnings
 from pkgutil import resolve_name
 
-from foldwise.report.pictures.sheet import Sheet
+from foldwise.report.pictures.layout import Sheet
 from foldwise.report.pictures.style import house_style
+from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import Picture
-from foldwise.results.study import Study
 from foldwise.store.database import Database
 
 # Each kind is the function of its name. A module is imported when needed, since `features` takes scikit-learn.
@@ -26,11 +26,11 @@ _NO_METADATA = {
 }
 
 
-def draw(database: Database, study: Study, picture: Picture, suffix: str) -> bytes:
+def draw(database: Database, experiment: StoredExperiment, picture: Picture, suffix: str) -> bytes:
     with house_style(), warnings.catch_warnings():
         # An SVG holds such a character as text, for the reader's own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        sheet, file = Sheet(database, study, picture), io.BytesIO()
+        sheet, file = Sheet(database, experiment, picture), io.BytesIO()
         resolve_name(f"{__name__}.{_MODULES[picture.kind]}:{picture.kind}")(sheet)
         sheet.write_notes()
         sheet.figure.savefig(file, format=suffix, metadata=_NO_METADATA[suffix])

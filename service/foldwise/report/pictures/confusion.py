@@ -5,10 +5,10 @@ from matplotlib.axes import Axes
 
 from foldwise.arrays import Floats
 from foldwise.catalog.metrics import ratio
-from foldwise.report.pictures.lettering import short, width_of
-from foldwise.report.pictures.sheet import Sheet, name_columns, name_right, name_rows, write
+from foldwise.findings.wording import percent
+from foldwise.report.pictures.labels import short, width_of
+from foldwise.report.pictures.layout import Sheet, name_columns, name_right, name_rows, write
 from foldwise.report.pictures.style import INK
-from foldwise.spec.findings import percent
 
 _MOST_CLASSES = 30
 _MOST_WITH_SHARES = 10

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from foldwise.report.pictures.sheet import Sheet, columns, name_rows, say
+from foldwise.report.pictures.layout import Sheet, columns, name_rows, say
 from foldwise.report.pictures.style import MUTED
 from foldwise.results.spread import importances, learning_curves
 
@@ -49,7 +49,7 @@ def importance(sheet: Sheet) -> None:
         sheet.pieces(entry, "importance")
         axes.set_title(sheet.names(26)[entry.name])
         if not table:
-            say(axes, f"{sheet.study.metric} is undefined in every fold.")
+            say(axes, f"{sheet.experiment.metric} is undefined in every fold.")
             continue
         mean, std = (
             np.array([table.get(it, {}).get(field) for it in names], dtype=float) for field in ("mean", "std")
@@ -66,7 +66,7 @@ def importance(sheet: Sheet) -> None:
         axes.grid(False, axis="y")
         axes.xaxis.set_major_locator(MaxNLocator(4))
         name_rows(axes, names, 26)
-    sheet.label(panels, f"worsening of {sheet.study.metric}", "")
+    sheet.label(panels, f"worsening of {sheet.experiment.metric}", "")
     sheet.notes.insert(
         0,
         "Each column is shuffled among the held-out rows; whiskers are one standard deviation over shuffles and "

@@ -14,8 +14,8 @@ from foldwise.catalog.roles import Role
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.rows import Rows, select_rows
 from foldwise.evaluation.data.source import MISSING, Coded
-from foldwise.report.pictures.lettering import told_apart, width_of
-from foldwise.report.pictures.sheet import Sheet, name_rows
+from foldwise.report.pictures.labels import told_apart, width_of
+from foldwise.report.pictures.layout import Sheet, name_rows
 from foldwise.report.pictures.style import FAINT, INK, MOST_COLOURS, colour_of
 from foldwise.store.sources import open_job_source
 

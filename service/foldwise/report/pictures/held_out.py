@@ -10,10 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from foldwise.report.numbers import score
-from foldwise.report.pictures.lettering import told_apart
-from foldwise.report.pictures.sheet import REFERENCE, Sheet, columns, say
+from foldwise.report.pictures.labels import told_apart
+from foldwise.report.pictures.layout import REFERENCE, Sheet, columns, say
 from foldwise.results.curves import held_out_curves
-from foldwise.results.study import Entry, Item
+from foldwise.results.items import Item
+from foldwise.results.leaderboard import Entry
 
 _MOST_MODELS = 8
 _MOST_PANELS = 9
@@ -71,12 +72,12 @@ def calibration(sheet: Sheet) -> None:
 
 def threshold(sheet: Sheet) -> None:
     sheet.title("Score against the threshold")
-    scales = {it.job.model.scores for it in sheet.picture.entries}
+    scales = {it.config.scores for it in sheet.picture.entries}
     panels = [
         Panel(panel.title, own)
         for panel in _by_class(sheet, _MOST_PANELS if len(scales) == 1 else 3)
         for scale in sorted(scales, reverse=True)
-        if (own := [it for it in panel.curves if it[0].job.model.scores == scale])
+        if (own := [it for it in panel.curves if it[0].config.scores == scale])
     ]
     metric = panels[0].curves[0][1]["metric"] if panels else ""
     for axes, panel in _overlay(
@@ -84,7 +85,7 @@ def threshold(sheet: Sheet) -> None:
     ):
         entry, curve = panel.curves[0]
         axes.axhline(curve["chance"], **REFERENCE)
-        axes.set_xlabel("probability" if entry.job.model.scores == "probability" else "decision value")
+        axes.set_xlabel("probability" if entry.config.scores == "probability" else "decision value")
         if entry.job.task.positive is not None:
             _mark_thresholds(sheet, axes, panel)
     sheet.notes.append(
@@ -94,13 +95,13 @@ def threshold(sheet: Sheet) -> None:
 
 def _mark_thresholds(sheet: Sheet, axes: Axes, panel: Panel) -> None:
     for entry, curve in panel.curves:
-        used = entry.job.model.threshold
+        used = entry.config.threshold
         if used == "tune":
             used = median(fold["params"]["threshold"] for fold in entry.read("folds"))
         elif used is None:
-            used = 0.5 if entry.job.model.scores == "probability" else 0.0
+            used = 0.5 if entry.config.scores == "probability" else 0.0
         # Not read off the curve: a learner breaks a tie its own way, and a tuned threshold varies by fold.
-        if scored := entry.summary["test"].get(curve["metric"]):
+        if scored := entry.test.get(curve["metric"]):
             axes.plot([used], [scored["pooled"]], "o", color=sheet.colour(entry.name), markersize=5)
     sheet.notes.append("A dot marks the threshold in use, and the score that it gave.")
 

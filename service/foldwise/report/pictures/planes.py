@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from foldwise.arrays import Codes, Floats
-from foldwise.report.pictures.lettering import short, told_apart
-from foldwise.report.pictures.sheet import Look, Sheet, write
+from foldwise.report.pictures.labels import short, told_apart
+from foldwise.report.pictures.layout import Look, Sheet, write
 from foldwise.report.pictures.style import INK, MOST_COLOURS, colour_of, marker_of
-from foldwise.results.study import Item
+from foldwise.results.items import Item
 
 _MOST_PANELS = 12
 _MOST_NAMED = 40
@@ -20,9 +20,7 @@ _ERROR: Look = {"marker": "o", "fillstyle": "none", "color": INK, "linestyle": "
 
 def decision_boundary(sheet: Sheet) -> None:
     sheet.title("Decision boundaries")
-    best = sheet.leading(
-        sorted(sheet.picture.entries, key=lambda it: it.summary["rank"] or np.inf), _MOST_PANELS
-    )
+    best = sheet.leading(sorted(sheet.picture.entries, key=lambda it: it.rank or np.inf), _MOST_PANELS)
     entries = [it for it in sheet.picture.entries if it in best]
     classes = entries[0].job.task.classes
     # Many classes are named in the picture, which takes room.
@@ -89,12 +87,12 @@ def projection(sheet: Sheet) -> None:
 def _errors(sheet: Sheet, piece: Item) -> list[bool]:
     """Of the best model. Another split may have other rows, if there is a test file."""
     picture = sheet.picture
-    board = sheet.study.main_board(picture.board.dataset)
+    board = sheet.experiment.main_board(picture.board.dataset)
     if board.entries[0].job.data != picture.entries[0].job.data:
         board = picture.board
     if not board.models:
         return [False] * len(piece["rows"])
-    records = board.models[0].held_out()
+    records = np.concatenate(board.models[0].held_out())
     sheet.notes.append(
         f"Rings mark the held-out rows that {short(board.models[0].name)} got wrong under {short(board.split)}."
     )

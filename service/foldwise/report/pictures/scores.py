@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from foldwise.report.numbers import interval, score
-from foldwise.report.pictures.lettering import short
-from foldwise.report.pictures.sheet import REFERENCE, Sheet, inches_for, name_right, name_rows
+from foldwise.report.pictures.labels import short
+from foldwise.report.pictures.layout import REFERENCE, Sheet, inches_for, name_right, name_rows
 from foldwise.report.pictures.style import INK, MUTED
-from foldwise.results.study import Entry, Item
+from foldwise.results.items import Item
+from foldwise.results.leaderboard import Entry
 
 _MOST_ROWS = 30
 _MOST_DOTS = 100
@@ -58,10 +59,10 @@ def _axes_for(sheet: Sheet, entries: Sequence[Entry], baseline: Entry | None) ->
 
 
 def splits(sheet: Sheet) -> None:
-    study, dataset = sheet.study, sheet.picture.board.dataset
-    boards = sheet.leading(study.by_dataset[dataset], 6, "first splits")
+    experiment, dataset = sheet.experiment, sheet.picture.board.dataset
+    boards = sheet.leading(experiment.by_dataset[dataset], 6, "first splits")
     sheet.title("Each model under each split" if len(boards) > 1 else "The score of each fold")
-    every = [*study.main_board(dataset).models, *sheet.picture.entries]
+    every = [*experiment.main_board(dataset).models, *sheet.picture.entries]
     names = list(sheet.leading(list(dict.fromkeys(it.name for it in every)), _MOST_ROWS))
     width = 36 if len(boards) > 1 else 70
     panels = sheet.panels(len(boards), 0.7 + inches_for(names, width), sharex=True, sharey=True)
@@ -80,7 +81,7 @@ def splits(sheet: Sheet) -> None:
 
 def _with_folds(axes: Axes, entry: Entry, row: int, colour: str) -> None:
     if entry.score["basis"] == "mean" and entry.score["n"] > 1:
-        folds = np.array([fold["test"][entry.study.metric] for fold in entry.read("folds")], dtype=float)
+        folds = np.array([fold["test"][entry.experiment.metric] for fold in entry.read("folds")], dtype=float)
         folds = np.sort(folds[np.isfinite(folds)])
         shown = folds[np.linspace(0, len(folds) - 1, min(len(folds), _MOST_DOTS)).round().astype(int)]
         heights = row + np.resize([0.0, 0.2, -0.2, 0.1, -0.1], len(shown))
@@ -89,7 +90,9 @@ def _with_folds(axes: Axes, entry: Entry, row: int, colour: str) -> None:
 
 
 def critical_difference(sheet: Sheet) -> None:
-    every = sorted(sheet.study.read("rankings", split=sheet.picture.split), key=lambda it: it["mean_rank"])
+    every = sorted(
+        sheet.experiment.read("rankings", split=sheet.picture.split), key=lambda it: it["mean_rank"]
+    )
     rows, first = sheet.leading(every, _MOST_ROWS), every[0]
     sheet.title(f"Mean rank over {first['datasets']} datasets")
     groups, names, best = _tied_runs(rows), [it["model"] for it in rows], first["mean_rank"]

@@ -11,10 +11,10 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from foldwise.catalog.metrics import METRICS
 from foldwise.refusal import quote
 from foldwise.report.numbers import setting, settings
-from foldwise.report.pictures.lettering import short
-from foldwise.report.pictures.sheet import Look, Sheet, columns, name_columns
+from foldwise.report.pictures.labels import short
+from foldwise.report.pictures.layout import Look, Sheet, columns, name_columns
 from foldwise.report.pictures.style import INK, MUTED, colour_of
-from foldwise.results.study import Item
+from foldwise.results.items import Item
 from foldwise.results.validation import is_number, place_on_axis, sweep_curves, tuning_curves
 
 _MOST_LINES = 8
@@ -103,7 +103,7 @@ def _panels(sheet: Sheet, curves: Sequence[Item]) -> dict[str, Sequence[Item]]:
     """The second parameter gets lines, and a third with few values gets panels. Others stay where they did best."""
     favourite = _favourite(curves)[0]
     # Random draws seldom share their other values, so each stands alone.
-    further = [] if sheet.picture.entries[0].job.model.draws else _varying(curves)[1:]
+    further = [] if sheet.picture.entries[0].config.draws else _varying(curves)[1:]
     few = [it for it in further if len({settings(own["params"], [it]) for own in curves}) <= _MOST_PANELS][:1]
     if held := [name for name in further if name not in few]:
         curves = [it for it in curves if settings(it["params"], held) == settings(favourite["params"], held)]

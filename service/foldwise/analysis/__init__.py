@@ -1,0 +1,1 @@
+"""From stored scores to intervals, comparisons, requirements and a conclusion."""

@@ -1,0 +1,147 @@
+"""Analyses an experiment whose models have all ended. Start reading the package here."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from foldwise.analysis.conclusion import choose_main, conclude
+from foldwise.analysis.design import Design, design_of
+from foldwise.analysis.judging import Judgement, judge
+from foldwise.analysis.rankings import rank_models
+from foldwise.analysis.requirements import check_requirement
+from foldwise.analysis.segments import read_segment_column, score_segments
+from foldwise.findings.finding import Finding, blocking_codes
+from foldwise.findings.registry import by_gravity, run_checks
+from foldwise.findings.stages import (
+    Features,
+    FoldFeatures,
+    ScoredDataset,
+    ScoredLearner,
+    ScoredModel,
+    ScoredSegments,
+    ScoredSplit,
+    Stage,
+)
+from foldwise.results.experiment import StoredExperiment
+from foldwise.results.leaderboard import Entry, Leaderboard
+from foldwise.store.work import Analysis
+
+if TYPE_CHECKING:
+    from foldwise.evaluation.data.rows import Rows
+    from foldwise.evaluation.splits.folds import Folds
+    from foldwise.evaluation.survey import Survey
+
+
+class DataReader(Protocol):
+    """Reads what the analysis needs of the dataset on which an entry was fitted."""
+
+    def rows(self, entry: Entry) -> "Rows": ...
+
+    def folds(self, entry: Entry) -> "Folds": ...
+
+    def survey(self, entry: Entry) -> "Survey": ...
+
+
+def analyse_experiment(experiment: StoredExperiment, data: DataReader) -> Analysis:
+    analysis = Analysis(is_whole=all(entry.has_succeeded for entry in experiment.entries))
+    judgements: list[Judgement] = []
+    for boards in experiment.by_dataset.values():
+        own = [judge(board, _read_design(board, data)) for board in boards if board.finished]
+        for judgement in own:
+            _add_verdicts(analysis, judgement)
+            _add_segments(analysis, judgement, data)
+        found = run_checks(*_feature_stages(boards, data), *_score_stages(own))
+        analysis.findings += sorted(found, key=by_gravity)
+        judgements += own
+    rankings = [
+        item
+        for split in dict.fromkeys(board.split for board in experiment.boards)
+        for item in rank_models(
+            [judgement.board for judgement in judgements if judgement.board.split == split]
+        )
+    ]
+    analysis.rankings = [{"position": position, "item": item} for position, item in enumerate(rankings)]
+    unmet = _add_requirements(analysis, experiment, {judgement.board: judgement for judgement in judgements})
+    findings = [Finding.model_construct(**item) for item in experiment.read("findings")] + analysis.findings
+    blocking = blocking_codes(map(dict, findings), experiment.spec)
+    analysis.passed = not (unmet or blocking) if analysis.requirements else None
+    analysis.conclusion = conclude(judgements, rankings, findings, unmet, blocking)
+    if main := choose_main(judgements, findings):
+        analysis.main_split = main.board.split
+    return analysis
+
+
+def _read_design(board: Leaderboard, data: DataReader) -> Design:
+    first = board.finished[0]
+    rows, totals, support = data.rows(first), first.fold_totals, first.counts.actual[0]
+    groups = None if rows.groups is None else rows.groups.codes
+    return design_of(
+        first.job.basis, totals.folds, int(totals.trained), support, rows.y, rows.numbers, groups
+    )
+
+
+def _feature_stages(boards: Sequence[Leaderboard], data: DataReader) -> Iterator[Stage]:
+    entries = [board.entries[0] for board in boards]
+    # The rows of a test file follow the others, so where there are any, every split's folds index these.
+    survey = data.survey(max(entries, key=lambda entry: len(data.rows(entry))))
+    yield Features(boards[0].dataset, survey)
+    for entry in entries:
+        yield FoldFeatures(entry.board.dataset, survey, entry.board.split, partial(data.folds, entry))
+
+
+def _score_stages(of_dataset: Sequence[Judgement]) -> list[Stage]:
+    scored = [judgement for judgement in of_dataset if judgement.board.models]
+    stages: list[Stage] = [ScoredDataset(scored)] if scored else []
+    for judgement in scored:
+        stages.append(ScoredSplit(judgement))
+        for entry in judgement.board.entries:
+            if entry.rank and not entry.link.is_baseline:
+                stages.append(ScoredModel(judgement, entry))
+                if entry.config.reads_features:
+                    stages.append(ScoredLearner(judgement, entry))
+    return stages
+
+
+def _add_verdicts(analysis: Analysis, judgement: Judgement) -> None:
+    """Add the intervals and comparisons. The store knows a model by its position in the whole experiment."""
+    positions = np.array([entry.link.position for entry in judgement.board.finished])
+    pairs, method = judgement.comparisons.pairs.copy(), judgement.comparisons.method
+    by_model = np.split(pairs, pairs["model"].searchsorted(np.arange(1, len(positions))))
+    pairs["model"], pairs["other"] = positions[pairs["model"]], positions[pairs["other"]]
+    for position, bounds, own in zip(positions.tolist(), judgement.intervals.values(), by_model, strict=True):
+        analysis.intervals.append({"position": position, "bounds": bounds})
+        if len(own):
+            analysis.comparisons.append({"position": position, "method": method, "packed": own.tobytes()})
+
+
+def _add_segments(analysis: Analysis, judgement: Judgement, data: DataReader) -> None:
+    board = judgement.board
+    spec = next(dataset for dataset in board.experiment.spec["datasets"] if dataset["name"] == board.dataset)
+    rows = data.rows(board.finished[0])
+    columns = [read_segment_column(rows, name) for name in dict.fromkeys(spec["segments"])]
+    for entry in board.finished if columns else ():
+        scorer, repeats, items = board.task.scorer(board.metrics, entry.config.scores), entry.held_out(), []
+        for column in columns:
+            segments = score_segments(column, scorer, repeats, board.metrics)
+            items += segments
+            if entry.rank and not entry.link.is_baseline:
+                analysis.findings += run_checks(
+                    ScoredSegments(judgement, entry, column, segments, repeats[0])
+                )
+        analysis.segments.append({"position": entry.link.position, "items": items})
+
+
+def _add_requirements(
+    analysis: Analysis, experiment: StoredExperiment, judgements: Mapping[Leaderboard, Judgement]
+) -> list[str]:
+    """Add the outcome of each requirement, and give the names of the models that miss one."""
+    unmet = []
+    for entry in experiment.entries:
+        lines = (line for line in experiment.spec["require"] if line["model"] == entry.name)
+        if items := [check_requirement(line, entry, judgements.get(entry.board)) for line in lines]:
+            analysis.requirements.append({"position": entry.link.position, "items": items})
+            if not all(item["passed"] for item in items):
+                unmet.append(entry.name)
+    return list(dict.fromkeys(unmet))

@@ -1,0 +1,70 @@
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from foldwise.catalog.learners import LEARNERS, grid_parameters
+from foldwise.findings.check import Check, Notice
+from foldwise.findings.stages import (
+    ScoredLearner,
+)
+from foldwise.refusal import quote
+
+# Of two values, each is an end.
+_FEWEST_VALUES = 3
+
+
+def find(stage: ScoredLearner) -> Iterator[Notice]:
+    """Look at what tuning chose in most folds, and at the values of the clear best of a sweep."""
+    entry, config = stage.entry, stage.entry.config
+    yield from _find_edges(f"{quote(entry.name)} chose", config.kind, config.tune, entry.chosen)
+    if entry.sweep and len(members := entry.board.sweeps[entry.sweep["name"]]) > 1:
+        best, second, *_ = members
+        if entry is best and best.score["value"] != second.score["value"]:
+            axes = {name: [member.config.settings[name] for member in members] for name in config.settings}
+            subject = f"The best of the sweep {quote(entry.sweep['name'])} has"
+            yield from _find_edges(subject, config.kind, axes, [config.settings])
+
+
+def _find_edges(
+    subject: str, kind: str, axes: Mapping[str, Sequence[Any]], chosen: Sequence[Mapping[str, Any]]
+) -> Iterator[Notice]:
+    for name, values in axes.items():
+        numbers = sorted({value for value in values if type(value) in (int, float)})
+        # Null is "no limit", which lies beyond the largest number.
+        unlimited = None in values
+        if len(numbers) + unlimited < _FEWEST_VALUES:
+            continue
+        for end, value in [("smallest", numbers[0]), ("largest", numbers[-1])][: 1 if unlimited else 2]:
+            times = sum(params.get(name) == value for params in chosen)
+            if times > len(chosen) / 2 and _can_extend(kind, name, value, end):
+                folds = f" in {times:,} of {len(chosen):,} folds" if len(chosen) > 1 else ""
+                yield Notice(
+                    "info",
+                    f"{subject} {name} = {quote(value)}{folds}, the {end} value that was tried. "
+                    "A better one may lie beyond it, so extend the range.",
+                    {"parameter": name, "value": value, "end": end},
+                )
+
+
+def _can_extend(kind: str, name: str, value: float, end: str) -> bool:
+    step = 1 if isinstance(value, int) else max(abs(value) * 1e-6, 1e-300)
+    try:
+        _validator(kind, name).validate_python(value + (step if end == "largest" else -step), strict=True)
+    except ValidationError:
+        return False
+    return True
+
+
+@cache
+def _validator(kind: str, name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(grid_parameters(LEARNERS[kind])[name].values.annotation)
+
+
+CHECK = Check(
+    code="best_at_grid_edge",
+    meaning="The chosen value is at an end of a range that could be extended.",
+    gravity=30,
+    stages={ScoredLearner: find},
+)

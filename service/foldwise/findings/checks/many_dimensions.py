@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+
+from foldwise.catalog.roles import Role
+from foldwise.findings.check import Check, Notice
+from foldwise.findings.stages import (
+    PlannedModels,
+)
+from foldwise.refusal import quote
+
+_MANY_COLUMNS = 100
+
+
+def find(stage: PlannedModels) -> Iterator[Notice]:
+    roles, rows = stage.dataset.rows.data.roles, len(stage.dataset.rows)
+    # A category adds one term to a distance, however many columns encode it.
+    width = len(roles) - roles.count(Role.UNUSED)
+    for model in stage.models:
+        kept = [*model.list_values("preprocess.select"), *model.list_values("preprocess.pca")]
+        columns = min([width, *filter(None, kept)])
+        # Rows make up for columns, but slowly.
+        if columns > max(_MANY_COLUMNS, rows**0.5) and model.measures_distances:
+            yield Notice(
+                "warning" if columns > rows else "info",
+                f"{quote(model.name)} measures distances over {columns:,} columns with {rows:,} rows, where "
+                "all rows lie about equally far apart. Try `select` or `pca`, or a linear model.",
+                {"columns": columns, "rows": rows},
+                model.name,
+            )
+
+
+CHECK = Check(
+    code="many_dimensions",
+    meaning="A distance-based model meets very many columns.",
+    gravity=60,
+    stages={PlannedModels: find},
+)

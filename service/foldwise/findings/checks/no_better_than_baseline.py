@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+
+from foldwise.findings.check import Check, Notice
+from foldwise.findings.finding import Severity
+from foldwise.findings.stages import ScoredModel
+from foldwise.findings.wording import format_score
+from foldwise.refusal import quote
+
+
+def find(stage: ScoredModel) -> Iterator[Notice]:
+    judgement, entry, board = stage.judgement, stage.entry, stage.entry.board
+    baseline = board.baseline
+    if baseline is None or (verdict := judgement.verdict(entry, baseline)) == "better":
+        return
+    score, floor = entry.score["value"], baseline.score["value"]
+    leads = board.sign * (score - floor) > 0 and verdict == "unclear"
+    none_does = entry is board.models[0] and all(
+        judgement.verdict(model, baseline) != "better" for model in board.models
+    )
+    severity: Severity = "critical" if none_does else "warning"
+    if not leads:
+        advice = "Try other features, models or parameters before you use it."
+    elif not judgement.beats_chance(entry):
+        advice = "Guessing at random could give such a lead. Test on more rows, or try other features."
+    elif judgement.stands_clear(entry, baseline):
+        severity = "info"
+        advice = "Their intervals lie apart, so the lead is likely real. To test it, use more folds or fewer models."
+    else:
+        advice = (
+            "Its lead may be real, but these rows cannot show it. Test on more rows, or compare fewer models."
+        )
+    yield Notice(
+        severity,
+        f"{quote(entry.name)} is not shown to beat the baseline, with {board.metric} {format_score(score)} "
+        f"against {format_score(floor)}. {advice}",
+        {"metric": board.metric, "value": score, "baseline": floor, "verdict": verdict},
+    )
+
+
+CHECK = Check(
+    code="no_better_than_baseline",
+    meaning="A model is not shown to beat the baseline.",
+    gravity=210,
+    stages={ScoredModel: find},
+)

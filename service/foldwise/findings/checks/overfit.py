@@ -1,0 +1,50 @@
+from collections.abc import Iterator
+
+from foldwise.catalog.learners import LEARNERS
+from foldwise.findings.check import Check, Notice
+from foldwise.findings.stages import (
+    ScoredLearner,
+)
+from foldwise.findings.wording import format_score
+from foldwise.refusal import quote
+
+_LARGE_GAP = 0.1
+
+
+def find(stage: ScoredLearner) -> Iterator[Notice]:
+    entry, board, config = stage.entry, stage.entry.board, stage.entry.config
+    train, test = entry.train and entry.train[board.metric]["value"], entry.score["value"]
+    if not isinstance(train, float):
+        return
+    # A loss with no upper end has no scale but its own.
+    gap, scale = board.sign * (train - test), 1.0 if board.measure.high else max(test, 1.0)
+    if gap < _LARGE_GAP * scale:
+        return
+    recalls = all(LEARNERS[config.kind].recalls_rows(config.settings | own) for own in entry.chosen or [{}])
+    advice = (
+        "Each training row is its own nearest neighbour and outvotes the rest, so that training score means "
+        "nothing. Go by the test score."
+        if recalls
+        else "Go by the test score. A simpler model, stronger regularisation or more rows may raise it."
+    )
+    yield Notice(
+        # The test score stands either way, so the gap is an alarm only in the model that would be chosen.
+        "warning" if entry is board.models[0] and not recalls else "info",
+        f"The {board.metric} of {quote(entry.name)} is {format_score(train)} on its training rows and "
+        f"{format_score(test)} on test rows. {advice}",
+        {
+            "metric": board.metric,
+            "train": train,
+            "test": test,
+            "gap": gap,
+            "perfect_by_construction": recalls,
+        },
+    )
+
+
+CHECK = Check(
+    code="overfit",
+    meaning="A model scores far better on its training rows than on test rows.",
+    gravity=50,
+    stages={ScoredLearner: find},
+)

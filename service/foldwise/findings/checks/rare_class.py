@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.findings.check import Check, Notice
+from foldwise.findings.stages import (
+    PlannedSplit,
+)
+from foldwise.refusal import listing
+
+
+def find(stage: PlannedSplit) -> Iterator[Notice]:
+    split, rows = stage.split, stage.split.dataset.rows
+    untrained = (split.train_counts == 0).any(axis=0)
+    # Leave-one-out lacks classes in every test part by design.
+    untested = (split.test_counts == 0).any(axis=0) & (split.rule.kind != "leave_one_out")
+    rare = {rows.classes[code]: int(rows.class_counts[code]) for code in np.flatnonzero(untrained | untested)}
+    if not rare:
+        return
+    parts = "test parts" if not untrained.any() else "training parts" if not untested.any() else "parts"
+    yield Notice(
+        "warning",
+        f"Some {parts} have no row of {listing(rare)} ({listing(rare.values())} rows in all), so scores "
+        f"are {split.basis if split.basis == 'pooled' else 'averaged'} over the folds and say little about "
+        f"{'it' if len(rare) == 1 else 'them'}. Add rows, or merge classes with `labels`.",
+        {"classes": rare},
+    )
+
+
+CHECK = Check(
+    code="rare_class",
+    meaning="A class is absent from some test or training part.",
+    gravity=100,
+    stages={PlannedSplit: find},
+    order=10,
+)

@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from foldwise.findings.check import Check, Notice
+from foldwise.findings.stages import (
+    PlannedDataset,
+)
+from foldwise.refusal import quote
+
+
+def find(stage: PlannedDataset) -> Iterator[Notice]:
+    rows = stage.dataset.rows
+    total = rows.source.description.rows
+    for dropped, reason, remedy in (
+        (rows.without_target, f"they have no {quote(rows.data.target)}", "Label them to use them."),
+        (rows.incomplete, "they lack a feature", 'To keep them, set `missing` to "impute".'),
+    ):
+        if dropped:
+            yield Notice(
+                "warning" if dropped > total / 10 else "info",
+                f"{dropped:,} of {total:,} rows were left out, because {reason}. {remedy}",
+                {"rows": dropped, "of": total, "reason": reason},
+            )
+
+
+CHECK = Check(
+    code="rows_dropped",
+    meaning="Rows were left out, because they have no target or `missing` is drop_rows.",
+    gravity=90,
+    stages={PlannedDataset: find},
+    order=40,
+)

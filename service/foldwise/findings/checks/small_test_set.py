@@ -1,0 +1,46 @@
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.findings.check import Check, Notice
+from foldwise.findings.checks import rare_class
+from foldwise.findings.stages import (
+    PlannedSplit,
+)
+from foldwise.refusal import listing, quote
+
+_FEWEST_TEST_ROWS = 50
+_FEWEST_TEST_ROWS_OF_A_CLASS = 10
+
+
+def find(stage: PlannedSplit) -> Iterator[Notice]:
+    split, rows = stage.split, stage.split.dataset.rows
+    # A row that is tested again in a repeat is no new evidence.
+    tested = np.bincount(rows.y[split.tested], minlength=len(rows.classes))
+    total = int(tested.sum())
+    few = {
+        rows.classes[code]: int(tested[code])
+        for code in np.flatnonzero(tested < _FEWEST_TEST_ROWS_OF_A_CLASS)
+    }
+    if total < _FEWEST_TEST_ROWS:
+        fact = f"only {total} of the rows, too few to tell models apart"
+    elif few:
+        fact = f"too few rows of {listing(few)} ({listing(few.values())}) for a steady score by class"
+    else:
+        return
+    remedy = "Use kfold, which tests every row, or add rows." if total < 0.7 * len(rows) else "Add rows."
+    yield Notice(
+        # Where a class is absent from test parts, rare_class is the alarm.
+        "warning" if total < _FEWEST_TEST_ROWS or not any(rare_class.find(stage)) else "info",
+        f"The split {quote(split.name)} tests {fact}. {remedy}",
+        {"rows": total, "classes": few},
+    )
+
+
+CHECK = Check(
+    code="small_test_set",
+    meaning="There are too few test rows, overall or in a class, to tell models apart.",
+    gravity=140,
+    stages={PlannedSplit: find},
+    order=20,
+)

@@ -1,0 +1,130 @@
+"""The points at which checks run. Each class holds what a check is handed there.
+
+The three `Planned` stages run while an experiment is planned. The two that read the features run in a dry run
+too, but an experiment leaves them to its analysis, so that no fit waits for them. The rest need scores.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from foldwise.analysis.judging import Judgement
+    from foldwise.analysis.segments import SegmentColumn
+    from foldwise.arrays import Records
+    from foldwise.evaluation.splits.folds import Folds
+    from foldwise.evaluation.survey import Survey
+    from foldwise.planning.datasets import DatasetPlan
+    from foldwise.planning.models import ModelPlan
+    from foldwise.planning.splits import SplitPlan
+    from foldwise.results.leaderboard import Entry
+
+Place = tuple[str, str | None, str | None]
+
+
+class Stage(Protocol):
+    @property
+    def place(self) -> Place:
+        """The names of the dataset, the split and the model that its findings are about."""
+
+
+@dataclass(frozen=True)
+class PlannedDataset:
+    """A dataset, with its rows, classes and the description of its columns."""
+
+    dataset: DatasetPlan
+
+    @property
+    def place(self) -> Place:
+        return self.dataset.name, None, None
+
+
+@dataclass(frozen=True)
+class PlannedSplit:
+    """The folds of a dataset under one split."""
+
+    split: SplitPlan
+
+    @property
+    def place(self) -> Place:
+        return self.split.dataset.name, self.split.name, None
+
+
+@dataclass(frozen=True)
+class PlannedModels(PlannedDataset):
+    """All models, as they are set up for a dataset."""
+
+    models: Sequence[ModelPlan]
+
+
+@dataclass(frozen=True)
+class Features:
+    """The values of a dataset's features."""
+
+    dataset: str
+    survey: Survey
+
+    @property
+    def place(self) -> Place:
+        return self.dataset, None, None
+
+
+@dataclass(frozen=True)
+class FoldFeatures(Features):
+    """The values of a dataset's features, with the folds of one split."""
+
+    split: str
+    load_folds: Callable[[], Folds]
+
+    @property
+    def place(self) -> Place:
+        return self.dataset, self.split, None
+
+
+@dataclass(frozen=True)
+class ScoredDataset:
+    """A dataset's leaderboards, one for each split under which a model has a score."""
+
+    judgements: Sequence[Judgement]
+
+    @property
+    def place(self) -> Place:
+        return self.judgements[0].board.dataset, None, None
+
+
+@dataclass(frozen=True)
+class ScoredSplit:
+    """A leaderboard on which some model has a score."""
+
+    judgement: Judgement
+
+    @property
+    def place(self) -> Place:
+        return self.judgement.board.dataset, self.judgement.board.split, None
+
+
+@dataclass(frozen=True)
+class ScoredModel:
+    """A model that has a score, and is not the baseline."""
+
+    judgement: Judgement
+    entry: Entry
+
+    @property
+    def place(self) -> Place:
+        return self.entry.board.dataset, self.entry.board.split, self.entry.name
+
+
+class ScoredLearner(ScoredModel):
+    """Such a model, if it reads the features. A dummy is meant to ignore them, and most classes too."""
+
+
+@dataclass(frozen=True)
+class ScoredSegments(ScoredModel):
+    """Such a model's scores on each value of one segment column."""
+
+    column: SegmentColumn
+    segments: Sequence[dict[str, Any]]  # As in the table `segments`.
+    records: Records  # The held-out predictions of the first repeat.

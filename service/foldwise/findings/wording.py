@@ -1,0 +1,29 @@
+"""How scores and names are written in findings and in the conclusion."""
+
+from collections.abc import Sequence
+
+from foldwise.refusal import quote
+
+_MOST_NAMED = 5
+
+
+def format_score(score: float) -> str:
+    return f"{score:,.3f}"
+
+
+def format_gap(difference: float) -> str:
+    """Write a difference so that a small one never reads as none."""
+    return "less than 0.001" if 0 < difference < 0.0005 else format_score(difference)
+
+
+def percent(share: float) -> str:
+    """Write a share so that some never reads as 0%, nor less than all as 100%."""
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def join_names(names: Sequence[str]) -> str:
+    """Write names as in a sentence: "a", "b" and "c"."""
+    shown = [quote(name) for name in names[:_MOST_NAMED]]
+    if len(names) > _MOST_NAMED:
+        shown.append(f"{len(names) - _MOST_NAMED:,} more")
+    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"

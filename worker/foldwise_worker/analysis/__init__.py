@@ -1,1 +1,0 @@
-"""Results in, choices, summaries, verdicts and findings out."""
