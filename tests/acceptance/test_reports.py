@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 from sqlalchemy import func, select
 
-from foldwise.report.pictures.labels import folded, short, told_apart, width_of
+from foldwise.report.pictures.labels import fold_names, short, shorten_distinctly, text_width
 from foldwise.report.pictures.style import MODEL_COLOURS
 from foldwise.store import tables as schema
 from foldwise.store.database import Database
@@ -152,7 +152,7 @@ def test_chinese_labels_in_a_png_are_characters_and_not_boxes(api):
 @given(st.text(), st.integers(8, 40))
 def test_any_label_becomes_one_short_line_that_xml_can_hold(label, width):
     line = short(label, width)
-    assert width_of(line) <= width
+    assert text_width(line) <= width
     element = ElementTree.Element("text")
     element.text = line
     assert (ElementTree.fromstring(ElementTree.tostring(element)).text or "") == line
@@ -166,18 +166,18 @@ def test_any_label_becomes_one_short_line_that_xml_can_hold(label, width):
     )
 )
 def test_labels_that_differ_still_differ_when_they_are_cut(labels):
-    lines = told_apart(labels, 18)
+    lines = shorten_distinctly(labels, 18)
     assert len(set(lines.values())) == len(labels)
-    assert all(width_of(line) <= 18 for line in lines.values())
+    assert all(text_width(line) <= 18 for line in lines.values())
 
 
 def test_cut_labels_show_the_words_in_which_they_differ():
     labels = [f"Customers who left {it} the first ninety days" for it in ("within", "after")]
-    assert list(told_apart(labels, 18).values()) == ["…within the first…", "…after the first …"]
+    assert list(shorten_distinctly(labels, 18).values()) == ["…within the first…", "…after the first …"]
 
 
 def test_a_long_swept_name_loses_no_value():
-    (name,) = folded(["decision_tree(max_depth=12, min_samples_leaf=5)"], 26).values()
+    (name,) = fold_names(["decision_tree(max_depth=12, min_samples_leaf=5)"], 26).values()
     assert name.split("\n") == ["decision_tree(", "max_depth=12,", "min_samples_leaf=5)"]
 
 

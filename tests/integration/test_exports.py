@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from foldwise.results import flat
-from foldwise.results.exports import batches_of, spooled, write_table
+from foldwise.results.exports import make_batches, spool_to_disk, write_table
 from foldwise.results.tables import TABLES
 from tests.harness.client import wait_until
 
@@ -200,6 +200,6 @@ ITEMS = st.fixed_dictionaries({"params": st.dictionaries(st.sampled_from("abc"),
 def test_a_column_that_comes_late_or_changes_type_loses_nothing(tmp_path_factory, distinct):
     items = [item for item in distinct for _ in range(70)]
     file = tmp_path_factory.mktemp("export") / "table.parquet"
-    shape = flat.shape_of(Item)
-    write_table(spooled(batches_of(flat.rows_of(items, Item), shape)), shape, file)
+    shape = flat.build_shape(Item)
+    write_table(spool_to_disk(make_batches(flat.unnest_rows(items, Item), shape)), shape, file)
     assert_same(pq.read_table(file).to_pylist(), items)

@@ -13,20 +13,20 @@ from foldwise.results.gallery import Picture
 from foldwise.results.items import Item
 
 
-def write_report(experiment: StoredExperiment, svg_of: Callable[[Picture], bytes]) -> bytes:
+def write_report(experiment: StoredExperiment, draw_svg: Callable[[Picture], bytes]) -> bytes:
     return render(
         "report.html",
         experiment=experiment,
         sections=sections,
         methods=methods,
-        spec=_by_entry(experiment.spec),
+        spec=_format_spec(experiment.spec),
         # As images, so that neither their ids nor their styles meet.
-        embedded=lambda picture: f"data:image/svg+xml;base64,{base64.b64encode(svg_of(picture)).decode()}",
+        embedded=lambda picture: f"data:image/svg+xml;base64,{base64.b64encode(draw_svg(picture)).decode()}",
     ).encode()
 
 
-def _by_entry(spec: Item) -> str:
-    """JSON with a line for each field, dataset, split and model, so that it takes half a page and not five."""
+def _format_spec(spec: Item) -> str:
+    """Write JSON with a line for each field, dataset, split and model, so that it takes half a page."""
     dump = partial(json.dumps, ensure_ascii=False)
 
     def spelled(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""The methods section, written from the jobs and recipes that were run."""
+"""The methods section, written from the jobs that were run."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
@@ -32,35 +32,35 @@ TESTS = {
 
 
 def paragraphs(experiment: StoredExperiment) -> list[str]:
-    data = [_data(boards[0]) for boards in experiment.by_dataset.values()]
-    splits = _where_true(experiment, lambda boards: map(_split, boards))
-    models = _where_true(experiment, lambda boards: _models(boards[0]))
-    return [" ".join(sentences) for sentences in (data, splits, models, _judging(experiment))]
+    data = [_describe_data(boards[0]) for boards in experiment.by_dataset.values()]
+    splits = _describe_datasets(experiment, lambda boards: map(_describe_split, boards))
+    models = _describe_datasets(experiment, lambda boards: _describe_models(boards[0]))
+    return [" ".join(sentences) for sentences in (data, splits, models, _describe_statistics(experiment))]
 
 
-def _where_true(
-    experiment: StoredExperiment, sentences_of: Callable[[list[Leaderboard]], Iterable[str]]
+def _describe_datasets(
+    experiment: StoredExperiment, describe: Callable[[list[Leaderboard]], Iterable[str]]
 ) -> Iterator[str]:
-    """A sentence that holds for only some datasets names them."""
+    """Yield each sentence once. One that holds for only some datasets names them."""
     datasets: dict[str, list[str]] = {}
     for dataset, boards in experiment.by_dataset.items():
-        for sentence in sentences_of(boards):
+        for sentence in describe(boards):
             datasets.setdefault(sentence, []).append(quote(dataset))
     for sentence, own in datasets.items():
         is_general = len(own) >= len(experiment.by_dataset)
-        yield sentence if is_general else f"On {_joined(own)}, {sentence[0].lower()}{sentence[1:]}"
+        yield sentence if is_general else f"On {_join(own)}, {sentence[0].lower()}{sentence[1:]}"
 
 
-def _joined(parts: Sequence[str]) -> str:
+def _join(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
-def _data(board: Leaderboard) -> str:
+def _describe_data(board: Leaderboard) -> str:
     job = board.entries[0].job
     data = job.data
     counts = {"numeric": data.roles.count(Role.NUMBER) + data.roles.count(Role.ZERO_ONE)}
     counts["categorical"] = data.roles.count(Role.CATEGORY)
-    features = _joined([f"{count:,} {kind}" for kind, count in counts.items() if count] or ["no"])
+    features = _join([f"{count:,} {kind}" for kind, count in counts.items() if count] or ["no"])
     sentences = [
         f"In {quote(board.dataset)}, {features} feature{'s' * (sum(counts.values()) != 1)} predict "
         f"{quote(data.target)}, which {job.task.describe()}."
@@ -81,7 +81,7 @@ def _data(board: Leaderboard) -> str:
     return " ".join(sentences)
 
 
-def _rule(rule: Rule, job: Job) -> str:
+def _describe_rule(rule: Rule, job: Job) -> str:
     match rule:
         case Holdout(test_size=size):
             things = "groups" if job.data.group else "rows"
@@ -108,7 +108,7 @@ def _rule(rule: Rule, job: Job) -> str:
     )
 
 
-def _as_run(board: Leaderboard) -> Rule:
+def _rule_as_run(board: Leaderboard) -> Rule:
     rule = board.entries[0].job.split
     if isinstance(rule, TimeSeries) and board.ranked:
         return rule.model_copy(update={"folds": sum(1 for _ in board.ranked[0].read("folds"))})
@@ -118,28 +118,29 @@ def _as_run(board: Leaderboard) -> Rule:
     return rule
 
 
-def _split(board: Leaderboard) -> str:
+def _describe_split(board: Leaderboard) -> str:
     job = board.entries[0].job
     pooled = ", scored on all its held-out predictions together" if job.basis == "pooled" else ""
-    tuning = next((it.job.search for it in board.entries if it.job.search), None)
-    inner = f"; tuning used {_rule(tuning.split, job)} inside each training part" if tuning else ""
-    return f"The split {quote(board.split)} is {_rule(_as_run(board), job)}{pooled}{inner}."
+    tuning = next((entry.job.search for entry in board.entries if entry.job.search), None)
+    inner = f"; tuning used {_describe_rule(tuning.split, job)} inside each training part" if tuning else ""
+    return f"The split {quote(board.split)} is {_describe_rule(_rule_as_run(board), job)}{pooled}{inner}."
 
 
-def _models(board: Leaderboard) -> Iterator[str]:
+def _describe_models(board: Leaderboard) -> Iterator[str]:
     firsts = [
-        next(run) for _, run in groupby(board.entries, lambda it: it.sweep["name"] if it.sweep else it.name)
+        next(run)
+        for _, run in groupby(board.entries, lambda entry: entry.sweep["name"] if entry.sweep else entry.name)
     ]
     by_preparation: dict[str, list[str]] = {}
     for entry in firsts:
         name = quote(entry.sweep["name"] if entry.sweep else entry.name)
-        yield f"{name} is {_model(entry)}."
+        yield f"{name} is {_describe_model(entry)}."
         if isinstance(pipeline := _first_candidate(entry.job), Pipeline) and pipeline.learner.reads_features:
-            by_preparation.setdefault(
-                _joined(pipeline.describe_steps(_varied(entry)) or ["none"]), []
-            ).append(name)
+            by_preparation.setdefault(_join(pipeline.describe_steps(_varied(entry)) or ["none"]), []).append(
+                name
+            )
     for steps, names in by_preparation.items():
-        whom = "" if len(by_preparation) == 1 else f" for {_joined(names)}"
+        whom = "" if len(by_preparation) == 1 else f" for {_join(names)}"
         yield f"Preprocessing{whom}, fitted on each training part alone, was {steps}."
 
 
@@ -151,12 +152,12 @@ def _varied(entry: Entry) -> list[str]:
     return [*entry.config.tune, *(entry.sweep["sweep"] if entry.sweep else ())]
 
 
-def _model(entry: Entry) -> str:
+def _describe_model(entry: Entry) -> str:
     config, parts = entry.job.model, [_first_candidate(entry.job).describe(_varied(entry))]
     if entry.sweep:
-        parts.append(f"once for each value of {_joined(list(entry.sweep['sweep']))}")
+        parts.append(f"once for each value of {_join(list(entry.sweep['sweep']))}")
     if config.tune:
-        parts.append(_tuning(config, entry.experiment.metric))
+        parts.append(_describe_tuning(config, entry.experiment.metric))
     if config.threshold is not None:
         parts.append(
             "with a tuned threshold"
@@ -166,7 +167,7 @@ def _model(entry: Entry) -> str:
     return ", ".join(parts)
 
 
-def _tuning(config: ModelConfig, metric: str) -> str:
+def _describe_tuning(config: ModelConfig, metric: str) -> str:
     axes = []
     for name, values in config.tune.items():
         spelled = [setting(value) for value in values]
@@ -174,20 +175,22 @@ def _tuning(config: ModelConfig, metric: str) -> str:
         axes.append(
             f"{name} ({', '.join(spelled) if few else f'{len(spelled):,} values, {spelled[0]} to {spelled[-1]}'})"
         )
-    return f"tuned for {metric} over {f'{config.draws:,} random draws of ' if config.draws else ''}{_joined(axes)}"
-
-
-def _judging(experiment: StoredExperiment) -> Iterator[str]:
-    yield f"All models saw the same folds, and are ranked by {experiment.metric}."
-    methods = dict.fromkeys(it.score["interval"] for board in experiment.boards for it in board.ranked)
-    if intervals := [INTERVALS[method] for method in methods if method]:
-        yield f"Intervals are approximate 95% ones, by {_joined(intervals)}."
-    firsts = (
-        next(experiment.read("comparisons", dataset=it.dataset, split=it.split), None)
-        for it in experiment.boards
+    return (
+        f"tuned for {metric} over {f'{config.draws:,} random draws of ' if config.draws else ''}{_join(axes)}"
     )
-    if tests := [TESTS[method] for method in dict.fromkeys(it["method"] for it in firsts if it)]:
-        yield f"Pairs were compared by {_joined(tests)}, with Holm's correction within each dataset and split."
+
+
+def _describe_statistics(experiment: StoredExperiment) -> Iterator[str]:
+    yield f"All models saw the same folds, and are ranked by {experiment.metric}."
+    methods = dict.fromkeys(entry.score["interval"] for board in experiment.boards for entry in board.ranked)
+    if intervals := [INTERVALS[method] for method in methods if method]:
+        yield f"Intervals are approximate 95% ones, by {_join(intervals)}."
+    firsts = (
+        next(experiment.read("comparisons", dataset=board.dataset, split=board.split), None)
+        for board in experiment.boards
+    )
+    if tests := [TESTS[method] for method in dict.fromkeys(row["method"] for row in firsts if row)]:
+        yield f"Pairs were compared by {_join(tests)}, with Holm's correction within each dataset and split."
     if next(experiment.read("rankings"), None):
         yield "Over the datasets they were ranked by Friedman's test, and then compared by Wilcoxon's."
     versions = experiment.row.versions

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def score(value: float | None, sign: str = "") -> str:
-    """A dash for null, and for the lowest float, which stands in for a class that a model never saw."""
+    """Write a score, or a dash for null and for the lowest float, which marks a class that a model never saw."""
     if value is None or not abs(value) < 1e300:
         return "–"
     return f"{value:{sign}z,.3f}".replace("-", "−")

@@ -7,7 +7,7 @@ from foldwise.refusal import Refusal, quote
 from foldwise.report.document import write_report
 from foldwise.report.pictures import draw
 from foldwise.results.experiment import StoredExperiment
-from foldwise.results.gallery import REPORT, Picture, pictures_of
+from foldwise.results.gallery import REPORT, Picture, list_pictures
 from foldwise.store import renderings
 from foldwise.store.database import Database
 
@@ -20,21 +20,21 @@ class Rendering:
 
     def file(self, name: str) -> bytes:
         if name == REPORT:
-            return self._once(
+            return self._find_or_make(
                 name, lambda: write_report(self._experiment, partial(self._picture, suffix="svg"))
             )
         stem, _, suffix = name.rpartition(".")
-        for picture in pictures_of(self._experiment):
+        for picture in list_pictures(self._experiment):
             if picture.name == stem:
                 return self._picture(picture, suffix)
         raise Refusal(f"The experiment has no picture {quote(name)}. Its table `plots` lists them.", 404)
 
     def _picture(self, picture: Picture, suffix: str) -> bytes:
-        return self._once(
+        return self._find_or_make(
             f"{picture.name}.{suffix}", lambda: draw(self._database, self._experiment, picture, suffix)
         )
 
-    def _once(self, name: str, make: Callable[[], bytes]) -> bytes:
+    def _find_or_make(self, name: str, make: Callable[[], bytes]) -> bytes:
         content = renderings.find(self._experiment.connection, self._experiment.row.number, name)
         if content is None:
             content = self.made[name] = make()

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from foldwise.evaluation.tasks import Classification
 from foldwise.findings.finding import blocking_codes, gravest_first
 from foldwise.results.experiment import StoredExperiment
-from foldwise.results.gallery import Picture, pictures_of
+from foldwise.results.gallery import Picture, list_pictures
 from foldwise.results.items import Item
 from foldwise.results.leaderboard import Entry, Leaderboard
 from foldwise.store import datasets
@@ -35,29 +35,29 @@ _ORDER_OF_PICTURES = (
 
 
 @dataclass(frozen=True)
-class Findings:
-    """Those with one code: the gravest is shown, and the others can be unfolded."""
+class FindingGroup:
+    """The findings with one code: the gravest is shown, and the others can be unfolded."""
 
     first: Item
     others: list[Item]
 
 
-def findings(experiment: StoredExperiment) -> list[Findings]:
+def findings(experiment: StoredExperiment) -> list[FindingGroup]:
     mains = {dataset: experiment.main_board(dataset) for dataset in experiment.by_dataset}
 
-    def order(it: Item) -> tuple[int, bool, bool]:
-        main = mains[it["dataset"]]
-        is_of_best = it["model"] in (None, *(entry.name for entry in main.models[:1]))
+    def order(finding: Item) -> tuple[int, bool, bool]:
+        main = mains[finding["dataset"]]
+        is_of_best = finding["model"] in (None, *(entry.name for entry in main.models[:1]))
         return (
-            gravest_first(it["severity"]),
-            it["split"] not in (None, main.split),
+            gravest_first(finding["severity"]),
+            finding["split"] not in (None, main.split),
             not is_of_best,
         )
 
     by_code: dict[str, list[Item]] = {}
     for finding in sorted(experiment.read("findings"), key=order):
         by_code.setdefault(finding["code"], []).append(finding)
-    return [Findings(first, others) for first, *others in by_code.values()]
+    return [FindingGroup(first, others) for first, *others in by_code.values()]
 
 
 def blocking(experiment: StoredExperiment) -> list[str]:
@@ -65,7 +65,7 @@ def blocking(experiment: StoredExperiment) -> list[str]:
 
 
 def boards(experiment: StoredExperiment) -> Iterator[Leaderboard]:
-    """Each dataset's main one first."""
+    """Yield the leaderboards, with each dataset's main one first."""
     for dataset, own in experiment.by_dataset.items():
         main = experiment.main_board(dataset)
         yield from sorted(own, key=lambda board: board is not main)
@@ -79,7 +79,7 @@ def other_metrics(experiment: StoredExperiment) -> list[str]:
 
 
 def against_leader(board: Leaderboard) -> list[Item]:
-    """Each other model's comparison with the best, turned so that the best comes first."""
+    """List each other model's comparison with the best, turned so that the best comes first."""
     if not board.models:
         return []
     leader, found = board.models[0].name, {}
@@ -87,11 +87,11 @@ def against_leader(board: Leaderboard) -> list[Item]:
         if row["model"] == leader:
             found[row["other"]] = row
         elif row["other"] == leader:
-            found[row["model"]] = _turned(row)
-    return [found[it.name] for it in board.ranked if it.name in found]
+            found[row["model"]] = _swap_sides(row)
+    return [found[entry.name] for entry in board.ranked if entry.name in found]
 
 
-def _turned(row: Item) -> Item:
+def _swap_sides(row: Item) -> Item:
     pairs = (("difference", "difference"), ("low", "high"), ("high", "low"))
     negated = {name: None if row[old] is None else -row[old] for name, old in pairs}
     verdict = _OPPOSITE.get(row["verdict"], row["verdict"])
@@ -104,21 +104,27 @@ def detailed(experiment: StoredExperiment) -> list[Leaderboard]:
 
 
 def pictures(experiment: StoredExperiment) -> dict[str, list[Picture]]:
-    """By the section that they stand in."""
-    every, mains = list(pictures_of(experiment)), detailed(experiment)
+    """Choose the report's pictures, by the section that they stand in."""
+    every, mains = list(list_pictures(experiment)), detailed(experiment)
     shown = []
     for board in mains:
-        own = [it for it in every if it.dataset == board.dataset and _tells(it, board)]
+        own = [
+            picture
+            for picture in every
+            if picture.dataset == board.dataset and _is_worth_showing(picture, board)
+        ]
         for kind in _ORDER_OF_PICTURES:
-            shown += [it for it in own if it.kind == kind][:_MOST_OF_A_KIND]
+            shown += [picture for picture in own if picture.kind == kind][:_MOST_OF_A_KIND]
     return {
-        "ranks": [it for it in every if it.kind == "critical_difference"],
-        "leaderboards": [it for it in every if it.kind == "leaderboard" and it.board in mains],
+        "ranks": [picture for picture in every if picture.kind == "critical_difference"],
+        "leaderboards": [
+            picture for picture in every if picture.kind == "leaderboard" and picture.board in mains
+        ],
         "details": shown,
     }
 
 
-def _tells(picture: Picture, main: Leaderboard) -> bool:
+def _is_worth_showing(picture: Picture, main: Leaderboard) -> bool:
     if picture.kind == "confusion":
         return picture.entries[0] is main.models[0]
     if (
@@ -140,11 +146,11 @@ def classes(board: Leaderboard) -> list[tuple[Item, ...]]:
 
 def segments(board: Leaderboard) -> list[tuple[str, list[tuple[Item, ...]]]]:
     rows = zip(*(entry.read("segments") for entry in side_by_side(board)), strict=True)
-    return [(column, list(run)) for column, run in groupby(rows, lambda it: it[0]["column"])]
+    return [(column, list(run)) for column, run in groupby(rows, lambda row: row[0]["column"])]
 
 
 def worst_errors(board: Leaderboard) -> list[Item]:
-    """A row that several repeats got wrong stands once."""
+    """List the best model's most confident errors. A row that several repeats got wrong stands once."""
     distinct: dict[int, Item] = {}
     for error in board.models[0].read("predictions", wrong=True):
         distinct.setdefault(error["row"], error)
@@ -162,7 +168,7 @@ def sources(experiment: StoredExperiment) -> Iterator[Item]:
 
 
 def priced(task: Classification) -> list[tuple[int, int, float]]:
-    """Actual, predicted and cost: as the spec gives them and, of two classes, both errors."""
+    """List actual class, predicted class and cost, for the spec's costs and for both errors of two classes."""
     errors = {(0, 1): 1.0, (1, 0): 1.0} if len(task.classes) == 2 else {}
     given = {(actual, predicted): cost for actual, predicted, cost in task.costs or []}
-    return sorted(((a, b, cost) for (a, b), cost in (errors | given).items()), key=lambda it: -it[2])
+    return sorted(((a, b, cost) for (a, b), cost in (errors | given).items()), key=lambda error: -error[2])

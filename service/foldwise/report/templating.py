@@ -12,8 +12,8 @@ from foldwise.report import numbers
 _CODE = re.compile(r'"(?:\\.|[^"\\])*"|`([\w.]+)`')
 
 
-def _prose(message: str) -> Markup:
-    """Sets a message's `names` as code."""
+def _mark_code(message: str) -> Markup:
+    """Set a message's `names` as code."""
     parts, start = [], 0
     for found in _CODE.finditer(message):
         if found[1]:
@@ -33,7 +33,7 @@ _environment = Environment(
 _environment.filters |= {
     "score": numbers.score,
     "p_value": numbers.p_value,
-    "prose": _prose,
+    "prose": _mark_code,
     # So that a swept model's name breaks after its bracket, and not inside a word.
     "breakable": lambda name: Markup("(<wbr>").join(name.split("(")),
     "grouped": "{:,}".format,

@@ -43,7 +43,7 @@ class OneAgainstRest:
 
     @cached_property
     def kept(self) -> Codes:
-        """Evenly along the ROC curve, so that a rare class gets as many points as the rest."""
+        """The indices of the points to keep: evenly along the ROC curve, so that a rare class gets its share."""
         hits, alarms = self.ranking.hits, self.ranking.false_alarms
         most = max(_FEWEST_POINTS, _POINTS_FOR_ALL_CLASSES // len(self.task.classes))
         if len(hits) <= most:
@@ -51,7 +51,7 @@ class OneAgainstRest:
         return np.unique((hits / hits[-1] + alarms / alarms[-1]).searchsorted(np.linspace(0, 2, most)))
 
     def counts(self, thresholds: Floats) -> Counts:
-        """The rest first, then this class."""
+        """Count hits and errors at each threshold, for the rest and then for this class."""
         costs, order = self.task.cost_matrix(), [1 - self.code, self.code]
         priced = costs[np.ix_(order, order)] if costs is not None and len(costs) == 2 else None
         return counts_at(thresholds, self.is_member.astype(np.int8), self.scores, 1, priced)
@@ -62,44 +62,50 @@ def _points(**columns: NDArray[Any]) -> list[Item]:
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def _roc(it: OneAgainstRest) -> Item:
-    hits, alarms = it.ranking.hits, it.ranking.false_alarms
+def _roc(sides: OneAgainstRest) -> Item:
+    hits, alarms = sides.ranking.hits, sides.ranking.false_alarms
     points = _points(
-        x=alarms[it.kept] / alarms[-1], y=hits[it.kept] / hits[-1], threshold=it.thresholds[it.kept]
+        x=alarms[sides.kept] / alarms[-1],
+        y=hits[sides.kept] / hits[-1],
+        threshold=sides.thresholds[sides.kept],
     )
     start = {"x": 0.0, "y": 0.0, "threshold": None}
-    return {"area": METRICS["roc_auc"].compute(it.ranking), "chance": 0.5, "points": [start, *points]}
+    return {"area": METRICS["roc_auc"].compute(sides.ranking), "chance": 0.5, "points": [start, *points]}
 
 
-def _precision_recall(it: OneAgainstRest) -> Item:
-    hits, alarms = it.ranking.hits[it.kept], it.ranking.false_alarms[it.kept]
-    points = _points(x=hits / it.ranking.hits[-1], y=hits / (hits + alarms), threshold=it.thresholds[it.kept])
+def _precision_recall(sides: OneAgainstRest) -> Item:
+    hits, alarms = sides.ranking.hits[sides.kept], sides.ranking.false_alarms[sides.kept]
+    points = _points(
+        x=hits / sides.ranking.hits[-1], y=hits / (hits + alarms), threshold=sides.thresholds[sides.kept]
+    )
     return {
-        "area": METRICS["average_precision"].compute(it.ranking),
-        "chance": float(it.is_member.mean()),
+        "area": METRICS["average_precision"].compute(sides.ranking),
+        "chance": float(sides.is_member.mean()),
         "points": [{"x": 0.0, "y": 1.0, "threshold": None}, *points],
     }
 
 
-def _calibration(it: OneAgainstRest) -> Item | None:
-    if not it.gives_probabilities:
+def _calibration(sides: OneAgainstRest) -> Item | None:
+    if not sides.gives_probabilities:
         return None
-    bins = np.linspace(0, 1, _BINS + 1)[1:-1].searchsorted(it.scores)
-    rows, promised, found = (np.bincount(bins, weights) for weights in (None, it.scores, it.is_member))
+    bins = np.linspace(0, 1, _BINS + 1)[1:-1].searchsorted(sides.scores)
+    rows, promised, found = (np.bincount(bins, weights) for weights in (None, sides.scores, sides.is_member))
     used = rows > 0
     return {"points": _points(x=promised[used] / rows[used], y=found[used] / rows[used], rows=rows[used])}
 
 
-def _threshold(it: OneAgainstRest) -> Item:
-    """Of the experiment's metric, if a threshold can move it; else of F1."""
-    name = it.metric if it.task.positive is not None and METRICS[it.metric].needs == "counts" else "f1"
-    metric, thresholds = METRICS[name], it.thresholds[it.kept[::-1]]
-    counts, constant = it.counts(thresholds), metric.compute(it.counts(np.array([-np.inf, np.inf])))
-    sides = {side: METRICS[side].compute(counts) for side in ("precision", "recall")}
+def _threshold(sides: OneAgainstRest) -> Item:
+    """Give the curve of the experiment's metric, if a threshold can move it, and else that of F1."""
+    name = (
+        sides.metric if sides.task.positive is not None and METRICS[sides.metric].needs == "counts" else "f1"
+    )
+    metric, thresholds = METRICS[name], sides.thresholds[sides.kept[::-1]]
+    counts, constant = sides.counts(thresholds), metric.compute(sides.counts(np.array([-np.inf, np.inf])))
+    rates = {side: METRICS[side].compute(counts) for side in ("precision", "recall")}
     return {
         "metric": name,
         "chance": metric.sign * float(np.nanmax(metric.sign * constant)),
-        "points": _points(x=thresholds, y=metric.compute(counts), **sides),
+        "points": _points(x=thresholds, y=metric.compute(counts), **rates),
     }
 
 
@@ -112,7 +118,7 @@ KINDS: dict[str, Callable[[OneAgainstRest], Item | None]] = {
 
 
 def held_out_curves(entry: Entry, kind: str, codes: Iterable[int] | None = None) -> Iterator[Item]:
-    """Of the positive label, or of each class. One that all or no held-out rows have has no curve."""
+    """Yield the curve of the positive label, or of each class that some but not all held-out rows have."""
     task, records = entry.job.task, np.concatenate(entry.held_out())
     if not np.isfinite(records["scores"]).all():
         return

@@ -7,22 +7,20 @@ from typing import Any
 from foldwise.catalog.diagnostics import DIAGNOSTICS
 from foldwise.results import curves, spread, validation
 from foldwise.results.experiment import StoredExperiment
-from foldwise.results.gallery import pictures_of
+from foldwise.results.gallery import list_pictures
 from foldwise.results.items import Item
 from foldwise.results.keys import Key, Keyed
 from foldwise.results.leaderboard import Entry
-
-Filters = Mapping[str, Any]
 
 CURVE_KINDS = (*curves.KINDS, "validation", "learning")
 _NO_CURVE = dict.fromkeys(("kind", "label", "metric", "params", "area", "chance"))
 
 
-def _matches(item: Item, filters: Filters) -> bool:
+def _matches(item: Item, filters: Mapping[str, Any]) -> bool:
     return all(item[name] == value for name, value in filters.items() if name in item)
 
 
-def curve_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Keyed:
+def curve_rows(experiment: StoredExperiment, filters: Mapping[str, Any], since: Key) -> Keyed:
     for entry in experiment.entries[since[0] :]:
         for at, kind in enumerate(CURVE_KINDS):
             key = (entry.link.position, at)
@@ -32,7 +30,7 @@ def curve_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Ke
                     yield (*key, position), row
 
 
-def _curves(entry: Entry, kind: str, filters: Filters) -> Iterator[Item]:
+def _curves(entry: Entry, kind: str, filters: Mapping[str, Any]) -> Iterator[Item]:
     if _matches(entry.place, filters):
         of_model = {"validation": validation.tuning_curves, "learning": spread.learning_curves}
         for curve in of_model[kind](entry) if kind in of_model else curves.held_out_curves(entry, kind):
@@ -48,7 +46,7 @@ def _curves(entry: Entry, kind: str, filters: Filters) -> Iterator[Item]:
             yield place | _NO_CURVE | curve
 
 
-def importance_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Keyed:
+def importance_rows(experiment: StoredExperiment, filters: Mapping[str, Any], since: Key) -> Keyed:
     for entry in experiment.entries[since[0] :]:
         if _matches(entry.place, filters):
             first = since[1] if entry.link.position == since[0] else 0
@@ -56,24 +54,34 @@ def importance_rows(experiment: StoredExperiment, filters: Filters, since: Key) 
                 yield (entry.link.position, position), entry.place | row
 
 
-def diagnostic_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Keyed:
-    for it in experiment.diagnostics[since[0] :]:
-        place = {"dataset": it.dataset, "split": it.split, "model": it.model}
-        if DIAGNOSTICS[it.kind].each == "dataset":
+def diagnostic_rows(experiment: StoredExperiment, filters: Mapping[str, Any], since: Key) -> Keyed:
+    for diagnostic in experiment.diagnostics[since[0] :]:
+        place = {"dataset": diagnostic.dataset, "split": diagnostic.split, "model": diagnostic.model}
+        if DIAGNOSTICS[diagnostic.kind].each == "dataset":
             place |= {"split": None, "model": None}
-        row = place | {"kind": it.kind, "status": it.status, "error": it.error, "reused": it.reused}
+        row = place | {
+            "kind": diagnostic.kind,
+            "status": diagnostic.status,
+            "error": diagnostic.error,
+            "reused": diagnostic.reused,
+        }
         if _matches(row, filters):
-            yield (it.position,), row
+            yield (diagnostic.position,), row
 
 
-def plot_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Keyed:
-    for position, it in islice(enumerate(pictures_of(experiment)), since[0], None):
-        row = {"dataset": it.dataset, "split": it.split, "model": it.model, "kind": it.kind}
+def plot_rows(experiment: StoredExperiment, filters: Mapping[str, Any], since: Key) -> Keyed:
+    for position, picture in islice(enumerate(list_pictures(experiment)), since[0], None):
+        row = {
+            "dataset": picture.dataset,
+            "split": picture.split,
+            "model": picture.model,
+            "kind": picture.kind,
+        }
         if _matches(row, filters):
-            yield (position,), row | {"url": f"{experiment.url}/plots/{it.name}.svg"}
+            yield (position,), row | {"url": f"{experiment.url}/plots/{picture.name}.svg"}
 
 
-def model_rows(experiment: StoredExperiment, filters: Filters, since: Key) -> Keyed:
+def model_rows(experiment: StoredExperiment, filters: Mapping[str, Any], since: Key) -> Keyed:
     for entry in experiment.entries[since[0] :]:
         for piece in entry.pieces("final_model") if _matches(entry.place, filters) else ():
             url = f"{experiment.url}/models/{entry.link.position}.skops"

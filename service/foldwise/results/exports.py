@@ -14,10 +14,10 @@ import pyarrow.parquet
 
 from foldwise.results import flat
 from foldwise.results.predictions import all_blocks, error_blocks
-from foldwise.results.tables import TABLES, Reading, head_of
+from foldwise.results.tables import TABLES, Reading, name_cell
 
 _FIRST_BATCH = 100
-_CELLS_IN_BATCH = 100_000
+_VALUES_IN_BATCH = 100_000
 # A spreadsheet skips blanks, then runs what starts with one of these signs.
 _FORMULA = r"^([\t\r]|\s*[=+\-@])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -30,39 +30,39 @@ class _TooLarge(Exception):
     pass
 
 
-def export_table(name: str, reading: Reading, file: Path, most_cells: float) -> bool:
-    """Gives up past `most_cells`."""
+def export_table(name: str, reading: Reading, file: Path, most_values: float) -> bool:
+    """Write a table to a file, and tell whether it fitted within `most_values`."""
     model = TABLES[name].item
-    shape = flat.shape_of(model)
+    shape = flat.build_shape(model)
     try:
         if name == "predictions":
-            write_table(_up_to(most_cells, _predictions(reading, shape)), shape, file)
+            write_table(_limit_values(most_values, _predictions(reading, shape)), shape, file)
         else:
-            rows = flat.rows_of((item for _, item in TABLES[name].read(reading)), model)
-            write_table(spooled(_up_to(most_cells, batches_of(rows, shape))), shape, file)
+            rows = flat.unnest_rows((item for _, item in TABLES[name].read(reading)), model)
+            write_table(spool_to_disk(_limit_values(most_values, make_batches(rows, shape))), shape, file)
     except _TooLarge:
         return False
     return True
 
 
-def _up_to(cells: float, batches: Batches) -> Batches:
+def _limit_values(most: float, batches: Batches) -> Batches:
     for length, batch in batches:
-        if (cells := cells - length * len(batch)) < 0:
+        if (most := most - length * len(batch)) < 0:
             raise _TooLarge
         yield length, batch
 
 
-def batches_of(rows: Iterable[dict[str, Any]], shape: flat.Group) -> Batches:
+def make_batches(rows: Iterable[dict[str, Any]], shape: flat.ColumnGroup) -> Batches:
     length, rest = _FIRST_BATCH, iter(rows)
     while taken := list(islice(rest, length)):
         batch: flat.Batch = {}
         shape.take(taken, batch)
         yield len(taken), batch
-        length = max(_FIRST_BATCH, _CELLS_IN_BATCH // len(batch))
+        length = max(_FIRST_BATCH, _VALUES_IN_BATCH // len(batch))
 
 
-def spooled(batches: Batches) -> Batches:
-    """The last item may bring a new column, so the batches wait on disk until all are seen."""
+def spool_to_disk(batches: Batches) -> Batches:
+    """Hold the batches on disk until all are seen, since the last item may bring a new column."""
     with tempfile.TemporaryFile() as spool:
         count = 0
         for batch in batches:
@@ -73,8 +73,8 @@ def spooled(batches: Batches) -> Batches:
             yield pickle.load(spool)
 
 
-def _predictions(reading: Reading, shape: flat.Group) -> Batches:
-    """Its columns are known from the classes, so nothing has to wait."""
+def _predictions(reading: Reading, shape: flat.ColumnGroup) -> Batches:
+    """Yield the batches of `predictions`. Its columns are known from the classes, so nothing has to wait."""
     links = [(link, reading.task(link)) for link, _ in reading.links()]
     shape.take_block({"scores": {label: [] for _, task in links for label in task.classes}}, {})
     blocks_of = error_blocks if reading.filters.get("wrong") else all_blocks
@@ -82,7 +82,7 @@ def _predictions(reading: Reading, shape: flat.Group) -> Batches:
         labels, texts = task.classes, pa.array(task.classes)
         for block in blocks_of(reading.connection, link.cell, task):
             records, batch = block.records, dict[str, Any]()
-            columns = {name: pa.repeat(it, len(block)) for name, it in head_of(link).items()} | {
+            columns = {name: pa.repeat(value, len(block)) for name, value in name_cell(link).items()} | {
                 "repeat": block.repeats,
                 "fold": block.folds,
                 "row": records["row"],
@@ -95,11 +95,11 @@ def _predictions(reading: Reading, shape: flat.Group) -> Batches:
             yield len(block), batch
 
 
-def write_table(batches: Batches, shape: flat.Group, file: Path) -> None:
-    """`shape` must be whole once the first batch is made."""
+def write_table(batches: Batches, shape: flat.ColumnGroup, file: Path) -> None:
+    """Write the batches to a file. `shape` must be whole once the first batch is made."""
     first = list(islice(batches, 1))
     columns = list(shape.columns())
-    schema, is_csv = pa.schema((it.name, it.type) for it in columns), file.suffix == ".csv"
+    schema, is_csv = pa.schema((column.name, column.type) for column in columns), file.suffix == ".csv"
     with (
         pyarrow.csv.CSVWriter(file, schema)
         if is_csv
@@ -108,17 +108,19 @@ def write_table(batches: Batches, shape: flat.Group, file: Path) -> None:
         for length, batch in chain(first, batches):
             if not file.exists():
                 raise FileNotFoundError("The client has left.")
-            arrays = [_finite(column.array(batch, length)) for column in columns]
-            writer.write_table(pa.table(list(map(_inert, arrays)) if is_csv else arrays, schema=schema))
+            arrays = [_null_non_finite(column.array(batch, length)) for column in columns]
+            writer.write_table(
+                pa.table(list(map(_disarm_formulas, arrays)) if is_csv else arrays, schema=schema)
+            )
 
 
-def _finite(values: pa.Array) -> pa.Array:
-    """As in JSON, what is undefined is null."""
+def _null_non_finite(values: pa.Array) -> pa.Array:
+    """Replace NaN and infinity with null, as JSON does."""
     return pc.if_else(pc.is_finite(values), values, None) if values.type == pa.float64() else values
 
 
-def _inert(values: pa.Array) -> pa.Array:
-    """An apostrophe makes a spreadsheet take the cell for text."""
+def _disarm_formulas(values: pa.Array) -> pa.Array:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if values.type != pa.string():
         return values
     coded = values.dictionary_encode()

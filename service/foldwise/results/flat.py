@@ -20,7 +20,7 @@ Batch = dict[str, Any]
 
 
 @dataclass
-class Column:
+class FlatColumn:
     name: str
     declared: pa.DataType | None
     seen: set[type] = field(default_factory=set)
@@ -35,12 +35,12 @@ class Column:
     def take_block(self, values: Any, batch: Batch) -> None:
         batch[self.name] = pa.array(values, self.declared)
 
-    def columns(self) -> Iterator["Column"]:
+    def columns(self) -> Iterator["FlatColumn"]:
         yield self
 
     @cached_property
     def type(self) -> pa.DataType:
-        """Once all values are seen. Mixed ones are text: as `max_features`, 1 and 1.0 differ."""
+        """Its Arrow type, once all values are seen. Mixed ones are text: as `max_features`, 1 and 1.0 differ."""
         only = _ARROW.get(next(iter(self.seen))) if len(self.seen) == 1 else None
         return self.declared or only or pa.string()
 
@@ -54,41 +54,43 @@ class Column:
 
 
 @dataclass
-class Group:
+class ColumnGroup:
     """The fields of a model or, with `of_any_key`, the keys of a mapping in the order that they come."""
 
     prefix: str
-    members: dict[str, "Column | Group"]
+    members: dict[str, "FlatColumn | ColumnGroup"]
     of_any_key: Any = None
 
     def take(self, values: list[Any], batch: Batch) -> None:
         objects = [value or {} for value in values]
         keys = dict.fromkeys(chain.from_iterable(objects)) if self.of_any_key else self.members
         for key in keys:
-            self._member(key).take([it.get(key) for it in objects], batch)
+            self._member(key).take([parent.get(key) for parent in objects], batch)
 
     def take_block(self, block: dict[str, Any], batch: Batch) -> None:
-        """Many items as one, with an array for each value."""
+        """Take many items at once, given as one with an array for each value."""
         for key, values in block.items():
             self._member(key).take_block(values, batch)
 
-    def _member(self, key: str) -> "Column | Group":
+    def _member(self, key: str) -> "FlatColumn | ColumnGroup":
         if key not in self.members:
             self.members[key] = _shape(self.prefix + key, self.of_any_key)
         return self.members[key]
 
-    def columns(self) -> Iterator[Column]:
+    def columns(self) -> Iterator[FlatColumn]:
         return chain.from_iterable(member.columns() for member in self.members.values())
 
 
-def shape_of(item: type[BaseModel], prefix: str = "") -> Group:
+def build_shape(item: type[BaseModel], prefix: str = "") -> ColumnGroup:
     fields = item.model_fields
-    return Group(prefix, {name: _shape(prefix + name, it.annotation) for name, it in fields.items()})
+    return ColumnGroup(
+        prefix, {name: _shape(prefix + name, info.annotation) for name, info in fields.items()}
+    )
 
 
-def rows_of(items: Iterable[dict[str, Any]], model: type[BaseModel]) -> Iterable[dict[str, Any]]:
-    for name, it in model.model_fields.items():
-        if _listed_objects(_bare(it.annotation)):
+def unnest_rows(items: Iterable[dict[str, Any]], model: type[BaseModel]) -> Iterable[dict[str, Any]]:
+    for name, info in model.model_fields.items():
+        if _listed_objects(_strip_annotation(info.annotation)):
             items = _one_for_each(items, name)
     return items
 
@@ -97,21 +99,21 @@ def _one_for_each(items: Iterable[dict[str, Any]], name: str) -> Iterator[dict[s
     return (item | {name: member} for item in items for member in item[name] or [None])
 
 
-def _shape(name: str, annotation: Any) -> Column | Group:
-    bare = _bare(annotation)
+def _shape(name: str, annotation: Any) -> FlatColumn | ColumnGroup:
+    bare = _strip_annotation(annotation)
     bare = _listed_objects(bare) or bare
     if _is_model(bare):
-        return shape_of(bare, f"{name}_")
+        return build_shape(bare, f"{name}_")
     if get_origin(bare) is dict:
-        return Group(f"{name}_", {}, get_args(bare)[1])
-    return Column(name, _ARROW.get(bare))
+        return ColumnGroup(f"{name}_", {}, get_args(bare)[1])
+    return FlatColumn(name, _ARROW.get(bare))
 
 
-def _bare(annotation: Any) -> Any:
-    """Without `| None` and constraints."""
-    origin, args = get_origin(annotation), [it for it in get_args(annotation) if it is not NoneType]
+def _strip_annotation(annotation: Any) -> Any:
+    """Give the type without `| None` and constraints."""
+    origin, args = get_origin(annotation), [arg for arg in get_args(annotation) if arg is not NoneType]
     if origin is Annotated or (origin in (Union, UnionType) and len(args) == 1):
-        return _bare(args[0])
+        return _strip_annotation(args[0])
     return type(args[0]) if origin is Literal else annotation
 
 

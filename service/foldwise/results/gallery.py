@@ -27,7 +27,7 @@ class Picture:
         return f"{self.kind}-{'sweep-' if self.is_of_sweep else ''}{position}"
 
 
-def pictures_of(experiment: StoredExperiment) -> Iterator[Picture]:
+def list_pictures(experiment: StoredExperiment) -> Iterator[Picture]:
     if len(experiment.by_dataset) > 1:
         ranked = {row["split"] for row in experiment.read("rankings")}
         for board in next(iter(experiment.by_dataset.values())):
@@ -38,9 +38,9 @@ def pictures_of(experiment: StoredExperiment) -> Iterator[Picture]:
         if (len(boards) > 1 and scored) or any(_has_spread(entry) for entry in scored):
             yield Picture("splits", boards[0], scored, dataset)
         for board in boards:
-            yield from _of_models(board)
-            yield from _of_sweeps(experiment, board)
-            yield from _of_board(board)
+            yield from _model_pictures(board)
+            yield from _sweep_pictures(experiment, board)
+            yield from _leaderboard_pictures(board)
         if boards[0].entries[0].has("projection"):
             yield Picture("projection", boards[0], boards[0].entries[:1], dataset)
         if any(spec["name"] == dataset and spec["features"] for spec in experiment.spec["datasets"]):
@@ -51,37 +51,37 @@ def _has_spread(entry: Entry) -> bool:
     return entry.score["basis"] == "mean" and entry.score["n"] > 1
 
 
-def _of_board(board: Leaderboard) -> Iterator[Picture]:
-    with_scores = [it for it in board.models if it.config.scores != "none"]
+def _leaderboard_pictures(board: Leaderboard) -> Iterator[Picture]:
+    with_scores = [entry for entry in board.models if entry.config.scores != "none"]
     shown = {
         "leaderboard": board.models,
         "roc": with_scores,
         "precision_recall": with_scores,
-        "calibration": [it for it in with_scores if it.config.scores == "probability"],
+        "calibration": [entry for entry in with_scores if entry.config.scores == "probability"],
         "threshold": with_scores,
-        "learning": [it for it in board.models if it.has("learning_curve")],
-        "importance": [it for it in board.models if it.has("importance")],
-        "decision_boundary": [it for it in board.members(None) if it.has("decision_boundary")],
+        "learning": [entry for entry in board.models if entry.has("learning_curve")],
+        "importance": [entry for entry in board.models if entry.has("importance")],
+        "decision_boundary": [entry for entry in board.members(None) if entry.has("decision_boundary")],
     }
     for kind, entries in shown.items():
         if entries:
             yield Picture(kind, board, entries, board.dataset, board.split)
 
 
-def _of_sweeps(experiment: StoredExperiment, board: Leaderboard) -> Iterator[Picture]:
+def _sweep_pictures(experiment: StoredExperiment, board: Leaderboard) -> Iterator[Picture]:
     for sweep in experiment.sweeps.values():
         members = board.members(sweep)
-        first = next((it.link.position for it in board.entries if it.sweep is sweep), None)
+        first = next((entry.link.position for entry in board.entries if entry.sweep is sweep), None)
         shown = {
             "validation": members,
-            "decision_boundary": [it for it in members if it.has("decision_boundary")],
+            "decision_boundary": [entry for entry in members if entry.has("decision_boundary")],
         }
         for kind, entries in shown.items():
             if entries:
                 yield Picture(kind, board, entries, board.dataset, board.split, sweep["name"], first, True)
 
 
-def _of_models(board: Leaderboard) -> Iterator[Picture]:
+def _model_pictures(board: Leaderboard) -> Iterator[Picture]:
     for entry in board.entries:
         if entry.has_succeeded:
             for kind in ("validation", "confusion") if entry.config.tune else ("confusion",):

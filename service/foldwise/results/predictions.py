@@ -33,7 +33,7 @@ class Block:
             records,
             np.repeat([chunk.repeat for chunk in chunks], lengths),
             np.repeat([chunk.fold for chunk in chunks], lengths),
-            np.array([it for chunk in chunks for it in chunk.ids or ()], dtype=object),
+            np.array([row_id for chunk in chunks for row_id in chunk.ids or ()], dtype=object),
         )
 
     def __len__(self) -> int:
@@ -58,15 +58,18 @@ class Block:
 
 def all_blocks(connection: Connection, cell: int, task: Task) -> Iterator[Block]:
     chunks = results.iter_rows(connection, tables.predictions, cell, batch=2)
-    return (Block.of(some, task) for some in _gathered(chunks))
+    return (Block.of(some, task) for some in _gather_chunks(chunks))
 
 
 def error_blocks(connection: Connection, cell: int, task: Task, first: int = 0) -> Iterator[Block]:
-    """By the score of the predicted label, highest first; equal ones as they stand in the table."""
-    found = [it[it.records["actual"] != it.records["predicted"]] for it in all_blocks(connection, cell, task)]
+    """Yield the wrong predictions, the most confident first. Equal ones keep the table's order."""
+    found = [
+        block[block.records["actual"] != block.records["predicted"]]
+        for block in all_blocks(connection, cell, task)
+    ]
     if not found:
         return
-    errors = Block(*map(np.concatenate, zip(*(vars(it).values() for it in found), strict=True)))
+    errors = Block(*map(np.concatenate, zip(*(vars(block).values() for block in found), strict=True)))
     del found
     confidence = errors.records["scores"][np.arange(len(errors)), errors.records["predicted"]]
     order, length = np.argsort(-confidence, kind="stable"), _BYTES_IN_BLOCK // errors.records.itemsize
@@ -74,8 +77,8 @@ def error_blocks(connection: Connection, cell: int, task: Task, first: int = 0) 
         yield errors[order[start : start + length]]
 
 
-def _gathered(chunks: Iterable[AnyRow]) -> Iterator[list[AnyRow]]:
-    """Under leave-one-out, each chunk is one row."""
+def _gather_chunks(chunks: Iterable[AnyRow]) -> Iterator[list[AnyRow]]:
+    """Yield lists of chunks that fill a block, since under leave-one-out each chunk is one row."""
     taken, size = [], 0
     for chunk in chunks:
         taken.append(chunk)

@@ -9,8 +9,8 @@ from foldwise.results.leaderboard import Entry
 
 
 def mean_and_std(values: Iterable[float | None], ddof: int = 1) -> tuple[float | None, float | None]:
-    """Of those that are defined."""
-    defined = np.array([it for it in values if it is not None])
+    """Give the mean and the standard deviation of the values that are not None."""
+    defined = np.array([value for value in values if value is not None])
     mean = float(defined.mean()) if len(defined) else None
     return mean, float(defined.std(ddof=ddof)) if len(defined) > 1 else None
 
@@ -18,9 +18,9 @@ def mean_and_std(values: Iterable[float | None], ddof: int = 1) -> tuple[float |
 def learning_curves(entry: Entry) -> list[Item]:
     points = []
     for of_size in zip(*(piece["points"] for piece in entry.pieces("learning_curve")), strict=True):
-        y, std = mean_and_std(it["test"] for it in of_size)
-        train, train_std = mean_and_std(it["train"] for it in of_size)
-        rows = round(sum(it["rows"] for it in of_size) / len(of_size))
+        y, std = mean_and_std(point["test"] for point in of_size)
+        train, train_std = mean_and_std(point["train"] for point in of_size)
+        rows = round(sum(point["rows"] for point in of_size) / len(of_size))
         undefined = (
             None if y is not None else of_size[0].get("error", "The metric is undefined in every fold.")
         )
@@ -31,7 +31,7 @@ def learning_curves(entry: Entry) -> list[Item]:
 
 
 def importances(entry: Entry) -> list[Item]:
-    """The most important first. As in scikit-learn, `std` divides by the number of shuffles."""
+    """List the features, the most important first. As in scikit-learn, `std` divides by the number of shuffles."""
     losses: dict[str, list[float]] = {}
     for piece in entry.pieces("importance"):
         for feature, own in piece["losses"].items():
@@ -41,4 +41,4 @@ def importances(entry: Entry) -> list[Item]:
         {"feature": feature, "metric": entry.experiment.metric, "mean": mean, "std": std}
         for feature, mean, std in combined
     ]
-    return sorted(items, key=lambda it: -it["mean"])
+    return sorted(items, key=lambda item: -item["mean"])

@@ -57,13 +57,13 @@ class Reading:
 
     def wants(self, link: AnyRow) -> bool:
         place = self.place("dataset", "split", "model")
-        return link.position >= self.since[0] and all(getattr(link, it) == place[it] for it in place)
+        return link.position >= self.since[0] and all(getattr(link, name) == place[name] for name in place)
 
     def place(self, *names: str) -> dict[str, str]:
         return {name: self.filters[name] for name in names if name in self.filters}
 
     def links(self) -> Iterator[tuple[AnyRow, Key]]:
-        """Each cell that is asked for, and the key to start from within it."""
+        """Yield each cell that is asked for, and the key to start from within it."""
         place = self.place("dataset", "split", "model")
         for link in results.list_links(self.connection, self.experiment.number, **place):
             if self.wants(link):
@@ -83,7 +83,7 @@ class ResultTable:
     is_heavy: Callable[[Mapping[str, Any]], bool] = lambda filters: False
 
 
-def head_of(link: AnyRow) -> dict[str, Any]:
+def name_cell(link: AnyRow) -> dict[str, Any]:
     return {"dataset": link.dataset, "split": link.split, "model": link.model}
 
 
@@ -98,7 +98,7 @@ def _summary(reading: Reading) -> Keyed:
 def _folds(reading: Reading) -> Keyed:
     for link, since in reading.links():
         head, nulls = (
-            head_of(link),
+            name_cell(link),
             reading.stored.keep_asked(dict.fromkeys(results.get_cell(reading.connection, link.cell).metrics)),
         )
         for row in results.iter_rows(reading.connection, tables.folds, link.cell, since):
@@ -122,7 +122,7 @@ def _folds(reading: Reading) -> Keyed:
 def _predictions(reading: Reading) -> Keyed:
     read = _errors if reading.filters.get("wrong") else _held_out
     for link, since in reading.links():
-        head = head_of(link)
+        head = name_cell(link)
         for key, item in read(reading.connection, link.cell, reading.task(link), since):
             yield (link.position, *key), head | item
 
@@ -144,7 +144,7 @@ def _stored_items(table: Table, reading: Reading) -> Keyed:
     key = [column.name for column in table.primary_key if column.name != "cell"]
     for link, since in reading.links():
         for row in results.iter_rows(reading.connection, table, link.cell, since):
-            yield (link.position, *(getattr(row, name) for name in key)), head_of(link) | row.item
+            yield (link.position, *(getattr(row, name) for name in key)), name_cell(link) | row.item
 
 
 def _candidates(reading: Reading) -> Keyed:
@@ -153,7 +153,7 @@ def _candidates(reading: Reading) -> Keyed:
 
 
 def _comparisons(reading: Reading) -> Keyed:
-    """The filter `model` keeps the pairs in which a model is `model`, and not those in which it is `other`."""
+    """Yield the pairs. The filter `model` matches their field `model`, and not `other`."""
     connection, experiment = reading.connection, reading.experiment
     rivals = results.list_links(connection, experiment.number, **reading.place("dataset", "split"))
     names = {link.position: link.model for link in rivals}
@@ -164,9 +164,12 @@ def _comparisons(reading: Reading) -> Keyed:
         for _, other, *numbers, verdict, doubt in pairs[pairs["other"] >= (since or (0,))[0]].tolist():
             yield (
                 (link.position, other),
-                head_of(link)
+                name_cell(link)
                 | {"other": names[other], "metric": experiment.metric, "method": row.method}
-                | {name: it if math.isfinite(it) else None for name, it in zip(NUMBERS, numbers, strict=True)}
+                | {
+                    name: number if math.isfinite(number) else None
+                    for name, number in zip(NUMBERS, numbers, strict=True)
+                }
                 | {"verdict": VERDICTS[verdict], "reason": REASONS[doubt]},
             )
 
@@ -175,7 +178,7 @@ def _analysed_items(table: Table, reading: Reading) -> Keyed:
     for link, since in reading.links():
         items = analyses.list_items(reading.connection, table, reading.experiment.number, link.position)
         for position in range(since[0] if since else 0, len(items)):
-            yield (link.position, position), head_of(link) | items[position]
+            yield (link.position, position), name_cell(link) | items[position]
 
 
 def _rankings(reading: Reading) -> Keyed:

@@ -24,7 +24,7 @@ class _Setting:
 
 
 def tuning_curves(entry: Entry) -> list[Item]:
-    """Inner scores, averaged over the outer folds."""
+    """Give the curves of inner scores, averaged over the outer folds."""
     tuned, metric, settings = entry.config.tune, entry.experiment.metric, dict[str, _Setting]()
     for candidate in entry.read("candidates") if tuned else ():
         params = {name: candidate["params"][name] for name in tuned}
@@ -36,7 +36,7 @@ def tuning_curves(entry: Entry) -> list[Item]:
 
 
 def sweep_curves(members: Sequence[Entry]) -> list[Item]:
-    """Test scores. Nothing is chosen in a sweep, so no point is `selected`."""
+    """Give the curves of test scores. Nothing is chosen in a sweep, so no point is `selected`."""
     metric, settings = members[0].experiment.metric, []
     for member in members:
         params = {name: member.config.settings[name] for name in (member.sweep or {})["sweep"]}
@@ -50,9 +50,10 @@ def is_number(value: Any) -> bool:
 
 
 def _by_variety(settings: Sequence[_Setting]) -> list[str]:
-    """Those with the most values first. Of equals, numbers suit the axis, and words the lines."""
+    """List the parameters, those with the most values first. Of equals, numbers suit the axis, and words lines."""
     values = {
-        name: {json.dumps(it.params[name]): it.params[name] for it in settings} for name in settings[0].params
+        name: {json.dumps(setting.params[name]): setting.params[name] for setting in settings}
+        for name in settings[0].params
     }
     numbers = {name: sum(map(is_number, own.values())) for name, own in values.items()}
     first = max(values, key=lambda name: (len(values[name]), numbers[name]))
@@ -60,12 +61,12 @@ def _by_variety(settings: Sequence[_Setting]) -> list[str]:
 
 
 def _curves(settings: Sequence[_Setting], metric: str) -> list[Item]:
-    """One along the first parameter for each combination of the others."""
+    """Give a curve along the first parameter for each combination of the others."""
     if not settings:
         return []
     parameter, *others = _by_variety(settings)
     curves: dict[str, Item] = {}
-    for setting in sorted(settings, key=lambda it: place_on_axis(it.params[parameter])):
+    for setting in sorted(settings, key=lambda setting: place_on_axis(setting.params[parameter])):
         held = {name: setting.params[name] for name in others}
         empty = {"kind": "validation", "label": parameter, "metric": metric, "params": held, "points": []}
         curves.setdefault(json.dumps(held), empty)["points"].append(setting.point(parameter))
@@ -73,5 +74,5 @@ def _curves(settings: Sequence[_Setting], metric: str) -> list[Item]:
 
 
 def place_on_axis(value: Any) -> tuple[int, float]:
-    """Values that are not numbers come last, in the spec's order."""
+    """Give the sort key of a value. Those that are not numbers come last, in the spec's order."""
     return (0, value) if is_number(value) else (1, 0)

@@ -4,8 +4,8 @@ import io
 import warnings
 from pkgutil import resolve_name
 
-from foldwise.report.pictures.layout import Sheet
-from foldwise.report.pictures.style import house_style
+from foldwise.report.pictures.layout import FigureLayout
+from foldwise.report.pictures.style import use_style
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import Picture
 from foldwise.store.database import Database
@@ -27,11 +27,11 @@ _NO_METADATA = {
 
 
 def draw(database: Database, experiment: StoredExperiment, picture: Picture, suffix: str) -> bytes:
-    with house_style(), warnings.catch_warnings():
+    with use_style(), warnings.catch_warnings():
         # An SVG holds such a character as text, for the reader's own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        sheet, file = Sheet(database, experiment, picture), io.BytesIO()
-        resolve_name(f"{__name__}.{_MODULES[picture.kind]}:{picture.kind}")(sheet)
-        sheet.write_notes()
-        sheet.figure.savefig(file, format=suffix, metadata=_NO_METADATA[suffix])
+        layout, file = FigureLayout(database, experiment, picture), io.BytesIO()
+        resolve_name(f"{__name__}.{_MODULES[picture.kind]}:{picture.kind}")(layout)
+        layout.write_notes()
+        layout.figure.savefig(file, format=suffix, metadata=_NO_METADATA[suffix])
     return file.getvalue()

@@ -6,27 +6,27 @@ from matplotlib.axes import Axes
 from foldwise.arrays import Floats
 from foldwise.catalog.metrics import ratio
 from foldwise.findings.wording import percent
-from foldwise.report.pictures.labels import short, width_of
-from foldwise.report.pictures.layout import Sheet, name_columns, name_right, name_rows, write
+from foldwise.report.pictures.labels import shorten, text_width
+from foldwise.report.pictures.layout import FigureLayout, name_columns, name_right, name_rows, write
 from foldwise.report.pictures.style import INK
 
 _MOST_CLASSES = 30
 _MOST_WITH_SHARES = 10
 
 
-def confusion(sheet: Sheet) -> None:
-    (entry,) = sheet.picture.entries
-    sheet.title(f"Confusion matrix of {short(entry.name, 70)}")
+def confusion(layout: FigureLayout) -> None:
+    (entry,) = layout.picture.entries
+    layout.title(f"Confusion matrix of {shorten(entry.name, 70)}")
     rows = list(entry.read("classes"))
     counts = np.array([list(row["predicted_as"].values()) for row in rows], dtype=np.float64)
     shares = ratio(counts, counts.sum(axis=1, keepdims=True))
     by_errors = np.argsort(counts.diagonal() - counts.sum(axis=1), kind="stable").tolist()
-    shown = sorted(sheet.leading(by_errors, _MOST_CLASSES, "classes with the most errors,"))
+    shown = sorted(layout.keep_first(by_errors, _MOST_CLASSES, "classes with the most errors,"))
     counts, shares, size = counts[np.ix_(shown, shown)], shares[np.ix_(shown, shown)], len(shown)
 
     labels = [rows[code]["label"] for code in shown]
-    slanted_inches = 0.05 * min(20, max(map(width_of, labels))) * (size > 4)
-    (axes,) = sheet.panels(1, min(1.2 + 0.42 * size + slanted_inches, 6.4))
+    slanted_inches = 0.05 * min(20, max(map(text_width, labels))) * (size > 4)
+    (axes,) = layout.panels(1, min(1.2 + 0.42 * size + slanted_inches, 6.4))
     edges = np.arange(size + 1) - 0.5
     axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
     _write_cells(axes, counts, shares)
@@ -39,8 +39,8 @@ def confusion(sheet: Sheet) -> None:
     if size <= _MOST_WITH_SHARES:
         axes.set_aspect(0.55 if size < 6 else "auto")
     else:
-        name_right(axes, [_share(it) for it in shares.diagonal()], "recall")
-    sheet.notes.append(
+        name_right(axes, [_share(share) for share in shares.diagonal()], "recall")
+    layout.notes.append(
         "Counts of held-out predictions, over all repeats. Shades are shares of the actual class."
     )
 
@@ -50,7 +50,7 @@ def _share(share: float) -> str:
 
 
 def _write_cells(axes: Axes, counts: Floats, shares: Floats) -> None:
-    """Among many classes, only the counts that are not zero."""
+    """Write the counts into the matrix. Among many classes, zeros are left out."""
     has_room = len(counts) <= _MOST_WITH_SHARES
     points = min(8.5, 560 / len(counts) / max(len(f"{counts.max():,.0f}"), 3))
     for actual, predicted in np.argwhere(counts + has_room):

@@ -14,9 +14,9 @@ from foldwise.catalog.roles import Role
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.rows import Rows, select_rows
 from foldwise.evaluation.data.source import MISSING, Coded
-from foldwise.report.pictures.labels import told_apart, width_of
-from foldwise.report.pictures.layout import Sheet, name_rows
-from foldwise.report.pictures.style import FAINT, INK, MOST_COLOURS, colour_of
+from foldwise.report.pictures.labels import shorten_distinctly, text_width
+from foldwise.report.pictures.layout import FigureLayout, name_rows
+from foldwise.report.pictures.style import FAINT, INK, MOST_COLOURS, pick_colour
 from foldwise.store.sources import open_job_source
 
 _MOST_ROWS = 5_000
@@ -35,28 +35,32 @@ class Feature:
     is_numeric: bool
 
 
-def features(sheet: Sheet) -> None:
-    sheet.title("Classes and leading columns")
-    job = sheet.picture.entries[0].job
-    rows = select_rows(open_job_source(sheet.database, job.data), job.data)
+def features(layout: FigureLayout) -> None:
+    layout.title("Classes and leading columns")
+    job = layout.picture.entries[0].job
+    rows = select_rows(open_job_source(layout.database, job.data), job.data)
     taken: Codes = np.arange(len(rows))
     if len(rows) > _MOST_ROWS:
         taken = _sample(rows, job.model.seed)
-        sheet.notes.append(f"Columns are drawn from a sample of {len(taken):,} rows (seed {job.model.seed}).")
+        layout.notes.append(
+            f"Columns are drawn from a sample of {len(taken):,} rows (seed {job.model.seed})."
+        )
     y = rows.y[taken]
-    leading = nlargest(_MOST_COLUMNS, _features(rows, taken), key=lambda it: _association(it, y))
+    strongest = nlargest(_MOST_COLUMNS, _features(rows, taken), key=lambda feature: _association(feature, y))
     by_size = np.argsort(-rows.class_counts, kind="stable").tolist()
-    codes = sorted(sheet.leading(by_size, _MOST_CLASSES, "largest classes"))
+    codes = sorted(layout.keep_first(by_size, _MOST_CLASSES, "largest classes"))
     # Rows are named, so colours that came round again would only mislead.
-    colours = [colour_of(code if len(rows.classes) <= MOST_COLOURS else 0) for code in codes]
-    has_legend = not all(it.is_numeric for it in leading)
-    counts, *panels = sheet.panels(1 + len(leading), 0.8 + 0.55 * has_legend + 0.14 * len(codes), sharey=True)
+    colours = [pick_colour(code if len(rows.classes) <= MOST_COLOURS else 0) for code in codes]
+    has_legend = not all(feature.is_numeric for feature in strongest)
+    counts, *panels = layout.panels(
+        1 + len(strongest), 0.8 + 0.55 * has_legend + 0.14 * len(codes), sharey=True
+    )
     bars = counts.barh(range(len(codes)), rows.class_counts[codes], 0.7, color=colours)
     counts.bar_label(bars, fmt="{:,.0f}", padding=2, fontsize=7)
     counts.set(title="rows", xlim=(0, 1.3 * rows.class_counts.max()), xticks=[])
     counts.spines["bottom"].set_visible(False)
-    titles = told_apart([it.name for it in leading], 24)
-    for axes, feature in zip(panels, leading, strict=True):
+    titles = shorten_distinctly([feature.name for feature in strongest], 24)
+    for axes, feature in zip(panels, strongest, strict=True):
         if feature.is_numeric:
             _boxes(axes, feature, y, codes, colours)
         else:
@@ -65,13 +69,13 @@ def features(sheet: Sheet) -> None:
     for axes in (counts, *panels):
         name_rows(axes, [rows.classes[code] for code in codes], 18)
         axes.grid(False, axis="y")
-    sheet.notes.insert(0, "The columns that tell most about the class, each taken alone.")
-    if any(it.is_numeric for it in leading):
-        sheet.notes.insert(1, "A box holds the middle half of a class's values, and its whiskers 90%.")
+    layout.notes.insert(0, "The columns that tell most about the class, each taken alone.")
+    if any(feature.is_numeric for feature in strongest):
+        layout.notes.insert(1, "A box holds the middle half of a class's values, and its whiskers 90%.")
 
 
 def _sample(rows: Rows, seed: int) -> Codes:
-    """A rare class is drawn more often, so that it still has a distribution."""
+    """Draw rows at random, those of a rare class more often, so that it still has a distribution."""
     chance = np.maximum(
         _MOST_ROWS / len(rows), np.minimum(100, _MOST_ROWS / len(rows.classes)) / rows.class_counts
     )
@@ -88,7 +92,7 @@ def _features(rows: Rows, taken: Codes) -> Iterator[Feature]:
 
 
 def _association(feature: Feature, y: Codes) -> float:
-    """Chi-square less its degrees of freedom, so that many values are no merit."""
+    """Give chi-square less its degrees of freedom, so that many values are no merit."""
     codes = feature.coded.codes + 1
     if feature.is_numeric:
         codes = np.sort(codes)[(len(codes) - 1) * np.arange(1, _BINS) // _BINS].searchsorted(codes)
@@ -118,7 +122,7 @@ def _shares(axes: Axes, feature: Feature, y: Codes, codes: Sequence[int]) -> Non
     )
     shares = table / table.sum(axis=1, keepdims=True).clip(1)
     commonest = sorted(np.argsort(-table.sum(axis=0), kind="stable")[:_MOST_VALUES])
-    lines = told_apart([names[at] for at in commonest], 24)
+    lines = shorten_distinctly([names[at] for at in commonest], 24)
     parts = [(lines[names[at]], shares[:, at]) for at in commonest if table[:, at].any()]
     if table[:, commonest].sum() < table.sum():
         parts.append(("(others)", shares.sum(axis=1) - shares[:, commonest].sum(axis=1)))
@@ -131,7 +135,7 @@ def _shares(axes: Axes, feature: Feature, y: Codes, codes: Sequence[int]) -> Non
         left = left + share
     axes.set(xlim=(0, 1), xticks=[])
     axes.spines["bottom"].set_visible(False)
-    across = max(1, 40 // (5 + max(width_of(name) for name, _ in parts)))
+    across = max(1, 40 // (5 + max(text_width(name) for name, _ in parts)))
     compact = {"fontsize": 7, "handlelength": 0.9, "handletextpad": 0.4, "columnspacing": 0.8, "borderpad": 0}
     axes.legend(
         bars,

@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from foldwise.report.numbers import score
-from foldwise.report.pictures.labels import told_apart
-from foldwise.report.pictures.layout import REFERENCE, Sheet, columns, say
+from foldwise.report.pictures.labels import shorten_distinctly
+from foldwise.report.pictures.layout import REFERENCE, FigureLayout, columns, write_message
 from foldwise.results.curves import held_out_curves
 from foldwise.results.items import Item
 from foldwise.results.leaderboard import Entry
@@ -28,27 +28,27 @@ class Panel:
     curves: list[tuple[Entry, Item]]
 
 
-def roc(sheet: Sheet) -> None:
-    sheet.title("ROC curves")
-    for axes, _ in _overlay(sheet, _by_class(sheet), "false positive rate", "true positive rate", "area"):
+def roc(layout: FigureLayout) -> None:
+    layout.title("ROC curves")
+    for axes, _ in _overlay(layout, _by_class(layout), "false positive rate", "true positive rate", "area"):
         axes.plot([0, 1], [0, 1], **REFERENCE)
         axes.set(xlim=_UNIT, ylim=_UNIT)
 
 
-def precision_recall(sheet: Sheet) -> None:
-    sheet.title("Precision against recall")
+def precision_recall(layout: FigureLayout) -> None:
+    layout.title("Precision against recall")
     drawn = _overlay(
-        sheet, _by_class(sheet), "recall", "precision", "average precision", drawstyle="steps-pre"
+        layout, _by_class(layout), "recall", "precision", "average precision", drawstyle="steps-pre"
     )
     for axes, panel in drawn:
         axes.axhline(panel.curves[0][1]["chance"], **REFERENCE)
         axes.set(xlim=_UNIT, ylim=_UNIT)
 
 
-def calibration(sheet: Sheet) -> None:
-    sheet.title("Calibration")
+def calibration(layout: FigureLayout) -> None:
+    layout.title("Calibration")
     drawn = _overlay(
-        sheet, _by_class(sheet), "predicted probability", "observed share", reference="perfect", linewidth=0
+        layout, _by_class(layout), "predicted probability", "observed share", reference="perfect", linewidth=0
     )
     for axes, panel in drawn:
         axes.plot([0, 1], [0, 1], **REFERENCE)
@@ -56,44 +56,44 @@ def calibration(sheet: Sheet) -> None:
         for entry, curve in reversed(panel.curves):
             x, y, rows = columns(curve, "x", "y", "rows")
             is_sound = rows >= _FEWEST_IN_A_BIN
-            axes.plot(x[is_sound], y[is_sound], linewidth=1.2, **sheet.look(entry.name))
+            axes.plot(x[is_sound], y[is_sound], linewidth=1.2, **layout.look(entry.name))
             axes.scatter(
                 x,
                 y,
                 4 + 70 * np.sqrt(rows / rows.sum()),
-                sheet.colour(entry.name),
+                layout.colour(entry.name),
                 linewidths=0,
                 clip_on=False,
             )
-    sheet.notes.append(
+    layout.notes.append(
         f"A dot is a bin, and grows with its rows. Lines join those with {_FEWEST_IN_A_BIN} or more."
     )
 
 
-def threshold(sheet: Sheet) -> None:
-    sheet.title("Score against the threshold")
-    scales = {it.config.scores for it in sheet.picture.entries}
+def threshold(layout: FigureLayout) -> None:
+    layout.title("Score against the threshold")
+    scales = {entry.config.scores for entry in layout.picture.entries}
     panels = [
         Panel(panel.title, own)
-        for panel in _by_class(sheet, _MOST_PANELS if len(scales) == 1 else 3)
+        for panel in _by_class(layout, _MOST_PANELS if len(scales) == 1 else 3)
         for scale in sorted(scales, reverse=True)
-        if (own := [it for it in panel.curves if it[0].config.scores == scale])
+        if (own := [(entry, curve) for entry, curve in panel.curves if entry.config.scores == scale])
     ]
     metric = panels[0].curves[0][1]["metric"] if panels else ""
     for axes, panel in _overlay(
-        sheet, panels, "", metric, reference="best constant answer", shared=False, drawstyle="steps-pre"
+        layout, panels, "", metric, reference="best constant answer", shared=False, drawstyle="steps-pre"
     ):
         entry, curve = panel.curves[0]
         axes.axhline(curve["chance"], **REFERENCE)
         axes.set_xlabel("probability" if entry.config.scores == "probability" else "decision value")
         if entry.job.task.positive is not None:
-            _mark_thresholds(sheet, axes, panel)
-    sheet.notes.append(
+            _mark_thresholds(layout, axes, panel)
+    layout.notes.append(
         'A threshold picked from this picture has seen the test rows; "threshold": "tune" has not.'
     )
 
 
-def _mark_thresholds(sheet: Sheet, axes: Axes, panel: Panel) -> None:
+def _mark_thresholds(layout: FigureLayout, axes: Axes, panel: Panel) -> None:
     for entry, curve in panel.curves:
         used = entry.config.threshold
         if used == "tune":
@@ -102,32 +102,34 @@ def _mark_thresholds(sheet: Sheet, axes: Axes, panel: Panel) -> None:
             used = 0.5 if entry.config.scores == "probability" else 0.0
         # Not read off the curve: a learner breaks a tie its own way, and a tuned threshold varies by fold.
         if scored := entry.test.get(curve["metric"]):
-            axes.plot([used], [scored["pooled"]], "o", color=sheet.colour(entry.name), markersize=5)
-    sheet.notes.append("A dot marks the threshold in use, and the score that it gave.")
+            axes.plot([used], [scored["pooled"]], "o", color=layout.colour(entry.name), markersize=5)
+    layout.notes.append("A dot marks the threshold in use, and the score that it gave.")
 
 
-def _by_class(sheet: Sheet, most: int = _MOST_PANELS) -> list[Panel]:
-    entries = sheet.leading(sheet.picture.entries, _MOST_MODELS)
+def _by_class(layout: FigureLayout, most: int = _MOST_PANELS) -> list[Panel]:
+    entries = layout.keep_first(layout.picture.entries, _MOST_MODELS)
     task = entries[0].job.task
     if task.positive is None:
         tested = [(row["f1"], code) for code, row in enumerate(entries[0].read("classes")) if row["support"]]
         hardest = [code for _, code in sorted(tested)]
         codes = sorted(
-            sheet.leading(hardest, most if len(hardest) <= most else min(most, 6), "hardest classes")
+            layout.keep_first(hardest, most if len(hardest) <= most else min(most, 6), "hardest classes")
         )
     else:
         codes = [task.positive]
-    curves = [(entry, it) for entry in entries for it in held_out_curves(entry, sheet.picture.kind, codes)]
+    curves = [
+        (entry, curve) for entry in entries for curve in held_out_curves(entry, layout.picture.kind, codes)
+    ]
     is_binary = task.positive is not None
-    titles = told_apart(task.classes, 26 if is_binary else 18)
+    titles = shorten_distinctly(task.classes, 26 if is_binary else 18)
     panels = [
         Panel(
             f"{'positive: ' if is_binary else 'class ' * (len(label) < 4)}{titles[label]}",
-            [it for it in curves if it[1]["label"] == label],
+            [(entry, curve) for entry, curve in curves if curve["label"] == label],
         )
         for label in (task.classes[code] for code in codes)
     ]
-    sheet.notes.append(
+    layout.notes.append(
         "From all held-out predictions together"
         + ("." if is_binary else ", for each class against the rest.")
     )
@@ -135,7 +137,7 @@ def _by_class(sheet: Sheet, most: int = _MOST_PANELS) -> list[Panel]:
 
 
 def _overlay(
-    sheet: Sheet,
+    layout: FigureLayout,
     panels: Sequence[Panel],
     x: str,
     y: str,
@@ -145,28 +147,28 @@ def _overlay(
     **line: Any,
 ) -> list[tuple[Axes, Panel]]:
     if not panels:
-        say(sheet.panels(1, 2)[0], "There is no curve: the held-out rows are all of one class.")
+        write_message(layout.panels(1, 2)[0], "There is no curve: the held-out rows are all of one class.")
         return []
     inches, across = (2.8, 2) if len(panels) <= 2 else (1.9, 4 if len(panels) in (7, 8) else 3)
-    drawn = sheet.panels(len(panels), inches, across, sharex=shared, sharey=True)
-    legend, names = {}, told_apart([it.name for it in sheet.picture.entries], 80)
+    drawn = layout.panels(len(panels), inches, across, sharex=shared, sharey=True)
+    legend, names = {}, shorten_distinctly([entry.name for entry in layout.picture.entries], 80)
     for axes, panel in zip(drawn, panels, strict=True):
         axes.set_title(panel.title)
         if any(a["points"] == b["points"] for (_, a), (_, b) in combinations(panel.curves, 2)):
-            sheet.notes.append("Some curves are the same, and one hides the other.")
+            layout.notes.append("Some curves are the same, and one hides the other.")
         # The best is drawn last, and so on top.
         for entry, curve in reversed(panel.curves):
             across_, up = columns(curve, "x", "y")
             # A class that a training part lacked has the lowest float for its decision value.
             real = np.abs(across_) < 1e300
-            axes.plot(across_[real], up[real], **sheet.look(entry.name) | line)
+            axes.plot(across_[real], up[real], **layout.look(entry.name) | line)
         for entry, curve in panel.curves:
             figure = f"{score(curve['area'])}  " if area and len(panels) == 1 else ""
-            legend[entry] = figure + names[entry.name], sheet.look(entry.name)
-    sheet.label(drawn, x, y)
+            legend[entry] = figure + names[entry.name], layout.look(entry.name)
+    layout.label(drawn, x, y)
     looks = [*legend.values(), (reference, REFERENCE)]
     if len(panels) == 1:
-        sheet.legend(looks, area)
+        layout.legend(looks, area)
     else:
-        sheet.legend_below(looks)
+        layout.legend_below(looks)
     return list(zip(drawn, panels, strict=True))

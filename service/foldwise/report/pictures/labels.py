@@ -6,29 +6,29 @@ from itertools import groupby, pairwise
 from os.path import commonprefix
 
 
-def width_of(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(it) in "WF" else 1 for it in text)
+def text_width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
-def short(text: str, width: int = 30, keep_end: bool = True) -> str:
-    """One line that XML can hold. It keeps both ends, since names often differ only in the last."""
-    text = "".join(it if it.isprintable() else " " for it in text)
-    if width_of(text) <= width:
+def shorten(text: str, width: int = 30, keep_end: bool = True) -> str:
+    """Cut text to one line that XML can hold. It keeps both ends, since names often differ only in the last."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    if text_width(text) <= width:
         return text
     cuts = (f"{text[:n]}…{text[-n:] * keep_end}" for n in range(width, 0, -1))
-    return next((cut for cut in cuts if width_of(cut) <= width), "…")
+    return next((cut for cut in cuts if text_width(cut) <= width), "…")
 
 
-def told_apart(names: Sequence[str], width: int) -> dict[str, str]:
-    """Each name as a short line. Where two would read the same, each shows the words in which it differs."""
-    lines = {name: short(name, width) for name in names}
+def shorten_distinctly(names: Sequence[str], width: int) -> dict[str, str]:
+    """Give each name as a short line. Where two would read the same, each shows the words in which it differs."""
+    lines = {name: shorten(name, width) for name in names}
     for alike in _alike(lines):
         in_common = [0, *(len(commonprefix(pair)) for pair in pairwise(alike)), 0]  # noqa: RUF071
         for name, shared in zip(alike, map(max, pairwise(in_common)), strict=True):
             start = max(name.rfind(" ", 0, shared) + 1, shared - width // 4)
-            lines[name] = short("…" * bool(start) + name[start:], width, keep_end=False)
+            lines[name] = shorten("…" * bool(start) + name[start:], width, keep_end=False)
     for alike in _alike(lines):
-        lines |= {name: f"{short(name, width - 4)} #{at}" for at, name in enumerate(alike, 1)}
+        lines |= {name: f"{shorten(name, width - 4)} #{at}" for at, name in enumerate(alike, 1)}
     return lines
 
 
@@ -37,20 +37,20 @@ def _alike(lines: dict[str, str]) -> list[list[str]]:
     return [run for run in runs if len(run) > 1]
 
 
-def folded(names: Sequence[str], width: int) -> dict[str, str]:
-    """A swept model's name is broken into lines, since a cut could hide the value that sets it apart."""
-    return told_apart(names, width) | {
-        name: wrapped(short(name, 4 * width).replace("(", "( ", 1), width).replace("( ", "(", 1)
+def fold_names(names: Sequence[str], width: int) -> dict[str, str]:
+    """Shorten names, but break a swept model's into lines, since a cut could hide the value that sets it apart."""
+    return shorten_distinctly(names, width) | {
+        name: wrap_words(shorten(name, 4 * width).replace("(", "( ", 1), width).replace("( ", "(", 1)
         for name in names
-        if width_of(name) > width and "=" in name
+        if text_width(name) > width and "=" in name
     }
 
 
-def wrapped(text: str, width: int) -> str:
+def wrap_words(text: str, width: int) -> str:
     lines = [""]
     for word in text.split():
-        word = short(word, width)
-        if lines[-1] and width_of(f"{lines[-1]} {word}") > width:
+        word = shorten(word, width)
+        if lines[-1] and text_width(f"{lines[-1]} {word}") > width:
             lines.append("")
         lines[-1] = f"{lines[-1]} {word}".lstrip()
     return "\n".join(lines)

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from foldwise.arrays import Floats
 from foldwise.catalog.metrics import METRICS
-from foldwise.report.pictures.labels import folded, short, told_apart, width_of, wrapped
+from foldwise.report.pictures.labels import fold_names, shorten, shorten_distinctly, text_width, wrap_words
 from foldwise.report.pictures.style import DASHES, MODEL_COLOURS, MUTED
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import Picture
@@ -30,7 +30,7 @@ _MARGIN = 0.008
 _WIDEST_BESIDE = 40
 
 
-class Sheet:
+class FigureLayout:
     def __init__(self, database: Database, experiment: StoredExperiment, picture: Picture) -> None:
         self.database = database
         self.experiment = experiment
@@ -46,12 +46,12 @@ class Sheet:
         return metric if METRICS[metric].direction == "higher" else f"{metric} (lower is better)"
 
     def title(self, text: str) -> None:
-        where = [short(it, 28) for it in (self.picture.dataset, self.picture.split) if it is not None]
-        whole = wrapped(f"{text} · {', '.join(where)}", 84)
+        where = [shorten(name, 28) for name in (self.picture.dataset, self.picture.split) if name is not None]
+        whole = wrap_words(f"{text} · {', '.join(where)}", 84)
         self.figure.suptitle(whole, x=_MARGIN, ha="left", multialignment="left", fontsize=10.5)
 
     def panels(self, count: int, inches: float, columns: int = 3, **options: Any) -> list[Axes]:
-        """In rows that are each `inches` high."""
+        """Make panels, in rows that are each `inches` high."""
         columns = 2 if count == 4 and columns == 3 else min(count, columns)
         rows = math.ceil(count / columns)
         self._grow(rows * inches)
@@ -63,7 +63,7 @@ class Sheet:
         return grid[:count]
 
     def label(self, panels: Sequence[Axes], x: str, y: str) -> None:
-        """Only at the outer edges."""
+        """Label the axes at the outer edges only."""
         columns = panels[0].get_gridspec().ncols  # type: ignore[union-attr]
         for axes in panels[(len(panels) - 1) // columns * columns :]:
             axes.set_xlabel(x)
@@ -71,15 +71,15 @@ class Sheet:
             axes.set_ylabel(y)
 
     def legend(self, looks: Sequence[tuple[str, Look]], title: str | None = None) -> None:
-        """Beside the panel, unless long names would squeeze it."""
-        if max(width_of(name) for name, _ in looks) > _WIDEST_BESIDE:
+        """Put a legend beside the panel, unless long names would squeeze it."""
+        if max(text_width(name) for name, _ in looks) > _WIDEST_BESIDE:
             self.legend_below(looks, title)
         else:
             self._add_legend(looks, loc="outside right center", title=title, borderaxespad=0.6)
 
     def legend_below(self, looks: Sequence[tuple[str, Look]], title: str | None = None) -> None:
-        """Where the panels need the whole width."""
-        fit = max(1, 105 // (max(width_of(name) for name, _ in looks) + 7))
+        """Put a legend below, for when the panels need the whole width."""
+        fit = max(1, 105 // (max(text_width(name) for name, _ in looks) + 7))
         rows = math.ceil(len(looks) / fit)
         self._grow(0.1 + _LINE_INCHES * (rows + bool(title)))
         self._add_legend(looks, loc="outside lower center", title=title, ncols=math.ceil(len(looks) / rows))
@@ -92,7 +92,7 @@ class Sheet:
             **options,
         )
 
-    def leading(self, things: Sequence[T], most: int, which: str = "best models") -> Sequence[T]:
+    def keep_first(self, things: Sequence[T], most: int, which: str = "best models") -> Sequence[T]:
         if len(things) > most:
             self.notes.append(f"Shown are the {most} {which} of {len(things):,}.")
         return things[:most]
@@ -103,25 +103,29 @@ class Sheet:
         return pieces
 
     def look(self, model: str) -> Look:
-        """A model's, by its place in the spec, and so the same in every picture."""
+        """Give a model's colour and dashes, which follow the spec's order and so are the same in every picture."""
         if (place := self._places.get(model)) is None:
             return {"color": MUTED, "linestyle": "-"}
         round_, colour = divmod(place, len(MODEL_COLOURS))
         return {"color": MODEL_COLOURS[colour], "linestyle": DASHES[round_ % len(DASHES)]}
 
     def names(self, width: int) -> dict[str, str]:
-        """Of the picture's models, as titles."""
-        return folded([it.name for it in self.picture.entries], width)
+        """Give the names of the picture's models, fitted as titles."""
+        return fold_names([entry.name for entry in self.picture.entries], width)
 
     def colour(self, model: str) -> str:
         return self.look(model)["color"]
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {it.name: at for at, it in enumerate(self.picture.board.entries) if not it.link.is_baseline}
+        return {
+            entry.name: at
+            for at, entry in enumerate(self.picture.board.entries)
+            if not entry.link.is_baseline
+        }
 
     def write_notes(self) -> None:
-        if text := wrapped(" ".join(dict.fromkeys(self.notes)), 130):
+        if text := wrap_words(" ".join(dict.fromkeys(self.notes)), 130):
             self._grow(_LINE_INCHES * (text.count("\n") + 1))
             self.figure.supxlabel(
                 text, x=_MARGIN, ha="left", multialignment="left", fontsize=7.5, color=MUTED
@@ -132,22 +136,22 @@ class Sheet:
 
 
 def inches_for(names: Sequence[str], width: int) -> float:
-    """The height of the rows that `name_rows` names."""
+    """Give the height of the rows that `name_rows` names."""
     return len(names) * (
-        0.26 + 0.13 * max((it.count("\n") for it in folded(names, width).values()), default=0)
+        0.26 + 0.13 * max((text.count("\n") for text in fold_names(names, width).values()), default=0)
     )
 
 
 def name_rows(axes: Axes, names: Sequence[str], width: int) -> None:
-    """From the top down."""
-    axes.set_yticks(range(len(names)), list(folded(names, width).values()))
+    """Name the rows from the top down."""
+    axes.set_yticks(range(len(names)), list(fold_names(names, width).values()))
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
 
 
 def name_right(axes: Axes, figures: Sequence[str], title: str = "") -> None:
-    """A second column beside the rows."""
+    """Write a second column beside the rows."""
     right = axes.secondary_yaxis("right", ylabel=title)
     right.set_yticks(range(len(figures)), figures)
     right.tick_params(length=0)
@@ -155,15 +159,15 @@ def name_right(axes: Axes, figures: Sequence[str], title: str = "") -> None:
 
 
 def name_columns(axes: Axes, names: Sequence[str], room: int) -> None:
-    """Slanted, unless they fit in `room` characters side by side."""
-    names = list(map(told_apart(names, 20).__getitem__, names))
-    fits = (max(map(width_of, names)) + 1) * len(names) <= room
+    """Name the columns, slanted unless they fit in `room` characters side by side."""
+    names = list(map(shorten_distinctly(names, 20).__getitem__, names))
+    fits = (max(map(text_width, names)) + 1) * len(names) <= room
     slant: Look = {} if fits else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(names)), names, **slant)
 
 
 def columns(curve: Item, *names: str) -> list[Floats]:
-    """Null becomes NaN, which is not drawn."""
+    """Give fields of a curve's points as arrays. Null becomes NaN, which is not drawn."""
     return [np.array([point[name] for point in curve["points"]], dtype=np.float64) for name in names]
 
 
@@ -171,6 +175,6 @@ def write(axes: Axes, x: float, y: float, text: str, **look: Any) -> None:
     axes.text(x, y, text, ha="center", va="center", in_layout=False, **look)
 
 
-def say(axes: Axes, text: str) -> None:
-    """In place of what cannot be drawn."""
-    write(axes, 0.5, 0.5, wrapped(text, 30), transform=axes.transAxes)
+def write_message(axes: Axes, text: str) -> None:
+    """Write a message in place of what cannot be drawn."""
+    write(axes, 0.5, 0.5, wrap_words(text, 30), transform=axes.transAxes)

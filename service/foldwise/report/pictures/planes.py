@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from foldwise.arrays import Codes, Floats
-from foldwise.report.pictures.labels import short, told_apart
-from foldwise.report.pictures.layout import Look, Sheet, write
-from foldwise.report.pictures.style import INK, MOST_COLOURS, colour_of, marker_of
+from foldwise.report.pictures.labels import shorten, shorten_distinctly
+from foldwise.report.pictures.layout import FigureLayout, Look, write
+from foldwise.report.pictures.style import INK, MOST_COLOURS, pick_colour, pick_marker
 from foldwise.results.items import Item
 
 _MOST_PANELS = 12
@@ -18,32 +18,34 @@ _MOST_NAMED = 40
 _ERROR: Look = {"marker": "o", "fillstyle": "none", "color": INK, "linestyle": ""}
 
 
-def decision_boundary(sheet: Sheet) -> None:
-    sheet.title("Decision boundaries")
-    best = sheet.leading(sorted(sheet.picture.entries, key=lambda it: it.rank or np.inf), _MOST_PANELS)
-    entries = [it for it in sheet.picture.entries if it in best]
+def decision_boundary(layout: FigureLayout) -> None:
+    layout.title("Decision boundaries")
+    best = layout.keep_first(
+        sorted(layout.picture.entries, key=lambda entry: entry.rank or np.inf), _MOST_PANELS
+    )
+    entries = [entry for entry in layout.picture.entries if entry in best]
     classes = entries[0].job.task.classes
     # Many classes are named in the picture, which takes room.
     across = min(len(entries), 2 if len(entries) == 4 or len(classes) > MOST_COLOURS else 3)
-    panels = sheet.panels(len(entries), {1: 3.8, 2: 3.0, 3: 2.5}[across], across)
+    panels = layout.panels(len(entries), {1: 3.8, 2: 3.0, 3: 2.5}[across], across)
     for axes, entry in zip(panels, entries, strict=True):
-        (piece,) = sheet.pieces(entry, "decision_boundary")
+        (piece,) = layout.pieces(entry, "decision_boundary")
         _regions(axes, piece, classes)
         axes.set_title(
-            f"{sheet.names(84 // across)[entry.name]}\n{piece['errors']:,} of {piece['tested']:,} wrong"
+            f"{layout.names(84 // across)[entry.name]}\n{piece['errors']:,} of {piece['tested']:,} wrong"
         )
         if piece["is_guide"]:
-            sheet.notes.insert(
+            layout.notes.insert(
                 0,
                 "Only a guide: each model was fitted anew on two principal components of its columns, so these are "
                 "not the errors of the leaderboard.",
             )
-    sheet.notes.append("Small points are the training rows of one fold, and large ones its held-out rows.")
-    _legend(sheet, classes, "held out, wrong")
+    layout.notes.append("Small points are the training rows of one fold, and large ones its held-out rows.")
+    _legend(layout, classes, "held out, wrong")
 
 
 def _regions(axes: Axes, piece: Item, classes: Sequence[str]) -> None:
-    tints = to_rgba_array([colour_of(code) for code in range(len(classes))], alpha=0.22)
+    tints = to_rgba_array([pick_colour(code) for code in range(len(classes))], alpha=0.22)
     (left, right), (bottom, top) = piece["extent"]
     axes.imshow(
         tints[np.array(piece["regions"])],
@@ -59,42 +61,45 @@ def _regions(axes: Axes, piece: Item, classes: Sequence[str]) -> None:
     _name_clusters(axes, train, np.array(piece["train"]["actual"]), classes)
     _ring(axes, test[piece["is_wrong"]], size)
     axes.set(
-        xlabel=short(piece["axes"][0]), ylabel=short(piece["axes"][1]), xlim=(left, right), ylim=(bottom, top)
+        xlabel=shorten(piece["axes"][0]),
+        ylabel=shorten(piece["axes"][1]),
+        xlim=(left, right),
+        ylim=(bottom, top),
     )
     axes.grid(False)
     if piece["is_guide"]:
         axes.set(xticks=[], yticks=[])
 
 
-def projection(sheet: Sheet) -> None:
-    sheet.title("The rows by class")
-    (entry,) = sheet.picture.entries
-    (piece,), classes = sheet.pieces(entry, "projection"), entry.job.task.classes
-    is_wrong, actual = _errors(sheet, piece), np.array(piece["actual"])
+def projection(layout: FigureLayout) -> None:
+    layout.title("The rows by class")
+    (entry,) = layout.picture.entries
+    (piece,), classes = layout.pieces(entry, "projection"), entry.job.task.classes
+    is_wrong, actual = _errors(layout, piece), np.array(piece["actual"])
     titles = {"pca": f"PCA, {sum(piece['explained']):.0%} of the variance", "tsne": "t-SNE"}
-    for axes, (method, title) in zip(sheet.panels(2, 3.1), titles.items(), strict=True):
+    for axes, (method, title) in zip(layout.panels(2, 3.1), titles.items(), strict=True):
         at = np.array(piece[method], dtype=np.float64)
         _points(axes, at, actual, _size_for(len(at)), alpha=0.8, markeredgewidth=0)
         _ring(axes, at[is_wrong], _size_for(len(at)))
         _name_clusters(axes, at, actual, classes)
         axes.set(title=title, xticks=[], yticks=[])
-    sheet.notes.append(
+    layout.notes.append(
         "From standardised columns. In t-SNE, the sizes of clusters and the gaps between them mean little."
     )
-    _legend(sheet, classes, "wrong")
+    _legend(layout, classes, "wrong")
 
 
-def _errors(sheet: Sheet, piece: Item) -> list[bool]:
-    """Of the best model. Another split may have other rows, if there is a test file."""
-    picture = sheet.picture
-    board = sheet.experiment.main_board(picture.board.dataset)
+def _errors(layout: FigureLayout, piece: Item) -> list[bool]:
+    """Mark the rows that the best model got wrong. Another split may have other rows, if there is a test file."""
+    picture = layout.picture
+    board = layout.experiment.main_board(picture.board.dataset)
     if board.entries[0].job.data != picture.entries[0].job.data:
         board = picture.board
     if not board.models:
         return [False] * len(piece["rows"])
     records = np.concatenate(board.models[0].held_out())
-    sheet.notes.append(
-        f"Rings mark the held-out rows that {short(board.models[0].name)} got wrong under {short(board.split)}."
+    layout.notes.append(
+        f"Rings mark the held-out rows that {shorten(board.models[0].name)} got wrong under {shorten(board.split)}."
     )
     return np.isin(piece["rows"], records["row"][records["actual"] != records["predicted"]]).tolist()
 
@@ -104,47 +109,47 @@ def _size_for(points: int) -> float:
 
 
 def _points(axes: Axes, at: Floats, actual: Codes, size: float, **look: Any) -> None:
-    """The commonest class first, so that it hides no other."""
+    """Draw the points, the commonest class first, so that it hides no other."""
     codes, counts = np.unique(actual, return_counts=True)
     for code in codes[np.argsort(-counts, kind="stable")]:
-        axes.plot(*at[actual == code].T, **_look_of(code) | look, markersize=size)
+        axes.plot(*at[actual == code].T, **_class_look(code) | look, markersize=size)
 
 
-def _look_of(code: int) -> Look:
-    return {"marker": marker_of(code), "color": colour_of(code), "linestyle": ""}
+def _class_look(code: int) -> Look:
+    return {"marker": pick_marker(code), "color": pick_colour(code), "linestyle": ""}
 
 
 def _ring(axes: Axes, at: Floats, size: float) -> None:
-    """Lighter where they are many."""
+    """Draw rings around points, lighter where they are many."""
     width = float(np.interp(len(at), (10, 100, 300), (0.7, 0.35, 0.12)))
     axes.plot(*at.T, **_ERROR, markersize=size + 2, markeredgewidth=width)
 
 
 def _tags(classes: Sequence[str]) -> Sequence[str]:
-    """What stands for each class among the points, once colours run out. Long names would hide the points."""
+    """Give what stands for each class among the points, once colours run out. Long names would hide the points."""
     if not MOST_COLOURS < len(classes) <= _MOST_NAMED:
         return []
-    are_brief = all(short(it, 3) == it for it in classes)
+    are_brief = all(shorten(label, 3) == label for label in classes)
     return classes if are_brief else [str(code + 1) for code in range(len(classes))]
 
 
 def _name_clusters(axes: Axes, at: Floats, actual: Codes, classes: Sequence[str]) -> None:
-    """A tag stands where its class is densest."""
+    """Write each tag where its class is densest."""
     for code, tag in enumerate(_tags(classes)):
         if len(own := at[(actual == code) & np.isfinite(at).all(axis=1)]):
             x, y = own[np.argmin(np.median(np.abs(own[:, None] - own).sum(axis=2), axis=1))]
-            box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": colour_of(code), "alpha": 0.85}
+            box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": pick_colour(code), "alpha": 0.85}
             write(axes, x, y, tag, fontsize=6.5, bbox=box, clip_on=True)
 
 
-def _legend(sheet: Sheet, classes: Sequence[str], error: str) -> None:
+def _legend(layout: FigureLayout, classes: Sequence[str], error: str) -> None:
     tags = _tags(classes)
-    names = told_apart(classes, 20 if tags else 26).values() if tags != classes else ()
+    names = shorten_distinctly(classes, 20 if tags else 26).values() if tags != classes else ()
     if len(classes) > _MOST_NAMED:
         names = ()
-        sheet.notes.append(f"The {len(classes):,} classes are too many to name, and some look alike.")
+        layout.notes.append(f"The {len(classes):,} classes are too many to name, and some look alike.")
     looks = [
-        (f"{tags[code]}: {name}" if tags else name, _look_of(code) | {"markersize": 5})
+        (f"{tags[code]}: {name}" if tags else name, _class_look(code) | {"markersize": 5})
         for code, name in enumerate(names)
     ]
-    sheet.legend_below([*looks, (error, _ERROR | {"markersize": 7, "markeredgewidth": 0.7})])
+    layout.legend_below([*looks, (error, _ERROR | {"markersize": 7, "markeredgewidth": 0.7})])

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from foldwise.report.numbers import interval, score
-from foldwise.report.pictures.labels import short
-from foldwise.report.pictures.layout import REFERENCE, Sheet, inches_for, name_right, name_rows
+from foldwise.report.pictures.labels import shorten
+from foldwise.report.pictures.layout import REFERENCE, FigureLayout, inches_for, name_right, name_rows
 from foldwise.report.pictures.style import INK, MUTED
 from foldwise.results.items import Item
 from foldwise.results.leaderboard import Entry
@@ -17,64 +17,72 @@ _MOST_DOTS = 100
 _NAME_WIDTH = 44
 
 
-def leaderboard(sheet: Sheet) -> None:
-    entries, baseline = sheet.leading(sheet.picture.entries, _MOST_ROWS), sheet.picture.board.baseline
-    has_intervals = any(it.score["low"] is not None for it in entries)
-    sheet.title("Scores" + " with their 95% intervals" * has_intervals)
-    axes, of_baseline = _axes_for(sheet, entries, baseline)
+def leaderboard(layout: FigureLayout) -> None:
+    entries, baseline = layout.keep_first(layout.picture.entries, _MOST_ROWS), layout.picture.board.baseline
+    has_intervals = any(entry.score["low"] is not None for entry in entries)
+    layout.title("Scores" + " with their 95% intervals" * has_intervals)
+    axes, of_baseline = _axes_for(layout, entries, baseline)
     for row, entry in enumerate(entries):
-        colour, own = sheet.colour(entry.name), entry.score
+        colour, own = layout.colour(entry.name), entry.score
         if own["low"] is not None:
             axes.plot([own["low"], own["high"]], [row, row], color=colour, linewidth=2)
         axes.plot(own["value"], row, "o", color=colour, markersize=7, markeredgecolor="white")
-    figures = [f"{score(it.score['value'])}  {interval(it.score['low'], it.score['high'])}" for it in entries]
-    name_right(sheet.figure.axes[-1], figures)
-    name_rows(sheet.figure.axes[0], [it.name for it in entries], _NAME_WIDTH)
-    axes.set_xlabel(sheet.metric_label)
+    figures = [
+        f"{score(entry.score['value'])}  {interval(entry.score['low'], entry.score['high'])}"
+        for entry in entries
+    ]
+    name_right(layout.figure.axes[-1], figures)
+    name_rows(layout.figure.axes[0], [entry.name for entry in entries], _NAME_WIDTH)
+    axes.set_xlabel(layout.metric_label)
     if baseline:
         of_baseline.axvline(baseline.score["value"], **REFERENCE)
-        sheet.notes.append(f"The dotted line is the baseline, {score(baseline.score['value'])}.")
+        layout.notes.append(f"The dotted line is the baseline, {score(baseline.score['value'])}.")
     if has_intervals:
-        sheet.notes.append("Overlap is no test: see the comparisons.")
+        layout.notes.append("Overlap is no test: see the comparisons.")
 
 
-def _axes_for(sheet: Sheet, entries: Sequence[Entry], baseline: Entry | None) -> tuple[Axes, Axes]:
-    """For the models and for the baseline. A distant baseline gets a broken axis, so as not to squash the rest."""
-    inches = 0.5 + inches_for([it.name for it in entries], _NAME_WIDTH)
-    ends = [it.score[end] for it in entries for end in ("low", "value", "high") if it.score[end] is not None]
+def _axes_for(layout: FigureLayout, entries: Sequence[Entry], baseline: Entry | None) -> tuple[Axes, Axes]:
+    """Make axes for the models and for the baseline. A distant baseline gets its own, or it would squash them."""
+    inches = 0.5 + inches_for([entry.name for entry in entries], _NAME_WIDTH)
+    ends = [
+        entry.score[end]
+        for entry in entries
+        for end in ("low", "value", "high")
+        if entry.score[end] is not None
+    ]
     at, span = baseline.score["value"] if baseline else ends[0], max(ends) - min(ends)
     if min(ends) - span <= at <= max(ends) + span:
-        (axes,) = sheet.panels(1, inches)
+        (axes,) = layout.panels(1, inches)
         return axes, axes
     order = 1 if at < min(ends) else -1
-    aside, axes = sheet.panels(2, inches, sharey=True, width_ratios=[1, 7][::order])[::order]
+    aside, axes = layout.panels(2, inches, sharey=True, width_ratios=[1, 7][::order])[::order]
     aside.set_xticks([at], [score(at)])
     aside.set_xlim(at - 1, at + 1)
     aside.grid(False, axis="x")
-    right = sheet.figure.axes[1]
+    right = layout.figure.axes[1]
     right.spines["left"].set_visible(False)
     right.tick_params(axis="y", length=0)
-    sheet.notes.append("The axis is broken.")
+    layout.notes.append("The axis is broken.")
     return axes, aside
 
 
-def splits(sheet: Sheet) -> None:
-    experiment, dataset = sheet.experiment, sheet.picture.board.dataset
-    boards = sheet.leading(experiment.by_dataset[dataset], 6, "first splits")
-    sheet.title("Each model under each split" if len(boards) > 1 else "The score of each fold")
-    every = [*experiment.main_board(dataset).models, *sheet.picture.entries]
-    names = list(sheet.leading(list(dict.fromkeys(it.name for it in every)), _MOST_ROWS))
+def splits(layout: FigureLayout) -> None:
+    experiment, dataset = layout.experiment, layout.picture.board.dataset
+    boards = layout.keep_first(experiment.by_dataset[dataset], 6, "first splits")
+    layout.title("Each model under each split" if len(boards) > 1 else "The score of each fold")
+    every = [*experiment.main_board(dataset).models, *layout.picture.entries]
+    names = list(layout.keep_first(list(dict.fromkeys(entry.name for entry in every)), _MOST_ROWS))
     width = 36 if len(boards) > 1 else 70
-    panels = sheet.panels(len(boards), 0.7 + inches_for(names, width), sharex=True, sharey=True)
+    panels = layout.panels(len(boards), 0.7 + inches_for(names, width), sharex=True, sharey=True)
     for axes, board in zip(panels, boards, strict=True):
         for entry in board.models:
             if entry.name in names:
-                _with_folds(axes, entry, names.index(entry.name), sheet.colour(entry.name))
+                _with_folds(axes, entry, names.index(entry.name), layout.colour(entry.name))
         floor = f"\nbaseline {score(board.baseline.score['value'])}" if board.baseline else ""
-        axes.set_title(short(board.split, 20) + floor)
+        axes.set_title(shorten(board.split, 20) + floor)
         name_rows(axes, names, width)
-    sheet.label(panels, sheet.metric_label, "")
-    sheet.notes.append(
+    layout.label(panels, layout.metric_label, "")
+    layout.notes.append(
         "A large dot is the score, and the small ones are its folds. A single test part and a pooled score have none."
     )
 
@@ -89,20 +97,25 @@ def _with_folds(axes: Axes, entry: Entry, row: int, colour: str) -> None:
     axes.plot(entry.score["value"], row, "o", color=colour, markersize=7.5, markeredgecolor="white")
 
 
-def critical_difference(sheet: Sheet) -> None:
+def critical_difference(layout: FigureLayout) -> None:
     every = sorted(
-        sheet.experiment.read("rankings", split=sheet.picture.split), key=lambda it: it["mean_rank"]
+        layout.experiment.read("rankings", split=layout.picture.split),
+        key=lambda ranking: ranking["mean_rank"],
     )
-    rows, first = sheet.leading(every, _MOST_ROWS), every[0]
-    sheet.title(f"Mean rank over {first['datasets']} datasets")
-    groups, names, best = _tied_runs(rows), [it["model"] for it in rows], first["mean_rank"]
-    ties, axes = sheet.panels(
+    rows, first = layout.keep_first(every, _MOST_ROWS), every[0]
+    layout.title(f"Mean rank over {first['datasets']} datasets")
+    groups, names, best = _tied_runs(rows), [ranking["model"] for ranking in rows], first["mean_rank"]
+    ties, axes = layout.panels(
         2, 0.8 + inches_for(names, _NAME_WIDTH), sharey=True, width_ratios=[9, 1 + len(groups) / 3]
     )[::-1]
-    for row, it in enumerate(rows):
-        axes.plot(it["mean_rank"], row, "o", color=sheet.colour(it["model"]), markersize=7)
+    for row, ranking in enumerate(rows):
+        axes.plot(ranking["mean_rank"], row, "o", color=layout.colour(ranking["model"]), markersize=7)
         axes.annotate(
-            f"{it['mean_rank']:.2f}", (it["mean_rank"], row), (7, 0), textcoords="offset points", va="center"
+            f"{ranking['mean_rank']:.2f}",
+            (ranking["mean_rank"], row),
+            (7, 0),
+            textcoords="offset points",
+            va="center",
         )
     axes.axvspan(best, best + first["critical_difference"], color=MUTED, alpha=0.12, linewidth=0)
     axes.set(xlim=(0.8, len(every) + 0.5), xlabel=f"mean rank by {first['metric']} (1 is the best)")
@@ -112,19 +125,19 @@ def critical_difference(sheet: Sheet) -> None:
     ties.set(xlim=(-1, len(groups)), xticks=[])
     ties.set_title("tied" if groups else "", loc="center")
     ties.set_axis_off()
-    sheet.notes.append(
+    layout.notes.append(
         f"The band reaches Nemenyi's critical difference, {first['critical_difference']:.2f}, from the leader. A bar "
         f"joins models that Wilcoxon's test cannot tell apart. Friedman's p is {first['friedman_p']:.2g}."
     )
 
 
 def _tied_runs(rows: Sequence[Item]) -> list[tuple[int, int]]:
-    """The longest runs of neighbours in rank that are all tied with each other."""
+    """Find the longest runs of neighbours in rank that are all tied with each other."""
     runs: list[tuple[int, int]] = []
     for start in range(len(rows)):
         stop = start
         while stop + 1 < len(rows) and all(
-            it["model"] in rows[stop + 1]["tied_with"] for it in rows[start : stop + 1]
+            earlier["model"] in rows[stop + 1]["tied_with"] for earlier in rows[start : stop + 1]
         ):
             stop += 1
         if stop > max(start, runs[-1][1] if runs else 0):

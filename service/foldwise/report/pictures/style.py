@@ -61,7 +61,11 @@ _STYLE: dict[Any, Any] = {
     "lines.markersize": 3.5,
     "legend.frameon": False,
     "legend.fontsize": 8,
-    **{f"{axis}tick.{name}": it for axis in "xy" for name, it in (("color", "#9aa5b1"), ("labelcolor", INK))},
+    **{
+        f"{axis}tick.{name}": colour
+        for axis in "xy"
+        for name, colour in (("color", "#9aa5b1"), ("labelcolor", INK))
+    },
     **{f"{axis}tick.labelsize": 8 for axis in "xy"},
 }
 
@@ -71,15 +75,15 @@ def _add_font() -> None:
     font_manager.fontManager.addfont(str(FONT_PATH))
 
 
-def house_style() -> AbstractContextManager[None]:
+def use_style() -> AbstractContextManager[None]:
     _add_font()
     return matplotlib.rc_context(_STYLE)
 
 
-def colour_of(code: int) -> str:
-    """Of a class, or of a parameter's value."""
+def pick_colour(code: int) -> str:
+    """Give the colour of a class, or of a parameter's value."""
     return _OTHER_COLOURS[code % len(_OTHER_COLOURS)]
 
 
-def marker_of(code: int) -> str:
+def pick_marker(code: int) -> str:
     return _MARKERS[code % len(_MARKERS)]

@@ -11,9 +11,9 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from foldwise.catalog.metrics import METRICS
 from foldwise.refusal import quote
 from foldwise.report.numbers import setting, settings
-from foldwise.report.pictures.labels import short
-from foldwise.report.pictures.layout import Look, Sheet, columns, name_columns
-from foldwise.report.pictures.style import INK, MUTED, colour_of
+from foldwise.report.pictures.labels import shorten
+from foldwise.report.pictures.layout import FigureLayout, Look, columns, name_columns
+from foldwise.report.pictures.style import INK, MUTED, pick_colour
 from foldwise.results.items import Item
 from foldwise.results.validation import is_number, place_on_axis, sweep_curves, tuning_curves
 
@@ -23,36 +23,36 @@ _TRAINING: Look = {"linestyle": "--", "linewidth": 1}
 _CHOICE: Look = {"marker": "o", "markersize": 11, "fillstyle": "none", "color": INK, "linestyle": ""}
 
 
-def validation(sheet: Sheet) -> None:
-    picture = sheet.picture
+def validation(layout: FigureLayout) -> None:
+    picture = layout.picture
     every = sweep_curves(picture.entries) if picture.is_of_sweep else tuning_curves(picture.entries[0])
-    sheet.title(f"{'Sweep' if picture.is_of_sweep else 'Tuning'} of {quote(short(picture.model or ''))}")
-    sheet.notes.append(_how_to_read(sheet, every))
-    groups = _panels(sheet, every)
-    panels = sheet.panels(len(groups), 2.7, sharey=True)
+    layout.title(f"{'Sweep' if picture.is_of_sweep else 'Tuning'} of {quote(shorten(picture.model or ''))}")
+    layout.notes.append(_how_to_read(layout, every))
+    groups = _panels(layout, every)
+    panels = layout.panels(len(groups), 2.7, sharey=True)
     shown = [curve for curves in groups.values() for curve in curves]
     by_line = list(dict.fromkeys(name for curves in groups.values() for name in _varying(curves)))
     colours: dict[str, str] = {}
     for axes, (title, curves) in zip(panels, groups.items(), strict=True):
-        place_of = _x_axis(
+        positions = _x_axis(
             axes, [point["x"] for curve in shown for point in curve["points"]], 70 // len(groups)
         )
-        axes.set_title(short(title, 30))
+        axes.set_title(shorten(title, 30))
         for curve in curves:
             name = settings(curve["params"], by_line)
             own = (
-                colour_of(len(colours))
+                pick_colour(len(colours))
                 if name or picture.is_of_sweep
-                else sheet.colour(picture.entries[0].name)
+                else layout.colour(picture.entries[0].name)
             )
-            _line(axes, curve, place_of, colours.setdefault(name, own))
-    sheet.label(panels, every[0]["label"], sheet.metric_label)
-    lines = [(short(name, 95), {"color": colour}) for name, colour in colours.items() if name]
-    sheet.legend_below([*lines, *_key(shown, picture.is_of_sweep)])
+            _line(axes, curve, positions, colours.setdefault(name, own))
+    layout.label(panels, every[0]["label"], layout.metric_label)
+    lines = [(shorten(name, 95), {"color": colour}) for name, colour in colours.items() if name]
+    layout.legend_below([*lines, *_key(shown, picture.is_of_sweep)])
 
 
-def _line(axes: Axes, curve: Item, place_of: dict[str, float], colour: str) -> None:
-    x = [place_of[json.dumps(point["x"])] for point in curve["points"]]
+def _line(axes: Axes, curve: Item, positions: dict[str, float], colour: str) -> None:
+    x = [positions[json.dumps(point["x"])] for point in curve["points"]]
     y, std, train, selected = columns(curve, "y", "std", "train", "selected")
     axes.fill_between(x, y - std, y + std, color=colour, alpha=0.12, linewidth=0)
     axes.plot(x, train, color=colour, marker="." if len(x) == 1 else "", **_TRAINING)
@@ -68,11 +68,11 @@ def _key(curves: Sequence[Item], is_of_sweep: bool) -> Iterator[tuple[str, Look]
         yield "chosen", _CHOICE
 
 
-def _how_to_read(sheet: Sheet, curves: Sequence[Item]) -> str:
-    if sheet.picture.is_of_sweep:
+def _how_to_read(layout: FigureLayout, curves: Sequence[Item]) -> str:
+    if layout.picture.is_of_sweep:
         return "Each point is a model of the leaderboard. Picking the best of them uses up the test rows."
-    curve, point = _favourite(curves)
-    folds = sum(it["selected"] for own in curves for it in own["points"])
+    curve, point = _most_chosen(curves)
+    folds = sum(other["selected"] for own in curves for other in own["points"])
     chosen = settings({curve["label"]: point["x"], **curve["params"]})
     if folds == 1:
         return f"Chosen inside the training part: {chosen}."
@@ -83,44 +83,57 @@ def _how_to_read(sheet: Sheet, curves: Sequence[Item]) -> str:
 
 
 def _merit(curve: Item, point: Item | None = None) -> tuple[int, float]:
-    """How often a point was chosen, and then its score. A curve has that of its best point."""
+    """Give how often a point was chosen, and then its score. A curve has that of its best point."""
     sign = METRICS[curve["metric"]].sign
     points = [point] if point else curve["points"]
-    return max((it["selected"], -np.inf if it["y"] is None else sign * it["y"]) for it in points)
+    return max((own["selected"], -np.inf if own["y"] is None else sign * own["y"]) for own in points)
 
 
-def _favourite(curves: Sequence[Item]) -> tuple[Item, Item]:
-    return max(((curve, point) for curve in curves for point in curve["points"]), key=lambda it: _merit(*it))
+def _most_chosen(curves: Sequence[Item]) -> tuple[Item, Item]:
+    return max(
+        ((curve, point) for curve in curves for point in curve["points"]), key=lambda pair: _merit(*pair)
+    )
 
 
 def _varying(curves: Sequence[Item]) -> list[str]:
     return [
-        name for name, it in curves[0]["params"].items() if any(own["params"][name] != it for own in curves)
+        name
+        for name, value in curves[0]["params"].items()
+        if any(own["params"][name] != value for own in curves)
     ]
 
 
-def _panels(sheet: Sheet, curves: Sequence[Item]) -> dict[str, Sequence[Item]]:
-    """The second parameter gets lines, and a third with few values gets panels. Others stay where they did best."""
-    favourite = _favourite(curves)[0]
+def _panels(layout: FigureLayout, curves: Sequence[Item]) -> dict[str, Sequence[Item]]:
+    """Group the curves into panels, by their titles.
+
+    The second parameter gets lines, and a third with few values gets panels. Others stay where they did best.
+    """
+    most_chosen = _most_chosen(curves)[0]
     # Random draws seldom share their other values, so each stands alone.
-    further = [] if sheet.picture.entries[0].config.draws else _varying(curves)[1:]
-    few = [it for it in further if len({settings(own["params"], [it]) for own in curves}) <= _MOST_PANELS][:1]
+    further = [] if layout.picture.entries[0].config.draws else _varying(curves)[1:]
+    few = [
+        name for name in further if len({settings(own["params"], [name]) for own in curves}) <= _MOST_PANELS
+    ][:1]
     if held := [name for name in further if name not in few]:
-        curves = [it for it in curves if settings(it["params"], held) == settings(favourite["params"], held)]
-        sheet.notes.append(f"Drawn at {settings(favourite['params'], held)}.")
+        curves = [
+            curve
+            for curve in curves
+            if settings(curve["params"], held) == settings(most_chosen["params"], held)
+        ]
+        layout.notes.append(f"Drawn at {settings(most_chosen['params'], held)}.")
     panels: dict[str, list[Item]] = {}
     for curve in curves:
         panels.setdefault(settings(curve["params"], few), []).append(curve)
-    return {title: _best(sheet, own) for title, own in panels.items()}
+    return {title: _best(layout, own) for title, own in panels.items()}
 
 
-def _best(sheet: Sheet, curves: Sequence[Item]) -> Sequence[Item]:
-    kept = sheet.leading(sorted(curves, key=_merit, reverse=True), _MOST_LINES, "best lines")
-    return [it for it in curves if it in kept]
+def _best(layout: FigureLayout, curves: Sequence[Item]) -> Sequence[Item]:
+    kept = layout.keep_first(sorted(curves, key=_merit, reverse=True), _MOST_LINES, "best lines")
+    return [curve for curve in curves if curve in kept]
 
 
 def _x_axis(axes: Axes, values: Sequence[Any], room: int) -> dict[str, float]:
-    """Where each value stands, by its JSON."""
+    """Set up the axis, and give where each value stands, by its JSON."""
     distinct = {json.dumps(value): value for value in values}
     if not all(map(is_number, values)):
         ordered = sorted(distinct, key=lambda key: place_on_axis(distinct[key]))
@@ -136,6 +149,6 @@ def _x_axis(axes: Axes, values: Sequence[Any], room: int) -> dict[str, float]:
         axes.set_xticks(ticks, [f"{tick:.4g}" for tick in ticks])
     else:
         axes.xaxis.set_major_locator(
-            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=all(isinstance(it, int) for it in values))
+            MaxNLocator("auto", steps=[1, 2, 5, 10], integer=all(isinstance(value, int) for value in values))
         )
     return distinct
