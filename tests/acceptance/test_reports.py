@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 from sqlalchemy import func, select
 
-from foldwise.report.pictures.labels import fold_names, short, shorten_distinctly, text_width
+from foldwise.report.pictures.labels import fold_names, shorten, shorten_distinctly, text_width
 from foldwise.report.pictures.style import MODEL_COLOURS
 from foldwise.store import tables as schema
 from foldwise.store.database import Database
@@ -151,7 +151,7 @@ def test_chinese_labels_in_a_png_are_characters_and_not_boxes(api):
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(st.text(), st.integers(8, 40))
 def test_any_label_becomes_one_short_line_that_xml_can_hold(label, width):
-    line = short(label, width)
+    line = shorten(label, width)
     assert text_width(line) <= width
     element = ElementTree.Element("text")
     element.text = line

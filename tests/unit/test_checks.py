@@ -9,12 +9,12 @@ from foldwise.findings.registry import CHECKS
 
 NEW_CHECK = """
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import Features
+from foldwise.findings.stages import DatasetFeatures
 
 def find(stage):
     yield Notice("critical", "It is new.", {"rows": 1})
 
-CHECK = Check(code="new", meaning="A trial.", gravity=1000, stages={Features: find})
+CHECK = Check(code="new", meaning="A trial.", gravity=1000, stages={DatasetFeatures: find})
 """
 
 
@@ -34,11 +34,11 @@ from types import SimpleNamespace
 from foldwise.findings import checks
 checks.__path__.append({str(tmp_path)!r})
 from foldwise.findings.registry import CHECKS, run_checks
-from foldwise.findings.stages import Features
+from foldwise.findings.stages import DatasetFeatures
 from foldwise.spec.experiment import Spec
 print(next(iter(CHECKS)))
 survey = SimpleNamespace(rows=None, columns=[], skills=None, drifts={{}})
-[finding] = run_checks(Features("iris", survey))
+[finding] = run_checks(DatasetFeatures("iris", survey))
 print(finding.code, finding.dataset, finding.split, finding.severity, finding.evidence)
 print(Spec(datasets=["iris"], accept=["new"]).accept)
 """

@@ -15,7 +15,7 @@ from foldwise.analysis.segments import read_segment_column, score_segments
 from foldwise.findings.finding import Finding, blocking_codes
 from foldwise.findings.registry import by_gravity, run_checks
 from foldwise.findings.stages import (
-    Features,
+    DatasetFeatures,
     FoldFeatures,
     ScoredDataset,
     ScoredLearner,
@@ -86,7 +86,7 @@ def _feature_stages(boards: Sequence[Leaderboard], data: DataReader) -> Iterator
     entries = [board.entries[0] for board in boards]
     # The rows of a test file follow the others, so where there are any, every split's folds index these.
     survey = data.survey(max(entries, key=lambda entry: len(data.rows(entry))))
-    yield Features(boards[0].dataset, survey)
+    yield DatasetFeatures(boards[0].dataset, survey)
     for entry in entries:
         yield FoldFeatures(entry.board.dataset, survey, entry.board.split, partial(data.folds, entry))
 

@@ -29,10 +29,8 @@ def conclude(
 
     `unmet` names the models that miss a requirement, and `blocking` the findings that fail the gate.
     """
-    scored, main = (
-        [judgement for judgement in judgements if judgement.board.models],
-        choose_main(judgements, findings),
-    )
+    scored = [judgement for judgement in judgements if judgement.board.models]
+    main = choose_main(judgements, findings)
     if main is None:
         return (
             "No model has a score, so there is nothing to compare. The summary gives the cause for each. "
@@ -218,22 +216,15 @@ def _describe_rankings(
     rivals = [row["model"] for row in others]
     tied = [rival for rival in rivals if rival in best["tied_with"]]
     unscored = list(dict.fromkeys(model for judgement, _ in own for model in _unscored(judgement.board)))
-    sentences.append(
-        _describe_standing(
-            [rival for rival in rivals if rival not in tied], tied, unscored, " on some dataset"
-        )
-    )
+    beaten = [rival for rival in rivals if rival not in tied]
+    sentences.append(_describe_standing(beaten, tied, unscored, " on some dataset"))
     leaders = {row["split"]: row["model"] for row in reversed(models)}
     if len(leaders) > 1 and others:
         splits = list(dict.fromkeys(row["split"] for row in rankings if row["split"] in leaders))
-        sentences.append(
-            _describe_agreement(
-                {
-                    model: [split for split in splits if leaders[split] == model]
-                    for model in map(leaders.__getitem__, splits)
-                }
-            )
-        )
+        splits_by_model: dict[str, list[str]] = {}
+        for led in splits:
+            splits_by_model.setdefault(leaders[led], []).append(led)
+        sentences.append(_describe_agreement(splits_by_model))
     return name, sentences
 
 

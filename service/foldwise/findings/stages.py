@@ -60,7 +60,7 @@ class PlannedModels(PlannedDataset):
 
 
 @dataclass(frozen=True)
-class Features:
+class DatasetFeatures:
     """The values of a dataset's features."""
 
     dataset: str
@@ -72,7 +72,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class FoldFeatures(Features):
+class FoldFeatures(DatasetFeatures):
     """The values of a dataset's features, with the folds of one split."""
 
     split: str

@@ -10,7 +10,7 @@ from foldwise.catalog.learners import BASELINE, LEARNERS
 from foldwise.evaluation.survey import survey_features
 from foldwise.findings.registry import run_checks
 from foldwise.findings.stages import (
-    Features,
+    DatasetFeatures,
     FoldFeatures,
     PlannedDataset,
     PlannedModels,
@@ -77,7 +77,7 @@ def _list_stages(
     stages: list[Stage] = [PlannedDataset(dataset), *map(PlannedSplit, own), PlannedModels(dataset, models)]
     if dry_run:
         survey = survey_features(dataset.with_test_rows or dataset.rows, {})
-        stages.append(Features(dataset.name, survey))
+        stages.append(DatasetFeatures(dataset.name, survey))
         stages += [
             FoldFeatures(dataset.name, survey, split.name, partial(getattr, split, "folds")) for split in own
         ]

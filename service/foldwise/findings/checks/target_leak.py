@@ -4,7 +4,7 @@ import numpy as np
 
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.stages import (
-    Features,
+    DatasetFeatures,
 )
 from foldwise.refusal import quote
 
@@ -14,7 +14,7 @@ _RESTATES = 0.97
 _MOST_LEAKS = 10
 
 
-def find(stage: Features) -> Iterator[Notice]:
+def find(stage: DatasetFeatures) -> Iterator[Notice]:
     rows, columns, skills = stage.survey.rows, stage.survey.columns, stage.survey.skills
     if skills is None:
         return
@@ -46,6 +46,6 @@ CHECK = Check(
     code="target_leak",
     meaning="One column alone all but gives the target.",
     gravity=240,
-    stages={Features: find},
+    stages={DatasetFeatures: find},
     order=10,
 )

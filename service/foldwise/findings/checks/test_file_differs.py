@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.stages import (
-    Features,
+    DatasetFeatures,
     PlannedDataset,
 )
 from foldwise.refusal import listing, quote
@@ -22,7 +22,7 @@ def find_spellings(stage: PlannedDataset) -> Iterator[Notice]:
             )
 
 
-def find_drift(stage: Features) -> Iterator[Notice]:
+def find_drift(stage: DatasetFeatures) -> Iterator[Notice]:
     for name, drift in sorted(stage.survey.drifts.items(), key=lambda pair: -pair[1].share)[:_MOST_COLUMNS]:
         yield Notice(
             "warning",
@@ -36,6 +36,6 @@ CHECK = Check(
     code="test_file_differs",
     meaning="A column's values or range in the test file differ from those in training.",
     gravity=220,
-    stages={PlannedDataset: find_spellings, Features: find_drift},
+    stages={PlannedDataset: find_spellings, DatasetFeatures: find_drift},
     order=20,
 )
