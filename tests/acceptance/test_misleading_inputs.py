@@ -181,6 +181,15 @@ def test_missing_values_hold_for_a_feature_that_a_sparse_test_file_never_names(a
     assert_script_agrees(experiment)
 
 
+def test_a_test_file_may_spell_a_missing_value_in_another_letter_case(api, assert_script_agrees):
+    clean = mixed(160)[["size", "colour", "target"]]
+    clean.loc[::4, "colour"] = np.nan
+    train, test = clean[:120].fillna({"colour": "unsaid"}), clean[120:].fillna({"colour": "Unsaid"})
+    settled = api.run(with_test_file(api, train, test, missing_values={"colour": ["unsaid"]}))
+    assert settled.numbers() == api.run(with_test_file(api, clean[:120], clean[120:])).numbers()
+    assert_script_agrees(settled)
+
+
 def test_a_score_column_may_be_empty_in_the_training_file(api, assert_script_agrees):
     frame = scored_in_time()[["live", "target"]]
     train, test = frame[:120].assign(live=np.nan), frame[120:]

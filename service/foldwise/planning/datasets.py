@@ -109,7 +109,8 @@ def _make_test_table(spec: DatasetSpec, training: Source, test: Source) -> TestT
     target = str(spec.target)
     # If the file lacks the target, that is refused later, with the other columns that it lacks.
     mapped = spec.test.labels if target in test.columns else {}
-    spellings = match_spellings(training, test)
+    of_features = {name: listed for name, listed in _missing_values(spec).items() if name != target}
+    spellings = match_spellings(training, test, of_features)
     labels = spellings.pop(target, {}) | _resolve_renaming(mapped, test, target, "test", "labels")
     return TestTable(
         sha256=test.description.sha256,

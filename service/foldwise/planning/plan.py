@@ -94,7 +94,7 @@ def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan
         )
 
     datasets = collect(partial(plan_one, position) for position in range(len(spec.datasets)))
-    _check_distinct((f"/datasets/{position}/name", it.name) for position, it in enumerate(datasets))
+    _check_distinct((f"/datasets/{position}/name", dataset.name) for position, dataset in enumerate(datasets))
     return datasets
 
 
@@ -133,7 +133,7 @@ def _resolve(spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[Model
         if isinstance(model, ExternalModel):
             return resolve_external(model)
         return _with_settled_params(
-            resolve_model(model, spec), [it for it in models if it.position == position], datasets
+            resolve_model(model, spec), [plan for plan in models if plan.position == position], datasets
         )
 
     resolved = spec.model_copy(
@@ -150,9 +150,11 @@ def _resolve(spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[Model
 
 
 def _with_settled_params(model: Model, plans: Sequence[ModelPlan], datasets: Sequence[DatasetPlan]) -> Model:
-    """Shows a default that depends on the data, if it comes out the same everywhere."""
+    """The model with each default that depends on the data, if that comes out the same everywhere."""
     first, *others = (apply_data_defaults(plan, dataset).settings for plan in plans for dataset in datasets)
-    agreed = {name: first[name] for name in model.params if all(it[name] == first[name] for it in others)}
+    agreed = {
+        name: first[name] for name in model.params if all(other[name] == first[name] for other in others)
+    }
     return model.model_copy(update={"params": model.params | agreed})
 
 

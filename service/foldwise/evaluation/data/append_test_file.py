@@ -1,7 +1,7 @@
 """Appends a separate test file to a dataset: columns matched by name, and read as the training file's types."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
@@ -16,12 +16,15 @@ from foldwise.refusal import Fault, Refusal, listing, quote, suggest
 _MOST_VALUES_MATCHED = 10_000
 
 
-def match_spellings(training: Source, test: Source) -> dict[str, dict[str, str]]:
-    """By column, the test file's categories that differ from training's only in letter case."""
+def match_spellings(
+    training: Source, test: Source, missing_values: Mapping[str, Sequence[str]]
+) -> dict[str, dict[str, str]]:
+    """By column, the test file's categories that differ only in letter case from training's, or from a listed gap."""
     matched = {}
     for name, column in test.columns.items():
         if _can_match(column) and name in training.columns and _can_match(training.columns[name]):
-            matched[name] = _match_case(training.coded(name).labels, test.coded(name).labels)
+            known = {*training.coded(name).labels, *missing_values.get(name, ())}
+            matched[name] = _match_case(known, test.coded(name).labels)
     return {name: spellings for name, spellings in matched.items() if spellings}
 
 
@@ -29,7 +32,7 @@ def _can_match(column: Column) -> bool:
     return column.type == "category" and not column.identifier and column.distinct <= _MOST_VALUES_MATCHED
 
 
-def _match_case(known: Sequence[str], given: Sequence[str]) -> dict[str, str]:
+def _match_case(known: Collection[str], given: Sequence[str]) -> dict[str, str]:
     """The known spelling of each given label that differs from it only in letter case.
 
     Where either file has two spellings, such as hid and hId, they may be two values and are left alone.
@@ -59,8 +62,11 @@ def align_test_file(
             for name in training.columns
             if name not in test.columns
         ]
-    of_zeros = {name: listed for name, listed in missing_values.items() if name not in test.columns}
-    return with_gaps(test.with_columns(changed), of_zeros)
+    # A new spelling or a zero may be one of the values that mean a gap.
+    listed = {
+        column.name: missing_values[column.name] for column, _ in changed if column.name in missing_values
+    }
+    return with_gaps(test.with_columns(changed), listed)
 
 
 def with_test_file(training: Source, test: Source, target: str, labels: Mapping[str, str]) -> Source:
@@ -143,23 +149,21 @@ def _as_labels(
     A test file that holds only 1 and 2 of the codes "01", "02" and "3+" was read as numbers.
     """
     known, given = Coded.of(training), Coded.of(test)
-    spelled = make_label_matcher(known.labels)
+    match_label = make_label_matcher(known.labels)
     renamed = (labels.get(label, label) for label in given.labels)
-    return _map_values(known, known.labels, pa.string()), _map_values(
-        given, (spelled(label) or label for label in renamed), pa.string()
-    )
+    respelled = (match_label(label) or label for label in renamed)
+    return _map_values(known, known.labels, pa.string()), _map_values(given, respelled, pa.string())
 
 
 def _as_numbers(training: pa.ChunkedArray, test: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
-    if pa.types.is_timestamp(training.type):
-        is_date = pa.types.is_timestamp(test.type)
-        return training, test.cast(training.type, safe=False) if is_date else pa.chunked_array(
-            [pa.nulls(len(test), training.type)]
-        )
-    given = Coded.of(test)
-    return training.cast(pa.float64(), safe=False), _map_values(
-        given, map(as_number, given.labels), pa.float64()
-    )
+    """Both columns as numbers, or as dates if training has those. What cannot be read so becomes a gap."""
+    if not pa.types.is_timestamp(training.type):
+        given = Coded.of(test)
+        numbers = _map_values(given, map(as_number, given.labels), pa.float64())
+        return training.cast(pa.float64(), safe=False), numbers
+    if pa.types.is_timestamp(test.type):
+        return training, test.cast(training.type, safe=False)
+    return training, pa.chunked_array([pa.nulls(len(test), training.type)])
 
 
 def check_test_columns(training: Source, test: Source, names: Iterable[str], target: str) -> None:
