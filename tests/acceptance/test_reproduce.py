@@ -174,7 +174,7 @@ def test_a_metric_as_printed_is_the_metric(name):
     task = Classification(classes=["a", "b"], positive=0, costs=[(0, 1, 5.0)])
     data = SimpleNamespace(positive=0, costs=task.cost_matrix())
     names = {"np": np, "metrics": metrics, "one_against_rest": one_against_rest, "data": data}
-    names["of_probabilities"] = probability_loss
+    names["probability_loss"] = probability_loss
     printed = eval(
         METRICS[name].in_sklearn, names | {"actual": actual, "predicted": predicted, "scores": scores}
     )

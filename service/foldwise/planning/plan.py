@@ -55,8 +55,8 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     check_limit("", fits, "fits", limits.max_fits)
     by_split = collect(partial(plan_cells, split, models, resolved) for split in splits)
     cells = [cell for of_split in by_split for cell in of_split]
-    diagnoses = plan_diagnostics(cells, datasets, resolved, limits)
-    fits += sum(it.cell.fits for it in diagnoses)
+    diagnostics = plan_diagnostics(cells, datasets, resolved, limits)
+    fits += sum(diagnostic.cell.fits for diagnostic in diagnostics)
     check_limit("/diagnostics", fits, "fits", limits.max_fits)
     findings = [
         finding
@@ -64,9 +64,9 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
         for finding in run_checks(*_list_stages(dataset, splits, models, dry_run))
     ]
     plan = Plan.model_construct(
-        spec=resolved, fits=fits, folds=[_sizes(it) for it in splits], findings=findings
+        spec=resolved, fits=fits, folds=[_measure_split(split) for split in splits], findings=findings
     )
-    return PlannedExperiment(plan, cells, diagnoses)
+    return PlannedExperiment(plan, cells, diagnostics)
 
 
 def _list_stages(
@@ -179,7 +179,7 @@ def _check_sweep_names(models: Sequence[ModelPlan]) -> None:
             )
 
 
-def _sizes(split: SplitPlan) -> SplitSizes:
+def _measure_split(split: SplitPlan) -> SplitSizes:
     def span(counts: Codes | list[int]) -> Span:
         return Span(min=int(np.min(counts)), max=int(np.max(counts)))
 
