@@ -5,15 +5,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench chaos load pins
+.PHONY: run test test-slow lint bench chaos load pins
 
 run: $(VENV)/.service
 	$(BIN)/foldwise serve $(ARGS)
 
 # Two files run at a time, each with services of its own. They keep their order, so that the quick unit tests come last.
 # The variables make idle threads sleep, since spinning would take a core from the other tests.
-test: $(VENV)/.dev
-	OMP_WAIT_POLICY=PASSIVE OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
+test: MARKS = not slow
+test-slow: MARKS = slow
+test test-slow: $(VENV)/.dev
+	OMP_WAIT_POLICY=PASSIVE OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder -m "$(MARKS)" $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -12,7 +12,9 @@ from tests.harness.stacks import Embedded, Team
 
 # Processes that end when idle would load their libraries anew for many a test. Tests' own stacks keep the default.
 SHARED = {"tricks": True, "api_idle_seconds": 3600}
-COSTLY_FIXTURES = {"team", "stack", "database", "first_study"}
+# Fixtures, or their parameters. The slow ones start Redis and PostgreSQL, or run the examples in the docs.
+SLOW_NEEDS = {"team", "team_servers", "postgresql", "run_example"}
+COSTLY_NEEDS = {"team", "postgresql", "splits_example"}
 
 
 def pytest_addoption(parser):
@@ -24,10 +26,16 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file runs in one process. Each process makes its own fixtures, so files with costly ones share one."""
-    costly = {item.path for item in items if COSTLY_FIXTURES.intersection(item.fixturenames)}
+    """Mark the tests with slow fixtures, and group the tests that one process is to run.
+
+    Each process makes its own fixtures, so a file's tests stay together, as do all that share a costly fixture.
+    """
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("costly" if item.path in costly else item.path.stem))
+        params = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        needs = {*item.fixturenames, *(param for param in params if isinstance(param, str))}
+        if needs & SLOW_NEEDS:
+            item.add_marker(pytest.mark.slow)
+        item.add_marker(pytest.mark.xdist_group("costly" if needs & COSTLY_NEEDS else item.path.stem))
 
 
 def pytest_sessionfinish(session):
@@ -77,9 +85,9 @@ def local(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def first_study(api):
+def splits_example(local):
     """examples/splits.json, run once for the tests that only read it."""
-    return api.run(example("splits"))
+    return local.run(example("splits"))
 
 
 @pytest.fixture(scope="module", params=["embedded", "team"])

@@ -36,8 +36,8 @@ def loans():
 
 
 @pytest.fixture(scope="module")
-def dataset(api, loans):
-    return {"id": api.upload(loans)["id"], "features": FEATURES}
+def dataset(local, loans):
+    return {"id": local.upload(loans)["id"], "features": FEATURES}
 
 
 def cost_of(actual, predicted):
@@ -57,11 +57,11 @@ def labelled(scores, threshold):
 
 
 def test_cost_ranks_and_tunes_with_lower_better_and_the_baseline_is_the_cheapest_constant(
-    api, loans, dataset
+    local, loans, dataset
 ):
     grid = [0.001, 0.02, 1.0]
     models = [{"kind": "logistic_regression", "tune": {"C": grid}}]
-    experiment = api.run({"datasets": [dataset | {"costs": COSTS}], "splits": [FOLDS], "models": models})
+    experiment = local.run({"datasets": [dataset | {"costs": COSTS}], "splits": [FOLDS], "models": models})
     scorer = metrics.make_scorer(cost_of, greater_is_better=False)
     search = model_selection.GridSearchCV(
         logistic(), {"logisticregression__C": grid}, scoring=scorer, cv=kfold(3)
@@ -77,8 +77,8 @@ def test_cost_ranks_and_tunes_with_lower_better_and_the_baseline_is_the_cheapest
     assert [row["rank"] for row in by_cost] == [1, 2]
 
 
-def test_stratified_folds_that_all_agree_do_not_make_a_cost_certain(api, loans, dataset):
-    experiment = api.run({"datasets": [dataset | {"costs": COSTS}], "models": ["lda"]})
+def test_stratified_folds_that_all_agree_do_not_make_a_cost_certain(local, loans, dataset):
+    experiment = local.run({"datasets": [dataset | {"costs": COSTS}], "models": ["lda"]})
     score, share = experiment.summary()["baseline"]["test"]["cost"], (loans["target"] == "good").mean()
     # Always answering "bad" costs 1 for each "good" row, so its cost is a share of 400 rows.
     margin = 1.96 * np.sqrt(share * (1 - share) / 400)
@@ -86,11 +86,11 @@ def test_stratified_folds_that_all_agree_do_not_make_a_cost_certain(api, loans, 
 
 
 @pytest.mark.parametrize("unit", [0.001, 1000])
-def test_the_unit_of_costs_changes_no_winner_and_scales_the_interval(api, dataset, unit):
+def test_the_unit_of_costs_changes_no_winner_and_scales_the_interval(local, dataset, unit):
     def run(unit):
         costs = {"bad": {"good": 5 * unit}, "good": {"bad": unit}}
         models = [{"kind": "logistic_regression", "threshold": 0.2}]
-        experiment = api.run(
+        experiment = local.run(
             {"datasets": [dataset | {"costs": costs}], "splits": ["holdout"], "models": models}
         )
         score = experiment.summary()["logistic_regression"]["test"]["cost"]
@@ -104,9 +104,9 @@ def test_the_unit_of_costs_changes_no_winner_and_scales_the_interval(api, datase
 
 
 @pytest.mark.parametrize(("kind", "threshold"), [("logistic_regression", 0.2), ("svm", -0.6)])
-def test_a_fixed_threshold_equals_fixed_threshold_classifier(api, loans, dataset, kind, threshold):
+def test_a_fixed_threshold_equals_fixed_threshold_classifier(local, loans, dataset, kind, threshold):
     models = [{"kind": kind, "threshold": threshold}]
-    experiment = api.run({"datasets": [dataset], "splits": [FOLDS], "models": models})
+    experiment = local.run({"datasets": [dataset], "splits": [FOLDS], "models": models})
     learner = logistic() if kind != "svm" else make_pipeline(StandardScaler(), SVC())
     fixed = model_selection.FixedThresholdClassifier(learner, threshold=threshold, pos_label="bad")
     expected = model_selection.cross_val_predict(fixed, loans[FEATURES], loans["target"], cv=kfold(3))
@@ -145,11 +145,11 @@ def f1_loss(actual, predicted):
 @pytest.mark.parametrize(
     ("design", "metric"), [("random", "cost"), ("random", "f1"), ("groups", "cost"), ("time", "cost")]
 )
-def test_a_tuned_threshold_equals_a_plain_loop_over_the_inner_folds(api, loans, dataset, design, metric):
+def test_a_tuned_threshold_equals_a_plain_loop_over_the_inner_folds(local, loans, dataset, design, metric):
     roles = {"random": {}, "groups": {"group": "branch"}, "time": {"order_by": "day"}}[design]
     in_time = {"kind": "time_series", "folds": 3}
     grid = [0.01, 1.0]
-    experiment = api.run(
+    experiment = local.run(
         {
             "datasets": [dataset | roles | {"costs": COSTS}],
             "splits": [in_time | {"inner": in_time} if design == "time" else FOLDS],
@@ -184,23 +184,23 @@ def test_a_tuned_threshold_equals_a_plain_loop_over_the_inner_folds(api, loans, 
         )
 
 
-def test_a_tuned_threshold_costs_only_its_inner_fits(api, dataset):
+def test_a_tuned_threshold_costs_only_its_inner_fits(local, dataset):
     spec = {
         "datasets": [dataset],
         "splits": [FOLDS],
         "models": [{"kind": "lda", "threshold": "tune"}],
         "baseline": False,
     }
-    assert api.plan(spec)["fits"] == api.run(spec)["progress"]["done"] == 3 * (3 + 1)
+    assert local.plan(spec)["fits"] == local.run(spec)["progress"]["done"] == 3 * (3 + 1)
 
 
-def test_an_external_model_is_scored_on_the_same_rows_and_is_no_feature(api, loans, dataset):
+def test_an_external_model_is_scored_on_the_same_rows_and_is_no_feature(local, loans, dataset):
     models = [
         "lda",
         {"kind": "external", "name": "scores", "score_column": "live_score"},
         {"kind": "external", "name": "labels", "prediction_column": "live_label"},
     ]
-    experiment = api.run({"datasets": [dataset["id"]], "splits": [FOLDS], "models": models})
+    experiment = local.run({"datasets": [dataset["id"]], "splits": [FOLDS], "models": models})
     assert not {"live_score", "live_label"} & set(experiment["spec"]["datasets"][0]["features"])
     by_scores, by_labels = (experiment.table("folds", model=name) for name in ("scores", "labels"))
     for scored, told, (_, test) in zip(
@@ -223,10 +223,10 @@ def test_an_external_model_is_scored_on_the_same_rows_and_is_no_feature(api, loa
         "scores",
         "labels",
     ]
-    assert api.run(experiment["spec"]).numbers() == experiment.numbers()
+    assert local.run(experiment["spec"]).numbers() == experiment.numbers()
 
 
-def test_gaps_and_unknown_labels_of_an_external_model_are_refused_by_row(api, loans):
+def test_gaps_and_unknown_labels_of_an_external_model_are_refused_by_row(local, loans):
     spoiled = loans.assign(
         live_score=loans["live_score"].mask(loans.index.isin([7, 300])), percent=loans["live_score"] * 100
     )
@@ -237,7 +237,7 @@ def test_gaps_and_unknown_labels_of_an_external_model_are_refused_by_row(api, lo
         {"score_column": "percent"},
     ]
     models = [{"kind": "external", "name": str(at), **it} for at, it in enumerate(columns)]
-    faults = api.refusal({"datasets": [api.upload(spoiled)["id"]], "models": models})
+    faults = local.refusal({"datasets": [local.upload(spoiled)["id"]], "models": models})
     assert "row 7, 300" in faults["/models/0/score_column"]
     assert '"unsure"' in faults["/models/1/prediction_column"]
     assert "row 12" in faults["/models/1/prediction_column"]
@@ -246,6 +246,7 @@ def test_gaps_and_unknown_labels_of_an_external_model_are_refused_by_row(api, lo
 
 @pytest.mark.parametrize("split", ["holdout", {"kind": "kfold", "folds": 3, "repeats": 2}])
 def test_segments_score_each_value_and_stay_features(api, loans, dataset, split):
+    dataset = dataset | {"id": api.upload(loans)["id"]}
     entry = {
         "id": dataset["id"],
         "segments": ["region"],
@@ -271,43 +272,43 @@ def test_segments_score_each_value_and_stay_features(api, loans, dataset, split)
 
 
 @pytest.mark.parametrize("metric", ["f1_macro", "roc_auc"])
-def test_a_segment_on_which_the_model_guesses_is_found(api, loans, metric):
+def test_a_segment_on_which_the_model_guesses_is_found(local, loans, metric):
     blind = loans["region"] == "south"
     noise = np.random.default_rng(3).normal(size=(400, 4)).round(3)
     frame = loans.assign(**{name: loans[name].mask(blind, noise[:, at]) for at, name in enumerate(FEATURES)})
     frame["branch"] //= 2
-    entry = {"id": api.upload(frame)["id"], "features": FEATURES, "segments": ["region", "branch"]}
-    experiment = api.run({"datasets": [entry], "models": ["lda"], "metric": metric})
+    entry = {"id": local.upload(frame)["id"], "features": FEATURES, "segments": ["region", "branch"]}
+    experiment = local.run({"datasets": [entry], "models": ["lda"], "metric": metric})
     [finding] = [it for it in experiment.table("findings") if it["code"] == "weak_segment"]
     assert (finding["model"], [it["value"] for it in finding["evidence"]["segments"]]) == ("lda", ["south"])
 
 
-def test_a_segment_that_is_dear_by_its_classes_alone_is_not_weak(api):
+def test_a_segment_that_is_dear_by_its_classes_alone_is_not_weak(local):
     random = np.random.default_rng(0)
     risky = np.arange(4000) % 2
     y = (random.random(4000) < np.where(risky, 0.6, 0.05)).astype(int)
     frame = pd.DataFrame({"x": y + random.normal(size=4000), "risky": risky, "y": y})
     entry = {
-        "id": api.upload(frame)["id"],
+        "id": local.upload(frame)["id"],
         "features": ["x"],
         "segments": ["risky"],
         "costs": {"1": {"0": 5}},
     }
-    experiment = api.run({"datasets": [entry], "models": ["lda"]})
+    experiment = local.run({"datasets": [entry], "models": ["lda"]})
     safe, dear = (it["test"]["cost"] for it in experiment.table("segments", model="lda"))
     assert dear > 3 * safe
     assert "weak_segment" not in {it["code"] for it in experiment.table("findings")}
 
 
 @pytest.mark.parametrize("split", ["holdout", "kfold", "leave_one_out"])
-def test_requirements_hold_scores_and_ends_of_intervals(api, split):
+def test_requirements_hold_scores_and_ends_of_intervals(local, split):
     require = [
         {"model": "lda", "min": 0.9},
         {"model": "lda", "metric": "mcc", "on": "low", "min": 0.999},
         {"model": "lda", "metric": "log_loss", "on": "high", "max": 2},
     ]
     spec = {"datasets": ["iris"], "splits": [split], "models": ["lda"], "require": require}
-    experiment = api.run(spec)
+    experiment = local.run(spec)
     scores, rows = experiment.summary()["lda"]["test"], experiment.table("requirements")
     assert [row["observed"] for row in rows] == [
         scores["f1_macro"]["value"],
@@ -319,10 +320,10 @@ def test_requirements_hold_scores_and_ends_of_intervals(api, split):
     assert 'A requirement on "lda" is not met, and ' in experiment["conclusion"]
     met = spec | {"require": require[::2], "reuse": True}
     # The second takes its whole analysis from the first.
-    assert [(it["passed"], len(it.table("requirements"))) for it in (api.run(met), api.run(met))] == [
+    assert [(it["passed"], len(it.table("requirements"))) for it in (local.run(met), local.run(met))] == [
         (True, 2)
     ] * 2
-    assert api.run(spec | {"require": [], "reuse": True})["passed"] is None
+    assert local.run(spec | {"require": [], "reuse": True})["passed"] is None
 
 
 @pytest.mark.parametrize(
@@ -338,7 +339,8 @@ def test_a_failed_model_or_a_null_score_does_not_pass(api, model, metric):
 
 
 def test_errors_are_listed_most_confident_first_with_their_ids(api, loans, dataset):
-    experiment = api.run({"datasets": [dataset | {"id_column": "loan"}], "models": ["lda"]})
+    served_dataset = dataset | {"id": api.upload(loans)["id"], "id_column": "loan"}
+    experiment = api.run({"datasets": [served_dataset], "models": ["lda"]})
     errors = [
         row for row in experiment.table("predictions", model="lda") if row["actual"] != row["predicted"]
     ]
@@ -396,14 +398,14 @@ def test_errors_are_listed_most_confident_first_with_their_ids(api, loans, datas
         ({"require": [{"model": "svm"}]}, "/require/0", "`min` or a `max`"),
     ],
 )
-def test_what_cannot_work_is_refused_with_its_remedy(api, spec, pointer, words):
-    assert words in api.refusal({"datasets": ["breast_cancer"], **spec})[pointer]
+def test_what_cannot_work_is_refused_with_its_remedy(local, spec, pointer, words):
+    assert words in local.refusal({"datasets": ["breast_cancer"], **spec})[pointer]
 
 
-def test_a_tuned_threshold_cuts_the_cost_of_churn(api, data):
+def test_a_tuned_threshold_cuts_the_cost_of_churn(local, data):
     spec = example("churn")
-    spec["datasets"][0]["id"] = api.upload(data / "Telco-Customer-Churn.csv", "churn")["id"]
-    experiment = api.run(spec)
+    spec["datasets"][0]["id"] = local.upload(data / "Telco-Customer-Churn.csv", "churn")["id"]
+    experiment = local.run(spec)
     costs = {name: row["test"]["cost"]["value"] for name, row in experiment.summary().items()}
     assert costs["as it is"] == pytest.approx(0.68, abs=0.01)
     assert costs["tuned threshold"] < 0.45

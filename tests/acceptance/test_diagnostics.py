@@ -38,11 +38,11 @@ def against_rest(experiment, curve):
 
 
 @pytest.mark.parametrize(("classes", "labels"), [(2, ["ant"]), (3, ["ant", "bee", "cat"])])
-def test_curve_points_are_those_of_scikit_learn(api, classes, labels):
-    dataset = {"id": api.upload(tables.mixed(classes=classes))["id"]}
+def test_curve_points_are_those_of_scikit_learn(local, classes, labels):
+    dataset = {"id": local.upload(tables.mixed(classes=classes))["id"]}
     dataset |= {"positive_label": "ant"} if classes == 2 else {}
     spec = {"datasets": [dataset], "splits": THREE_FOLDS, "models": ["knn", "svm"], "baseline": False}
-    experiment = api.run(spec)
+    experiment = local.run(spec)
 
     def each(kind, models=("knn", "svm")):
         curves = experiment.table("curves", kind=kind)
@@ -66,13 +66,17 @@ def test_curve_points_are_those_of_scikit_learn(api, classes, labels):
         average, some = "macro" if classes == 2 else "binary", curve["points"][::9]
         expected = [metrics.f1_score(actual, scores >= it["x"], average=average) for it in some]
         assert [it["y"] for it in some] == close(expected)
-    assert api.all_items(f"{experiment.url}/curves", limit=3) == experiment.table("curves")
 
 
-def test_a_long_curve_keeps_exact_points_and_a_threshold_curve_follows_the_costs(api):
-    dataset = {"id": api.upload(tables.mixed(rows=3000))["id"], "costs": {"ant": {"bee": 5}}}
+def test_curves_come_whole_in_small_pages(api):
+    experiment = api.run({"datasets": ["breast_cancer", "iris"], "models": ["knn", "logistic_regression"]})
+    assert api.all_items(f"{experiment.url}/curves", limit=3) == experiment.table("curves") != []
+
+
+def test_a_long_curve_keeps_exact_points_and_a_threshold_curve_follows_the_costs(local):
+    dataset = {"id": local.upload(tables.mixed(rows=3000))["id"], "costs": {"ant": {"bee": 5}}}
     spec = {"datasets": [dataset | {"positive_label": "ant"}], "splits": THREE_FOLDS, "models": ["lda"]}
-    experiment = api.run(spec)
+    experiment = local.run(spec)
     (roc,), (priced,) = (experiment.table("curves", model="lda", kind=it) for it in ("roc", "threshold"))
     actual, scores = against_rest(experiment, roc)
     x, y, _ = metrics.roc_curve(actual, scores, drop_intermediate=False)
@@ -93,11 +97,11 @@ def test_a_long_curve_keeps_exact_points_and_a_threshold_curve_follows_the_costs
         ({"kind": "logistic_regression", "threshold": "tune"}, "accuracy", "accuracy"),
     ],
 )
-def test_importances_are_those_of_scikit_learn(api, model, metric, scoring):
+def test_importances_are_those_of_scikit_learn(local, model, metric, scoring):
     frame = tables.mixed()
-    dataset = {"id": api.upload(frame)["id"], "positive_label": "bee"}
+    dataset = {"id": local.upload(frame)["id"], "positive_label": "bee"}
     spec = {"datasets": [dataset], "splits": THREE_FOLDS, "models": [model], "metric": metric}
-    experiment = api.run(spec | {"diagnostics": ["importance"]})
+    experiment = local.run(spec | {"diagnostics": ["importance"]})
     problem, losses = problem_of(frame, dataset), []
     fixed = {f"preprocess.{name}": value for name, value in model.get("preprocess", {}).items()}
     for (train, test), fold in zip(
@@ -120,12 +124,12 @@ def test_importances_are_those_of_scikit_learn(api, model, metric, scoring):
     assert max(ours.values())[0] > 0.01
 
 
-def test_a_learning_curve_in_time_trains_on_the_latest_rows(api):
+def test_a_learning_curve_in_time_trains_on_the_latest_rows(local):
     frame = tables.mixed(rows=240).assign(day=np.random.default_rng(0).permutation(240) + 0.5)
-    dataset = {"id": api.upload(frame)["id"], "order_by": "day"}
+    dataset = {"id": local.upload(frame)["id"], "order_by": "day"}
     split = {"kind": "holdout", "test_size": 40}
     spec = {"datasets": [dataset], "splits": [split], "models": ["logistic_regression"]}
-    experiment = api.run(spec | {"diagnostics": ["learning_curve"]})
+    experiment = local.run(spec | {"diagnostics": ["learning_curve"]})
     test = [row["row"] for row in experiment.table("predictions", model="baseline")]
     latest_first = frame.drop(index=test).sort_values("day", ascending=False).index.to_numpy()
     problem = problem_of(frame, dataset)
@@ -136,10 +140,10 @@ def test_a_learning_curve_in_time_trains_on_the_latest_rows(api):
     assert (column(curve, "y"), column(curve, "train")) == (close(held_out[:, 0]), close(train[:, 0]))
 
 
-def test_a_learning_curve_ends_at_the_score_and_skips_sizes_that_are_too_small(api):
+def test_a_learning_curve_ends_at_the_score_and_skips_sizes_that_are_too_small(local):
     model = {"kind": "knn", "params": {"n_neighbors": 15}}
     spec = {"datasets": ["iris"], "splits": THREE_FOLDS, "models": [model], "diagnostics": ["learning_curve"]}
-    experiment = api.run(spec)
+    experiment = local.run(spec)
     (curve,) = experiment.table("curves", kind="learning")
     first, *_, last = curve["points"]
     assert (first["x"], first["y"]) == (10, None)
@@ -147,20 +151,20 @@ def test_a_learning_curve_ends_at_the_score_and_skips_sizes_that_are_too_small(a
     assert last["y"] == close(experiment.summary()["knn"]["test"]["f1_macro"]["value"])
 
 
-def test_a_learning_curve_skips_a_size_of_one_class_on_which_a_learner_stumbles(api):
-    spec = {"datasets": [api.upload(tables.mixed(rows=20))["id"]], "splits": ["holdout"]}
+def test_a_learning_curve_skips_a_size_of_one_class_on_which_a_learner_stumbles(local):
+    spec = {"datasets": [local.upload(tables.mixed(rows=20))["id"]], "splits": ["holdout"]}
     model = {"kind": "mlp", "params": {"max_iter": 5}}
-    (curve,) = api.run(spec | {"models": [model], "diagnostics": ["learning_curve"]}).table(
+    (curve,) = local.run(spec | {"models": [model], "diagnostics": ["learning_curve"]}).table(
         "curves", kind="learning"
     )
     assert [it["y"] is None for it in curve["points"]] == [True, False, False, False, False]
 
 
-def test_with_a_rare_class_diagnostics_pool_their_folds_as_the_leaderboard_does(api):
+def test_with_a_rare_class_diagnostics_pool_their_folds_as_the_leaderboard_does(local):
     frame = tables.mixed(rows=60).assign(constant=1.5)
     frame.loc[:1, "target"] = "rare"
-    spec = {"datasets": [api.upload(frame)["id"]], "splits": [{"kind": "kfold", "folds": 6, "repeats": 2}]}
-    experiment = api.run(
+    spec = {"datasets": [local.upload(frame)["id"]], "splits": [{"kind": "kfold", "folds": 6, "repeats": 2}]}
+    experiment = local.run(
         spec | {"models": ["logistic_regression"], "diagnostics": ["learning_curve", "importance"]}
     )
     score = experiment.summary()["logistic_regression"]["test"]["f1_macro"]
@@ -253,7 +257,7 @@ def test_cancelling_a_diagnostic_keeps_the_conclusion_and_resuming_ends_it(api):
     assert 'alt="learning' in page
 
 
-def test_importance_on_too_many_columns_is_refused(api):
-    dataset = api.upload(tables.tied(rows=30, columns=2001))["id"]
-    faults = api.refusal({"datasets": [dataset], "diagnostics": ["projection", "importance"]})
+def test_importance_on_too_many_columns_is_refused(local):
+    dataset = local.upload(tables.tied(rows=30, columns=2001))["id"]
+    faults = local.refusal({"datasets": [dataset], "diagnostics": ["projection", "importance"]})
     assert "2,001; the limit is 2,000" in faults["/diagnostics/1"]

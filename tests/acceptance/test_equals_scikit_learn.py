@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from tests.oracle.comparison import plain_conditions, run_and_compare
+from tests.oracle.experiment import run
 from tests.oracle.pipeline import ESTIMATORS
 from tests.oracle.problem import builtin, problem_of
-from tests.oracle.study import run
 from tests.oracle.tables import mixed, tied
 
 # One of each family. All metrics on all models would spend the time in sklearn.metrics.
@@ -23,28 +23,30 @@ QUICK = {
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_every_metric_on_test_and_training_parts(api, classes):
-    run_and_compare(api, mixed(classes=classes), splits=[THREE_FOLDS], models=["svm", "knn"])
+def test_every_metric_on_test_and_training_parts(local, classes):
+    run_and_compare(local, mixed(classes=classes), splits=[THREE_FOLDS], models=["svm", "knn"])
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_every_model_kind_with_gaps_and_categories(api, classes):
+def test_every_model_kind_with_gaps_and_categories(local, classes):
     models = [{"kind": kind, "params": QUICK.get(kind, {})} for kind in ESTIMATORS]
-    run_and_compare(api, mixed(classes=classes), splits=[{"kind": "kfold", "folds": 2}], models=models, **FEW)
+    run_and_compare(
+        local, mixed(classes=classes), splits=[{"kind": "kfold", "folds": 2}], models=models, **FEW
+    )
 
 
-def test_every_model_kind_when_a_training_part_lacks_a_class(api):
+def test_every_model_kind_when_a_training_part_lacks_a_class(local):
     frame = mixed(classes=3)
     frame.loc[frame.index[-3:], "target"] = "asp"
     # Shallow, so that a tree's probabilities are not just 0 and 1.
     params = QUICK | {"decision_tree": {"max_depth": 2}}
     models = [{"kind": kind, "params": params.get(kind, {})} for kind in ESTIMATORS]
-    run_and_compare(api, frame, splits=[{"kind": "time_series", "folds": 2}], models=models, **FEW)
+    run_and_compare(local, frame, splits=[{"kind": "time_series", "folds": 2}], models=models, **FEW)
 
 
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
-def test_default_models_on_the_built_in_datasets(api, name):
-    run_and_compare(api, builtin(name), {"id": name}, splits=["holdout"], **FEW)
+def test_default_models_on_the_built_in_datasets(local, name):
+    run_and_compare(local, builtin(name), {"id": name}, splits=["holdout"], **FEW)
 
 
 def placed(rows=60):
@@ -81,32 +83,32 @@ SPLITS = {
 
 
 @pytest.mark.parametrize("case", SPLITS)
-def test_every_split_kind(api, case):
+def test_every_split_kind(local, case):
     dataset, split = SPLITS[case]
-    run_and_compare(api, placed(), FEATURES | dataset, splits=[split], models=["knn"], **FEW)
+    run_and_compare(local, placed(), FEATURES | dataset, splits=[split], models=["knn"], **FEW)
 
 
-def test_default_models_under_leave_one_out(api):
-    run_and_compare(api, tied(14), splits=["leave_one_out"], **FEW)
+def test_default_models_under_leave_one_out(local):
+    run_and_compare(local, tied(14), splits=["leave_one_out"], **FEW)
 
 
 @pytest.mark.parametrize(("classes", "columns"), [(2, 3), (3, 3), (2, 18)])
-def test_neighbours_with_tied_distances(api, classes, columns):
+def test_neighbours_with_tied_distances(local, classes, columns):
     """Above 15 columns scikit-learn searches by brute force, which breaks ties differently."""
     settings = [
         {"n_neighbors": k, "weights": weights} for k in (1, 4, 9) for weights in ("uniform", "distance")
     ]
     models = [{"kind": "knn", "name": str(it), "params": it} for it in [*settings, {"p": 1}]]
     frame = tied(150, classes, columns=columns)
-    run_and_compare(api, frame, splits=[{"kind": "kfold", "folds": 2}], models=models, metrics=["brier"])
+    run_and_compare(local, frame, splits=[{"kind": "kfold", "folds": 2}], models=models, metrics=["brier"])
 
 
-def test_neighbours_on_four_columns_of_titanic(api, data):
+def test_neighbours_on_four_columns_of_titanic(local, data):
     dataset = {"target": "Survived", "features": ["Pclass", "Age", "SibSp", "Parch"]}
-    run_and_compare(api, pd.read_csv(data / "titanic.csv"), dataset, models=["knn"], baseline=False, **FEW)
+    run_and_compare(local, pd.read_csv(data / "titanic.csv"), dataset, models=["knn"], baseline=False, **FEW)
 
 
-def test_every_preprocessing_option(api):
+def test_every_preprocessing_option(local):
     options = [{"scale": scale} for scale in ("minmax", "robust", "none")]
     options += [{"impute": "mean"}, {"select": 3}, {"pca": 2}, {"select": 5, "pca": 3, "scale": "standard"}]
     models = [
@@ -115,7 +117,7 @@ def test_every_preprocessing_option(api):
         for kind in ("knn", "naive_bayes")
     ]
     spec = {"preprocess": {"scale": "robust"}, "splits": ["holdout"], "metrics": ["brier"], "seed": 5}
-    run_and_compare(api, mixed(), models=models, **spec)
+    run_and_compare(local, mixed(), models=models, **spec)
 
 
 @pytest.mark.parametrize(
@@ -129,27 +131,27 @@ def test_every_preprocessing_option(api):
     ],
     ids=str,
 )
-def test_choices_of_rows_columns_and_classes(api, dataset):
+def test_choices_of_rows_columns_and_classes(local, dataset):
     frame = mixed(classes=3).assign(code=np.resize([10, 9, 100, np.nan, 2], 90))
     frame.loc[[3, 40], "target"] = np.nan
-    run_and_compare(api, frame, dataset, splits=["holdout"], models=["knn", "decision_tree"], **FEW)
+    run_and_compare(local, frame, dataset, splits=["holdout"], models=["knn", "decision_tree"], **FEW)
 
 
-def test_a_column_with_more_than_100_categories(api):
+def test_a_column_with_more_than_100_categories(local):
     frame = mixed(400).assign(town=[f"t{n}" for n in np.random.default_rng(0).integers(160, size=400)])
-    run_and_compare(api, frame, splits=["holdout"], models=["knn", "logistic_regression"], **FEW)
+    run_and_compare(local, frame, splits=["holdout"], models=["knn", "logistic_regression"], **FEW)
 
 
-def test_a_column_that_is_empty_in_a_training_part(api):
+def test_a_column_that_is_empty_in_a_training_part(local):
     frame = mixed(40).assign(late=[np.nan] * 30 + [1.5, 2.5] * 5)
-    run_and_compare(api, frame, splits=[{"kind": "time_series", "folds": 3}], models=["knn", "lda"], **FEW)
+    run_and_compare(local, frame, splits=[{"kind": "time_series", "folds": 3}], models=["knn", "lda"], **FEW)
 
 
-def test_a_large_svm_agrees_within_its_solvers_tolerance(api):
+def test_a_large_svm_agrees_within_its_solvers_tolerance(local):
     """From 2,000 training rows it may be fitted on a kernel matrix, which rounds differently."""
     frame, split = mixed(3000, classes=2), {"kind": "holdout"}
     spec = {"splits": [split], "models": ["svm"], "baseline": False, **FEW}
-    rows = api.run({"datasets": [api.upload(frame)["id"]], **spec}).table("predictions")
+    rows = local.run({"datasets": [local.upload(frame)["id"]], **spec}).table("predictions")
     with plain_conditions():
         [fit] = run(problem_of(frame, {}), split, {"kind": "svm", "settings": {}}, spec).fits
     np.testing.assert_allclose([list(row["scores"].values()) for row in rows], fit.test.scores, atol=5e-3)

@@ -32,25 +32,25 @@ def as_read(frame):
     return frame.assign(plan=frame["plan"].replace("", np.nan))
 
 
-def loaded(api, item):
-    file = api.get(item["url"]).raise_for_status().content
+def loaded(client, item):
+    file = client.final_model(item)
     untrusted = skops.io.get_untrusted_types(data=file)
     assert {name.partition(".")[0] for name in untrusted} <= {"numpy", "sklearn"}
     return skops.io.loads(file, trusted=untrusted)
 
 
 @pytest.fixture(scope="module")
-def dataset(api):
-    return {"id": api.upload(customers())["id"], "features": FEATURES, "categorical": ["zone"]}
+def dataset(local):
+    return {"id": local.upload(customers())["id"], "features": FEATURES, "categorical": ["zone"]}
 
 
-def test_it_is_the_pipeline_tuned_and_fitted_on_all_rows(api, dataset, tmp_path):
+def test_it_is_the_pipeline_tuned_and_fitted_on_all_rows(local, dataset, tmp_path):
     grid = [0.001, 0.3, 100.0]
     spec = FINAL | {"datasets": [dataset], "models": [{"kind": "logistic_regression", "tune": {"C": grid}}]}
-    experiment = api.run(spec)
+    experiment = local.run(spec)
     (item,) = experiment.table("models")
-    fits = api.plan(spec | {"diagnostics": []})["fits"] + 5 * len(grid) + 1
-    assert (api.plan(spec)["fits"], experiment["progress"]) == (fits, {"done": fits, "total": fits})
+    fits = local.plan(spec | {"diagnostics": []})["fits"] + 5 * len(grid) + 1
+    assert (local.plan(spec)["fits"], experiment["progress"]) == (fits, {"done": fits, "total": fits})
 
     number = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     encoder = OneHotEncoder(handle_unknown="ignore")
@@ -69,13 +69,13 @@ def test_it_is_the_pipeline_tuned_and_fitted_on_all_rows(api, dataset, tmp_path)
     new.loc[0, ["plan", "zone"]] = "unseen", 99
     python = BarePython(tmp_path, "skops", "pandas")
     new[FEATURES[::-1]].to_csv(tmp_path / "new.csv", index=False)
-    (tmp_path / "model.skops").write_bytes(api.get(item["url"]).content)
+    (tmp_path / "model.skops").write_bytes(local.final_model(item))
     predicted, probabilities = json.loads(python.run("-c", PREDICT))
     assert predicted == plain.predict(new).tolist()
     np.testing.assert_allclose(probabilities, plain.predict_proba(new), atol=1e-9)
 
 
-def test_every_kind_gives_the_labels_of_its_test_on_a_test_file(api, dataset):
+def test_every_kind_gives_the_labels_of_its_test_on_a_test_file(local, dataset):
     """Under test_set, the final model is the one that was scored."""
     test = customers(60, seed=1)
     small = {"mlp": {"max_iter": 20}, "gradient_boosting": {"max_iter": 5}}
@@ -85,55 +85,55 @@ def test_every_kind_gives_the_labels_of_its_test_on_a_test_file(api, dataset):
         {"kind": "svm", "name": "cut", "threshold": "tune", "preprocess": {"select": 6, "pca": 3}},
         {"kind": "lda", "name": "fixed", "threshold": 0.2},
     ]
-    tested = dataset | {"test": {"id": api.upload(test)["id"]}}
-    experiment = api.run(FINAL | {"datasets": [tested], "splits": ["test_set"], "models": models})
+    tested = dataset | {"test": {"id": local.upload(test)["id"]}}
+    experiment = local.run(FINAL | {"datasets": [tested], "splits": ["test_set"], "models": models})
     items = experiment.table("models")
     assert len(items) == len(models)
     for item in items:
         served = [row["predicted"] for row in experiment.table("predictions", model=item["model"])]
-        assert loaded(api, item).predict(as_read(test)).tolist() == served, item["model"]
+        assert loaded(local, item).predict(as_read(test)).tolist() == served, item["model"]
 
 
 @pytest.mark.parametrize(
     ("labels", "predicted_as"),
     [(range(-2, 12), int), ([2.0, 10.0], int), ([0.5, 1.5], str), (["007", "7"], str), ([1e30, 2e30], str)],
 )
-def test_integer_labels_stay_integers_and_tie_as_when_they_were_scored(api, labels, predicted_as):
+def test_integer_labels_stay_integers_and_tie_as_when_they_were_scored(local, labels, predicted_as):
     random = np.random.default_rng(0)
     train, test = (
         pd.DataFrame({"x": random.normal(size=140), "y": np.resize(labels, 140)}) for _ in range(2)
     )
-    dataset = {"id": api.upload(train)["id"], "test": {"id": api.upload(test)["id"]}}
+    dataset = {"id": local.upload(train)["id"], "test": {"id": local.upload(test)["id"]}}
     models = [{"kind": "knn", "params": {"n_neighbors": 2}}]
     models += [{"kind": "lda", "threshold": 0.49}] * (len(labels) == 2)
-    experiment = api.run(FINAL | {"datasets": [dataset], "splits": ["test_set"], "models": models})
+    experiment = local.run(FINAL | {"datasets": [dataset], "splits": ["test_set"], "models": models})
     items = experiment.table("models")
     assert len(items) == len(models)
     for item in items:
         served = [row["predicted"] for row in experiment.table("predictions", model=item["model"])]
-        predicted = loaded(api, item).predict(test).tolist()
+        predicted = loaded(local, item).predict(test).tolist()
         assert list(map(str, predicted)) == served
         assert set(map(type, predicted)) == {predicted_as}
 
 
-def test_classes_are_weighted_though_their_text_looks_like_integers(api):
+def test_classes_are_weighted_though_their_text_looks_like_integers(local):
     random = np.random.default_rng(0)
     train, test = (
         pd.DataFrame({"x": random.normal(size=60), "y": np.resize(["007", "7", "007"], 60)}) for _ in range(2)
     )
-    dataset = {"id": api.upload(train)["id"], "test": {"id": api.upload(test)["id"]}}
+    dataset = {"id": local.upload(train)["id"], "test": {"id": local.upload(test)["id"]}}
     weighted = [kind for kind, learner in LEARNERS.items() if "class_weight" in learner.params]
     models = [{"kind": kind, "params": {"class_weight": "balanced"}} for kind in weighted]
     by_tree = {"class_weight": "balanced_subsample", "min_samples_leaf": 3}
     models += [{"kind": "extra_trees", "name": "cut", "params": by_tree, "threshold": 0.45}]
-    experiment = api.run(FINAL | {"datasets": [dataset], "splits": ["test_set"], "models": models})
+    experiment = local.run(FINAL | {"datasets": [dataset], "splits": ["test_set"], "models": models})
     assert [it["error"] for it in experiment.table("diagnostics")] == [None] * len(models)
     for item in experiment.table("models"):
         served = [row["predicted"] for row in experiment.table("predictions", model=item["model"])]
-        assert loaded(api, item).predict(test).tolist() == served, item["model"]
+        assert loaded(local, item).predict(test).tolist() == served, item["model"]
 
 
-def test_new_rows_may_come_in_the_types_that_pandas_guesses(api):
+def test_new_rows_may_come_in_the_types_that_pandas_guesses(local):
     """Each row has a class of its own, which takes both columns to tell."""
     lines = [
         f"{member},{children},{member}-{children}-"
@@ -142,25 +142,25 @@ def test_new_rows_may_come_in_the_types_that_pandas_guesses(api):
     ]
     header = "member,children,y\n"
     spec = FINAL | {
-        "datasets": [api.upload(header + "\n".join(lines * 4))["id"]],
+        "datasets": [local.upload(header + "\n".join(lines * 4))["id"]],
         "models": ["decision_tree"],
     }
-    model = loaded(api, api.run(spec).table("models")[0])
+    model = loaded(local, local.run(spec).table("models")[0])
     for row in (pd.read_csv(io.StringIO(header + line)) for line in lines):
         assert model.predict(row).tolist() == row["y"].tolist()
     assert model.predict(pd.DataFrame({"member": [None], "children": [0]})).tolist() == ["-0-"]
 
 
-def test_a_column_that_is_empty_in_all_used_rows_is_left_out(api):
+def test_a_column_that_is_empty_in_all_used_rows_is_left_out(local):
     table = customers(40)[["age", "plan", "y"]].assign(once=[2.5] + [None] * 39)
     table.loc[0, "y"] = None
-    dataset = {"id": api.upload(table)["id"], "features": ["once", "plan"]}
-    (item,) = api.run(FINAL | {"datasets": [dataset], "models": ["lda"]}).table("models")
-    assert loaded(api, item).feature_names_in_.tolist() == ["plan"]
+    dataset = {"id": local.upload(table)["id"], "features": ["once", "plan"]}
+    (item,) = local.run(FINAL | {"datasets": [dataset], "models": ["lda"]}).table("models")
+    assert loaded(local, item).feature_names_in_.tolist() == ["plan"]
 
 
-def test_a_date_among_the_features_is_refused_and_a_failed_model_has_no_file(api, dataset):
-    faults = api.refusal(FINAL | {"datasets": [dataset | {"features": ["age", "day"], "categorical": []}]})
+def test_a_date_among_the_features_is_refused_and_a_failed_model_has_no_file(api, local, dataset):
+    faults = local.refusal(FINAL | {"datasets": [dataset | {"features": ["age", "day"], "categorical": []}]})
     assert '"day"' in faults["/diagnostics/0"]
     experiment = api.run(
         FINAL | {"datasets": ["iris"], "models": [{"kind": "tricks", "params": {"does": "fail"}}, "lda"]}

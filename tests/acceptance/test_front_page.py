@@ -15,6 +15,8 @@ from tests.harness.client import Client, checked, wait_until
 from tests.harness.stacks import Embedded
 from tests.oracle import tables
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x onerror=alert(1)>"
 SMALL = {"datasets": ["iris"], "splits": ["holdout"], "models": ["lda"]}
 

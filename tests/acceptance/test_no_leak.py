@@ -47,14 +47,14 @@ def witnessed(numbers):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_changing_test_rows_changes_nothing_that_is_fitted_or_chosen(api, seed):
+def test_changing_test_rows_changes_nothing_that_is_fitted_or_chosen(local, seed):
     frame = mixed(100, classes=2 + seed % 2, seed=seed)
     frame["part"] = np.where(frame.index < TRAINING_ROWS, "train", "test")
     seen = []
     for table in (frame, with_other_test_rows(frame, np.random.default_rng(seed))):
         # The default positive label is the rarer class of all rows, and so is part of the roles.
-        dataset = {"id": api.upload(table)["id"], "positive_label": None if seed % 2 else "bee"}
-        seen.append(api.run({"datasets": [dataset], "splits": [SPLIT], "models": MODELS}).numbers())
+        dataset = {"id": local.upload(table)["id"], "positive_label": None if seed % 2 else "bee"}
+        seen.append(local.run({"datasets": [dataset], "splits": [SPLIT], "models": MODELS}).numbers())
     before, after = seen
     assert before["candidates"] == after["candidates"]
     assert fitted(before) == fitted(after)
@@ -63,21 +63,23 @@ def test_changing_test_rows_changes_nothing_that_is_fitted_or_chosen(api, seed):
     assert before["summary"] != after["summary"]
 
 
-def test_shuffled_labels_score_at_chance_however_hard_one_tunes(api):
+def test_shuffled_labels_score_at_chance_however_hard_one_tunes(local):
     frame = mixed(600)
     frame["target"] = np.random.default_rng(0).permutation(frame["target"])
     models = [{"kind": "knn", "tune": {"n_neighbors": {"from": 1, "to": 8}}}, "decision_tree", "svm"]
     split = {"kind": "kfold", "folds": 3, "inner": "holdout"}
-    summary = api.run({"datasets": [api.upload(frame)["id"]], "splits": [split], "models": models}).summary()
+    summary = local.run(
+        {"datasets": [local.upload(frame)["id"]], "splits": [split], "models": models}
+    ).summary()
     assert summary["decision_tree"]["train"]["accuracy"]["value"] == 1
     # Three standard errors of 600 coin flips.
     assert all(abs(row["test"]["balanced_accuracy"]["value"] - 0.5) < 0.062 for row in summary.values())
 
 
-def test_selecting_among_5000_noise_columns_scores_at_chance(api):
+def test_selecting_among_5000_noise_columns_scores_at_chance(local):
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 5000)).round(2)).add_prefix("x")
-    dataset = api.upload(noise.assign(target=["a", "b"] * 50))["id"]
+    dataset = local.upload(noise.assign(target=["a", "b"] * 50))["id"]
     spec = {"datasets": [dataset], "preprocess": {"select": 20}, "models": ["logistic_regression"]}
-    row = api.run(spec).summary()["logistic_regression"]
+    row = local.run(spec).summary()["logistic_regression"]
     assert row["train"]["accuracy"]["value"] > 0.9
     assert abs(row["test"]["accuracy"]["value"] - 0.5) < 0.15

@@ -48,16 +48,17 @@ IDENTIFIERS = {
     "glass.data": ["column_1"],
     "watermelon3.0_gbk_with_id.csv": ["编号"],
 }
-QUICK_STUDY = {"splits": ["holdout"], "models": ["decision_tree", "naive_bayes"]}
-# The default study of every file up to 15,000 rows takes minutes, so it runs only when asked for.
+QUICK_SPEC = {"splits": ["holdout"], "models": ["decision_tree", "naive_bayes"]}
+# The default experiment of every file up to 15,000 rows takes minutes, so it runs only when asked for.
 MOST_ROWS_FOR_DEFAULTS = 15_000 if os.environ.get("FOLDWISE_TEST_THOROUGH") else 20
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_a_real_file_has_its_shape_and_can_be_evaluated(api, data, name):
+@pytest.mark.slow
+def test_a_real_file_has_its_shape_and_can_be_evaluated(local, data, name):
     rows, width, target = FILES[name]
 
-    dataset = api.upload(data / name)
+    dataset = local.upload(data / name)
 
     columns = dataset["columns"]
     assert (dataset["rows"], len(columns)) == (rows, width)
@@ -65,16 +66,16 @@ def test_a_real_file_has_its_shape_and_can_be_evaluated(api, data, name):
     assert not [note for column in columns for note in column["notes"] if note["is_doubt"]]
     named = {"target": columns[target]["name"] if isinstance(target, int) else target}
     spec = {"datasets": [{"id": dataset["id"], **({} if target is DECLARED else named)}]}
-    summary = api.run(spec | (QUICK_STUDY if rows > MOST_ROWS_FOR_DEFAULTS else {})).summary()
+    summary = local.run(spec | (QUICK_SPEC if rows > MOST_ROWS_FOR_DEFAULTS else {})).summary()
     assert {row["status"] for row in summary.values()} == {"succeeded"}
 
 
-def test_vowels_that_differ_in_case_stay_eleven_classes_in_arff_and_csv(api, data, tmp_path):
+def test_vowels_that_differ_in_case_stay_eleven_classes_in_arff_and_csv(local, data, tmp_path):
     rows = (data / "vowel.arff").read_text().partition("@data")[2]
     (tmp_path / "vowel.csv").write_text(rows.strip() + "\n")
 
     for file in data / "vowel.arff", tmp_path / "vowel.csv":
-        assert api.upload(file)["columns"][-1]["distinct"] == 11
+        assert local.upload(file)["columns"][-1]["distinct"] == 11
 
 
 @pytest.mark.parametrize(
@@ -89,11 +90,11 @@ def test_vowels_that_differ_in_case_stay_eleven_classes_in_arff_and_csv(api, dat
         ("watermelon3.0_gbk.csv", {"encoding": "gbk"}),
     ],
 )
-def test_the_cells_are_those_that_pandas_reads_when_told_how(api, data, name, options):
+def test_the_cells_are_those_that_pandas_reads_when_told_how(local, data, name, options):
     expected = pd.read_csv(data / name, **options)
     cells = expected.to_numpy(dtype=object, na_value=None)
     unpadded = [[cell.strip() if isinstance(cell, str) else cell for cell in row] for row in cells]
 
-    rows = api.all_items(f"/v1/datasets/{api.upload(data / name)['id']}/rows", limit=10_000)
+    rows = local.rows(local.upload(data / name)["id"])
 
     assert [list(row.values()) for row in rows] == unpadded

@@ -60,7 +60,7 @@ def rows_under(page, heading):
     ]
 
 
-def test_the_third_study_shows_three_boundaries_side_by_side_and_the_curve_over_k(api):
+def test_the_example_of_k_shows_three_boundaries_side_by_side_and_the_curve_over_k(api):
     experiment = api.run(example("choose_k"))
     boundaries = texts(picture(experiment, "decision_boundary", model="knn"))
     assert [it for it in boundaries if it.startswith("knn(")] == [f"knn(n_neighbors={k})" for k in (1, 5, 31)]

@@ -24,9 +24,9 @@ def python(tmp_path_factory):
 
 
 @pytest.fixture
-def check(api, python):
+def check(local, python):
     def run(spec):
-        printed, served = scores_of_script(api.run({"reuse": True} | spec | {"diagnostics": []}), python)
+        printed, served = scores_of_script(local.run({"reuse": True} | spec | {"diagnostics": []}), python)
         assert printed == served
         return printed
 
@@ -55,27 +55,30 @@ def customers(rows=150, seed=0):
 
 
 @pytest.fixture(scope="module")
-def dataset(api):
-    return {"id": api.upload(customers())["id"], "categorical": ["zone"], "exclude": ["old", "rule"]}
+def dataset(local):
+    return {"id": local.upload(customers())["id"], "categorical": ["zone"], "exclude": ["old", "rule"]}
 
 
-def test_the_first_study(first_study, python):
-    printed, served = scores_of_script(first_study, python)
+@pytest.mark.slow
+def test_the_example_of_splits(splits_example, python):
+    printed, served = scores_of_script(splits_example, python)
     assert printed == served
     assert len(printed) == 18
 
 
-def test_the_second_study_on_fewer_rows(api, check, data):
+@pytest.mark.slow
+def test_the_example_of_covertype_on_fewer_rows(local, check, data):
     """`python -m benchmarks exports` runs it whole."""
     spec = example("covertype")
     spec["datasets"][0] |= {
-        "id": api.upload(data / "covertype.csv.gz")["id"],
+        "id": local.upload(data / "covertype.csv.gz")["id"],
         "sample": {"rows": 1000, "seed": 42},
     }
     check(spec)
 
 
-def test_the_third_study(check):
+@pytest.mark.slow
+def test_the_example_of_k(check):
     check(example("choose_k"))
 
 
@@ -126,19 +129,19 @@ def test_costs_thresholds_and_external_models(check, dataset):
     check({"datasets": [priced], "splits": [FEW_FOLDS | {"inner": FEW_FOLDS}], "models": models})
 
 
-def test_a_test_file_with_its_own_order_types_and_spellings(api, check):
+def test_a_test_file_with_its_own_order_types_and_spellings(local, check):
     train, test = customers(), customers(60, seed=1)
     train["zone"] = train["zone"].map({2: "02", 10: "10", 11: "11+"})
     test = test[test["zone"] != 11].assign(y=lambda it: it["y"] + ".").iloc[:, ::-1]
-    file = {"id": api.upload(test)["id"], "labels": {"leaves.": "leaves", "stays.": "stays"}}
-    dataset = {"id": api.upload(train.drop(columns="old"))["id"], "test": file, "sample": {"rows": 100}}
+    file = {"id": local.upload(test)["id"], "labels": {"leaves.": "leaves", "stays.": "stays"}}
+    dataset = {"id": local.upload(train.drop(columns="old"))["id"], "test": file, "sample": {"rows": 100}}
     check({"datasets": [dataset], "splits": ["test_set", FEW_FOLDS], "models": ["knn", "decision_tree"]})
     check({"datasets": [dataset], "models": [TUNED_KNN, {"kind": "external", "score_column": "old"}]})
 
 
 @pytest.mark.parametrize("metric", ["log_loss", "f1_macro"])
-def test_empty_columns_null_scores_and_a_null_in_a_grid(api, check, metric):
-    upload = api.upload(customers(40).assign(once=[2.5] + [None] * 39))["id"]
+def test_empty_columns_null_scores_and_a_null_in_a_grid(local, check, metric):
+    upload = local.upload(customers(40).assign(once=[2.5] + [None] * 39))["id"]
     datasets = [{"id": upload, "name": it[-1], "features": it} for it in (["once"], ["once", "flag", "plan"])]
     splits = [
         FEW_FOLDS | {"inner": "holdout"},
@@ -149,19 +152,21 @@ def test_empty_columns_null_scores_and_a_null_in_a_grid(api, check, metric):
     assert any(line.endswith("undefined") for line in printed)
 
 
-def test_trees_keep_their_probabilities_when_a_training_part_lacks_a_class(api, check):
+def test_trees_keep_their_probabilities_when_a_training_part_lacks_a_class(local, check):
     table = customers(60)[["age", "bill", "y"]]
     table.loc[0, "y"] = "alone"
     models = [{"kind": kind, "params": {"max_depth": 2}} for kind in ("decision_tree", "extra_trees")]
     models[1]["params"]["n_estimators"] = 3
-    check({"datasets": [api.upload(table)["id"]], "splits": [FEW_FOLDS], "models": models, "metric": "brier"})
+    check(
+        {"datasets": [local.upload(table)["id"]], "splits": [FEW_FOLDS], "models": models, "metric": "brier"}
+    )
 
 
-def test_text_stays_text_and_a_failed_model_stops_no_other(api, check, python):
+def test_text_stays_text_and_a_failed_model_stops_no_other(local, check, python):
     text = "\"\"\"'''\\\nopen('ran', 'w') # {id} 名"
     table = pd.DataFrame({text: np.arange(40) % 7 / 2, "y": [text, "b", "c"] * 13 + ["alone"]})
     failing = {"kind": "qda", "name": text, "params": {"solver": "svd", "shrinkage": None}}
-    datasets = [{"id": api.upload(table, name=text)["id"], "labels": {"c": "b"}}, "iris"]
+    datasets = [{"id": local.upload(table, name=text)["id"], "labels": {"c": "b"}}, "iris"]
     printed = check({"name": text, "datasets": datasets, "splits": [FEW_FOLDS], "models": [failing, "lda"]})
     assert any(line.endswith("failed") for line in printed)
     assert not (python.folder / "ran").exists()

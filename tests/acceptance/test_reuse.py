@@ -2,6 +2,7 @@
 
 import pytest
 
+from foldwise.store import experiments
 from tests.oracle.tables import mixed
 
 MODELS = ["decision_tree", {"kind": "linear_svm", "threshold": 0.2}]
@@ -9,11 +10,11 @@ TUNED = [{"kind": "knn", "tune": {"n_neighbors": [1, 5]}}]
 
 
 @pytest.fixture
-def run(api, request):
+def run(local, request):
     """Runs specs on a table of the test's own."""
-    dataset = api.upload(mixed(60).assign(own=request.node.name))["id"]
+    dataset = local.upload(mixed(60).assign(own=request.node.name))["id"]
     base = {"datasets": [dataset], "splits": [{"kind": "kfold", "folds": 3}], "models": MODELS, "reuse": True}
-    return lambda **more: api.run(base | more)
+    return lambda **more: local.run(base | more)
 
 
 def fit_seconds(experiment):
@@ -49,9 +50,10 @@ def test_a_search_is_reused_for_fewer_metrics_and_run_again_for_those_that_its_c
         assert experiment.numbers() == run(**spec, reuse=False).numbers()
 
 
-def test_rescored_results_outlast_the_experiment_that_fitted_them(api, run):
+def test_rescored_results_outlast_the_experiment_that_fitted_them(local, run):
     first = run(metrics=[], train_scores=False)
     second = run(metrics=["brier"], train_scores=False)
     numbers = second.numbers()
-    assert api.delete(first.url).status_code == 204
+    with local.database.write() as connection:
+        experiments.remove(connection, first["id"])
     assert second.numbers() == numbers

@@ -20,9 +20,9 @@ def frames():
     return frame[:90], frame[90:].reset_index(drop=True)
 
 
-def spec_of(api, train, test, labels=None, **dataset):
-    test_file = {"id": api.upload(test)["id"], "labels": labels or {}}
-    return {"datasets": [{"id": api.upload(train)["id"], "test": test_file, **dataset}], "models": MODELS}
+def spec_of(client, train, test, labels=None, **dataset):
+    test_file = {"id": client.upload(test)["id"], "labels": labels or {}}
+    return {"datasets": [{"id": client.upload(train)["id"], "test": test_file, **dataset}], "models": MODELS}
 
 
 def test_columns_match_by_name_and_take_the_training_files_types(api, frames):
@@ -41,21 +41,21 @@ def test_columns_match_by_name_and_take_the_training_files_types(api, frames):
     assert api.delete(f"/v1/datasets/{experiment['spec']['datasets'][0]['test']['id']}").status_code == 409
 
 
-def test_other_splits_use_no_row_of_the_test_file(api, frames):
-    spec = spec_of(api, *frames) | {"splits": ["kfold", "test_set"]}
-    alone = api.run({"datasets": [spec["datasets"][0]["id"]], "models": MODELS})
-    assert api.run(spec).table("predictions", split="kfold") == alone.table("predictions")
+def test_other_splits_use_no_row_of_the_test_file(local, frames):
+    spec = spec_of(local, *frames) | {"splits": ["kfold", "test_set"]}
+    alone = local.run({"datasets": [spec["datasets"][0]["id"]], "models": MODELS})
+    assert local.run(spec).table("predictions", split="kfold") == alone.table("predictions")
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_nothing_in_the_test_file_reaches_a_fit_a_choice_or_a_threshold(api, frames, seed):
+def test_nothing_in_the_test_file_reaches_a_fit_a_choice_or_a_threshold(local, frames, seed):
     (train, test), random = frames, np.random.default_rng(seed)
     other = test.assign(target=random.permutation(test["target"]))
     other.loc[5:, ["size", "weight", "flag"]] = random.normal(300, 900, (35, 3))
     other.loc[5:, "colour"] = "Amber"
     models = [it | {"threshold": "tune"} for it in ({"kind": "svm"}, MODELS[1])]
     before, after = (
-        api.run(spec_of(api, train, it, costs={"ant": {"bee": 3}}) | {"models": models}).numbers()
+        local.run(spec_of(local, train, it, costs={"ant": {"bee": 3}}) | {"models": models}).numbers()
         for it in (test, other)
     )
     assert before["candidates"] == after["candidates"]
@@ -67,15 +67,15 @@ def test_nothing_in_the_test_file_reaches_a_fit_a_choice_or_a_threshold(api, fra
     assert before["summary"] != after["summary"]
 
 
-def test_ids_segments_and_an_external_model_may_stand_in_the_test_file_alone(api, frames):
+def test_ids_segments_and_an_external_model_may_stand_in_the_test_file_alone(local, frames):
     train, test = frames
     test = test.assign(
         live=test["target"].where(test.index % 4 > 0, "ant"),
         case=[f"c{it}" for it in test.index],
         half=test.index // 20,
     )
-    spec = spec_of(api, train, test, id_column="case", segments=["half"], group="site")
-    experiment = api.run(spec | {"models": [{"kind": "external", "prediction_column": "live"}]})
+    spec = spec_of(local, train, test, id_column="case", segments=["half"], group="site")
+    experiment = local.run(spec | {"models": [{"kind": "external", "prediction_column": "live"}]})
     rows = experiment.table("predictions", model="external")
     assert [(row["id"], row["predicted"]) for row in rows] == list(
         zip(test["case"], test["live"], strict=True)
@@ -84,10 +84,10 @@ def test_ids_segments_and_an_external_model_may_stand_in_the_test_file_alone(api
     assert [row["test"]["accuracy"] for row in experiment.table("segments", model="external")] == list(right)
 
 
-def test_rows_that_stand_in_both_files_are_found(api, frames):
+def test_rows_that_stand_in_both_files_are_found(local, frames):
     train, test = frames
-    experiment = api.run(
-        spec_of(api, train, pd.concat([test, train[:10]])) | {"splits": ["kfold", "test_set"]}
+    experiment = local.run(
+        spec_of(local, train, pd.concat([test, train[:10]])) | {"splits": ["kfold", "test_set"]}
     )
     [finding] = [it for it in experiment.table("findings") if it["code"] == "duplicate_rows"]
     assert (finding["split"], finding["evidence"]["rows"], finding["evidence"]["of"]) == ("test_set", 10, 50)
@@ -113,22 +113,22 @@ def test_rows_that_stand_in_both_files_are_found(api, frames):
         (lambda it: it.assign(site=3), {"group": "site"}, "/splits/0", "both sides"),
     ],
 )
-def test_a_test_file_that_does_not_match_is_refused_by_name(api, frames, change, more, pointer, words):
+def test_a_test_file_that_does_not_match_is_refused_by_name(local, frames, change, more, pointer, words):
     train, test = frames
-    assert words in api.refusal(spec_of(api, train, change(test), **more))[pointer]
+    assert words in local.refusal(spec_of(local, train, change(test), **more))[pointer]
 
 
-def test_a_test_file_and_its_split_need_each_other(api, frames):
-    assert "test_set" in api.refusal(spec_of(api, *frames) | {"splits": ["kfold"]})["/datasets/0/test"]
-    assert "`test` file" in api.refusal({"datasets": ["iris"], "splits": ["test_set"]})["/splits/0"]
+def test_a_test_file_and_its_split_need_each_other(local, frames):
+    assert "test_set" in local.refusal(spec_of(local, *frames) | {"splits": ["kfold"]})["/datasets/0/test"]
+    assert "`test` file" in local.refusal({"datasets": ["iris"], "splits": ["test_set"]})["/splits/0"]
 
 
-def test_adult_is_tested_on_its_own_test_file(api, data):
-    train, test = (api.upload(data / name)["id"] for name in ("adult.data", "adult.test"))
+def test_adult_is_tested_on_its_own_test_file(local, data):
+    train, test = (local.upload(data / name)["id"] for name in ("adult.data", "adult.test"))
     dataset = {"id": train, "target": "column_15", "test": test}
     spec = {"datasets": [dataset], "models": ["gradient_boosting"], "train_scores": False}
-    assert '"labels": {"<=50K.": "<=50K", ">50K.": ">50K"}' in api.refusal(spec)["/datasets/0/test/labels"]
+    assert '"labels": {"<=50K.": "<=50K", ">50K.": ">50K"}' in local.refusal(spec)["/datasets/0/test/labels"]
     dataset["test"] = {"id": test, "labels": {"<=50K.": "<=50K", ">50K.": ">50K"}}
-    [fold] = api.run(spec).table("folds", model="gradient_boosting")
+    [fold] = local.run(spec).table("folds", model="gradient_boosting")
     assert (fold["n_train"], fold["n_test"]) == (32_561, 16_281)
     assert fold["test"]["accuracy"] == pytest.approx(0.87, abs=0.005)

@@ -23,10 +23,10 @@ LEAN = {"baseline": False, "metrics": [], "train_scores": False}
         ("decision_tree", {"max_depth": [2, 30, None]}, "balanced_accuracy", 3),
     ],
 )
-def test_nested_scores_and_choices_equal_grid_search_with_ties(api, kind, grid, metric, classes):
+def test_nested_scores_and_choices_equal_grid_search_with_ties(local, kind, grid, metric, classes):
     frame = tied(classes=classes)
-    spec = {"datasets": [api.upload(frame)["id"]], "splits": [NESTED], "metric": metric}
-    experiment = api.run(spec | {"models": [{"kind": kind, "tune": grid}], "baseline": False})
+    spec = {"datasets": [local.upload(frame)["id"]], "splits": [NESTED], "metric": metric}
+    experiment = local.run(spec | {"models": [{"kind": kind, "tune": grid}], "baseline": False})
 
     problem = problem_of(frame, {})
     outer, inner = (StratifiedKFold(folds, shuffle=True, random_state=42) for folds in (2, 3))
@@ -48,9 +48,9 @@ def test_nested_scores_and_choices_equal_grid_search_with_ties(api, kind, grid, 
         assert {f"model__{name}": fold["params"][name] for name in grid} == searched.best_params_
 
 
-def test_candidates_have_every_metric_on_validation_and_training_parts(api):
+def test_candidates_have_every_metric_on_validation_and_training_parts(local):
     model = {"kind": "knn", "tune": {"n_neighbors": [1, 7]}}
-    run_and_compare(api, mixed(), splits=[THREE_PARTS], models=[model], baseline=False)
+    run_and_compare(local, mixed(), splits=[THREE_PARTS], models=[model], baseline=False)
 
 
 @pytest.mark.parametrize(
@@ -69,9 +69,9 @@ def test_candidates_have_every_metric_on_validation_and_training_parts(api):
     ],
     ids=str,
 )
-def test_candidates_that_could_share_work_score_as_if_fitted_alone(api, kind, grid):
+def test_candidates_that_could_share_work_score_as_if_fitted_alone(local, kind, grid):
     spec = {"splits": [THREE_PARTS], "models": [{"kind": kind, "tune": grid}], "baseline": False}
-    run_and_compare(api, mixed(classes=3), metrics=["roc_auc", "brier"], **spec)
+    run_and_compare(local, mixed(classes=3), metrics=["roc_auc", "brier"], **spec)
 
 
 @pytest.mark.parametrize(
@@ -88,29 +88,29 @@ def test_candidates_that_could_share_work_score_as_if_fitted_alone(api, kind, gr
     ],
     ids=str,
 )
-def test_tuning_under_every_inner_split(api, dataset, split, metric):
+def test_tuning_under_every_inner_split(local, dataset, split, metric):
     frame = tied(90).assign(subject=np.random.default_rng(2).integers(8, size=90))
     model = {"kind": "knn", "tune": {"n_neighbors": [1, 4]}}
-    run_and_compare(api, frame, dataset, splits=[split], models=[model], metric=metric, **LEAN)
+    run_and_compare(local, frame, dataset, splits=[split], models=[model], metric=metric, **LEAN)
 
 
-def test_draws_are_those_of_randomized_search_in_grid_order(api):
+def test_draws_are_those_of_randomized_search_in_grid_order(local):
     grid = {"n_neighbors": list(range(1, 21)), "p": [1, 2]}
     spec = {"datasets": ["iris"], "splits": [THREE_PARTS], "seed": 9, **LEAN}
-    experiment = api.run(spec | {"models": [{"kind": "knn", "tune": grid, "draws": 6}]})
+    experiment = local.run(spec | {"models": [{"kind": "knn", "tune": grid, "draws": 6}]})
     drawn = sorted(ParameterSampler(grid, 6, random_state=9), key=lambda it: (it["n_neighbors"], it["p"]))
     assert [it["params"] for it in experiment.table("candidates")] == drawn
 
 
-def test_a_sweep_gives_each_combination_the_numbers_of_a_model_of_its_own(api):
-    spec = {"datasets": [api.upload(tied())["id"]], "splits": [NESTED], "baseline": False}
+def test_a_sweep_gives_each_combination_the_numbers_of_a_model_of_its_own(local):
+    spec = {"datasets": [local.upload(tied())["id"]], "splits": [NESTED], "baseline": False}
     sweep = {"n_neighbors": [2, 9], "preprocess.scale": ["none", "minmax"]}
-    swept = api.run(spec | {"models": [{"kind": "knn", "sweep": sweep}]})
+    swept = local.run(spec | {"models": [{"kind": "knn", "sweep": sweep}]})
     names = [
         f"knn(n_neighbors={k}, preprocess.scale={scale})" for k in (2, 9) for scale in ("none", "minmax")
     ]
     assert list(swept.summary()) == names
     alone = {"kind": "knn", "name": names[1], "params": {"n_neighbors": 2}, "preprocess": {"scale": "minmax"}}
-    assert swept.table("predictions", model=names[1]) == api.run(spec | {"models": [alone]}).table(
+    assert swept.table("predictions", model=names[1]) == local.run(spec | {"models": [alone]}).table(
         "predictions"
     )

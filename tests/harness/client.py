@@ -49,6 +49,10 @@ class Client(httpx.Client):
     def parquet(self, dataset_id):
         return self.get(f"/v1/datasets/{dataset_id}.parquet").raise_for_status().content
 
+    def final_model(self, item):
+        """The file of an item of the table `models`."""
+        return self.get(item["url"]).raise_for_status().content
+
     def submit(self, spec, wait=0):
         """`reuse` is off unless the spec says otherwise, so that every compared run is a real one."""
         response = self.post(
@@ -123,7 +127,3 @@ class Experiment(Results):
 
     def script(self):
         return self.client.get(f"{self.url}/reproduce.py").raise_for_status().text
-
-    def final_model(self, item):
-        """The file of an item of the table `models`."""
-        return self.client.get(item["url"]).raise_for_status().content

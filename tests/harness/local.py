@@ -31,6 +31,13 @@ class LocalClient:
         with self.database.read() as connection:
             return datasets.get(connection, dataset_id).sha256
 
+    def final_model(self, item):
+        """The file of an item of the table `models`."""
+        url = PurePosixPath(item["url"])
+        with self.database.read() as connection:
+            experiment = experiments.get(connection, url.parents[1].name)
+            return diagnostics.final_model(connection, experiment.number, int(url.stem))
+
     def plan(self, spec):
         return self.foldwise.plan(spec)
 
@@ -61,11 +68,3 @@ class LocalExperiment(Results):
 
     def script(self):
         return self.client.foldwise.script(self["id"])
-
-    def final_model(self, item):
-        """The file of an item of the table `models`."""
-        with self.client.database.read() as connection:
-            experiment = experiments.get(connection, self["id"])
-            return diagnostics.final_model(
-                connection, experiment.number, int(PurePosixPath(item["url"]).stem)
-            )

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -137,19 +137,30 @@ def test_a_large_table_streams_and_a_broken_one_cannot_pass_for_whole(embedded, 
 
 
 def test_a_download_that_is_left_leaves_no_file_open(embedded, api, long_download):
-    with api.stream("GET", long_download) as response:
-        next(response.iter_raw())
-    wait_until(lambda: not any(holds(it, "predictions.csv") for it in embedded.family()))
+    """The writer is paused while the client leaves, so that nothing is closed merely because all was written."""
+    server = embedded.family()[0]
+    with ExitStack() as cleanup, api.stream("GET", long_download) as response:
+        pieces = response.iter_raw()
+        next(pieces)
+        (writer,) = [process for process in embedded.planners() if holds(process, "predictions.csv")]
+        writer.suspend()
+        cleanup.callback(writer.resume)
+        file = cleanup.enter_context(holds(server, "predictions.csv").open("rb"))
+        response.close()
+        wait_until(lambda: not holds(server, "predictions.csv"), 20, "the API's closing of the file")
+        writer.resume()
+        wait_until(lambda: not any(holds(process, "predictions.csv") for process in embedded.family()))
+        assert 0 < sum(1 for _ in file) < 2 * 150 * 1797, "the writer went on to the end"
 
 
 def holds(process, name):
-    """A file may be closed, or the process end, while we look."""
+    """The path of the process's descriptor of that file, or None. Either may go away while we look."""
     with suppress(OSError):
         for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
             with suppress(FileNotFoundError):
                 if name in str(descriptor.readlink()):
-                    return True
-    return False
+                    return descriptor
+    return None
 
 
 def test_csv_guards_formulas_but_no_number(api):

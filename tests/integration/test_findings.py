@@ -17,22 +17,22 @@ def table(rows=200, signal=2.0, share=0.5, columns=3):
     return pd.DataFrame(x).add_prefix("x").assign(y=np.where(y, "yes", "no"))
 
 
-def spec_of(api, data, **more):
-    dataset = data if isinstance(data, str) else api.upload(data)["id"]
+def spec_of(client, data, **more):
+    dataset = data if isinstance(data, str) else client.upload(data)["id"]
     return {"datasets": [dataset], "models": ["lda"], "splits": [{"kind": "kfold", "folds": 5}], **more}
 
 
 @pytest.fixture
-def planned(api):
+def planned(local):
     return lambda code, data, **more: [
-        it for it in api.plan(spec_of(api, data, **more))["findings"] if it["code"] == code
+        it for it in local.plan(spec_of(local, data, **more))["findings"] if it["code"] == code
     ]
 
 
 @pytest.fixture
-def fitted(api):
+def fitted(local):
     return lambda code, data, **more: [
-        it for it in api.run(spec_of(api, data, **more)).table("findings") if it["code"] == code
+        it for it in local.run(spec_of(local, data, **more)).table("findings") if it["code"] == code
     ]
 
 
@@ -41,16 +41,16 @@ def test_every_code_has_an_entry_in_the_docs():
     assert sorted(re.findall(r"^### `(\w+)`", page, re.MULTILINE)) == sorted(CHECKS)
 
 
-def test_logistic_regression_on_wine_raises_nothing(api):
-    experiment = api.run({"datasets": ["wine"], "models": ["logistic_regression"]})
+def test_logistic_regression_on_wine_raises_nothing(local):
+    experiment = local.run({"datasets": ["wine"], "models": ["logistic_regression"]})
     assert experiment.table("findings") == []
     assert experiment["conclusion"].endswith("No finding raises an alarm.")
 
 
-def test_a_plan_gives_the_findings_that_its_experiment_will(api):
+def test_a_plan_gives_the_findings_that_its_experiment_will(local):
     data = table(share=0.1).assign(refund=lambda it: it.y.map({"yes": "paid", "no": "none"}))
-    spec = spec_of(api, pd.concat([data, data[:40]]), splits=["holdout", "kfold"])
-    before, experiment = api.plan(spec)["findings"], api.run(spec)
+    spec = spec_of(local, pd.concat([data, data[:40]]), splits=["holdout", "kfold"])
+    before, experiment = local.plan(spec)["findings"], local.run(spec)
     assert {it["code"] for it in before} == {
         "target_leak",
         "duplicate_rows",
@@ -99,10 +99,10 @@ def test_no_target_leak(planned, data):
 
 
 @pytest.mark.parametrize("split", ["holdout", "kfold", "leave_one_out"])
-def test_duplicate_rows_gives_the_share_of_test_rows(api, split):
+def test_duplicate_rows_gives_the_share_of_test_rows(local, split):
     data = table(60).assign(kind=["a", None, "b"] * 20)
     data = pd.concat([data, data[:20]], ignore_index=True)
-    experiment = api.run(spec_of(api, data, splits=[split]))
+    experiment = local.run(spec_of(local, data, splits=[split]))
     tested = pd.DataFrame(experiment.table("predictions", model="lda")).set_index("row").fold
     twins = {row: (row + 60) % 120 for row in [*range(20), *range(60, 80)]}
     share = np.mean([row in twins and tested.get(twins[row]) != fold for row, fold in tested.items()])
@@ -110,10 +110,10 @@ def test_duplicate_rows_gives_the_share_of_test_rows(api, split):
     assert (found["evidence"]["share"], found["severity"]) == (pytest.approx(share), "warning")
 
 
-def test_no_duplicate_rows_when_copies_stay_in_one_group(api, planned):
+def test_no_duplicate_rows_when_copies_stay_in_one_group(local, planned):
     data = table(60).assign(case=np.arange(60))
     assert planned("duplicate_rows", data) == []
-    dataset = {"id": api.upload(pd.concat([data, data]))["id"], "group": "case"}
+    dataset = {"id": local.upload(pd.concat([data, data]))["id"], "group": "case"}
     assert planned("duplicate_rows", "", datasets=[dataset]) == []
 
 

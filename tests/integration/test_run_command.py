@@ -48,6 +48,7 @@ def start(*arguments, **variables):
     return subprocess.Popen(command, env=environment() | variables, text=True, preexec_fn=heeding, **pipes)
 
 
+@pytest.mark.slow
 def test_with_no_url_it_runs_a_service_of_its_own_and_leaves_nothing(table, tmp_path):
     (temporary := tmp_path / "temporary").mkdir()
     deployment = {"FOLDWISE_DATABASE_URL": f"postgresql:///deployment?host={temporary}"}
@@ -202,6 +203,7 @@ def test_ctrl_c_cancels(embedded, saved):
     assert checked(embedded.client.get(url))["status"] == "cancelled"
 
 
+@pytest.mark.slow
 def test_ctrl_c_while_its_own_service_starts_is_quiet_and_leaves_no_process(table):
     with start(table, "--target", "kind") as command:
         wait_until(lambda: pools_of(psutil.Process(command.pid).children()))

@@ -26,7 +26,7 @@ FRAME = pd.DataFrame(
     }
 )
 CSV = FRAME.to_csv(index=False).encode()
-STUDY = {"splits": [{"kind": "kfold", "folds": 3}], "models": ["logistic_regression", "decision_tree"]}
+SPEC = {"splits": [{"kind": "kfold", "folds": 3}], "models": ["logistic_regression", "decision_tree"]}
 
 
 def as_workbook(frame):
@@ -36,7 +36,7 @@ def as_workbook(frame):
 
 
 def scores_of(api, dataset):
-    experiment = api.run({"datasets": [{"id": dataset["id"], "name": "d", "target": "label"}], **STUDY})
+    experiment = api.run({"datasets": [{"id": dataset["id"], "name": "d", "target": "label"}], **SPEC})
     return experiment.numbers()
 
 

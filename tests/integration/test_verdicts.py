@@ -27,10 +27,10 @@ def sentences(text):
     return re.split(r"(?<=\.) (?=[A-Z])", text)
 
 
-def test_the_example_of_scikit_learn_on_comparing_models(api):
+def test_the_example_of_scikit_learn_on_comparing_models(local):
     x, y = make_moons(100, noise=0.352, random_state=1)
-    dataset = api.upload(pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": y}))
-    experiment = api.run(
+    dataset = local.upload(pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": y}))
+    experiment = local.run(
         {
             "datasets": [dataset["id"]],
             "splits": [{"kind": "kfold", "repeats": 10, "seed": 0}],
@@ -52,13 +52,13 @@ def test_the_example_of_scikit_learn_on_comparing_models(api):
     assert figures == pytest.approx([0.750, 0.455, 0.500, 0.432, 0.068], abs=0.0005)
 
 
-def test_the_first_study_names_its_methods_and_says_whether_the_split_matters(first_study):
+def test_the_example_of_splits_names_its_methods_and_says_whether_the_split_matters(splits_example):
     for split, intervals, method in (
         ("holdout", ("wilson", "bootstrap", None), "paired_bootstrap"),
         ("kfold", ("corrected_t",) * 3, "corrected_t"),
         ("leave_one_out", ("wilson_halved", "bootstrap", None), "paired_bootstrap"),
     ):
-        summary, rows = first_study.summary(split=split), first_study.table("comparisons", split=split)
+        summary, rows = splits_example.summary(split=split), splits_example.table("comparisons", split=split)
         assert (
             tuple(summary["svm"]["test"][it]["interval"] for it in ("accuracy", "f1_macro", "mcc"))
             == intervals
@@ -66,14 +66,14 @@ def test_the_first_study_names_its_methods_and_says_whether_the_split_matters(fi
         assert [(row["model"], row["other"]) for row in rows] == list(combinations(summary, 2))
         assert {ComparisonRow.model_validate(row).method for row in rows} == {method}
         assert {row["verdict"] for row in rows if row["other"] == "baseline"} == {"better"}
-    said = sentences(first_study["conclusion"])
+    said = sentences(splits_example["conclusion"])
     assert len(said) == 5
     assert said[3].startswith("The split changes the winner, though only within noise")
-    assert first_study.table("comparisons", limit=4) == first_study.table("comparisons")
+    assert splits_example.table("comparisons", limit=4) == splits_example.table("comparisons")
 
 
-def test_the_spread_of_folds_is_not_the_interval(api):
-    experiment = api.run(
+def test_the_spread_of_folds_is_not_the_interval(local):
+    experiment = local.run(
         {"datasets": ["digits"], "models": ["naive_bayes"], "splits": [{"kind": "kfold", "folds": 4}]}
     )
     folds = np.array([row["test"]["accuracy"] for row in experiment.table("folds", model="naive_bayes")])
@@ -164,11 +164,11 @@ def test_a_failure_of_the_analysis_keeps_the_scores(embedded):
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "f1_macro", "roc_auc", "log_loss"])
-def test_every_kind_of_split_is_judged_with_groups_a_sample_and_a_rare_class(api, metric):
+def test_every_kind_of_split_is_judged_with_groups_a_sample_and_a_rare_class(local, metric):
     random = np.random.default_rng(0)
     y = np.where(np.arange(240) % 40 == 7, 2, np.arange(240) % 2)
     table = pd.DataFrame({"a": y + random.normal(size=240), "g": np.arange(240) // 20, "y": y})
-    dataset = {"id": api.upload(table)["id"], "sample": {"rows": 200}}
+    dataset = {"id": local.upload(table)["id"], "sample": {"rows": 200}}
     splits = [
         "holdout",
         {"kind": "holdout", "name": "holdouts", "repeats": 3},
@@ -177,17 +177,17 @@ def test_every_kind_of_split_is_judged_with_groups_a_sample_and_a_rare_class(api
     ]
     for own, more in (({}, "time_series"), ({"group": "g"}, "leave_one_out")):
         spec = {"datasets": [dataset | own], "splits": [*splits, more], "models": ["lda"], "metric": metric}
-        experiment = api.run(spec)
+        experiment = local.run(spec)
         for row in experiment.table("summary"):
             score = row["test"][metric]
             assert score["low"] <= score["value"] <= score["high"]
         assert [0 <= row["p_value"] <= 1 for row in experiment.table("comparisons")] == [True] * 5
 
 
-def test_a_plain_lead_that_three_folds_cannot_test_raises_no_alarm(api):
+def test_a_plain_lead_that_three_folds_cannot_test_raises_no_alarm(local):
     sweep = {"kind": "knn", "sweep": {"n_neighbors": {"from": 3, "to": 30}}}
     spec = {"datasets": ["breast_cancer"], "splits": [{"kind": "kfold", "folds": 3}], "models": [sweep]}
-    experiment = api.run(spec)
+    experiment = local.run(spec)
     doubts = [it for it in experiment.table("findings") if it["code"] == "no_better_than_baseline"]
     assert doubts
     assert {it["severity"] for it in doubts} == {"info"}

@@ -17,6 +17,8 @@ from tests.harness.processes import for_each, kill_all
 from tests.harness.servers import missing_servers
 from tests.harness.stacks import Embedded, Team
 
+pytestmark = pytest.mark.slow
+
 RUNNING = 'foldwise_open_units{state="running"}'
 SMALL = {"datasets": ["iris"], "splits": ["holdout"], "models": ["naive_bayes"]}
 OWN = {"tricks": True, "lease_seconds": 4}
@@ -136,7 +138,12 @@ def test_a_fit_that_hangs_crashes_or_exhausts_memory_fails_its_model_alone(stack
 @on_each_stack
 def test_processes_killed_while_idle_are_replaced(stack):
     stack.client.run(SMALL)
-    kill_all(stack.fitters())
+    wait_until(lambda: len(stack.fitters()) == 2 and stack.metrics()[RUNNING] == 0)
+    killed = set(stack.fitters())
+    workers = set(stack.workers())
+    kill_all(killed)
+    wait_until(lambda: len(set(stack.fitters()) - killed) == 2, what="the replacement of both processes")
+    assert set(stack.workers()) == workers
     stack.client.submit(SMALL).wait(seconds=60)
 
 
@@ -226,5 +233,10 @@ def test_readyz_says_when_no_worker_runs(own_team):
     workers = [process for process in own_team.processes if process is not own_team.api]
     for process in workers:
         process.stop()
-        assert process.popen.returncode == 0
-    wait_until(lambda: own_team.client.get("/readyz").json().get("detail") == "No worker is running.")
+    try:
+        assert [process.popen.returncode for process in workers] == [0, 0]
+        wait_until(lambda: own_team.client.get("/readyz").json().get("detail") == "No worker is running.")
+    finally:
+        for process in workers:
+            process.start()
+        own_team.wait_ready()

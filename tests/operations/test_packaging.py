@@ -58,6 +58,7 @@ def wheel(tmp_path_factory):
     return built
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_file_of_the_source_and_no_other(wheel):
     in_tree = {
         f"{package}/{file.relative_to(ROOT / folder)}"
@@ -101,7 +102,7 @@ def install(source, folder):
     return folder / "bin" / "foldwise"
 
 
-def first_study_with(source, folder):
+def run_example_with(source, folder):
     command, port = install(source, folder), free_port()
     # These may choose the processor's kernels, and so the last digits.
     only = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
@@ -117,8 +118,9 @@ def first_study_with(source, folder):
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+@pytest.mark.slow
 def test_installs_from_a_wheel_and_from_git_give_the_same_numbers_with_one_worker(
-    first_study, wheel, tmp_path
+    splits_example, wheel, tmp_path
 ):
     repository = copy_of_tree(tmp_path / "repository")
     shutil.copy(ROOT / ".gitignore", repository)
@@ -127,8 +129,8 @@ def test_installs_from_a_wheel_and_from_git_give_the_same_numbers_with_one_worke
         run(*git, *words)
     sources, folders = [wheel, f"git+{repository.as_uri()}"], [tmp_path / "of_wheel", tmp_path / "of_git"]
     with ThreadPoolExecutor() as threads:
-        of_wheel, of_git = threads.map(first_study_with, sources, folders)
-    assert of_wheel == of_git == first_study.numbers()
+        of_wheel, of_git = threads.map(run_example_with, sources, folders)
+    assert of_wheel == of_git == splits_example.numbers()
     accuracy = {(row["split"], row["model"]): row["test"]["accuracy"]["value"] for row in of_wheel["summary"]}
     assert len(accuracy) == 18
     assert accuracy["leave_one_out", "baseline"] == pytest.approx(357 / 569)

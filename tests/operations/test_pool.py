@@ -11,6 +11,8 @@ from foldwise.settings import Settings
 from tests.harness.client import wait_until
 from tests.harness.stacks import Embedded
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def untouched(tmp_path):

@@ -84,6 +84,7 @@ def test_a_wrong_address_names_the_nearest_one(api, path, hint):
     assert (response.status_code, hint in response.json()["detail"]) == (404, True)
 
 
+@pytest.mark.slow
 def test_an_idle_connection_outlasts_a_clients_own_five_seconds(embedded):
     connection = HTTPConnection("127.0.0.1", embedded.port)
     for pause in (5.5, 0):

@@ -106,6 +106,7 @@ def figures_and_verdicts(report):
     return set(re.findall(r"\d\.\d{3}\b|\b(?:better|worse|equivalent|unclear)\b|all met|not met", text))
 
 
+@pytest.mark.slow
 def test_reports_and_scripts_keep_their_numbers_and_verdicts(upgraded, tmp_path):
     python = BarePython(tmp_path, "scikit-learn", "pyarrow")
     for experiment_id, then in read_saved(UNFINISHED, "reports").items():

@@ -75,6 +75,7 @@ def stop_in_the_middle_of_a_fit(stack, send):
         assert database.execute("SELECT count(worker), max(crashes) FROM units").fetchone() == (0, 0)
 
 
+@pytest.mark.slow
 def test_ctrl_c_and_sigterm_hand_work_back_and_leave_nothing_and_a_backup_restores(tmp_path, monkeypatch):
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))

@@ -8,9 +8,9 @@ import pytest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from threadpoolctl import threadpool_limits
 
+from tests.oracle.experiment import mean_of, run
 from tests.oracle.problem import problem_of
 from tests.oracle.scores import metrics_for, pooled
-from tests.oracle.study import mean_of, run
 
 DEFAULT_MODELS = ["decision_tree", "svm", "knn", "logistic_regression", "naive_bayes"]
 
@@ -27,11 +27,11 @@ def plain_conditions():
         yield
 
 
-def run_and_compare(api, frame, dataset=None, **spec):
+def run_and_compare(client, frame, dataset=None, **spec):
     """Uploads the frame unless `dataset` has an id, runs the spec, and checks every number in every table."""
     dataset = dataset or {}
-    dataset_id = dataset.get("id") or api.upload(frame)["id"]
-    experiment = api.run({"datasets": [dataset | {"id": dataset_id}], **spec})
+    dataset_id = dataset.get("id") or client.upload(frame)["id"]
+    experiment = client.run({"datasets": [dataset | {"id": dataset_id}], **spec})
     splits = [
         _object(split) for split in spec.get("splits", ["time_series" if "order_by" in dataset else "kfold"])
     ]

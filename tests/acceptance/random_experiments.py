@@ -8,6 +8,7 @@ import pandas as pd
 
 from foldwise.catalog.learners import LEARNERS
 from foldwise.catalog.metrics import METRICS
+from foldwise.refusal import Refusal
 
 _LABELS = (["ant", "bee", "cat"], [2, 10, -1], ["no", "yes", "None"], ["好", "坏", "B"])
 _FEATURES = ("size", "flag", "count", "sparse", "sparse_flag", "colour", "zone", "answer", "constant")
@@ -43,7 +44,7 @@ _SPLITS = [
 
 
 @dataclass(frozen=True)
-class Study:
+class Case:
     frame: pd.DataFrame
     new: pd.DataFrame  # Other rows of the same kind. Some specs have them as their test file.
     spec: dict
@@ -81,16 +82,16 @@ def awkward(rows, labels, seed):
     )
 
 
-def random_study(api, seed, diagnostics):
+def random_experiment(client, seed, diagnostics):
     """One that planning accepts."""
     pick = random.Random(seed)
     while True:
-        study = _study(api, pick, seed)
-        if spec := _accepted(api, study.spec | {"diagnostics": diagnostics}):
-            return replace(study, spec=spec)
+        case = _draw_case(client, pick, seed)
+        if spec := _accepted(client, case.spec | {"diagnostics": diagnostics}):
+            return replace(case, spec=spec)
 
 
-def _study(api, pick, seed):
+def _draw_case(client, pick, seed):
     labels = pick.choice(_LABELS)[: pick.choice([2, 2, 3])]
     frame, new = awkward(pick.randint(24, 45), labels, seed), awkward(15, labels, seed + 10**6)
     dataset = {"features": pick.sample(_FEATURES, pick.choice([1, 2, 2, 3, 5, 9]))}
@@ -111,19 +112,19 @@ def _study(api, pick, seed):
     dataset |= {name: value for name, value in roles.items() if pick.random() < 0.2}
     split = pick.choice([*_SPLITS, {"kind": "leave_one_out"}] if "group" in dataset else _SPLITS)
     if "test" in dataset:
-        dataset["test"], split = {"id": api.upload(new)["id"]}, {"kind": "test_set"}
+        dataset["test"], split = {"id": client.upload(new)["id"]}, {"kind": "test_set"}
     metrics = [name for name, it in METRICS.items() if len(labels) == 2 or not it.two_classes_only]
     # Labels alone would hide a wrong score.
     metrics += ["roc_auc", "log_loss", "brier"] * 5
     metric = "cost" if "costs" in dataset else pick.choice([it for it in metrics if it != "cost"])
     spec = {
-        "datasets": [dataset | {"id": api.upload(frame)["id"]}],
+        "datasets": [dataset | {"id": client.upload(frame)["id"]}],
         "splits": [split | {"inner": pick.choice(_INNER)}],
         "models": [_model(pick, len(labels) == 2) | {"name": f"m{at}"} for at in range(4)],
         "metric": metric,
         "seed": seed,
     }
-    return Study(frame, new, spec)
+    return Case(frame, new, spec)
 
 
 def _model(pick, is_binary):
@@ -143,13 +144,14 @@ def _model(pick, is_binary):
     return model | {"preprocess": {name: pick.choice(values) for name, values in steps.items()}}
 
 
-def _accepted(api, spec):
+def _accepted(client, spec):
     """The spec without the models that planning refuses, or None if it refuses more than that."""
-    answer = api.post("/v1/plans", json=spec)
-    if answer.status_code == 200:
+    try:
+        client.plan(spec)
         return spec
-    assert answer.status_code == 422, answer.text
-    pointers = [fault["pointer"].split("/") for fault in answer.json()["errors"]]
+    except Refusal as refusal:
+        assert refusal.status == 422, refusal
+        pointers = [fault.pointer.split("/") for fault in refusal.faults]
     refused = {int(it[2]) for it in pointers if it[1:2] == ["models"] and it[2:]}
     models = [it for at, it in enumerate(spec["models"]) if at not in refused]
-    return _accepted(api, spec | {"models": models}) if refused and models else None
+    return _accepted(client, spec | {"models": models}) if refused and models else None

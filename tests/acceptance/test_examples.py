@@ -22,11 +22,11 @@ def value(row, metric="accuracy"):
 
 
 @pytest.fixture(scope="module")
-def three_splits(first_study):
-    return first_study.numbers()
+def three_splits(splits_example):
+    return splits_example.numbers()
 
 
-def test_the_study_of_splits_scores_six_models_three_ways(three_splits):
+def test_the_example_of_splits_scores_six_models_three_ways(three_splits):
     cells = [(row["split"], row["model"], row["status"]) for row in three_splits["summary"]]
     splits, models = ("holdout", "kfold", "leave_one_out"), [*DEFAULT_MODELS, "baseline"]
     assert cells == [(split, model, "succeeded") for split in splits for model in models]
@@ -34,14 +34,15 @@ def test_the_study_of_splits_scores_six_models_three_ways(three_splits):
     assert len(three_splits["predictions"]) == 6 * (171 + 569 + 569)
 
 
-def test_the_study_of_splits_has_the_same_numbers_on_the_team_stack(three_splits, team):
-    assert team.client.run(example("splits")).numbers() == three_splits
+def test_the_example_of_splits_has_the_same_numbers_on_each_stack(three_splits, stack):
+    assert stack.client.run(example("splits")).numbers() == three_splits
 
 
-def test_the_covertype_study_gives_the_published_figures(api, data):
+@pytest.mark.slow
+def test_the_covertype_example_gives_the_published_figures(local, data):
     spec = example("covertype")
-    spec["datasets"][0]["id"] = api.upload(data / "covertype.csv.gz")["id"]
-    experiment = api.run(spec)
+    spec["datasets"][0]["id"] = local.upload(data / "covertype.csv.gz")["id"]
+    experiment = local.run(spec)
 
     support = [row["support"] for row in experiment.table("classes", model="knn")]
     assert support == [1459, 1950, 246, 19, 65, 120, 141]
@@ -62,8 +63,8 @@ def test_the_covertype_study_gives_the_published_figures(api, data):
     assert findings["class_imbalance"]["evidence"]["rarest"] == "4"
 
 
-def test_the_study_of_k_tunes_sweeps_and_ablates_in_one_spec(api):
-    experiment = api.run(example("choose_k"))
+def test_the_example_of_k_tunes_sweeps_and_ablates_in_one_spec(local):
+    experiment = local.run(example("choose_k"))
     swept = [f"knn(n_neighbors={k})" for k in (1, 5, 31)]
     assert list(experiment.summary()) == ["tuned", *swept, "unscaled", "baseline"]
     candidates = experiment.table("candidates")
@@ -73,7 +74,7 @@ def test_the_study_of_k_tunes_sweeps_and_ablates_in_one_spec(api):
 
     chosen = [{"kind": "knn", "name": "tuned", "params": best["params"]}]
     fixed = run_and_compare(
-        api, builtin("breast_cancer"), {"id": "breast_cancer"}, splits=["holdout"], models=chosen, **LEAN
+        local, builtin("breast_cancer"), {"id": "breast_cancer"}, splits=["holdout"], models=chosen, **LEAN
     )
     assert value(fixed.summary()["tuned"]) == value(experiment.summary()["tuned"])
 
@@ -85,9 +86,10 @@ def test_the_study_of_k_tunes_sweeps_and_ablates_in_one_spec(api):
         ("Telco-Customer-Churn.csv", "Churn", "Yes", ["customerID"]),
     ],
 )
-def test_a_real_file_runs_by_default_naming_only_its_target(api, data, file, target, positive, left_out):
-    dataset = {"id": api.upload(data / file)["id"], "target": target}
-    experiment = api.run({"datasets": [dataset]})
+@pytest.mark.slow
+def test_a_real_file_runs_by_default_naming_only_its_target(local, data, file, target, positive, left_out):
+    dataset = {"id": local.upload(data / file)["id"], "target": target}
+    experiment = local.run({"datasets": [dataset]})
     findings = experiment.table("findings")
     assert [it["evidence"]["column"] for it in findings if it["code"] == "identifier_column"] == left_out
     assert experiment["spec"]["datasets"][0]["positive_label"] == positive
@@ -97,14 +99,14 @@ def test_a_real_file_runs_by_default_naming_only_its_target(api, data, file, tar
 
     frame = pd.read_csv(data / file, na_values=" ").drop(columns=left_out)
     models = ["decision_tree", "knn", "logistic_regression", "naive_bayes"]
-    run_and_compare(api, frame, dataset, splits=["holdout"], models=models, **LEAN)
+    run_and_compare(local, frame, dataset, splits=["holdout"], models=models, **LEAN)
 
 
-def test_grouping_parkinsons_by_subject_takes_away_what_knn_had_memorised(api, data):
-    dataset = {"id": api.upload(data / "parkinsons.data")["id"], "target": "status"}
+def test_grouping_parkinsons_by_subject_takes_away_what_knn_had_memorised(local, data):
+    dataset = {"id": local.upload(data / "parkinsons.data")["id"], "target": "status"}
     group = {"column": "name", "before_last": "_"}
-    by_row = api.run({"datasets": [dataset], "models": ["knn"]})
-    by_subject = api.run({"datasets": [dataset | {"group": group, "id_column": "name"}], "models": ["knn"]})
+    by_row = local.run({"datasets": [dataset], "models": ["knn"]})
+    by_subject = local.run({"datasets": [dataset | {"group": group, "id_column": "name"}], "models": ["knn"]})
     assert value(by_row.summary()["knn"]) == pytest.approx(0.92, abs=0.01)
     assert value(by_subject.summary()["knn"]) == pytest.approx(0.77, abs=0.01)
 
@@ -116,31 +118,31 @@ def test_grouping_parkinsons_by_subject_takes_away_what_knn_had_memorised(api, d
     assert {fold["n_train"] + fold["n_test"] for fold in by_subject.table("folds")} == {len(tested)} == {195}
 
 
-def test_electricity_in_file_order_never_trains_on_the_future(api, data):
-    dataset = api.upload(data / "elecNormNew.arff")["id"]
-    frame = pd.DataFrame(api.all_items(f"/v1/datasets/{dataset}/rows", limit=10_000))
+def test_electricity_in_file_order_never_trains_on_the_future(local, data):
+    dataset = local.upload(data / "elecNormNew.arff")["id"]
+    frame = pd.DataFrame(local.rows(dataset))
     spec = {"splits": ["time_series"], "models": ["naive_bayes"], "baseline": False, **LEAN}
-    experiment = run_and_compare(api, frame, {"id": dataset, "target": "class"}, **spec)
+    experiment = run_and_compare(local, frame, {"id": dataset, "target": "class"}, **spec)
     tested = pd.DataFrame(experiment.table("predictions")).groupby("fold")["row"]
     assert tested.min().tolist() == [fold["n_train"] for fold in experiment.table("folds")]
     assert tested.max().iloc[-1] == 45_311
 
 
-def test_vowel_runs_on_its_own_test_column(api, data):
-    dataset = api.upload(data / "vowel.arff")["id"]
-    frame = pd.DataFrame(api.all_items(f"/v1/datasets/{dataset}/rows"))
+def test_vowel_runs_on_its_own_test_column(local, data):
+    dataset = local.upload(data / "vowel.arff")["id"]
+    frame = pd.DataFrame(local.rows(dataset))
     split = {"kind": "predefined", "column": "Train or Test", "test": ["Test"]}
     roles = {"id": dataset, "target": "class", "group": "Speaker Number"}
-    experiment = run_and_compare(api, frame, roles, splits=[split], models=["knn"], **LEAN)
+    experiment = run_and_compare(local, frame, roles, splits=[split], models=["knn"], **LEAN)
     assert {(fold["n_train"], fold["n_test"]) for fold in experiment.table("folds")} == {(528, 462)}
     assert {"hid", "hId"} < {row["label"] for row in experiment.table("classes")}
     assert "Train or Test" not in experiment["spec"]["datasets"][0]["features"]
 
 
-def test_the_row_number_of_glass_is_left_out_because_it_gives_the_label_away(api, data):
-    dataset = {"id": api.upload(data / "glass.data")["id"], "target": "column_11"}
+def test_the_row_number_of_glass_is_left_out_because_it_gives_the_label_away(local, data):
+    dataset = {"id": local.upload(data / "glass.data")["id"], "target": "column_11"}
     honest, told = (
-        api.run({"datasets": [dataset | features], "models": ["decision_tree"]})
+        local.run({"datasets": [dataset | features], "models": ["decision_tree"]})
         for features in ({}, {"features": ["column_1"]})
     )
     assert value(honest.summary()["decision_tree"]) < 0.8 < 0.95 < value(told.summary()["decision_tree"])
