@@ -20,6 +20,7 @@ from tests.harness.stacks import environment
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md"))]
+PACKAGES = [ROOT / "service/foldwise", ROOT / "worker/foldwise_worker"]
 # Their commands install, serve, close a service or run these tests. tests/operations does what they describe.
 ONLY_PARSED = {"access", "deployment", "operations", "performance", "CONTRIBUTING"}
 INTERPRETERS = {
@@ -98,6 +99,19 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     manual = (ROOT / "README.md").read_text().partition("## Manual")[2]
     assert {ROOT / file for file in re.findall(r"\]\((.*?)\)", manual)} >= set(PAGES) - {ROOT / "README.md"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_paths_that_a_page_names_exist(page):
+    paths = re.findall(r"`((?:\w+/)+(?:\w+\.(?:py|json|html|js))?)`", page.read_text())
+    assert [path for path in paths if not any((top / path).exists() for top in (ROOT, *PACKAGES))] == []
+
+
+def test_the_architecture_has_a_line_for_every_folder():
+    listed = re.findall(
+        r"^\| `(\w+)/` \|", (ROOT / "docs/internals/architecture.md").read_text(), re.MULTILINE
+    )
+    assert set(listed) == {init.parent.name for package in PACKAGES for init in package.glob("*/__init__.py")}
 
 
 @pytest.fixture(scope="module")
