@@ -73,7 +73,7 @@ def test_json_parses_and_every_spec_plans(api, page):
 def test_every_command_and_make_target_exists():
     text = "".join(block for page in PAGES for block in blocks(page, "sh", "text"))
     targets = re.search(r"^\.PHONY: (.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)[1].split()
-    assert set(re.findall(r"^make (\w+)", text, re.MULTILINE)) <= set(targets)
+    assert set(re.findall(r"^make ([\w-]+)", text, re.MULTILINE)) <= set(targets)
     lines = re.findall(r"(?:^|[(&] ?)foldwise ([^|)#\n]*)", text, re.MULTILINE)
     assert len(lines) > 10
     for words in map(shlex.split, lines):
