@@ -167,7 +167,9 @@ def test_a_tuned_threshold_equals_a_plain_loop_over_the_inner_folds(local, loans
     }[design]
 
     def folds_of(part):
-        return list(splitter.split(part, part["target"], part["branch"] if design == "groups" else None))
+        folds = list(splitter.split(part, part["target"], part["branch"] if design == "groups" else None))
+        days = part["day"].to_numpy()
+        return [(fit[days[fit] < days[held].min()] if design == "time" else fit, held) for fit, held in folds]
 
     loss, sign = (cost_of, 1) if metric == "cost" else (f1_loss, -1)
     selected = [row for row in experiment.table("candidates") if row["selected"]]

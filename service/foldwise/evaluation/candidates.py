@@ -65,7 +65,8 @@ def sort_key(candidate: Candidate) -> str:
     """The key that orders a fold's models: slow kinds first, then by what they share, largest first."""
     if not isinstance(candidate, Pipeline):
         return "2"
-    shared = (
+    preparation, family = (
         hashlib.sha256(key.encode()).hexdigest()[:8] for key in (candidate.preparation_key, candidate.family)
     )
-    return f"{int(not candidate.learner.slow)} {' '.join(shared)} {1 / (1 + candidate.size):.12f}"
+    is_quick = int(not candidate.learner.slow)
+    return f"{is_quick} {preparation} {candidate.kind} {family} {1 / (1 + candidate.size):.12f}"
