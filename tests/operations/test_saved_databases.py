@@ -57,6 +57,7 @@ def test_a_saved_database_answers_as_it_did_and_takes_new_work(saved, kind, tmp_
         client = stack.client
         for path, then in answers.items():
             assert kept_of(stored_answer(client, path), then) == then, path
+        assert {finding["fix"] for finding in stored_answer(client, links["findings"])} == {None}
         table = pd.read_parquet(io.BytesIO(client.get(f"/v1/datasets/{upload}.parquet").content))
         assert len(table) == len(answers[f"/v1/datasets/{upload}/rows"])
         for url in (

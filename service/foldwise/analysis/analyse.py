@@ -13,6 +13,7 @@ from foldwise.analysis.rankings import rank_models
 from foldwise.analysis.requirements import check_requirement
 from foldwise.analysis.segments import read_segment_column, score_segments
 from foldwise.findings.finding import Finding, blocking_codes
+from foldwise.findings.patches import SpecPart
 from foldwise.findings.registry import by_gravity, run_checks
 from foldwise.findings.stages import (
     DatasetFeatures,
@@ -86,9 +87,10 @@ def _feature_stages(boards: Sequence[Leaderboard], data: DataReader) -> Iterator
     entries = [board.entries[0] for board in boards]
     # The rows of a test file follow the others, so where there are any, every split's folds index these.
     survey = data.survey(max(entries, key=lambda entry: len(data.rows(entry))))
-    yield DatasetFeatures(boards[0].dataset, survey)
+    spec = SpecPart(boards[0].experiment.spec)
+    yield DatasetFeatures(spec, boards[0].dataset, survey)
     for entry in entries:
-        yield FoldFeatures(entry.board.dataset, survey, entry.board.split, partial(data.folds, entry))
+        yield FoldFeatures(spec, entry.board.dataset, survey, entry.board.split, partial(data.folds, entry))
 
 
 def _score_stages(of_dataset: Sequence[Judgement]) -> list[Stage]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from foldwise.findings.finding import Severity
+from foldwise.findings.patches import Patch
 from foldwise.findings.stages import Stage
 
 
@@ -16,6 +17,7 @@ class Notice:
     message: str  # The conclusion may quote its first sentence alone.
     evidence: dict[str, Any]
     model: str | None = None  # Only where the stage has several models, and the notice is about one.
+    fix: Patch | None = None  # Written with the stage's `spec`. The patched spec must not be refused.
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field
 
+from foldwise.findings.patches import Patch
+
 Severity = Literal["info", "warning", "critical"]
 
 
@@ -16,6 +18,9 @@ class Finding(BaseModel):
     severity: Severity
     message: str
     evidence: dict[str, Any]
+    fix: Patch | None = Field(
+        default=None, description="A JSON Patch on the resolved spec that carries out the remedy."
+    )
 
 
 def gravest_first(severity: Severity) -> int:

@@ -33,6 +33,7 @@ def run_checks(*stages: Stage) -> Iterator[Finding]:
                     severity=notice.severity,
                     message=notice.message,
                     evidence=notice.evidence,
+                    fix=notice.fix or None,
                 )
 
 

@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
+from foldwise.findings.patches import SpecPart
+
 if TYPE_CHECKING:
     from foldwise.analysis.judging import Judgement
     from foldwise.analysis.segments import SegmentColumn
@@ -26,6 +28,10 @@ Place = tuple[str, str | None, str | None]
 
 class Stage(Protocol):
     @property
+    def spec(self) -> SpecPart:
+        """The resolved spec, on which a fix is written."""
+
+    @property
     def place(self) -> Place:
         """The names of the dataset, the split and the model that its findings are about."""
 
@@ -34,6 +40,7 @@ class Stage(Protocol):
 class PlannedDataset:
     """A dataset, with its rows, classes and the description of its columns."""
 
+    spec: SpecPart
     dataset: DatasetPlan
 
     @property
@@ -45,6 +52,7 @@ class PlannedDataset:
 class PlannedSplit:
     """The folds of a dataset under one split."""
 
+    spec: SpecPart
     split: SplitPlan
 
     @property
@@ -63,6 +71,7 @@ class PlannedModels(PlannedDataset):
 class DatasetFeatures:
     """The values of a dataset's features."""
 
+    spec: SpecPart
     dataset: str
     survey: Survey
 
@@ -90,6 +99,10 @@ class ScoredDataset:
     judgements: Sequence[Judgement]
 
     @property
+    def spec(self) -> SpecPart:
+        return SpecPart(self.judgements[0].board.experiment.spec)
+
+    @property
     def place(self) -> Place:
         return self.judgements[0].board.dataset, None, None
 
@@ -99,6 +112,10 @@ class ScoredSplit:
     """A leaderboard on which some model has a score."""
 
     judgement: Judgement
+
+    @property
+    def spec(self) -> SpecPart:
+        return SpecPart(self.judgement.board.experiment.spec)
 
     @property
     def place(self) -> Place:
@@ -111,6 +128,15 @@ class ScoredModel:
 
     judgement: Judgement
     entry: Entry
+
+    @property
+    def spec(self) -> SpecPart:
+        return SpecPart(self.judgement.board.experiment.spec)
+
+    @property
+    def written(self) -> SpecPart:
+        """The spec's model that this one is, or whose sweep it belongs to."""
+        return self.spec.named("models", self.entry.sweep["name"] if self.entry.sweep else self.entry.name)
 
     @property
     def place(self) -> Place:

@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.arrays import Codes
 from foldwise.catalog.learners import BASELINE, LEARNERS
 from foldwise.evaluation.survey import survey_features
+from foldwise.findings.patches import SpecPart
 from foldwise.findings.registry import run_checks
 from foldwise.findings.stages import (
     DatasetFeatures,
@@ -58,10 +59,11 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     diagnostics = plan_diagnostics(cells, datasets, resolved, limits)
     fits += sum(diagnostic.cell.fits for diagnostic in diagnostics)
     check_limit("/diagnostics", fits, "fits", limits.max_fits)
+    as_json = SpecPart(resolved.model_dump(mode="json"))
     findings = [
         finding
         for dataset in datasets
-        for finding in run_checks(*_list_stages(dataset, splits, models, dry_run))
+        for finding in run_checks(*_list_stages(as_json, dataset, splits, models, dry_run))
     ]
     plan = Plan.model_construct(
         spec=resolved, fits=fits, folds=[_measure_split(split) for split in splits], findings=findings
@@ -70,16 +72,25 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
 
 
 def _list_stages(
-    dataset: DatasetPlan, splits: Sequence[SplitPlan], models: Sequence[ModelPlan], dry_run: bool
+    spec: SpecPart,
+    dataset: DatasetPlan,
+    splits: Sequence[SplitPlan],
+    models: Sequence[ModelPlan],
+    dry_run: bool,
 ) -> list[Stage]:
     """List the stages at which a dataset is checked for findings."""
     own = [split for split in splits if split.dataset.name == dataset.name]
-    stages: list[Stage] = [PlannedDataset(dataset), *map(PlannedSplit, own), PlannedModels(dataset, models)]
+    stages: list[Stage] = [
+        PlannedDataset(spec, dataset),
+        *(PlannedSplit(spec, split) for split in own),
+        PlannedModels(spec, dataset, models),
+    ]
     if dry_run:
         survey = survey_features(dataset.with_test_rows or dataset.rows, {})
-        stages.append(DatasetFeatures(dataset.name, survey))
+        stages.append(DatasetFeatures(spec, dataset.name, survey))
         stages += [
-            FoldFeatures(dataset.name, survey, split.name, partial(getattr, split, "folds")) for split in own
+            FoldFeatures(spec, dataset.name, survey, split.name, partial(getattr, split, "folds"))
+            for split in own
         ]
     return stages
 

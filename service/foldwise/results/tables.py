@@ -191,7 +191,8 @@ def _findings(reading: Reading) -> Keyed:
     for row in results.list_findings(
         reading.connection, reading.experiment.number, reading.filters, reading.since[0]
     ):
-        yield (row.position,), row.item
+        # A finding that 0.1.0 stored has no `fix`.
+        yield (row.position,), row.item | {"fix": row.item.get("fix")}
 
 
 def open_experiment(connection: Connection, experiment: AnyRow, base_url: str = "/") -> StoredExperiment:
