@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 from sklearn import datasets
 
+from tests.harness.defaults import BY_DEFAULT, FIVE_MODELS
 from tests.harness.examples import example
 
 _FILES = {
@@ -54,7 +55,8 @@ class Job:
 
     def spec_for(self, entry):
         lean = {"metrics": [], "train_scores": False, "reuse": False}
-        return lean | self.spec | {"datasets": [entry | self.dataset]}
+        named = {"models": FIVE_MODELS, "splits": ["kfold"], "metric": "f1_macro"}
+        return lean | named | self.spec | {"datasets": [entry | self.dataset]}
 
 
 def tuned(kind, **tune):
@@ -167,8 +169,8 @@ SUITE = {
 }
 
 DEFAULTS = {
-    "defaults_small": Job("Default spec, breast cancer", "breast_cancer", _ALL_SCORES),
-    "defaults_telco": Job("Default spec, Telco", "telco", _ALL_SCORES),
+    "defaults_small": Job("Default spec, breast cancer", "breast_cancer", BY_DEFAULT | _ALL_SCORES),
+    "defaults_telco": Job("Default spec, Telco", "telco", BY_DEFAULT | _ALL_SCORES),
     "defaults_choose_k": Job(
         "Search for kNN's k, default scores", "breast_cancer", EXAMPLES["choose_k"].spec | _ALL_SCORES
     ),

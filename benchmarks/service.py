@@ -17,6 +17,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.speed import time_ours
+from tests.harness.defaults import BY_DEFAULT, FIVE_MODELS
 from tests.harness.examples import example
 from tests.harness.stacks import Embedded
 
@@ -78,20 +79,13 @@ def _splits_and_reuse(client):
     again = time_ours(client, _SPLITS | {"reuse": True})[0]
     print(f"The same spec again, with reuse: {again:.3f} s, {again / ours:.1%} of the first run")
     alone = time_ours(client, _SPLITS | {"models": ["lda"], "baseline": False})[0]
-    models = [
-        "decision_tree",
-        "svm",
-        "knn",
-        "logistic_regression",
-        "naive_bayes",
-        {"kind": "lda", "params": {"tol": 2e-4}},
-    ]
+    models = [*FIVE_MODELS, {"kind": "lda", "params": {"tol": 2e-4}}]
     added = time_ours(client, _SPLITS | {"models": models, "reuse": True})[0]
     print(f"One model added: {added:.2f} s; that model alone: {alone:.2f} s")
 
 
 def _latency(client):
-    smallest = [time_ours(client, {"datasets": ["iris"]})[0] for _ in range(5)]
+    smallest = [time_ours(client, BY_DEFAULT | {"datasets": ["iris"]})[0] for _ in range(5)]
     print(f"The smallest spec on iris: {max(smallest):.2f} s at most in 5 runs")
     lags = []
     for _ in range(5):

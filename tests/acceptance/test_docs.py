@@ -16,6 +16,7 @@ from sklearn.datasets import load_wine
 
 from foldwise.cli.main import main
 from foldwise.ingest import builtin
+from tests.harness.defaults import BY_DEFAULT
 from tests.harness.stacks import environment
 
 ROOT = Path(__file__).parents[2]
@@ -67,7 +68,7 @@ def with_uploads(api, spec):
 def test_json_parses_and_every_spec_plans(api, page):
     texts = blocks(page, "json") + [text for text in blocks(page, "text") if text.startswith('{"datasets"')]
     for spec in (parsed for parsed in map(json.loads, texts) if "datasets" in parsed):
-        assert api.plan(with_uploads(api, spec))["fits"] > 0
+        assert api.plan(BY_DEFAULT | with_uploads(api, spec))["fits"] > 0
 
 
 def test_every_command_and_make_target_exists():

@@ -5,8 +5,9 @@ from collections import defaultdict
 import pandas as pd
 import pytest
 
+from tests.harness.defaults import FIVE_MODELS
 from tests.harness.examples import example
-from tests.oracle.comparison import DEFAULT_MODELS, run_and_compare
+from tests.oracle.comparison import run_and_compare
 from tests.oracle.problem import builtin
 
 LEAN = {"metrics": ["accuracy"], "train_scores": False}
@@ -28,7 +29,7 @@ def three_splits(splits_example):
 
 def test_the_example_of_splits_scores_six_models_three_ways(three_splits):
     cells = [(row["split"], row["model"], row["status"]) for row in three_splits["summary"]]
-    splits, models = ("holdout", "kfold", "leave_one_out"), [*DEFAULT_MODELS, "baseline"]
+    splits, models = ("holdout", "kfold", "leave_one_out"), [*FIVE_MODELS, "baseline"]
     assert cells == [(split, model, "succeeded") for split in splits for model in models]
     assert len(three_splits["folds"]) == 6 * (1 + 10 + 569)
     assert len(three_splits["predictions"]) == 6 * (171 + 569 + 569)
@@ -94,7 +95,7 @@ def test_a_real_file_runs_by_default_naming_only_its_target(local, data, file, t
     assert [it["evidence"]["column"] for it in findings if it["code"] == "identifier_column"] == left_out
     assert experiment["spec"]["datasets"][0]["positive_label"] == positive
     summary = experiment.summary()
-    assert all(value(summary[model], "f1_macro") > 0.6 for model in DEFAULT_MODELS)
+    assert all(value(summary[model], "f1_macro") > 0.6 for model in FIVE_MODELS)
     assert summary["baseline"]["rank"] == 6
 
     frame = pd.read_csv(data / file, na_values=" ").drop(columns=left_out)

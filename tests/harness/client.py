@@ -4,6 +4,8 @@ import time
 
 import httpx
 
+from tests.harness.defaults import name_defaults
+
 FINAL = ("succeeded", "failed", "cancelled")
 
 
@@ -56,7 +58,9 @@ class Client(httpx.Client):
     def submit(self, spec, wait=0):
         """`reuse` is off unless the spec says otherwise, so that every compared run is a real one."""
         response = self.post(
-            "/v1/experiments", json={"reuse": False, **spec}, headers={"Prefer": f"wait={wait}"}
+            "/v1/experiments",
+            json={"reuse": False, **name_defaults(spec)},
+            headers={"Prefer": f"wait={wait}"},
         )
         return Experiment(self, checked(response, 202))
 
@@ -64,11 +68,11 @@ class Client(httpx.Client):
         return self.submit(spec, wait=60).wait(status)
 
     def plan(self, spec):
-        return checked(self.post("/v1/plans", json=spec))
+        return checked(self.post("/v1/plans", json=name_defaults(spec)))
 
     def refusal(self, spec):
         """The faults of a spec, by pointer."""
-        response = self.post("/v1/experiments", json=spec)
+        response = self.post("/v1/experiments", json=name_defaults(spec))
         assert response.headers["content-type"] == "application/problem+json", response.text
         return {fault["pointer"]: fault["detail"] for fault in checked(response, 422)["errors"]}
 

@@ -8,6 +8,7 @@ from foldwise.refusal import Refusal
 from foldwise.scratch import scratch_folder
 from foldwise.store import datasets, diagnostics, experiments
 from tests.harness.client import Results, as_bytes
+from tests.harness.defaults import name_defaults
 
 
 class LocalClient:
@@ -39,18 +40,18 @@ class LocalClient:
             return diagnostics.final_model(connection, experiment.number, int(url.stem))
 
     def plan(self, spec):
-        return self.foldwise.plan(spec)
+        return self.foldwise.plan(name_defaults(spec))
 
     def run(self, spec, status="succeeded"):
         """`reuse` is off unless the spec says otherwise. With `status=None`, any end will do."""
-        state = self.foldwise.run({"reuse": False, **spec})
+        state = self.foldwise.run({"reuse": False, **name_defaults(spec)})
         assert status in (None, state["status"]), (state["status"], state["progress"], state["error"])
         return LocalExperiment(self, state)
 
     def refusal(self, spec):
         """The faults of a spec, by pointer."""
         with pytest.raises(Refusal) as raised:
-            self.foldwise.submit(spec)
+            self.foldwise.submit(name_defaults(spec))
         assert raised.value.status == 422
         return {fault.pointer: fault.detail for fault in raised.value.faults}
 

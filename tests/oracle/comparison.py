@@ -8,11 +8,10 @@ import pytest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from threadpoolctl import threadpool_limits
 
+from tests.harness.defaults import FIVE_MODELS
 from tests.oracle.experiment import mean_of, run
 from tests.oracle.problem import problem_of
 from tests.oracle.scores import metrics_for, pooled
-
-DEFAULT_MODELS = ["decision_tree", "svm", "knn", "logistic_regression", "naive_bayes"]
 
 
 def close(expected):
@@ -56,7 +55,7 @@ def _object(part):
 
 def _models(spec):
     models = {}
-    for model in map(_object, spec.get("models", DEFAULT_MODELS)):
+    for model in map(_object, spec.get("models", FIVE_MODELS)):
         preprocess = spec.get("preprocess", {}) | model.get("preprocess", {})
         settings = model.get("params", {}) | {f"preprocess.{name}": it for name, it in preprocess.items()}
         models[model.get("name", model["kind"])] = model | {"settings": settings}
