@@ -69,7 +69,13 @@ def test_the_example_of_splits_names_its_methods_and_says_whether_the_split_matt
     said = sentences(splits_example["conclusion"])
     assert len(said) == 5
     assert said[3].startswith("The split changes the winner, though only within noise")
-    assert splits_example.table("comparisons", limit=4) == splits_example.table("comparisons")
+
+
+def test_comparisons_come_whole_in_small_pages(api):
+    spec = {"datasets": ["iris"], "splits": ["holdout", "kfold"], "models": ["lda", "knn", "naive_bayes"]}
+    experiment = api.run(spec)
+    assert len(experiment.table("comparisons")) > 4
+    assert experiment.table("comparisons", limit=4) == experiment.table("comparisons")
 
 
 def test_the_spread_of_folds_is_not_the_interval(local):
