@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ T = TypeVar("T")
 
 _LONGEST_QUOTE = 80
 _MOST_LISTED = 12
+_LONGEST_ENDING = 3  # As in "ing".
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,23 @@ def suggest(unknown: str, known: Iterable[str], most: int = _MOST_LISTED) -> str
     """The sentence that follows an unknown name: the nearest known one, else the choices."""
     names = list(known)
     by_folded = {name.casefold(): name for name in names}
-    nearest = difflib.get_close_matches(unknown[:200].casefold(), by_folded, n=1)
-    if nearest:
-        return f"Did you mean {quote(by_folded[nearest[0]])}?"
+    folded = unknown[:200].casefold()
+    for near in difflib.get_close_matches(folded, by_folded):
+        if not _only_shares_a_part(folded, near):
+            return f"Did you mean {quote(by_folded[near])}?"
     return f"Choose from {listing(names, most)}."
+
+
+def _only_shares_a_part(unknown: str, known: str) -> bool:
+    """Tell whether two similar names mean different things, as sample_weight and sample do, or top_k and top_n.
+
+    A name that only lacks some of the known one's words is taken as short for it.
+    """
+    own, others = (re.findall(r"[^\W_]+", name) for name in (unknown, known))
+    extra, lacking = (
+        "".join(word for word in own if word not in others),
+        "".join(word for word in others if word not in own),
+    )
+    if set(own).isdisjoint(others):
+        return lacking in extra and len(extra) > len(lacking) + _LONGEST_ENDING
+    return bool(extra) and not difflib.get_close_matches(extra, [lacking])

@@ -14,6 +14,8 @@ from foldwise.settings import Limits
 from foldwise.spec.base import NO_NUL
 from foldwise.spec.bounds import check_lists, check_text
 from foldwise.spec.experiment import TAG_KEY, Spec
+from foldwise.spec.other_names import find_meanings
+from foldwise.spec.splits import RULES
 
 Schema = Mapping[str, Any]
 _MOST_FAULTS = 100
@@ -82,16 +84,28 @@ def _suggest_place(name: str, parents: list[Schema]) -> str:
         return "Use the spec's \"seed\", or a split's."
     if PREPROCESS_PREFIX + name in fields:
         return f"Did you mean {quote(PREPROCESS_PREFIX + name)}?"
+    for meant in (name, *find_meanings(name)):
+        if meant in fields:
+            return f"Did you mean {quote(meant)}?"
+        if place := _find_place(meant, fields):
+            return f"Put it {place}." if meant == name else f"Did you mean {quote(meant)}, {place}?"
+        if kinds := [
+            kind for kind, rule in RULES.items() if "inner" in fields and meant in rule.model_fields
+        ]:
+            return f"A split has {quote(meant)} only if its kind is {' or '.join(map(quote, kinds))}."
+    return _suggest(name, list(fields))
+
+
+def _find_place(name: str, fields: Mapping[str, Schema]) -> str | None:
+    """Say which of an object's fields has a field of this name inside it, if any."""
     for container in ("params", "preprocess"):
         if any(_child(schema, name) for schema in _alternatives(fields.get(container, {}))):
-            return f"Put it inside {quote(container)}."
+            return f"inside {quote(container)}"
     for container in ("datasets", "splits", "models"):
-        if any(
-            _child(schema, name)
-            for schema in _alternatives(_child(_first_alternative(fields.get(container, {})), 0))
-        ):
-            return f"Put it inside an entry of {quote(container)}."
-    return _suggest(name, list(fields))
+        entry = _child(_first_alternative(fields.get(container, {})), 0)
+        if any(_child(schema, name) for schema in _alternatives(entry)):
+            return f"inside an entry of {quote(container)}"
+    return None
 
 
 def _first_alternative(schema: Schema) -> Schema:
@@ -99,7 +113,8 @@ def _first_alternative(schema: Schema) -> Schema:
 
 
 def _suggest(unknown: object, known: list[str]) -> str:
-    return suggest(str(unknown), known, _MOST_CHOICES)
+    meant = next((name for name in find_meanings(str(unknown)) if name in known), str(unknown))
+    return suggest(meant, known, _MOST_CHOICES)
 
 
 def describe(error: Mapping[str, Any]) -> str:
