@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from foldwise.catalog import durations
 from foldwise.catalog.limits import Obstacle, ObstacleCheck, Settings, TrainingLimits, no_obstacles
 from foldwise.catalog.values import Parameter
 from foldwise.refusal import quote
@@ -35,6 +36,7 @@ class Learner:
     data_defaults: Callable[[Settings, str], dict[str, Any]] = lambda settings, roles: {}
     clashes: tuple[Clash, ...] = ()
     obstacles: ObstacleCheck = no_obstacles
+    estimate_seconds: Callable[[durations.FitSize, Settings], float] = durations.linear
 
     # For findings. Each takes the settings of one candidate.
     # Whether it compares rows by distance, so that the scales of the columns matter.
@@ -49,6 +51,10 @@ class Learner:
     shares: tuple[str, ...] = ()
     # Once the largest is fitted the others cost next to nothing, so a search takes them in one step.
     bundled: bool = False
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {name: parameter.default for name, parameter in self.params.items()}
 
     def find_obstacles(self, settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
         for clash in self.clashes:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from foldwise.catalog import durations
 from foldwise.catalog.learner import Clash, Learner
 from foldwise.catalog.limits import PREPROCESS_PREFIX, Obstacle, Settings, TrainingLimits, too_many
 from foldwise.catalog.roles import Role
@@ -88,6 +89,7 @@ def _forest(estimator: str, bootstrap: bool) -> Learner:
             "max_samples": Parameter(integer(1) | SHARE | NULL, None),
         },
         needs_coded_labels=True,
+        estimate_seconds=durations.forest,
         slow=True,
         shortcut="forest",
         shares=("n_estimators",),
@@ -106,6 +108,7 @@ LEARNERS: dict[str, Learner] = {
     "decision_tree": Learner(
         "sklearn.tree.DecisionTreeClassifier",
         {**_TREE, "splitter": Parameter(one_of("best", "random"), "best")},
+        estimate_seconds=durations.tree,
         shortcut="tree",
         shares=("max_depth",),
     ),
@@ -123,6 +126,7 @@ LEARNERS: dict[str, Learner] = {
             "max_iter": Parameter(integer(-1), -1),
         },
         scores="decision",
+        estimate_seconds=durations.svm,
         slow=True,
         by_distance=lambda settings: settings["kernel"] == "rbf",
         shortcut="kernel_matrix",
@@ -140,6 +144,7 @@ LEARNERS: dict[str, Learner] = {
         },
         seeded=False,
         obstacles=_check_neighbours,
+        estimate_seconds=durations.neighbours,
         by_distance=lambda settings: True,
         recalls_rows=lambda settings: settings["weights"] == "distance" or settings["n_neighbors"] == 1,
         shortcut="neighbours",
@@ -177,6 +182,7 @@ LEARNERS: dict[str, Learner] = {
         {"var_smoothing": Parameter(NOT_NEGATIVE | NULL, None)},
         seeded=False,
         data_defaults=_default_smoothing,
+        estimate_seconds=durations.one_pass,
     ),
     "random_forest": _forest("sklearn.ensemble.RandomForestClassifier", bootstrap=True),
     "extra_trees": _forest("sklearn.ensemble.ExtraTreesClassifier", bootstrap=False),
@@ -197,6 +203,7 @@ LEARNERS: dict[str, Learner] = {
             "tol": Parameter(NOT_NEGATIVE, 1e-7),
             "class_weight": _CLASS_WEIGHT,
         },
+        estimate_seconds=durations.boosting,
         slow=True,
         shortcut="gradient_boosting",
         shares=("max_iter",),
@@ -205,6 +212,7 @@ LEARNERS: dict[str, Learner] = {
     "adaboost": Learner(
         "sklearn.ensemble.AdaBoostClassifier",
         {"n_estimators": Parameter(integer(1, 100_000), 50), "learning_rate": Parameter(POSITIVE, 1.0)},
+        estimate_seconds=durations.adaboost,
         slow=True,
         shortcut="adaboost",
         shares=("n_estimators",),
@@ -247,6 +255,7 @@ LEARNERS: dict[str, Learner] = {
             "tol": Parameter(NOT_NEGATIVE, 1e-4),
             "max_iter": Parameter(integer(1), 1000),
         },
+        estimate_seconds=durations.network,
         slow=True,
     ),
     "lda": Learner(
@@ -283,6 +292,7 @@ LEARNERS: dict[str, Learner] = {
         seeded=False,
         needs_non_negative=True,
         obstacles=_check_signs,
+        estimate_seconds=durations.one_pass,
     ),
     "bernoulli_nb": Learner(
         "sklearn.naive_bayes.BernoulliNB",
@@ -292,6 +302,7 @@ LEARNERS: dict[str, Learner] = {
             "fit_prior": Parameter(BOOLEAN, True),
         },
         seeded=False,
+        estimate_seconds=durations.one_pass,
     ),
     "dummy": Learner(
         "sklearn.dummy.DummyClassifier",
@@ -300,7 +311,15 @@ LEARNERS: dict[str, Learner] = {
     ),
 }
 
-DEFAULT_KINDS = ("decision_tree", "svm", "knn", "logistic_regression", "naive_bayes")
+DEFAULT_KINDS = (
+    "decision_tree",
+    "svm",
+    "knn",
+    "logistic_regression",
+    "naive_bayes",
+    "random_forest",
+    "gradient_boosting",
+)
 # The two kinds that are no learner. The first is also its model's name.
 BASELINE = "baseline"
 EXTERNAL = "external"

@@ -1,6 +1,6 @@
 """The points at which checks run. Each class holds what a check is handed there.
 
-The three `Planned` stages run while an experiment is planned. The two that read the features run in a dry run
+The `Planned` stages run while an experiment is planned. The two that read the features run in a dry run
 too, but an experiment leaves them to its analysis, so that no fit waits for them. The rest need scores.
 """
 
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from foldwise.arrays import Records
     from foldwise.evaluation.splits.folds import Folds
     from foldwise.evaluation.survey import Survey
+    from foldwise.planning.choices import LeftOutModel
     from foldwise.planning.datasets import DatasetPlan
+    from foldwise.planning.durations import Workload
     from foldwise.planning.models import ModelPlan
     from foldwise.planning.splits import SplitPlan
     from foldwise.results.leaderboard import Entry
@@ -65,6 +67,21 @@ class PlannedModels(PlannedDataset):
     """All models, as they are set up for a dataset."""
 
     models: Sequence[ModelPlan]
+
+
+@dataclass(frozen=True)
+class PlannedWork(PlannedModels):
+    """All models, with the folds of each split that they will be fitted on."""
+
+    workloads: Sequence[Workload]
+    left_out: Sequence[LeftOutModel]  # The default models that this dataset ruled out.
+
+    def estimate_seconds(self, share: float = 1) -> dict[str, float]:
+        """Estimate each model's seconds on one core, if only `share` of the rows were used."""
+        return {
+            model.name: sum(workload.estimate_seconds(model, share) for workload in self.workloads)
+            for model in self.models
+        }
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,9 @@ from foldwise.refusal import Fault, Refusal, quote, suggest
 from foldwise.spec.experiment import Requirement, Spec
 
 
-def resolve_metric(spec: Spec, datasets: Sequence[DatasetPlan]) -> str:
-    defaults = {dataset.task.default_metric for dataset in datasets}
-    return spec.metric or next(
-        name for name in METRICS if name in defaults and all(suits(name, dataset) for dataset in datasets)
-    )
-
-
 def resolve_metrics(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[str]:
     """The metrics to report. `metric` must suit every dataset, and each of `metrics` at least one."""
-    metric = resolve_metric(spec, datasets)
+    metric = str(spec.metric)
     faults = list(_unsuited("/metric", metric, datasets))[:1]
     for position, name in enumerate(spec.metrics or []):
         unsuited = list(_unsuited(f"/metrics/{position}", name, datasets))

@@ -96,7 +96,7 @@ def resolve_model(model: Model, spec: Spec) -> Model:
     if learner.needs_non_negative and inherited["scale"] != "none":
         inherited["scale"] = "minmax"
     varied = {*model.tune, *model.sweep}
-    params = {name: parameter.default for name, parameter in learner.params.items()} | model.params
+    params = learner.defaults | model.params
     return model.model_copy(
         update={
             "name": model.name or model.kind,

@@ -16,12 +16,15 @@ from foldwise.findings.stages import (
     PlannedDataset,
     PlannedModels,
     PlannedSplit,
+    PlannedWork,
     Stage,
 )
 from foldwise.planning.cells import apply_data_defaults, count_fits, plan_cells
+from foldwise.planning.choices import Choices, choose_metric_and_models, choose_split
 from foldwise.planning.datasets import DatasetPlan, Finder, plan_dataset
 from foldwise.planning.diagnostics import plan_diagnostics
-from foldwise.planning.metrics import resolve_metric, resolve_metrics, resolve_requirements
+from foldwise.planning.durations import Workload
+from foldwise.planning.metrics import resolve_metrics, resolve_requirements
 from foldwise.planning.models import (
     ModelPlan,
     external_columns,
@@ -50,8 +53,12 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
             lambda: models.extend(_plan_models(spec, limits)),
         ]
     )
-    resolved = _resolve(spec, datasets, models)
-    splits = _plan_splits(resolved, datasets, models, limits)
+    wanted = spec.splits or [choose_split(datasets, spec.seed)]
+    spec = spec.model_copy(update={"splits": resolve_splits(wanted, spec.seed, datasets)})
+    choices = choose_metric_and_models(spec, _plan_splits(spec, datasets, models, limits), models, limits)
+    if choices.spec.models != spec.models:
+        models = _plan_models(choices.spec, limits)
+    resolved, splits = _resolve(choices.spec, datasets, models), choices.splits
     fits = sum(count_fits(split, model, str(resolved.metric)) for split in splits for model in models)
     check_limit("", fits, "fits", limits.max_fits)
     by_split = collect(partial(plan_cells, split, models, resolved) for split in splits)
@@ -63,7 +70,7 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     findings = [
         finding
         for dataset in datasets
-        for finding in run_checks(*_list_stages(as_json, dataset, splits, models, dry_run))
+        for finding in run_checks(*_list_stages(as_json, dataset, choices, models, dry_run))
     ]
     plan = Plan.model_construct(
         spec=resolved, fits=fits, folds=[_measure_split(split) for split in splits], findings=findings
@@ -74,16 +81,19 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
 def _list_stages(
     spec: SpecPart,
     dataset: DatasetPlan,
-    splits: Sequence[SplitPlan],
+    choices: Choices,
     models: Sequence[ModelPlan],
     dry_run: bool,
 ) -> list[Stage]:
     """List the stages at which a dataset is checked for findings."""
-    own = [split for split in splits if split.dataset.name == dataset.name]
+    own = [split for split in choices.splits if split.dataset.name == dataset.name]
+    workloads = [Workload.of_split(split, choices.spec.train_scores) for split in own]
+    left_out = [model for model in choices.left_out if model.dataset == dataset.name]
     stages: list[Stage] = [
         PlannedDataset(spec, dataset),
         *(PlannedSplit(spec, split) for split in own),
         PlannedModels(spec, dataset, models),
+        PlannedWork(spec, dataset, models, workloads, left_out),
     ]
     if dry_run:
         survey = survey_features(dataset.with_test_rows or dataset.rows, {})
@@ -150,10 +160,8 @@ def _resolve(spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[Model
     resolved = spec.model_copy(
         update={
             "datasets": [dataset.spec for dataset in datasets],
-            "splits": resolve_splits(spec, datasets),
             "preprocess": resolve_preprocess(spec),
             "models": [resolved_model(*entry) for entry in enumerate(spec.models)],
-            "metric": resolve_metric(spec, datasets),
             "metrics": resolve_metrics(spec, datasets),
         }
     )

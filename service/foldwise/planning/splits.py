@@ -13,7 +13,6 @@ from foldwise.evaluation.splits.folds import Folds, choose_basis, count_folds, m
 from foldwise.planning.datasets import DatasetPlan
 from foldwise.refusal import Refusal, quote, refusing_at
 from foldwise.settings import Limits
-from foldwise.spec.experiment import Spec
 from foldwise.spec.splits import (
     AUTO_LEAVE_ONE_OUT_ROWS,
     SPLITS,
@@ -46,12 +45,16 @@ class SplitPlan:
     """One dataset under one split."""
 
     dataset: DatasetPlan
-    name: str
+    written: Split
     rule: Rule
     folds: Folds
     train_counts: Codes  # Folds × strata, which are the classes of a classification.
     test_counts: Codes
-    inner: InnerSplitPlan | None
+    inner: InnerSplitPlan | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.written.name)
 
     @cached_property
     def basis(self) -> Basis:
@@ -76,27 +79,13 @@ def reserved_columns(splits: Sequence[Split]) -> dict[str, str]:
     }
 
 
-def resolve_splits(spec: Spec, datasets: Sequence[DatasetPlan]) -> list[Split]:
-    splits = spec.splits or [_default_split(datasets)]
+def resolve_splits(splits: Sequence[Split], seed: int, datasets: Sequence[DatasetPlan]) -> list[Split]:
     for position, dataset in enumerate(datasets):
         if dataset.spec.test and not any(isinstance(split, TestSet) for split in splits):
             raise Refusal.at(
                 f"/datasets/{position}/test", 'No split uses the test file. Add "test_set" to `splits`.'
             )
-    return [_resolve_split(split, spec.seed, datasets) for split in splits]
-
-
-def _default_split(datasets: Sequence[DatasetPlan]) -> Split:
-    kinds = {
-        "test_set" if dataset.spec.test else "kfold" if dataset.spec.order_by is None else "time_series"
-        for dataset in datasets
-    }
-    if len(kinds) > 1:
-        raise Refusal.at(
-            "/splits",
-            'Only some datasets have `order_by` or `test`, so there is no default split. Use ["auto"], or name some.',
-        )
-    return SPLITS[kinds.pop()].model_validate({})
+    return [_resolve_split(split, seed, datasets) for split in splits]
 
 
 def _resolve_split(split: Split, seed: int, datasets: Sequence[DatasetPlan]) -> Split:
@@ -140,14 +129,17 @@ def plan_split(
     with refusing_at(at, f"On {quote(dataset.name)}: "):
         _check_size(rule, rows, limits)
         folds = make_folds(rule, rows)
-    train_counts, test_counts = folds.count_strata(rows)
-    inner = None
-    if tuned:
-        inner_rule = _resolve_rule(_choose_inner(split, rule), seed, rows)
-        with refusing_at(f"{at}/inner", f"For tuning, in a training part of {quote(dataset.name)}: "):
-            _check_size(inner_rule, rows, limits, times=len(folds))
-            inner = _plan_inner(inner_rule, rows, folds, train_counts)
-    return SplitPlan(dataset, str(split.name), rule, folds, train_counts, test_counts, inner)
+    plan = SplitPlan(dataset, split, rule, folds, *folds.count_strata(rows))
+    with refusing_at(f"{at}/inner", f"For tuning, in a training part of {quote(dataset.name)}: "):
+        return with_inner_folds(plan, seed, limits) if tuned else plan
+
+
+def with_inner_folds(split: SplitPlan, seed: int, limits: Limits) -> SplitPlan:
+    """The split with the folds that tuning uses. Refusals point into the inner rule."""
+    rows = split.dataset.rows
+    rule = _resolve_rule(_choose_inner(split.written, split.rule), seed, rows)
+    _check_size(rule, rows, limits, times=len(split.folds))
+    return replace(split, inner=_plan_inner(rule, rows, split.folds, split.train_counts))
 
 
 def _check_size(rule: Rule, rows: Rows, limits: Limits, times: int = 1) -> None:

@@ -131,10 +131,16 @@ class Spec(StrictModel):
     splits: list[AnySplit] | None = Field(
         default=None,
         min_length=1,
-        description="Default: kfold; test_set with `test`; time_series with `order_by`.",
+        description="Default: 10-fold, repeated on a small table; holdout on a very large one; "
+        "test_set with `test`; time_series with `order_by`.",
     )
     preprocess: Preprocess = {}
-    models: list[AnyModel] = Field(default=list(DEFAULT_KINDS), min_length=1, validate_default=True)
+    models: list[AnyModel] = Field(
+        default_factory=lambda: list(DEFAULT_KINDS),
+        min_length=1,
+        validate_default=True,
+        description=f"Default: {', '.join(DEFAULT_KINDS)}; without svm and knn where they would be slow.",
+    )
     baseline: bool = Field(default=True, description="Adds the model named baseline.")
     require: list[Requirement] = Field(
         default=[], max_length=100, description="Decides the experiment's `passed`."
@@ -144,7 +150,8 @@ class Spec(StrictModel):
     )
     metric: MetricName | None = Field(
         default=None,
-        description="Ranks the models and picks tuned candidates. Default: f1_macro, or cost with `costs`.",
+        description="Ranks the models and picks tuned candidates. Default: f1_macro; cost with `costs`; "
+        "average_precision or roc_auc if one of two classes is rare.",
     )
     metrics: list[MetricName] | None = Field(default=None, description="Default: every metric that applies.")
     train_scores: bool = True

@@ -88,9 +88,10 @@ async function plan(isLatest) {
   const notes = dataset.notes.map((message) => ({ severity: "info", message }));
   if (!byId("target").value) return showPlan(`${size} Choose the column to predict.`, notes);
   showPlan(`${size} Checking…`);
-  const { fits, findings } = await post("v1/plans", spec());
+  const { spec: resolved, fits, findings } = await post("v1/plans", spec());
   if (!isLatest()) return;
-  showPlan(`${size} Ready to run ${fits} fits.`, [...findings, ...notes]);
+  const work = `${resolved.models.length} models under ${resolved.splits[0].name}, ranked by ${resolved.metric}`;
+  showPlan(`${size} Ready to run ${fits} fits: ${work}.`, [...findings, ...notes]);
   byId("run").disabled = false;
 }
 
