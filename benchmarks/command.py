@@ -1,5 +1,6 @@
 """`foldwise run` from a cold start to its exit, beside a script that does the same cross-validation."""
 
+import json
 import statistics
 import subprocess
 import sys
@@ -10,8 +11,10 @@ import pandas as pd
 from sklearn.datasets import make_classification
 
 from benchmarks.uploads import seconds
+from tests.harness.defaults import FIVE_MODELS
 from tests.harness.stacks import FOLDWISE, Embedded, environment
 
+_SPEC = {"datasets": ["table"], "models": FIVE_MODELS, "splits": ["kfold"], "metric": "f1_macro"}
 _SCRIPT = """
 import sys
 import pandas as pd
@@ -43,6 +46,7 @@ def report():
     print(f"foldwise --help: {_seconds(FOLDWISE, '--help'):.2f} s")
     print("| Rows | Own service, s | With --url, s | Script, s |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
+        (spec := Path(folder, "spec.json")).write_text(json.dumps(_SPEC))
         for rows in (500, 15_000):
             x, y = make_classification(rows, 20, n_informative=8, flip_y=0.1, random_state=0)
             file = Path(folder, f"{rows}.csv")
@@ -51,9 +55,10 @@ def report():
             script = min(
                 _seconds(sys.executable, "-c", _SCRIPT, file, jobs, times=times) for jobs in ("1", "-1")
             )
-            own = _seconds(FOLDWISE, "run", file, times=times)
+            command = (FOLDWISE, "run", spec, "--data", f"table={file}")
+            own = _seconds(*command, times=times)
             (data := Path(folder, str(rows))).mkdir()
             with Embedded(data) as stack:
                 # Once, since a second run would reuse the first.
-                served = _seconds(FOLDWISE, "run", file, "--url", stack.url, times=1)
+                served = _seconds(*command, "--url", stack.url, times=1)
             print(f"| {rows:,} | {own:.2f} | {served:.2f} | {script:.2f} |", flush=True)

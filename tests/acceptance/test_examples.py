@@ -88,7 +88,7 @@ def test_the_example_of_k_tunes_sweeps_and_ablates_in_one_spec(local):
     ],
 )
 @pytest.mark.slow
-def test_a_real_file_runs_by_default_naming_only_its_target(local, data, file, target, positive, left_out):
+def test_a_real_file_runs_with_no_role_named_but_its_target(local, data, file, target, positive, left_out):
     dataset = {"id": local.upload(data / file)["id"], "target": target}
     experiment = local.run({"datasets": [dataset]})
     findings = experiment.table("findings")

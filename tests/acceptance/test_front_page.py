@@ -48,13 +48,14 @@ def test_a_file_goes_from_upload_to_report(browser, embedded, api, tmp_path):
     browser.element("#file").send_keys(str(tmp_path / "bees.csv"))
     Select(browser.element("#target:enabled")).select_by_value(MARKUP)
     browser.wait_for_text("#findings", "customer_id")
+    browser.wait_for_text("#status", "7 models under kfold, ranked by f1_macro")
 
     # Slow work in every slot, so that the run lasts long enough to be watched.
     sleepy = {"kind": "tricks", "params": {"sleep": 0.7}}
     slow = api.submit({"datasets": ["iris"], "splits": ["leave_one_out"], "models": [sleepy]})
     browser.element("#run:enabled").click()
     browser.wait_for_text("tbody tr[data-active]", "bees.csv")
-    assert browser.value("tbody tr progress", "max") == 60
+    assert browser.value("tbody tr progress", "max") == 400
     bar = f'[data-id="{slow["id"]}"] progress'
     before = browser.value(bar, "value")
     wait_until(lambda: browser.value(bar, "value") > before)

@@ -5,6 +5,8 @@ import os
 import pandas as pd
 import pytest
 
+from tests.harness.defaults import BY_DEFAULT
+
 FIRST, LAST, DECLARED = 0, -1, None
 FILES = {
     "covertype.csv.gz": (581_012, 55, LAST),
@@ -66,7 +68,7 @@ def test_a_real_file_has_its_shape_and_can_be_evaluated(local, data, name):
     assert not [note for column in columns for note in column["notes"] if note["is_doubt"]]
     named = {"target": columns[target]["name"] if isinstance(target, int) else target}
     spec = {"datasets": [{"id": dataset["id"], **({} if target is DECLARED else named)}]}
-    summary = local.run(spec | (QUICK_SPEC if rows > MOST_ROWS_FOR_DEFAULTS else {})).summary()
+    summary = local.run(spec | (QUICK_SPEC if rows > MOST_ROWS_FOR_DEFAULTS else BY_DEFAULT)).summary()
     assert {row["status"] for row in summary.values()} == {"succeeded"}
 
 

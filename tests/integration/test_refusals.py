@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.harness.defaults import name_defaults
 from tests.oracle.tables import mixed
 
 TUNED = [{"kind": "knn", "tune": {"n_neighbors": [1, 3]}}]
@@ -140,7 +141,7 @@ def assert_refused(api, spec, pointer, words):
     faults = api.refusal(spec)
     assert list(faults) == [pointer]
     assert words in faults[pointer]
-    assert api.post("/v1/plans", json=spec).json()["errors"] == [
+    assert api.post("/v1/plans", json=name_defaults(spec)).json()["errors"] == [
         {"pointer": pointer, "detail": faults[pointer]}
     ]
 

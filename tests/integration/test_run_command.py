@@ -107,6 +107,23 @@ def test_a_requirement_that_is_not_met_is_status_3_and_the_report_is_still_saved
     assert "naive_bayes" in (tmp_path / "report.html").read_text()
 
 
+def test_a_metric_that_was_chosen_for_a_rare_class_is_shown_and_explained(run, saved, table, tmp_path):
+    table.write_text("x,target\n" + "".join(f"{row}.5,{'yes' if row < 10 else 'no'}\n" for row in range(100)))
+    done = run(
+        saved(QUICK | {"datasets": ["mine"]}), "--data", f"mine={table}", "--report", tmp_path / "report.html"
+    )
+    assert done.stdout.splitlines()[1].split() == [
+        "rank",
+        "model",
+        "average_precision",
+        "95%",
+        "interval",
+        "roc_auc",
+    ]
+    for text in (done.stdout, (tmp_path / "report.html").read_text()):
+        assert "average_precision measures how well" in text
+
+
 def test_a_slip_in_the_command_is_named_before_anything_runs(run, saved, table):
     slips = {
         'Did you mean "iris"?': ["--data", f"irs={table}"],
@@ -194,7 +211,11 @@ def test_a_name_cannot_command_the_terminal(run, saved):
 
 
 def test_ctrl_c_cancels(embedded, saved):
-    slow = {"datasets": ["iris"], "models": [{"kind": "tricks", "params": {"sleep": 1.5}}]}
+    slow = {
+        "datasets": ["iris"],
+        "splits": ["kfold"],
+        "models": [{"kind": "tricks", "params": {"sleep": 1.5}}],
+    }
     with start(saved(slow), "--url", embedded.url) as command:
         url = f"/v1/experiments/{command.stderr.readline().split()[1]}"
         wait_until(lambda: checked(embedded.client.get(url))["status"] == "running")

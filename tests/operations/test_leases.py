@@ -19,7 +19,9 @@ from foldwise_worker.runtime.recovery import Recovery
 
 @pytest.fixture
 def submit(database):
-    spec = Spec.model_validate({"datasets": ["iris"], "models": ["knn"], "baseline": False, "reuse": False})
+    spec = Spec.model_validate(
+        {"datasets": ["iris"], "splits": ["kfold"], "models": ["knn"], "baseline": False, "reuse": False}
+    )
     planned = make_plan(spec, partial(find_source, database), Limits())
     with database.write() as connection:
         workers.record_heartbeat(connection, "worker", 4)

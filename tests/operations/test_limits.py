@@ -14,9 +14,10 @@ from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 from foldwise.spec.bounds import check_text
 from tests.harness.client import Client, checked, wait_until
+from tests.harness.defaults import name_defaults
 from tests.harness.processes import for_each
 
-IRIS = {"datasets": ["iris"]}
+IRIS = name_defaults({"datasets": ["iris"]})
 ASLEEP = IRIS | {
     "splits": ["holdout"],
     "models": [{"kind": "tricks", "params": {"sleep": 600}}],

@@ -96,7 +96,9 @@ def test_a_write_that_fails_stores_nothing(database):
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 def test_an_experiment_may_have_more_cells_than_a_statement_has_parameters(database):
-    spec = Spec.model_validate({"datasets": ["iris"], "models": ["knn"], "baseline": False})
+    spec = Spec.model_validate(
+        {"datasets": ["iris"], "splits": ["kfold"], "models": ["knn"], "baseline": False}
+    )
     planned = make_plan(spec, partial(find_source, database), Limits())
     many = replace(planned, cells=[replace(planned.cells[0], key=str(it)) for it in range(200)])
     with database.write() as connection:

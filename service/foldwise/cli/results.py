@@ -10,6 +10,7 @@ from typing import Any
 from prettytable import PrettyTable
 
 from foldwise.findings.finding import blocking_codes, gravest_first
+from foldwise.findings.wording import explain_ranking_metric
 
 Item = dict[str, Any]
 
@@ -26,11 +27,13 @@ def describe(
     experiment: Item, summary: Sequence[Item], findings: Sequence[Item], required: Sequence[Item]
 ) -> str:
     leaderboards = groupby(summary, lambda row: (row["dataset"], row["split"]))
+    metric, datasets = experiment["spec"]["metric"], experiment["spec"]["datasets"]
+    explanations = dict.fromkeys(
+        explain_ranking_metric(metric, dataset["positive_label"]) for dataset in datasets
+    )
     sections = [
-        *(
-            "\n".join(_leaderboard(*where, list(rows), experiment["spec"]["metric"]))
-            for where, rows in leaderboards
-        ),
+        *("\n".join(_leaderboard(*where, list(rows), metric)) for where, rows in leaderboards),
+        *(_wrap(explanation, indent="") for explanation in explanations),
         _wrap(experiment["conclusion"] or "", indent=""),
         _section("Findings", list(_findings(findings, summary))),
         _section("Requirements", [*map(_requirement, required), *_blocking(findings, experiment["spec"])]),
@@ -40,7 +43,9 @@ def describe(
 
 def _leaderboard(dataset: str, split: str, rows: list[Item], metric: str) -> Iterator[str]:
     scored: Item = next((row["test"] for row in rows if row["test"]), {})
-    beside = ["accuracy"] if metric != "accuracy" and "accuracy" in scored else []
+    # Accuracy says little where a class is rare, which is where these two are the default.
+    second = {"average_precision": "roc_auc", "roc_auc": "average_precision"}.get(metric, "accuracy")
+    beside = [second] if second != metric and second in scored else []
     table = PrettyTable(["rank", "model", metric, "95% interval", *beside], border=False, align="r")
     table.align["model"] = "l"
     for row in sorted(rows, key=lambda row: row["rank"] or len(rows) + 1):

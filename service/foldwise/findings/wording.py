@@ -27,3 +27,14 @@ def join_names(names: Sequence[str]) -> str:
     if len(names) > _MOST_NAMED:
         shown.append(f"{len(names) - _MOST_NAMED:,} more")
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
+
+
+def explain_ranking_metric(metric: str, positive_label: str | None) -> str:
+    """Say how to read a leaderboard of two classes by a ranking metric. Any other gets no words."""
+    guessing = {"average_precision": "their share of the rows", "roc_auc": "0.5"}.get(metric)
+    if guessing is None or positive_label is None:
+        return ""
+    return (
+        f"{metric} measures how well a model's scores put the rows of {quote(positive_label)} first, whatever the "
+        f"threshold. Guessing scores about {guessing}, and the best possible is 1."
+    )

@@ -6,6 +6,7 @@ from itertools import groupby, islice
 
 from foldwise.evaluation.tasks import Classification
 from foldwise.findings.finding import blocking_codes, gravest_first
+from foldwise.findings.wording import explain_ranking_metric
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import Picture, list_pictures
 from foldwise.results.items import Item
@@ -17,6 +18,12 @@ _MOST_OF_A_KIND = 4
 _MOST_ERRORS = 10
 _MOST_SIDE_BY_SIDE = 3
 _OTHER_METRICS = ("accuracy", "balanced_accuracy", "roc_auc", "f1_macro")
+_BESIDE = {
+    **dict.fromkeys(("f1", "f2", "cost"), ("precision", "recall")),
+    **dict.fromkeys(
+        ("average_precision", "roc_auc"), ("roc_auc", "average_precision", "f1_macro", "balanced_accuracy")
+    ),
+}
 _OPPOSITE = {"better": "worse", "worse": "better"}
 _ORDER_OF_PICTURES = (
     "splits",
@@ -72,10 +79,15 @@ def boards(experiment: StoredExperiment) -> Iterator[Leaderboard]:
 
 
 def other_metrics(experiment: StoredExperiment) -> list[str]:
-    first = ("precision", "recall") if experiment.metric in ("f1", "f2", "cost") else ()
+    first = _BESIDE.get(experiment.metric, ())
     applicable = experiment.boards[0].metrics
     wanted = dict.fromkeys([*first, *_OTHER_METRICS, *applicable])
     return [name for name in wanted if name != experiment.metric and name in applicable][:3]
+
+
+def explain_metric(board: Leaderboard) -> str:
+    positive = board.task.positive
+    return explain_ranking_metric(board.metric, None if positive is None else board.task.classes[positive])
 
 
 def against_leader(board: Leaderboard) -> list[Item]:

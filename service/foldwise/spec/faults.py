@@ -92,7 +92,10 @@ def _suggest_place(name: str, parents: list[Schema]) -> str:
         if kinds := [
             kind for kind, rule in RULES.items() if "inner" in fields and meant in rule.model_fields
         ]:
-            return f"A split has {quote(meant)} only if its kind is {' or '.join(map(quote, kinds))}."
+            owners = " or ".join(map(quote, kinds))
+            return (
+                f"A split has {quote(meant)} only if its kind is {owners}. This one takes {listing(fields)}."
+            )
     return _suggest(name, list(fields))
 
 
