@@ -1,81 +1,102 @@
-"""python -m benchmarks.simulation: prints the table of docs/reference/verdicts.md, and fails if a promise is broken."""
+"""python -m benchmarks.simulation: prints the tables of docs/reference/verdicts.md, and fails if a target is missed."""
 
 import sys
 import zlib
+from itertools import product
 
 import click
-from joblib import Memory
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.simulation.experiments import METRICS, simulate
-from benchmarks.simulation.rates import rates_of
-from benchmarks.simulation.scenarios import SCENARIOS
+from benchmarks.simulation.experiments import simulate
+from benchmarks.simulation.rates import measure_rates
+from benchmarks.simulation.scenarios import CORE, SCENARIOS
+from benchmarks.simulation.scoring import list_metrics
+from benchmarks.simulation.targets import average_power, sum_up
+from foldwise.statistics.design import choose_repeats
 
-MOST_FALSE_WINNERS = 0.07
-LEAST_COVERAGE = 0.90
-
-_HEADINGS = (
-    "Split",
-    "Rows",
-    "Classes",
-    "Signal",
-    "Learner",
-    "False winners %",
-    "Coverage %",
-    "Width",
-    "Gap",
-    "Power %",
-)
+# The worst of hundreds of rates lies beyond its true value by chance, by about so many standard errors.
+_SLACK = 2
+_COMPARED_REPEATS = (1, 2, 3, 5, 10)
 
 
-def experiments_of(scenario, runs, seed):
-    own = zlib.crc32(repr(scenario).encode())
-    return [simulate(scenario, (seed, own, run)) for run in range(runs)]
+def run_experiments(scenario, repeats, runs, seed):
+    random = np.random.default_rng([seed, zlib.crc32(str(scenario).encode())])
+    return [simulate(scenario, repeats, random) for _ in range(max(round(runs * scenario.effort), 2))]
 
 
-def _false_winners(rates):
-    return max(rates["false_winners"], rates.get("false_against_baseline", 0))
+def _list_repeats(scenario):
+    if scenario.split == "holdout × 10":
+        return (10,)
+    return tuple(sorted({1, choose_repeats(scenario.rows)})) if scenario.split.endswith("-fold") else (1,)
 
 
-def _line(scenario, by_metric):
-    def cell(spell):
-        return " / ".join(spell(by_metric[name]) for name in METRICS)
+def _print_targets(cells):
+    """Gives whether all are met."""
+    summary = sum_up(cells)
+    for heading, figures in summary.items():
+        click.echo(f"\n| {heading} | Measured | Target | Met | Where |\n{'|---' * 5}|")
+        for figure in figures:
+            ends = (("≥", figure.least), ("≤", figure.most))
+            target = ", ".join(f"{sign} {figure.spell(end)}" for sign, end in ends if np.isfinite(end))
+            met = "yes" if figure.excess <= 0 else "within error" if _is_near(figure) else "no"
+            measured = f"{figure.spell(figure.rate.mean)} ± {figure.spell(figure.rate.error)}"
+            click.echo(
+                f"| {figure.name} | {measured} | {target} | {met if target else ''} | {figure.where} |"
+            )
+    return all(_is_near(figure) for figures in summary.values() for figure in figures)
 
-    groups = f" in {scenario.groups} {'pure ' * scenario.one_class_a_group}groups" if scenario.groups else ""
-    has_power = scenario.signal != "none"
-    return (
-        scenario.split,
-        f"{scenario.rows:,}{groups}",
-        scenario.classes,
-        scenario.signal,
-        scenario.learner,
-        cell(lambda it: f"{100 * _false_winners(it):.1f}"),
-        cell(lambda it: f"{100 * it['coverage']:.1f}"),
-        cell(lambda it: f"{it['width']:.2f}".removeprefix("0")),
-        cell(lambda it: f"{it['gap']:.2f}".removeprefix("0")) if has_power else "",
-        cell(lambda it: f"{100 * it['power']:.0f}") if has_power else "",
+
+def _is_near(figure):
+    return figure.excess <= _SLACK * figure.rate.error
+
+
+def _print_cell(cell):
+    shares = " | ".join(
+        f"{100 * rate.mean:.1f}" for rate in (cell.false_winners, cell.coverage, cell.leader, cell.power)
     )
+    click.echo(f"| {cell.scenario} | {cell.repeats} | {cell.metric} | {shares} | {cell.width:.2f} |")
+
+
+def _print_power_by_repeats(cells):
+    click.echo(
+        f"\n| Rows | {' | '.join(map(str, _COMPARED_REPEATS))} |\n{'|---' * (len(_COMPARED_REPEATS) + 1)}|"
+    )
+    for rows in sorted({cell.scenario.rows for cell in cells}):
+        powers = (
+            average_power([cell for cell in cells if (cell.scenario.rows, cell.repeats) == (rows, repeats)])
+            for repeats in _COMPARED_REPEATS
+        )
+        click.echo(f"| {rows:,} | {' | '.join(f'{power.mean:.0%}' for power in powers)} |")
 
 
 @click.command()
-@click.option("--runs", default=1000, show_default=True, help="Experiments in each scenario.")
-@click.option("--seed", default=2, show_default=True)
-@click.option("--only", type=int, multiple=True, help="A scenario's position, from 0. Default: all.")
 @click.option(
-    "--cache", type=click.Path(), help="A folder for the predictions, to try a method without refitting."
+    "--runs", default=600, show_default=True, help="Experiments in a scenario; fewer in a slow one."
 )
-def main(runs, seed, only, cache):
-    simulated, kept = Memory(cache, verbose=0).cache(experiments_of), True
-    click.echo(f"| {' | '.join(_HEADINGS)} |\n{'|---' * len(_HEADINGS)}|")
-    for scenario in [SCENARIOS[position] for position in only] or SCENARIOS:
-        with threadpool_limits(1):
-            by_metric = rates_of(scenario, simulated(scenario, runs, seed))
-        click.echo(f"| {' | '.join(_line(scenario, by_metric))} |")
-        kept &= all(
-            _false_winners(it) <= MOST_FALSE_WINNERS and it["coverage"] >= LEAST_COVERAGE
-            for it in by_metric.values()
+@click.option("--seed", default=1, show_default=True)
+@click.option("--each", is_flag=True, help="Print the rates of each scenario and metric too.")
+@click.option("--by-repeats", is_flag=True, help="Print the power of 10-fold by its repeats instead.")
+def main(runs, seed, each, by_repeats):
+    cells = []
+    if each:
+        click.echo(
+            "| Scenario | Repeats | Metric | False winners | Coverage | Leader | Power | Width |\n"
+            + "|---" * 8
+            + "|"
         )
-    sys.exit(0 if kept else "Some scenario has too many false winners, or too little coverage.")
+    with threadpool_limits(1):
+        for scenario in CORE if by_repeats else SCENARIOS:
+            repeats = _COMPARED_REPEATS if by_repeats else _list_repeats(scenario)
+            experiments = run_experiments(scenario, repeats, runs, seed)
+            for count, metric in product(repeats, list_metrics(scenario.classes)):
+                cells.append(measure_rates(scenario, experiments, count, metric))
+                if each:
+                    _print_cell(cells[-1])
+    if by_repeats:
+        _print_power_by_repeats(cells)
+    elif not _print_targets(cells):
+        sys.exit("A target is missed by more than the simulation's own error.")
 
 
 if __name__ == "__main__":

@@ -1,112 +1,83 @@
-"""One simulated experiment: Foldwise's own folds and scoring, around the cheap learners."""
+"""One simulated experiment: data, folds and fits, reduced to the evidence that Foldwise judges."""
 
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 
-from benchmarks.simulation import learners
-from benchmarks.simulation.scenarios import BLOCK, CLASSES, SPLITS
-from foldwise.evaluation.scores import combine
-from foldwise.evaluation.splits.folds import choose_basis, make_folds
-from foldwise.evaluation.tasks import Classification
-from foldwise.spec.splits import KFold, LeaveOneOut
+from benchmarks.simulation.learners import LEARNERS
+from benchmarks.simulation.scoring import list_metrics, score_parts
+from foldwise.statistics.design import Design
+from foldwise.statistics.evidence import Evidence, HeldOutModel, gather
+from foldwise.statistics.influence import Scoring
 
-METRICS = ["accuracy", "f1_macro", "roc_auc"]
-_FRESH_ROWS = 1000
-
-
-@dataclass(frozen=True)
-class Fitted:
-    repeats: list  # Of held-out records.
-    test: dict
-    by_fold: dict
+_FRESH_ROWS = 3000
 
 
 @dataclass(frozen=True)
 class Experiment:
-    y: np.ndarray
-    groups: np.ndarray | None
-    basis: str
-    folds: int
-    trained: int
-    # The twins "a" and "b", then "better", which has the best block, or "baseline" where there is no signal.
-    models: dict
-    fresh: dict  # What "a" scores on new rows, when fitted on one of the training parts.
+    evidence: dict[int, Evidence]  # By the number of repeats that were used.
+    fresh: dict[str, float]  # What one of the first twin's fits scores on new rows.
 
 
-class _Rows(SimpleNamespace):
-    """What making folds reads of a table."""
+def simulate(scenario, repeats, random):
+    """`repeats` lists the numbers of repeats to judge by; the fewer are the first of the more."""
+    x, y = scenario.draw(random, scenario.rows)
+    learner, scoring = LEARNERS[scenario.learner], _make_scoring(scenario.classes)
+    passes = [_divide(scenario, y, random) for _ in range(max(repeats))]
+    train, test = (np.vstack(masks) for masks in zip(*passes, strict=True))
+    folds, (fit, row) = len(train) // len(passes), np.nonzero(test)
+    # As in Foldwise, a value is the mean over folds unless a test part lacks a class.
+    by_folds = (test @ np.eye(scoring.classes)[y]).all()
+    part, models = fit if by_folds else fit // folds, []
+    fields = [("row", "i4"), ("actual", "i4"), ("predicted", "i4"), ("scores", "f8", scoring.classes)]
+    for own in x:
+        scores, records = learner(own, y, train, own[row], fit), np.empty(len(row), fields)
+        records["row"], records["actual"] = row, y[row]
+        records["predicted"], records["scores"] = scores.argmax(axis=1), scores
+        ends = np.searchsorted(fit, folds * np.arange(1, len(passes)))
+        models.append((score_parts(part, y[row], scores, scoring), np.split(records, ends)))
 
-    def __len__(self):
-        return len(self.y)
+    def gather_first(count):
+        parts, order = count * (folds if by_folds else 1), np.arange(len(y))
+        groups = order // scenario.group if scenario.group > 1 else None
+        times = order if scenario.split == "time series" else None
+        first = [
+            HeldOutModel({name: line[:parts].mean() for name, line in scored.items()}, held_out[:count].copy)
+            for scored, held_out in models
+        ]
+        design = Design(count * folds, test.sum() / train.sum(), not by_folds, groups, times)
+        return gather(first, scoring, design, list_metrics(scoring.classes))
 
-
-def scoring_of(scenario):
-    classes = [str(code) for code in range(len(CLASSES[scenario.classes]))]
-    return Classification(classes=classes, positive=1 if len(classes) == 2 else None)
-
-
-def simulate(scenario, seed):
-    random = np.random.default_rng(seed)
-    x, y, groups = scenario.draw(random)
-    scoring = scoring_of(scenario)
-    scorer, members = scoring.scorer(METRICS), np.eye(len(scoring.classes))[y]
-    rule, folds, basis = _divide(scenario, y, groups, scoring, random)
-    trained = np.zeros((len(folds), len(y)))
-    for line, fold in zip(trained, folds, strict=True):
-        line[fold.train] = 1
-    asked = np.concatenate([fold.test for fold in folds])
-    fold_of = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
-    learner = learners.LEARNERS[scenario.learner]
-
-    def fit(learn, block, mask=trained):
-        own = x[:, block * BLOCK : (block + 1) * BLOCK]
-        records = _records(scoring, asked, y[asked], learn(own, members, mask, own[asked], fold_of))
-        return _score(scorer, records, folds, fold_of, basis)
-
-    models = {"a": fit(learner, 0), "b": fit(learner, 1)}
-    if scenario.signal != "none":
-        models["better"] = fit(learner, 2)
-    else:
-        on_all_rows = basis == "pooled" and isinstance(rule, KFold | LeaveOneOut)
-        models["baseline"] = fit(learners.baseline, 0, np.ones_like(trained) if on_all_rows else trained)
-    new_x, new_y, _ = scenario.draw(random, _FRESH_ROWS)
-    one_part = trained[[random.integers(len(folds))]]
-    scores = learner(x[:, :BLOCK], members, one_part, new_x[:, :BLOCK], np.zeros(_FRESH_ROWS, dtype=int))
-    fresh = scorer.score(new_y, scores.argmax(axis=1), scores).values
-    return Experiment(y, groups, basis, len(folds), int(trained.sum()), models, fresh)
-
-
-def _divide(scenario, y, groups, scoring, random):
-    rule = SPLITS[scenario.split]
-    if hasattr(rule, "seed"):
-        rule = rule.model_copy(update={"seed": int(random.integers(2**31))})
-    coded = None if groups is None else SimpleNamespace(codes=groups)
-    time = np.arange(len(y))
-    rows = _Rows(y=y, strata=y, groups=coded, classes=scoring.classes, time=time, moments=time)
-    folds = make_folds(rule, rows)
-    return rule, list(folds), choose_basis(folds.count_strata(rows)[1])
-
-
-def _records(scoring, rows, actual, scores):
-    records = np.empty(len(rows), scoring.record_type)
-    records["row"], records["actual"] = rows, actual
-    records["predicted"], records["scores"] = scores.argmax(axis=1), scores
-    return records
-
-
-def _score(scorer, records, folds, fold_of, basis):
-    repeat_of = np.array([fold.repeat for fold in folds])[fold_of]
-    repeats = [records[repeat_of == repeat] for repeat in range(folds[-1].repeat + 1)]
-    if basis == "pooled":
-        by_fold, pooled = [], [scorer.score_records(it) for it in repeats]
-    else:
-        parts = (records[fold_of == position] for position in range(len(folds)))
-        by_fold = scorer.finish([scorer.tally(it["actual"], it["predicted"], it["scores"]) for it in parts])
-        pooled = []
-    return Fitted(
-        repeats,
-        {name: combine(name, by_fold, pooled, basis) for name in METRICS},
-        {name: np.array([it.values[name] for it in by_fold]) for name in METRICS},
+    new_x, new_y = scenario.draw(random, _FRESH_ROWS, models=1)
+    scores = learner(x[0], y, train, new_x[0], np.full(_FRESH_ROWS, random.integers(len(train))))
+    fresh = score_parts(np.zeros(_FRESH_ROWS, dtype=int), new_y, scores, scoring)
+    return Experiment(
+        {count: gather_first(count) for count in repeats}, {name: fresh[name][0] for name in fresh}
     )
+
+
+def _make_scoring(classes):
+    """Missing the last class costs five times as much as any other error."""
+    costs = 1 - np.eye(classes)
+    costs[-1] *= 5
+    return Scoring(classes, 1 if classes == 2 else None, costs)
+
+
+def _divide(scenario, y, random):
+    """One repeat's training and test rows, each as a mask of folds × rows."""
+    rows = np.arange(len(y))
+    if scenario.split == "time series":
+        period, tested = rows * 6 // len(y), np.arange(1, 6)[:, None]
+        return period < tested, period == tested
+    if scenario.split == "leave one out":
+        test = np.eye(len(y), dtype=bool)
+        return ~test, test
+    # Rows or groups are dealt in the order of their classes, which stratifies them.
+    first = y[:: scenario.group]
+    place = np.argsort(np.argsort(first + random.random(len(first))))[rows // scenario.group]
+    if scenario.split.startswith("holdout"):
+        test = (place * 3 % 10 < 3)[None]
+    else:
+        folds = int(scenario.split.removesuffix("-fold"))
+        test = place % folds == np.arange(folds)[:, None]
+    return ~test, test

@@ -1,53 +1,76 @@
-"""Learners that fit all folds at once, so that thousands of experiments take seconds.
+"""Learners that make all the fits of an experiment at once.
 
-Each takes the features, one-hot classes, a folds × rows mask of the training parts, the rows to predict and
-the fold of each; and gives class probabilities.
+Each takes one model's features, the classes, the training rows of each fit as a mask, the rows to predict and
+the fit that predicts each. It gives their probabilities.
 """
 
 import numpy as np
-from scipy.special import softmax
+from scipy import spatial, special
+from sklearn import config_context
+from sklearn.tree import DecisionTreeClassifier
 
-_NEIGHBOURS = 3
-
-
-def _centres(x, members, trained):
-    sizes = trained @ members
-    sums = trained @ (members[:, :, None] * x[:, None, :]).reshape(len(x), -1)
-    return sums.reshape(*sizes.shape, -1) / np.maximum(sizes, 1)[:, :, None], sizes
+from benchmarks.simulation.scenarios import COLUMNS
 
 
-def _by_distance(squares, sizes):
-    return softmax(np.log(sizes + 1e-12) - squares / 2, axis=1)
+def _find_centres(x, y, train):
+    """Fits × classes × columns, and the log of each class's rows."""
+    member = np.eye(y.max() + 1)[y]
+    sizes = train @ member + 1e-9
+    sums = train @ (member[:, :, None] * x[:, None]).reshape(len(y), -1)
+    return sums.reshape(*sizes.shape, -1) / sizes[..., None], np.log(sizes)
 
 
-def linear(x, members, trained, asked, fold):
-    """The nearest class centre, with the training part's class shares as a prior."""
-    centres, sizes = _centres(x, members, trained)
-    return _by_distance(((asked[:, None] - centres[fold]) ** 2).sum(axis=2), sizes[fold])
+def _predict_nearest(centres, prior, asked, fit):
+    offset = prior - (centres**2).sum(axis=2) / 2
+    return special.softmax(np.einsum("nkd,nd->kn", centres[fit], asked, order="C") + offset[fit].T, axis=0).T
 
 
-def one_column(x, members, trained, asked, fold):
-    """Unstable, like a stump: it uses only the column that looks best, which one row can change."""
-    centres, sizes = _centres(x, members, trained)
-    best = centres.var(axis=1).argmax(axis=1)[fold]
-    squares = (asked[np.arange(len(asked)), best][:, None] - centres[fold, :, best]) ** 2
-    return _by_distance(squares, sizes[fold])
+def centre(x, y, train, asked, fit):
+    """The nearest class centre: linear and stable."""
+    return _predict_nearest(*_find_centres(x, y, train), asked, fit)
 
 
-def neighbours(x, members, trained, asked, fold):
-    """Fits the noise, like a deep tree."""
-    distances = np.where((trained > 0)[fold], (x**2).sum(axis=1) - 2 * asked @ x.T, np.inf)
-    votes, lines = np.zeros((len(asked), members.shape[1])), np.arange(len(asked))
-    for _ in range(_NEIGHBOURS):
-        nearest = distances.argmin(axis=1)
-        votes += members[nearest]
-        distances[lines, nearest] = np.inf
-    return votes / _NEIGHBOURS
+def column(x, y, train, asked, fit):
+    """The same on the one column that looks best: unstable, since two are equally good."""
+    centres, prior = _find_centres(x, y, train)
+    best = np.eye(COLUMNS)[centres.var(axis=1).argmax(axis=1)]
+    return _predict_nearest(centres * best[:, None], prior, asked, fit)
 
 
-def baseline(x, members, trained, asked, fold):
-    sizes = (trained @ members)[fold]
-    return sizes / sizes.sum(axis=1, keepdims=True)
+def tuned(x, y, train, asked, fit):
+    """The nearest centre on the set of columns that is most accurate on an inner holdout."""
+    candidates = np.array(
+        [[1, 0, 0, 0], [0, 1, 0, 0], [1, 1, 0, 0], [1, 0, 1, 1], [0, 1, 1, 1], [1, 1, 1, 1]]
+    )
+    inner = train.cumsum(axis=1) % 3 > 0
+    centres, prior = _find_centres(x, y, train & inner)
+    tried = centres * candidates[:, None, None]
+    scores = tried @ x.T + (prior - (tried**2).sum(axis=3) / 2)[..., None]
+    right = (scores[:, :, y, np.arange(len(y))] == scores.max(axis=2)) & train & ~inner
+    centres, prior = _find_centres(x, y, train)
+    return _predict_nearest(centres * candidates[right.sum(axis=2).argmax(axis=0), None], prior, asked, fit)
 
 
-LEARNERS = {"linear": linear, "one column": one_column, "neighbours": neighbours}
+def neighbours(x, y, train, asked, fit):
+    """The votes of the three nearest training rows, so scores tie."""
+    # Enough that three of them all but surely are training rows.
+    searched = 9 if train.mean() > 0.85 else 30
+    _, first, row = np.unique(asked[:, 0], return_index=True, return_inverse=True)
+    near = spatial.KDTree(x).query(asked[first], searched)[1][row]
+    usable = train[fit[:, None], near]
+    votes = usable & (usable.cumsum(axis=1) <= 3)
+    return np.column_stack([(votes & (y[near] == code)).sum(axis=1) for code in range(y.max() + 1)]) / 3
+
+
+def tree(x, y, train, asked, fit):
+    """scikit-learn's tree, grown in full."""
+    x, asked, scores = x.astype(np.float32), asked.astype(np.float32), np.zeros((len(asked), y.max() + 1))
+    model = DecisionTreeClassifier(random_state=np.random.RandomState(0))
+    with config_context(skip_parameter_validation=True):
+        for number in np.unique(fit):
+            model.fit(x, y, sample_weight=train[number].astype(float), check_input=False)
+            scores[fit == number] = model.predict_proba(asked[fit == number], check_input=False)
+    return scores
+
+
+LEARNERS = {learner.__name__: learner for learner in (centre, column, tuned, neighbours, tree)}

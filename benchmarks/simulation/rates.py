@@ -1,81 +1,69 @@
-"""Judges simulated experiments with Foldwise's analysis, and counts how often it is wrong."""
+"""How often Foldwise was right in one scenario's experiments."""
 
-from collections import defaultdict
-from dataclasses import replace
-from types import SimpleNamespace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from benchmarks.simulation.experiments import METRICS, scoring_of
-from benchmarks.simulation.scenarios import CLASSES
-from foldwise.analysis.bootstrap import bootstrap
-from foldwise.analysis.comparisons import compare
-from foldwise.analysis.design import MethodInput, design_of
-from foldwise.analysis.intervals import intervals_of
-from foldwise.catalog.metrics import Counts
-from foldwise.evaluation.job import ModelConfig
+from benchmarks.simulation.scenarios import TWINS, Scenario
+from foldwise.catalog.metrics import METRICS
 from foldwise.spec.comparisons import BETTER, WORSE
+from foldwise.statistics.comparisons import compare_pairs
+from foldwise.statistics.errors import beats_chance
+from foldwise.statistics.evidence import Spread
+from foldwise.statistics.intervals import bound_scores
+
+_TWIN_PAIRS = np.triu_indices(TWINS + 1, 1)[1] < TWINS
 
 
-def rates_of(scenario, experiments):
-    """By metric. The true score is what the learner is expected to reach on new rows."""
-    truth = {name: np.mean([it.fresh[name] for it in experiments]) for name in METRICS}
-    seen = {name: defaultdict(list) for name in METRICS}
-    for seed, experiment in enumerate(experiments):
-        board = _board(scenario, experiment, seed)
-        draws = None if board.design.kind == "folds" else bootstrap(board)
-        twins = intervals_of(board, draws)[:2]
-        for name in METRICS:
-            if board.entries[0].value(name) is None:
-                continue
-            for low, high, _ in (it[name] for it in twins):
-                seen[name]["coverage"].append(low <= truth[name] <= high)
-                seen[name]["width"].append(high - low)
-            seen[name]["false_winners"].append(_verdict(experiment, board, draws, name, 1) in (BETTER, WORSE))
-            third = _verdict(experiment, board, draws, name, 2)
-            if "better" in experiment.models:
-                seen[name]["power"].append(third == WORSE)
-                seen[name]["gap"].append(board.entries[2].value(name) - board.entries[0].value(name))
-            elif _equals_baseline(scenario, name):
-                seen[name]["false_against_baseline"].append(third in (BETTER, WORSE))
-    return {name: {rate: float(np.mean(it)) for rate, it in own.items()} for name, own in seen.items()}
+@dataclass(frozen=True)
+class Rate:
+    """A mean over experiments, and its Monte Carlo standard error."""
+
+    mean: float
+    error: float
 
 
-def _equals_baseline(scenario, metric):
-    """On noise every model expects an AUC of one half, and the same accuracy if the classes are balanced."""
-    return metric == "roc_auc" or (metric == "accuracy" and len(set(CLASSES[scenario.classes])) == 1)
+@dataclass(frozen=True)
+class Rates:
+    scenario: Scenario
+    repeats: int
+    metric: str
+    false_winners: Rate  # Some verdict among the twins names a winner.
+    coverage: Rate  # Of a twin's interval, for the recipe's mean score on new rows.
+    leader: Rate  # The same of the quoted interval of whichever twin leads.
+    power: Rate  # The better model is called better than a twin.
+    skill: Rate  # A twin is said to beat chance.
+    width: float  # Over that of an interval that knew the spread of the score.
 
 
-def _board(scenario, experiment, seed):
-    scoring, y = scoring_of(scenario), experiment.y
-    entries = [_entry(name, fitted, scoring) for name, fitted in experiment.models.items()]
-    support, positions = entries[0].counts.actual[0], np.arange(len(y))
-    design = design_of(
-        experiment.basis, experiment.folds, experiment.trained, support, y, positions, experiment.groups
+def measure_rates(scenario, experiments, repeats, metric):
+    truth = np.mean([experiment.fresh[metric] for experiment in experiments])
+    evidence = [experiment.evidence[repeats] for experiment in experiments]
+    *shares, widths = np.array([_judge(own, metric, truth) for own in evidence]).T
+    ideal = 2 * 1.96 * np.std([own.scores[metric].value[:TWINS] for own in evidence])
+    rates = (Rate(share.mean(), share.std() / np.sqrt(len(share))) for share in shares)
+    return Rates(scenario, repeats, metric, *rates, widths.mean() / ideal)
+
+
+def _judge(evidence, metric, truth):
+    # The twins are judged on a board of their own, since a better model would add pairs for Holm to divide by.
+    twins = replace(
+        evidence,
+        scores={name: _select(spread, slice(TWINS)) for name, spread in evidence.scores.items()},
+        differences={metric: _select(evidence.differences[metric], _TWIN_PAIRS)},
     )
-    return MethodInput(design, scoring, METRICS, METRICS[0], seed, entries, METRICS)
-
-
-def _entry(name, fitted, scoring):
-    size, records = len(scoring.classes), np.concatenate(fitted.repeats)
-    confusion = np.bincount(records["actual"] * size + records["predicted"], minlength=size**2)
-    counts = Counts.of(confusion.reshape(size, size).astype(float), scoring.positive)
-    setup = ModelConfig(kind="dummy" if name == "baseline" else "simulated", settings={}, seed=0)
-    return SimpleNamespace(
-        name=name,
-        config=setup,
-        test=fitted.test,
-        counts=counts,
-        held_out=lambda: fitted.repeats,
-        value=lambda metric: fitted.test[metric]["value"] if metric in fitted.test else None,
+    comparisons, intervals = compare_pairs(twins, metric), bound_scores(twins, metric)
+    leader = METRICS[metric].merit(twins.scores[metric].value).argmax()
+    quoted = bound_scores(twins, metric, comparisons.count_contenders(leader))
+    return (
+        np.isin(comparisons.columns["verdict"], (BETTER, WORSE)).any(),
+        ((intervals.low <= truth) & (truth <= intervals.high)).mean(),
+        quoted.low[leader] <= truth <= quoted.high[leader],
+        (compare_pairs(evidence, metric).columns["verdict"][~_TWIN_PAIRS] == WORSE).mean(),
+        beats_chance(twins, metric).mean(),
+        (intervals.high - intervals.low).mean(),
     )
 
 
-def _verdict(experiment, board, draws, metric, other):
-    """Of "a" against one other model alone, so that no adjustment for more pairs helps."""
-    entries = [
-        SimpleNamespace(**vars(it), by_fold=experiment.models[it.name].by_fold[metric])
-        for it in (board.entries[0], board.entries[other])
-    ]
-    pair = draws and replace(draws, draws=[draws.draws[0], draws.draws[other]])
-    return compare(replace(board, metric=metric, entries=entries), pair).pairs["verdict"][0]
+def _select(spread, chosen):
+    return Spread(*(getattr(spread, field.name)[chosen] for field in fields(spread)))

@@ -1,100 +1,108 @@
 """The situations that are simulated, and the data of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import signal
 
-from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, TimeSeries
-
-# The features come in three blocks of this width. The first two are equally useful.
-BLOCK = 4
-
-CLASSES = {
-    "two": (0.5, 0.5),
-    "two, 10% rare": (0.9, 0.1),
-    "two, 2% rare": (0.98, 0.02),
-    "three": (1 / 3,) * 3,
-    "four, 5% rare": (0.5, 0.3, 0.15, 0.05),
-}
-SPLITS = {
-    "holdout": Holdout(),
-    "holdout × 10": Holdout(repeats=10),
-    "10-fold": KFold(),
-    "5-fold": KFold(folds=5),
-    "2-fold": KFold(folds=2),
-    "5-fold × 5": KFold(folds=5, repeats=5),
-    "10-fold × 3": KFold(repeats=3),
-    "leave one out": LeaveOneOut(),
-    "time series": TimeSeries(),
-}
-# The distance between two classes' centres within one block, in standard deviations.
-SIGNALS = {"none": 0.0, "faint": 0.4, "weak": 1.0, "fair": 2.0, "strong": 3.5}
+# Each model sees its own columns. Those of the twins are equally useful; a last model's are better.
+TWINS, COLUMNS = 5, 4
+# The last model's classes lie this much further apart, over the root of the independent rows.
+LEAD = 13
 
 
 @dataclass(frozen=True)
 class Scenario:
     split: str
     rows: int
-    classes: str
-    signal: str
     learner: str
-    groups: int = 0
-    one_class_a_group: bool = False
+    signal: float  # The distance between two classes' centres, in standard deviations.
+    classes: int = 2
+    rare: bool = False  # The last class has 5% of the rows, or about 22 if that is more; at most 22%.
+    alike: bool = False  # The twins share their useful columns.
+    group: int = 1  # Rows in a group. They share half of their noise.
+    pure: bool = False  # They share their class too.
+    memory: float = 0.0  # The correlation of a row's noise, and of its class, with the row before.
+    effort: float = 1.0  # The share of --runs that it gets.
 
-    def draw(self, random, rows=None):
-        """Features, classes and groups. Drawn again until every class has two rows."""
-        shares, rows = CLASSES[self.classes], rows or self.rows
-        groups = np.arange(rows) // (self.rows // self.groups) if self.groups else np.arange(rows)
-        owner = groups if self.one_class_a_group else np.arange(rows)
+    def __str__(self):
+        notes = {
+            f"{self.classes} classes": self.classes > 2,
+            "rare class": self.rare,
+            "near-identical models": self.alike,
+            f"{'pure ' * self.pure}groups of {self.group}": self.group > 1,
+            f"autocorrelation {self.memory}": self.memory,
+        }
+        parts = [self.split, f"{self.rows} rows", self.learner, f"signal {self.signal}"]
+        return ", ".join(parts + [note for note, holds in notes.items() if holds])
+
+    def draw(self, random, rows, models=TWINS + 1):
+        """Features, as models × rows × columns, and classes."""
+        y, group = self._draw_classes(random, rows), np.arange(rows) // self.group
+        x = random.standard_normal((models, rows, COLUMNS))
+        if self.group > 1:
+            x = (x + random.standard_normal(x.shape)[:, group]) / np.sqrt(2)
+        if self.memory:
+            x = signal.lfilter([np.sqrt(1 - self.memory**2)], [1, -self.memory], x, axis=1)
+        if self.alike:
+            x[1:TWINS, :, :2] = x[0, :, :2]
+        distance = self.signal + (np.arange(models) == TWINS) * LEAD / np.sqrt(self.rows / self.group)
+        # The centres lie on a circle in the first two columns, neighbours one distance apart.
+        angle = np.pi / 4 + 2 * np.pi * y / self.classes
+        centres = np.column_stack([np.cos(angle), np.sin(angle)]) / (2 * np.sin(np.pi / self.classes))
+        x[:, :, :2] += distance[:, None, None] * centres
+        return x, y
+
+    def _draw_classes(self, random, rows):
+        last = np.clip(22 / self.rows, 0.05, 0.22) if self.rare else 1 / self.classes
+        shares = [(1 - last) / (self.classes - 1)] * (self.classes - 1) + [last]
+        # Each row takes the class of its owner: itself, its group's first row, or the last row to change.
+        owner = np.arange(rows) // self.group * self.group if self.pure else np.arange(rows)
         while True:
-            y = random.choice(len(shares), size=rows, p=shares)[owner]
-            if np.bincount(y, minlength=len(shares)).min() >= 2:
-                break
-        centres = np.tile(np.eye(len(shares), BLOCK), 3) * SIGNALS[self.signal] / np.sqrt(2)
-        centres[:, 2 * BLOCK :] *= 2
-        noise = random.standard_normal((rows, 3 * BLOCK))
-        if self.groups:
-            noise = (noise + random.standard_normal(noise.shape)[groups]) / np.sqrt(2)
-        return centres[y] + noise, y, groups if self.groups else None
+            keeps = random.random(rows) < self.memory
+            y = random.choice(self.classes, rows, p=shares)[np.maximum.accumulate(owner * ~keeps)]
+            if np.bincount(y, minlength=self.classes).min() >= (5 * self.group if self.pure else 5):
+                return y
 
 
+_KINDS = [
+    {"learner": "centre", "signal": 1.0},
+    {"learner": "centre", "signal": 3.5},
+    {"learner": "centre", "signal": 0.0},
+    {"learner": "centre", "signal": 1.5, "rare": True},
+    {"learner": "column", "signal": 1.0},
+    {"learner": "neighbours", "signal": 1.5},
+    {"learner": "centre", "signal": 1.0, "alike": True},
+]
+_WEAK, _STRONG, _NOISE, _RARE, _COLUMN, _NEIGHBOURS, _ = _KINDS
+
+# Power is averaged over these.
+CORE = [
+    Scenario("10-fold", rows, **kind, effort=effort)
+    for rows, effort in ((100, 1), (300, 1), (1000, 0.5), (5000, 0.25))
+    for kind in _KINDS
+]
+_FURTHER = [
+    Scenario("10-fold", 150, "tree", 1.5, effort=0.5),
+    Scenario("10-fold", 200, "tuned", 1.0),
+    Scenario("10-fold", 300, "centre", 2.0, classes=10, effort=0.5),
+    Scenario("10-fold", 200, "neighbours", 2.0, classes=4, rare=True, effort=0.5),
+    *(Scenario("holdout", 300, **kind) for kind in (_WEAK, _NOISE, _RARE, _COLUMN, _NEIGHBOURS)),
+    Scenario("holdout", 60, **_STRONG),
+    Scenario("holdout", 1000, "tree", 1.5),
+    Scenario("holdout", 300, **_NEIGHBOURS, group=10, pure=True),
+    *(Scenario("holdout × 10", 200, **kind, effort=0.5) for kind in (_WEAK, _RARE, _COLUMN, _NEIGHBOURS)),
+    *(Scenario("leave one out", 100, **kind) for kind in (_WEAK, _NOISE, _RARE, _COLUMN, _NEIGHBOURS)),
+    *(Scenario("5-fold", 300, **kind, group=10, pure=True) for kind in (_WEAK, _NOISE, _COLUMN)),
+    Scenario("5-fold", 300, **_NEIGHBOURS, group=10),
+    Scenario("2-fold", 100, **_COLUMN),
+    Scenario("time series", 300, **_WEAK),
+    Scenario("time series", 600, **_WEAK, memory=0.8),
+    Scenario("time series", 600, **_COLUMN, memory=0.8),
+    Scenario("time series", 3000, **_WEAK, memory=0.95, effort=0.5),
+]
 SCENARIOS = [
-    Scenario("holdout", 30, "two", "fair", "linear"),
-    Scenario("holdout", 100, "two", "weak", "one column"),
-    Scenario("holdout", 100, "two, 10% rare", "fair", "neighbours"),
-    Scenario("holdout", 300, "two", "none", "neighbours"),
-    Scenario("holdout", 300, "four, 5% rare", "fair", "linear"),
-    Scenario("holdout", 1000, "two, 2% rare", "fair", "linear"),
-    Scenario("holdout", 1000, "three", "fair", "neighbours"),
-    Scenario("holdout", 1000, "two", "faint", "one column"),
-    Scenario("holdout", 200, "two", "fair", "linear", groups=20),
-    Scenario("holdout", 200, "two", "fair", "neighbours", groups=40, one_class_a_group=True),
-    Scenario("holdout × 10", 100, "two", "weak", "neighbours"),
-    Scenario("2-fold", 40, "two", "weak", "neighbours"),
-    Scenario("5-fold", 200, "four, 5% rare", "fair", "neighbours"),
-    Scenario("5-fold", 200, "two", "weak", "neighbours", groups=20),
-    Scenario("5-fold", 200, "two", "fair", "linear", groups=20, one_class_a_group=True),
-    Scenario("10-fold", 30, "two", "none", "one column"),
-    Scenario("10-fold", 100, "two", "none", "neighbours"),
-    Scenario("10-fold", 100, "three", "weak", "one column"),
-    Scenario("10-fold", 100, "two", "strong", "linear"),
-    Scenario("10-fold", 200, "two, 10% rare", "weak", "linear"),
-    Scenario("10-fold", 300, "two", "faint", "one column"),
-    Scenario("10-fold", 1000, "two", "none", "linear"),
-    Scenario("10-fold", 1000, "two, 2% rare", "fair", "linear"),
-    Scenario("10-fold", 1000, "two", "faint", "linear"),
-    Scenario("5-fold × 5", 60, "two", "none", "linear"),
-    Scenario("5-fold × 5", 200, "four, 5% rare", "fair", "neighbours"),
-    Scenario("10-fold × 3", 100, "four, 5% rare", "fair", "linear"),
-    Scenario("10-fold × 3", 100, "four, 5% rare", "weak", "one column"),
-    Scenario("10-fold", 60, "two, 10% rare", "fair", "one column"),
-    Scenario("time series", 300, "two", "weak", "linear"),
-    Scenario("leave one out", 30, "two", "none", "linear"),
-    Scenario("leave one out", 60, "two", "none", "one column"),
-    Scenario("leave one out", 100, "three", "weak", "neighbours"),
-    Scenario("leave one out", 100, "two, 10% rare", "fair", "linear"),
-    Scenario("leave one out", 100, "two", "weak", "one column"),
-    Scenario("leave one out", 1000, "two", "weak", "linear"),
-    Scenario("leave one out", 200, "two", "fair", "neighbours", groups=20, one_class_a_group=True),
-    Scenario("leave one out", 200, "two", "weak", "one column", groups=40, one_class_a_group=True),
+    *CORE,
+    *(Scenario("10-fold", 40, **kind) for kind in (_WEAK, _NOISE, _COLUMN, _NEIGHBOURS)),
+    *(replace(scenario, effort=scenario.effort / 2) for scenario in _FURTHER),
 ]

@@ -1,7 +1,12 @@
-"""Jobs name their task, model and search; metrics leave the job; a note of an upload stays with its column."""
+"""Jobs name their task, model and search; metrics leave the job; a note of an upload stays with its column.
+
+A comparison has two more numbers, and an analysis keeps the words that describe its methods.
+"""
 
 import json
+import math
 import re
+import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +24,22 @@ _ABOUT_COLUMNS = re.compile(
 )
 # Parts of the notes of 0.1.0 that say that a column may be misread.
 _DOUBTS = ("read as a category, because", "became missing", "look alike")
+# The bytes of a packed comparison of 0.1.0, and those up to the end of its numbers.
+_PAIR_BYTES, _NUMBERS_END = 82, 80
+_INTERVALS = {
+    "corrected_t": "Nadeau and Bengio's corrected t",
+    "wilson": "Wilson's method",
+    "wilson_halved": "Wilson's method on half the rows",
+    "bootstrap": "a bootstrap of rows",
+    "group_bootstrap": "a bootstrap of groups",
+}
+_TESTS = {
+    "corrected_t": "the corrected t-test",
+    "mcnemar": "McNemar's exact test",
+    "mcnemar_halved": "McNemar's test on halved counts",
+    "paired_bootstrap": "a paired bootstrap",
+    "paired_group_bootstrap": "a paired bootstrap of groups",
+}
 
 
 def upgrade() -> None:
@@ -34,6 +55,15 @@ def upgrade() -> None:
     _rewrite("cells", "job", lambda number, job: _convert_job(job, number in of_baselines))
     _rewrite("experiments", "spec", lambda _, spec: {"metrics": spec["metrics"]})
     _rewrite("datasets", "description", lambda _, description: _attach_notes(description))
+    op.add_column("experiments", sa.Column("methods", sa.JSON()))
+    experiments = sa.table("experiments", sa.column("number"), sa.column("methods", sa.JSON()))
+    analysed = sa.text("SELECT number, metric FROM experiments WHERE conclusion IS NOT NULL")
+    for number, metric in op.get_bind().execute(analysed).all():
+        _widen_comparisons(number)
+        methods = _describe_methods(number, metric)
+        op.get_bind().execute(
+            experiments.update().where(experiments.c.number == number).values(methods=methods)
+        )
 
 
 def _rewrite(name: str, source: str, convert: Callable[[int, Any], dict[str, Any]]) -> None:
@@ -77,3 +107,42 @@ def _attach_notes(description: dict[str, Any]) -> dict[str, Any]:
                     is_doubt = any(words in found["text"] for words in _DOUBTS)
                     column["notes"].append({"text": found["text"], "is_doubt": is_doubt})
     return {"description": json.dumps(description | {"columns": list(by_name.values()), "sparse": False})}
+
+
+def _read_analysis(name: str, experiment: int, *columns: sa.ColumnClause[Any]) -> list[Any]:
+    table = sa.table(name, sa.column("experiment"), sa.column("position"), *columns)
+    query = sa.select(table).where(table.c.experiment == experiment).order_by(table.c.position)
+    return list(op.get_bind().execute(query))
+
+
+def _widen_comparisons(experiment: int) -> None:
+    """Give each packed comparison a null `folds_won` and `corrected_t_p`."""
+    nulls = struct.pack("<2d", math.nan, math.nan)
+    update = sa.text(
+        "UPDATE comparisons SET packed = :packed WHERE experiment = :own AND position = :position"
+    )
+    for row in _read_analysis("comparisons", experiment, sa.column("packed", sa.LargeBinary())):
+        pairs = (row.packed[start : start + _PAIR_BYTES] for start in range(0, len(row.packed), _PAIR_BYTES))
+        packed = b"".join(pair[:_NUMBERS_END] + nulls + pair[_NUMBERS_END:] for pair in pairs)
+        op.get_bind().execute(update, {"packed": packed, "own": experiment, "position": row.position})
+
+
+def _describe_methods(experiment: int, metric: str) -> list[str]:
+    """Write what the report of 0.1.0 said of an experiment's intervals and verdicts."""
+    bounds = (row.bounds for row in _read_analysis("intervals", experiment, sa.column("bounds", sa.JSON())))
+    intervals = dict.fromkeys(_INTERVALS[own[metric][2]] for own in bounds if metric in own)
+    tests = dict.fromkeys(
+        _TESTS[row.method] for row in _read_analysis("comparisons", experiment, sa.column("method"))
+    )
+    sentences = []
+    if intervals:
+        sentences.append(f"Intervals are approximate 95% ones, by {' and '.join(intervals)}.")
+    if tests:
+        sentences.append(
+            f"Pairs were compared by {' and '.join(tests)}, with Holm's correction within each dataset and split."
+        )
+    if _read_analysis("rankings", experiment):
+        sentences.append(
+            "Over the datasets they were ranked by Friedman's test, and then compared by Wilcoxon's."
+        )
+    return [" ".join(sentences)] if sentences else []

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from foldwise.analysis.conclusion import choose_main, conclude
-from foldwise.analysis.design import Design, design_of
-from foldwise.analysis.judging import Judgement, judge
-from foldwise.analysis.rankings import rank_models
+from foldwise.analysis.judging import Judgement, judge, read_design
+from foldwise.analysis.methods import describe_methods
+from foldwise.analysis.over_datasets import rank_over_datasets
 from foldwise.analysis.requirements import check_requirement
 from foldwise.analysis.segments import read_segment_column, score_segments
 from foldwise.findings.finding import Finding, blocking_codes
@@ -27,6 +27,7 @@ from foldwise.findings.stages import (
 )
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.leaderboard import Entry, Leaderboard
+from foldwise.spec.comparisons import PAIR
 from foldwise.store.work import Analysis
 
 if TYPE_CHECKING:
@@ -49,21 +50,21 @@ def analyse_experiment(experiment: StoredExperiment, data: DataReader) -> Analys
     analysis = Analysis(is_whole=all(entry.has_succeeded for entry in experiment.entries))
     judgements: list[Judgement] = []
     for boards in experiment.by_dataset.values():
-        own = [judge(board, _read_design(board, data)) for board in boards if board.finished]
+        own = [
+            judge(board, read_design(board, data.rows(board.finished[0])))
+            for board in boards
+            if board.finished
+        ]
         for judgement in own:
             _add_verdicts(analysis, judgement)
             _add_segments(analysis, judgement, data)
         found = run_checks(*_feature_stages(boards, data), *_score_stages(own))
         analysis.findings += sorted(found, key=by_gravity)
         judgements += own
-    rankings = [
-        item
-        for split in dict.fromkeys(board.split for board in experiment.boards)
-        for item in rank_models(
-            [judgement.board for judgement in judgements if judgement.board.split == split]
-        )
-    ]
-    analysis.rankings = [{"position": position, "item": item} for position, item in enumerate(rankings)]
+    rankings = rank_over_datasets(judgements)
+    items = (item for ranking in rankings for item in ranking.list_items())
+    analysis.rankings = [{"position": position, "item": item} for position, item in enumerate(items)]
+    analysis.methods = describe_methods(judgements, rankings)
     unmet = _add_requirements(analysis, experiment, {judgement.board: judgement for judgement in judgements})
     findings = [Finding.model_construct(**item) for item in experiment.read("findings")] + analysis.findings
     blocking = blocking_codes(map(dict, findings), experiment.spec)
@@ -72,15 +73,6 @@ def analyse_experiment(experiment: StoredExperiment, data: DataReader) -> Analys
     if main := choose_main(judgements, findings):
         analysis.main_split = main.board.split
     return analysis
-
-
-def _read_design(board: Leaderboard, data: DataReader) -> Design:
-    first = board.finished[0]
-    rows, totals, support = data.rows(first), first.fold_totals, first.counts.actual[0]
-    groups = None if rows.groups is None else rows.groups.codes
-    return design_of(
-        first.job.basis, totals.folds, int(totals.trained), support, rows.y, rows.numbers, groups
-    )
 
 
 def _feature_stages(boards: Sequence[Leaderboard], data: DataReader) -> Iterator[Stage]:
@@ -109,7 +101,10 @@ def _score_stages(of_dataset: Sequence[Judgement]) -> list[Stage]:
 def _add_verdicts(analysis: Analysis, judgement: Judgement) -> None:
     """Add the intervals and comparisons. The store knows a model by its position in the whole experiment."""
     positions = np.array([entry.link.position for entry in judgement.board.finished])
-    pairs, method = judgement.comparisons.pairs.copy(), judgement.comparisons.method
+    columns, method = judgement.comparisons.columns, judgement.comparisons.method
+    pairs = np.zeros(len(columns["model"]), PAIR)
+    for name, column in columns.items():
+        pairs[name] = column
     by_model = np.split(pairs, pairs["model"].searchsorted(np.arange(1, len(positions))))
     pairs["model"], pairs["other"] = positions[pairs["model"]], positions[pairs["other"]]
     for position, bounds, own in zip(positions.tolist(), judgement.intervals.values(), by_model, strict=True):

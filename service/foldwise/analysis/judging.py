@@ -2,69 +2,145 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from foldwise.analysis import chance
-from foldwise.analysis.bootstrap import bootstrap
-from foldwise.analysis.comparisons import NEGLIGIBLE, Comparisons, compare
-from foldwise.analysis.design import Design, MethodInput
-from foldwise.analysis.intervals import Intervals, intervals_of
 from foldwise.arrays import Codes
 from foldwise.results.leaderboard import Entry, Leaderboard
-from foldwise.spec.comparisons import BETTER, UNCLEAR, VERDICTS, WORSE
+from foldwise.spec.comparisons import BETTER, VERDICTS, WORSE, Doubt
+from foldwise.statistics.comparisons import Comparisons, compare_pairs, find_negligible
+from foldwise.statistics.design import Design
+from foldwise.statistics.errors import beats_chance
+from foldwise.statistics.evidence import Evidence, HeldOutModel, gather
+from foldwise.statistics.influence import Scoring
+from foldwise.statistics.intervals import bound_scores
+
+if TYPE_CHECKING:
+    from foldwise.evaluation.data.rows import Rows
+
+# Low, high and the method's name, by metric.
+Bounds = dict[str, tuple[float, float, str]]
+
+
+@dataclass(frozen=True)
+class Lead:
+    """By how much one model is better than another, whichever way the metric runs."""
+
+    size: float
+    interval: tuple[float, float] | None
+    verdict: str
+    doubt: Doubt
 
 
 @dataclass(frozen=True)
 class Judgement:
+    """The evidence and the comparisons know an entry by its index among the finished."""
+
     board: Leaderboard
     design: Design
-    intervals: dict[Entry, Intervals]  # Of each finished entry.
-    comparisons: Comparisons  # With entries by their index among the finished.
-    scale: float  # What one wrong row weighs.
-    negligible: ClassVar[float] = NEGLIGIBLE
+    evidence: Evidence
+    comparisons: Comparisons
+
+    @cached_property
+    def intervals(self) -> dict[Entry, Bounds]:
+        found: dict[Entry, Bounds] = {entry: {} for entry in self.board.finished}
+        for metric in self.board.metrics:
+            ends = bound_scores(self.evidence, metric)
+            for bounds, low, high in zip(found.values(), ends.low.tolist(), ends.high.tolist(), strict=True):
+                if low <= high:
+                    bounds[metric] = low, high, ends.method
+        return found
 
     def interval(self, entry: Entry) -> tuple[float, float] | None:
         """Give the 95% interval of an entry's score, if it has one."""
         found = self.intervals[entry].get(self.board.metric)
         return found[:2] if found else None
 
+    def bound_leader(self) -> tuple[float, float] | None:
+        """Give the best model's interval, which allows for its having been picked as the best."""
+        leader, baseline = self.board.models[0], self.board.baseline
+        if self.interval(leader) is None:
+            return None
+        index = self._indices[leader]
+        contenders = self.comparisons.count_contenders(index, self._indices[baseline] if baseline else None)
+        ends = bound_scores(self.evidence, self.board.metric, contenders)
+        return float(ends.low[index]), float(ends.high[index])
+
     def verdict(self, entry: Entry, other: Entry) -> str:
-        return VERDICTS[self._verdicts[self._indices[entry], self._indices[other]]]
+        return "equivalent" if entry is other else self.lead(entry, other).verdict
+
+    def lead(self, entry: Entry, other: Entry) -> Lead:
+        """Give the comparison of two entries that have a score, from the side of the first."""
+        first, second = self._indices[entry], self._indices[other]
+        pair, columns = self._pairs[first, second], self.comparisons.columns
+        sign, verdict = self.board.sign, int(columns["verdict"][pair])
+        if first > second:
+            sign, verdict = -sign, {BETTER: WORSE, WORSE: BETTER}.get(verdict, verdict)
+        size, *ends = (sign * float(columns[name][pair]) for name in ("difference", "low", "high"))
+        doubt = Doubt(columns["doubt"][pair])
+        return Lead(
+            size, None if doubt == Doubt.UNTESTABLE else (min(ends), max(ends)), VERDICTS[verdict], doubt
+        )
 
     def stands_clear(self, entry: Entry, other: Entry) -> bool:
-        """Tell whether its whole interval is better, which a test on few folds or many pairs may not show."""
+        """Tell whether its whole interval is better, which a test that is adjusted for many pairs may not show."""
         own, others = self.interval(entry), self.interval(other)
         if own is None or others is None:
             return False
         return own[0] > others[1] if self.board.sign > 0 else own[1] < others[0]
 
     def beats_chance(self, entry: Entry) -> bool:
-        return chance.beats_chance(self.design, entry, self.board.measure.needs)
+        return bool(self._beat_chance[self._indices[entry]])
+
+    @property
+    def negligible(self) -> float:
+        """The largest difference in the metric that is of no practical interest."""
+        return find_negligible(self.evidence.scoring, self.board.metric)
+
+    @property
+    def tested(self) -> Codes:
+        """The distinct tested rows of each class."""
+        tested = self.evidence.layout.tested
+        return np.pad(tested, (0, self.evidence.scoring.classes - len(tested)))
+
+    @cached_property
+    def _beat_chance(self) -> NDArray[np.bool_]:
+        return beats_chance(self.evidence, self.board.metric)
 
     @cached_property
     def _indices(self) -> dict[Entry, int]:
         return {entry: index for index, entry in enumerate(self.board.finished)}
 
     @cached_property
-    def _verdicts(self) -> Codes:
-        pairs, size = self.comparisons.pairs, len(self.board.finished)
-        verdicts, own = np.full((size, size), UNCLEAR, dtype=np.int8), pairs["verdict"]
-        verdicts[pairs["model"], pairs["other"]] = own
-        verdicts[pairs["other"], pairs["model"]] = np.where(
-            own == BETTER, WORSE, np.where(own == WORSE, BETTER, own)
-        )
-        return verdicts
+    def _pairs(self) -> Codes:
+        """Entries × entries: where their comparison is in the columns."""
+        model, other = self.comparisons.columns["model"], self.comparisons.columns["other"]
+        pairs = np.full((len(self._indices),) * 2, len(model), dtype=np.int32)
+        pairs[model, other] = pairs[other, model] = np.arange(len(model))
+        return pairs
 
 
 def judge(board: Leaderboard, design: Design) -> Judgement:
     """Work out the intervals and comparisons of a leaderboard on which some model has finished."""
-    spec = board.experiment.spec
-    required = [line["metric"] for line in spec["require"]]
-    given = MethodInput(
-        design, board.task, board.metrics, board.metric, spec["seed"], board.finished, required
+    models = [
+        HeldOutModel({metric: entry.value(metric) for metric in board.metrics}, entry.held_out)
+        for entry in board.finished
+    ]
+    scoring = Scoring(len(board.task.classes), board.task.positive, board.task.cost_matrix())
+    evidence = gather(models, scoring, design, [board.metric])
+    by_fold = np.array([entry.by_fold for entry in board.finished]) if design.folds > 1 else None
+    return Judgement(board, design, evidence, compare_pairs(evidence, board.metric, by_fold))
+
+
+def read_design(board: Leaderboard, rows: "Rows") -> Design:
+    first = board.finished[0]
+    totals, job = first.fold_totals, first.job
+    return Design(
+        totals.folds,
+        float(first.counts.rows[0]) / int(totals.trained),
+        job.basis == "pooled",
+        None if rows.groups is None else rows.index_by_number(rows.groups.codes),
+        rows.index_by_number(rows.moments) if job.split.kind == "time_series" else None,
     )
-    draws = None if design.kind == "folds" else bootstrap(given)
-    intervals = dict(zip(board.finished, intervals_of(given, draws), strict=True))
-    return Judgement(board, design, intervals, compare(given, draws), given.scale)

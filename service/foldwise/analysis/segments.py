@@ -23,9 +23,8 @@ class SegmentColumn:
 
 
 def read_segment_column(rows: "Rows", name: str) -> SegmentColumn:
-    column, codes = rows.column(name), np.zeros(rows.numbers.max() + 1, dtype=np.intp)
-    # A test file's rows come last, and so replace the training rows that have the same numbers.
-    codes[rows.numbers] = np.where(column.codes < 0, len(column.labels), column.codes)
+    column = rows.column(name)
+    codes = rows.index_by_number(np.where(column.codes < 0, len(column.labels), column.codes))
     return SegmentColumn(name, [*column.labels, None], codes)
 
 

@@ -60,8 +60,6 @@ class Metric:
     needs_costs: bool = False
     per_row: bool = False
     undefined: str = ""
-    # For a ranking metric: scores many rankings at once, one in each column. A threshold may add no row.
-    of_many: Callable[[Ranking], Floats] | None = None
 
     @property
     def sign(self) -> int:
@@ -162,18 +160,6 @@ def _average_precision(ranking: Ranking) -> float:
     return float(-((found[1:] - found[:-1]) * (hits / (hits + ranking.false_alarms[::-1]))).sum())
 
 
-def _roc_aucs(rankings: Ranking) -> Floats:
-    hits, false_alarms = rankings.hits, rankings.false_alarms
-    up, right = (np.diff(counts, axis=0, prepend=0) for counts in (hits, false_alarms))
-    return (right * (hits - up / 2)).sum(axis=0) / (hits[-1] * false_alarms[-1])
-
-
-def _average_precisions(rankings: Ranking) -> Floats:
-    hits = rankings.hits
-    precisions = ratio(hits, hits + rankings.false_alarms)
-    return (np.diff(hits, axis=0, prepend=0) * precisions).sum(axis=0) / hits[-1]
-
-
 def _log_loss(actual: Codes, probabilities: Floats) -> Floats:
     tiny = 2.0**-52
     return -np.log(probabilities[np.arange(len(actual)), actual].clip(tiny, 1 - tiny))
@@ -228,14 +214,12 @@ METRICS: dict[str, Metric] = {
         _roc_auc,
         "one_against_rest(metrics.roc_auc_score, data, actual, scores)",
         undefined=_ONE_CLASS,
-        of_many=_roc_aucs,
     ),
     "average_precision": Metric(
         "ranking",
         _average_precision,
         "one_against_rest(metrics.average_precision_score, data, actual, scores)",
         undefined=_ONE_CLASS,
-        of_many=_average_precisions,
     ),
     "log_loss": Metric(
         "probabilities",

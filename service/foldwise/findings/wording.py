@@ -8,7 +8,7 @@ _MOST_NAMED = 5
 
 
 def format_score(score: float) -> str:
-    return f"{score:,.3f}"
+    return f"{score:z,.3f}"
 
 
 def format_gap(difference: float) -> str:
@@ -21,11 +21,11 @@ def percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def join_names(names: Sequence[str]) -> str:
+def join_names(names: Sequence[str], most: int = _MOST_NAMED) -> str:
     """Write names as in a sentence: "a", "b" and "c"."""
-    shown = [quote(name) for name in names[:_MOST_NAMED]]
-    if len(names) > _MOST_NAMED:
-        shown.append(f"{len(names) - _MOST_NAMED:,} more")
+    shown = [quote(name) for name in names[:most]]
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
     return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
@@ -38,3 +38,7 @@ def explain_ranking_metric(metric: str, positive_label: str | None) -> str:
         f"{metric} measures how well a model's scores put the rows of {quote(positive_label)} first, whatever the "
         f"threshold. Guessing scores about {guessing}, and the best possible is 1."
     )
+
+
+def lower_first(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]

@@ -1,4 +1,4 @@
-"""The methods section, written from the jobs that were run."""
+"""The methods section, written from the jobs that were run. The analysis has stored its own paragraphs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
@@ -15,27 +15,20 @@ from foldwise.results.leaderboard import Entry, Leaderboard
 from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, Shuffled, TimeSeries
 
 _MOST_VALUES = 8
-INTERVALS = {
-    "corrected_t": "Nadeau and Bengio's corrected t",
-    "wilson": "Wilson's method",
-    "wilson_halved": "Wilson's method on half the rows",
-    "bootstrap": "a bootstrap of rows",
-    "group_bootstrap": "a bootstrap of groups",
-}
-TESTS = {
-    "corrected_t": "the corrected t-test",
-    "mcnemar": "McNemar's exact test",
-    "mcnemar_halved": "McNemar's test on halved counts",
-    "paired_bootstrap": "a paired bootstrap",
-    "paired_group_bootstrap": "a paired bootstrap of groups",
-}
 
 
 def paragraphs(experiment: StoredExperiment) -> list[str]:
     data = [_describe_data(boards[0]) for boards in experiment.by_dataset.values()]
     splits = _describe_datasets(experiment, lambda boards: map(_describe_split, boards))
     models = _describe_datasets(experiment, lambda boards: _describe_models(boards[0]))
-    return [" ".join(sentences) for sentences in (data, splits, models, _describe_statistics(experiment))]
+    versions = experiment.row.versions
+    return [
+        " ".join(data),
+        " ".join([*splits, f"All models saw the same folds, and are ranked by {experiment.metric}."]),
+        " ".join(models),
+        *(experiment.row.methods or ()),
+        f"The work was done by Foldwise {versions['foldwise']} with scikit-learn {versions['scikit-learn']}.",
+    ]
 
 
 def _describe_datasets(
@@ -178,20 +171,3 @@ def _describe_tuning(config: ModelConfig, metric: str) -> str:
     return (
         f"tuned for {metric} over {f'{config.draws:,} random draws of ' if config.draws else ''}{_join(axes)}"
     )
-
-
-def _describe_statistics(experiment: StoredExperiment) -> Iterator[str]:
-    yield f"All models saw the same folds, and are ranked by {experiment.metric}."
-    methods = dict.fromkeys(entry.score["interval"] for board in experiment.boards for entry in board.ranked)
-    if intervals := [INTERVALS[method] for method in methods if method]:
-        yield f"Intervals are approximate 95% ones, by {_join(intervals)}."
-    firsts = (
-        next(experiment.read("comparisons", dataset=board.dataset, split=board.split), None)
-        for board in experiment.boards
-    )
-    if tests := [TESTS[method] for method in dict.fromkeys(row["method"] for row in firsts if row)]:
-        yield f"Pairs were compared by {_join(tests)}, with Holm's correction within each dataset and split."
-    if next(experiment.read("rankings"), None):
-        yield "Over the datasets they were ranked by Friedman's test, and then compared by Wilcoxon's."
-    versions = experiment.row.versions
-    yield f"The work was done by Foldwise {versions['foldwise']} with scikit-learn {versions['scikit-learn']}."

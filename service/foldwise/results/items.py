@@ -37,9 +37,8 @@ class Score(Answer):
     low: float | None = Field(description="Of the 95% interval around `value`.")
     high: float | None
     interval: str | None = Field(
-        description="The interval's method. Test scores have one once every model has ended; one that needs a "
-        "bootstrap is made only for `metric`.",
-        examples=["corrected_t"],
+        description="The interval's method. Test scores have one once every model has ended.",
+        examples=["row_jackknife"],
     )
     reason: str | None = Field(description="Why `value` is null.")
 
@@ -101,16 +100,23 @@ class CandidateRow(OfFold):
 class ComparisonRow(OfCell):
     other: str = Field(description="Later in the spec than `model`; the baseline is last.", examples=["knn"])
     metric: str = Field(examples=["f1_macro"])
-    method: str = Field(examples=["corrected_t"])
+    method: str = Field(examples=["paired_row_jackknife"])
     difference: float | None = Field(description="The score of `model` minus that of `other`.")
     low: float | None = Field(description="Of the difference's 95% interval, not adjusted for other pairs.")
     high: float | None
-    statistic: float | None = Field(description="Student's t; for McNemar, the smaller discordant count.")
+    statistic: float | None = Field(description="Student's t.")
     p_value: float | None = Field(description="Two-sided.")
     p_adjusted: float | None = Field(description="By Holm, over the pairs of this dataset and split.")
     p_better: float | None = Field(description="The posterior's share in which `model` leads by over 0.01.")
     p_equivalent: float | None
     p_worse: float | None
+    folds_won: int | None = Field(
+        description="The folds in which `model` scores better. Null on one test part, or if no fold has both scores."
+    )
+    corrected_t_p: float | None = Field(
+        description="Nadeau and Bengio's p-value, not adjusted. It decides nothing. Null unless scores are means "
+        "over several folds."
+    )
     verdict: Literal["better", "worse", "equivalent", "unclear"] = Field(description="Of `model`.")
     reason: str | None = Field(description="Why a number is null, or a low `p_adjusted` names no winner.")
 
@@ -122,9 +128,11 @@ class RankingRow(Answer):
     metric: str = Field(examples=["f1_macro"])
     datasets: int = Field(description="Their number. A model that lacks a score on one is not ranked.")
     mean_rank: float = Field(description="1 is the best.")
-    friedman_p: float = Field(description="That all models rank alike, by Iman and Davenport's F.")
-    critical_difference: float = Field(description="Nemenyi's, in mean ranks.")
-    tied_with: list[str] = Field(description="The models that Wilcoxon's test cannot tell from this one.")
+    friedman_p: float = Field(description="That all models rank alike. Exact where datasets are few.")
+    critical_difference: float = Field(description="Nemenyi's, in mean ranks. It decides nothing.")
+    tied_with: list[str] = Field(
+        description="The models that Friedman's and Wilcoxon's tests cannot tell from this one."
+    )
 
 
 class SegmentRow(OfCell):

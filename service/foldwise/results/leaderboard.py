@@ -98,10 +98,8 @@ class Entry:
         return Counts.of(np.array(confusion, dtype=np.float64), self.job.task.positive)
 
     @cached_property
-    def by_fold(self) -> Floats | None:
-        """Each fold's score, where the model's score is their mean. An undefined one is NaN."""
-        if self.job.basis != "mean" or self.fold_totals.folds == 1:
-            return None
+    def by_fold(self) -> Floats:
+        """Each fold's score. An undefined one is NaN."""
         scores = [test.get(self.board.metric) for test in self._read_column(tables.folds, "test")]
         return np.array(scores, dtype=np.float64)
 
@@ -110,7 +108,7 @@ class Entry:
         """Each repeat's score, or none if the split does not repeat."""
         if self.fold_totals.repeats == 1:
             return []
-        if self.by_fold is not None:
+        if self.job.basis == "mean":
             return self.by_fold.reshape(self.fold_totals.repeats, -1).mean(axis=1).tolist()
         metric = self.board.metric
         scorer = self.job.task.scorer([metric], self.config.scores)

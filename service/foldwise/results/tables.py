@@ -162,14 +162,15 @@ def _comparisons(reading: Reading) -> Keyed:
             continue
         pairs = np.frombuffer(row.packed, PAIR)
         for _, other, *numbers, verdict, doubt in pairs[pairs["other"] >= (since or (0,))[0]].tolist():
+            finite = {
+                name: number for name, number in zip(NUMBERS, numbers, strict=True) if math.isfinite(number)
+            }
             yield (
                 (link.position, other),
                 name_cell(link)
                 | {"other": names[other], "metric": experiment.metric, "method": row.method}
-                | {
-                    name: number if math.isfinite(number) else None
-                    for name, number in zip(NUMBERS, numbers, strict=True)
-                }
+                | {name: finite.get(name) for name in NUMBERS}
+                | {"folds_won": int(finite["folds_won"]) if "folds_won" in finite else None}
                 | {"verdict": VERDICTS[verdict], "reason": REASONS[doubt]},
             )
 
@@ -228,7 +229,7 @@ TABLES = {
         shapes.ComparisonRow, _comparisons, "Each pair of models, tested on `metric`."
     ),
     "rankings": ResultTable(
-        shapes.RankingRow, _rankings, "Each model over all datasets, if there are several."
+        shapes.RankingRow, _rankings, "Each model but the baseline over all datasets, if there are several."
     ),
     "segments": ResultTable(
         shapes.SegmentRow, partial(_analysed_items, tables.segments), "Each value of each segment column."

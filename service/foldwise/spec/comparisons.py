@@ -7,6 +7,7 @@ import numpy as np
 VERDICTS = ("better", "worse", "equivalent", "unclear")
 BETTER, WORSE, EQUIVALENT, UNCLEAR = range(len(VERDICTS))
 
+# NaN stands for null.
 NUMBERS = (
     "difference",
     "low",
@@ -17,6 +18,8 @@ NUMBERS = (
     "p_better",
     "p_equivalent",
     "p_worse",
+    "folds_won",
+    "corrected_t_p",
 )
 PAIR = np.dtype(
     [
@@ -30,19 +33,23 @@ PAIR = np.dtype(
 
 
 class Doubt(IntEnum):
+    """Why a number is null, or a low p-value names no winner."""
+
     NONE = 0
     UNTESTABLE = 1
-    NO_SPREAD = 2
-    NO_SKILL = 3
-    FEW_ROWS = 4
-    NARROW = 5
+    BOTH_GUESS = 6
+    TOO_SMALL = 7
 
 
-REASONS = {
+REASONS: dict[int, str | None] = {
     Doubt.NONE: None,
     Doubt.UNTESTABLE: "A test needs scores from at least two folds, rows or groups.",
-    Doubt.NO_SPREAD: "The difference is the same every time, so the statistic is infinite.",
-    Doubt.NO_SKILL: "The leader is not shown to beat chance, and noise alone can give such a lead.",
-    Doubt.FEW_ROWS: "The folds agree, but the difference rests on too few rows to name a winner.",
-    Doubt.NARROW: "The test overstates such a lead, because the fits share their rows, and this one is too narrow.",
+    Doubt.BOTH_GUESS: "Neither model is shown to do better than guessing, and one guess can outscore another "
+    "without having learnt anything.",
+    Doubt.TOO_SMALL: "The lead is real, but almost surely too small to matter.",
+    # Only comparisons that 0.1.0 stored have these.
+    2: "The difference is the same every time, so the statistic is infinite.",
+    3: "The leader is not shown to beat chance, and noise alone can give such a lead.",
+    4: "The folds agree, but the difference rests on too few rows to name a winner.",
+    5: "The test overstates such a lead, because the fits share their rows, and this one is too narrow.",
 }

@@ -20,7 +20,7 @@ from foldwise.store.tables import (
 from foldwise.store.work import Analysis
 
 _OWN = bindparam("own", type_=experiments.c.number.type)
-_OUTCOME = ("conclusion", "main_split", "passed", "is_whole")
+_OUTCOME = ("conclusion", "main_split", "methods", "passed", "is_whole")
 _UPDATE = update(experiments).where(experiments.c.number == _OWN)
 _EQUAL_EXPERIMENT = (
     select(experiments.c.number, *experiments.c[_OUTCOME])

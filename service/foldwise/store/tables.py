@@ -99,6 +99,7 @@ experiments = _numbered_table(
     _required("spec", Text),
     Column("conclusion", Text),
     Column("main_split", Text),  # The one that the conclusion quotes.
+    Column("methods", _Json),  # Paragraphs on how the intervals and verdicts were made.
     Column("passed", Boolean),
     # `question` is a hash of all that the analysis depends on. Experiments with the same one share an analysis,
     # if it `is_whole`: no model was missing.

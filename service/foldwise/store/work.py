@@ -109,6 +109,7 @@ class Analysis:
     findings: list[Finding] = field(default_factory=list)
     conclusion: str = ""
     main_split: str | None = None
+    methods: list[str] = field(default_factory=list)
     passed: bool | None = None
 
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from foldwise.analysis.design import design_of
 from foldwise.catalog.metrics import METRICS, Counts
 from foldwise.evaluation.job import ModelConfig
 from foldwise.evaluation.scores import combine
 from foldwise.evaluation.tasks import Classification
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.leaderboard import Leaderboard
+from foldwise.statistics.design import Design
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -29,13 +29,13 @@ def _stored(name, y, given, task, metrics, folds, basis, metric):
     records["predicted"] = records["scores"].argmax(axis=1)
     scorer = task.scorer(metrics)
     by_fold = [scorer.score_records(records[fold::folds]) for fold in range(folds)] if basis == "mean" else []
-    test = {it: combine(it, by_fold, [scorer.score_records(records)], basis) for it in metrics}
+    test = {name: combine(name, by_fold, [scorer.score_records(records)], basis) for name in metrics}
     confusion = np.bincount(y * size + records["predicted"], minlength=size**2).reshape(size, size)
     return {"test": test, "train": None}, {
         "config": ModelConfig(kind="dummy" if name == "baseline" else "lda", settings={}, seed=0),
         "counts": Counts.of(confusion.astype(float), task.positive),
         "held_out": lambda: [records],
-        "by_fold": np.array([scores.values.get(metric) for scores in by_fold], dtype=float),
+        "by_fold": np.array([scores.values.get(metric) for scores in by_fold] or [None] * folds, dtype=float),
         "by_repeat": [],
     }
 
@@ -57,10 +57,7 @@ def board_of():
         stored = [
             _stored(name, y, given, task, metrics, folds, basis, metric) for name, given in models.items()
         ]
-        trained = len(y) * max(folds - 1, 2 if folds == 1 else 1)
-        design = design_of(
-            basis, folds, trained, stored[0][1]["counts"].actual[0], y, np.arange(len(y)), groups
-        )
+        design = Design(folds, 1 / (folds - 1 or 2), pooled, groups)
         row = SimpleNamespace(metric=metric, metrics=metrics, spec='{"seed": 0, "require": [], "models": []}')
         place = {"dataset": "data", "split": split, "status": "succeeded", "metrics": metrics, "bounds": None}
         links = [

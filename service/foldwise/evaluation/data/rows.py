@@ -79,6 +79,13 @@ class Rows:
             return None
         return self.source.read([self.data.id_column]).column(0).take(self.positions).combine_chunks()
 
+    def index_by_number(self, codes: Codes) -> Codes:
+        """Arrange a code of each row so that a record's `row` finds it."""
+        by_number = np.zeros(self.numbers.max() + 1, dtype=np.intp)
+        # A test file's rows come last, and so replace the training rows that have the same numbers.
+        by_number[self.numbers] = codes
+        return by_number
+
     def column(self, name: str) -> Coded:
         if name not in self._coded:
             whole = self.source.coded(name)

@@ -15,7 +15,7 @@ _FEWEST_TO_IGNORE = 3
 
 
 def find(stage: ScoredLearner) -> Iterator[Notice]:
-    entry, config, tested = stage.entry, stage.entry.config, stage.judgement.design.tested.round()
+    entry, config, tested = stage.entry, stage.entry.config, stage.judgement.tested
     never = np.flatnonzero((entry.counts.predicted[0] == 0) & (tested > 0))
     if not len(never):
         return

@@ -24,15 +24,18 @@ def find(stage: ScoredModel) -> Iterator[Notice]:
         advice = "Guessing at random could give such a lead. Test on more rows, or try other features."
     elif judgement.stands_clear(entry, baseline):
         severity = "info"
-        advice = "Their intervals lie apart, so the lead is likely real. To test it, use more folds or fewer models."
+        advice = "Their intervals lie apart, so the lead is likely real. To test it, use more rows or fewer models."
     else:
         advice = (
             "Its lead may be real, but these rows cannot show it. Test on more rows, or compare fewer models."
         )
+    scores = f"{board.metric} {format_score(score)} against {format_score(floor)}"
+    claim = f"{quote(entry.name)} is not shown to beat the baseline, with {scores}."
+    if severity == "critical" and len(board.models) > 1:
+        claim = f"No model is shown to beat the baseline. The best, {quote(entry.name)}, has {scores}."
     yield Notice(
         severity,
-        f"{quote(entry.name)} is not shown to beat the baseline, with {board.metric} {format_score(score)} "
-        f"against {format_score(floor)}. {advice}",
+        f"{claim} {advice}",
         {"metric": board.metric, "value": score, "baseline": floor, "verdict": verdict},
     )
 

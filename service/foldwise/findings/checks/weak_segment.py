@@ -69,10 +69,10 @@ def _measure_shortfall(stage: ScoredSegments, segment: dict[str, Any]) -> float:
         return 0.0
     # A good score has far more room to fall than to rise, so the spread is taken on the worse side alone.
     falls = np.maximum(board.sign * (np.median(values) - np.array(values)), 0)
-    error = np.sqrt(2 * np.mean(falls**2) * size / rows * stage.judgement.design.clustering)
+    error = np.sqrt(2 * np.mean(falls**2) * size / rows * stage.judgement.evidence.layout.clustering)
     # Where errors are rare, one more of them is no evidence, however many standard errors it makes.
     deciding = rows if board.measure.per_row else len(actual) - np.bincount(actual, minlength=1).max()
-    one_row = stage.judgement.scale / max(deciding, 1)
+    one_row = stage.judgement.evidence.scoring.scale(board.metric) / max(deciding, 1)
     return float(board.sign * (np.mean(values) - segment["test"][board.metric]) / max(error, one_row))
 
 

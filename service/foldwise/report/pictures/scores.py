@@ -8,8 +8,7 @@ from matplotlib.axes import Axes
 from foldwise.report.numbers import interval, score
 from foldwise.report.pictures.labels import shorten
 from foldwise.report.pictures.layout import REFERENCE, FigureLayout, inches_for, name_right, name_rows
-from foldwise.report.pictures.style import INK, MUTED
-from foldwise.results.items import Item
+from foldwise.report.pictures.style import INK
 from foldwise.results.leaderboard import Entry
 
 _MOST_ROWS = 30
@@ -98,15 +97,19 @@ def _with_folds(axes: Axes, entry: Entry, row: int, colour: str) -> None:
 
 
 def critical_difference(layout: FigureLayout) -> None:
+    # Imported here, since no other picture needs scipy.stats.
+    from foldwise.statistics.rankings import count_datasets_needed, find_cliques
+
     every = sorted(
         layout.experiment.read("rankings", split=layout.picture.split),
         key=lambda ranking: ranking["mean_rank"],
     )
     rows, first = layout.keep_first(every, _MOST_ROWS), every[0]
     layout.title(f"Mean rank over {first['datasets']} datasets")
-    groups, names, best = _tied_runs(rows), [ranking["model"] for ranking in rows], first["mean_rank"]
+    names = [ranking["model"] for ranking in rows]
+    cliques = find_cliques(np.array([[name in ranking["tied_with"] for name in names] for ranking in rows]))
     ties, axes = layout.panels(
-        2, 0.8 + inches_for(names, _NAME_WIDTH), sharey=True, width_ratios=[9, 1 + len(groups) / 3]
+        2, 0.8 + inches_for(names, _NAME_WIDTH), sharey=True, width_ratios=[9, 1 + len(cliques) / 3]
     )[::-1]
     for row, ranking in enumerate(rows):
         axes.plot(ranking["mean_rank"], row, "o", color=layout.colour(ranking["model"]), markersize=7)
@@ -117,29 +120,22 @@ def critical_difference(layout: FigureLayout) -> None:
             textcoords="offset points",
             va="center",
         )
-    axes.axvspan(best, best + first["critical_difference"], color=MUTED, alpha=0.12, linewidth=0)
     axes.set(xlim=(0.8, len(every) + 0.5), xlabel=f"mean rank by {first['metric']} (1 is the best)")
     name_rows(axes, names, _NAME_WIDTH)
-    for at, (start, stop) in enumerate(groups):
-        ties.plot([at, at], [start - 0.15, stop + 0.15], color=INK, linewidth=3)
-    ties.set(xlim=(-1, len(groups)), xticks=[])
-    ties.set_title("tied" if groups else "", loc="center")
+    for column, clique in enumerate(cliques):
+        ties.plot([column, column], [clique[0] - 0.15, clique[-1] + 0.15], color=INK, linewidth=3)
+    ties.set(xlim=(-1, len(cliques)), xticks=[])
+    ties.set_title("not told apart" if cliques else "", loc="center")
     ties.set_axis_off()
     layout.notes.append(
-        f"The band reaches Nemenyi's critical difference, {first['critical_difference']:.2f}, from the leader. A bar "
-        f"joins models that Wilcoxon's test cannot tell apart. Friedman's p is {first['friedman_p']:.2g}."
+        "A bar joins models that Friedman's and Wilcoxon's tests cannot tell apart. "
+        f"Friedman's p is {first['friedman_p']:.2g}."
     )
-
-
-def _tied_runs(rows: Sequence[Item]) -> list[tuple[int, int]]:
-    """Find the longest runs of neighbours in rank that are all tied with each other."""
-    runs: list[tuple[int, int]] = []
-    for start in range(len(rows)):
-        stop = start
-        while stop + 1 < len(rows) and all(
-            earlier["model"] in rows[stop + 1]["tied_with"] for earlier in rows[start : stop + 1]
-        ):
-            stop += 1
-        if stop > max(start, runs[-1][1] if runs else 0):
-            runs.append((start, stop))
-    return runs
+    if first["datasets"] < (needed := count_datasets_needed(len(every))):
+        layout.notes.append(
+            f"There are too few datasets to tell: {len(every)} models take at least {needed}."
+        )
+    # A bar cannot skip a model, so it may leave out one that is tied with the leader.
+    joined = cliques[0].stop if cliques and cliques[0].start == 0 else 1
+    if apart := [shorten(name, _NAME_WIDTH) for name in names[joined:] if name in first["tied_with"]]:
+        layout.notes.append(f"Nor can they tell the leader from {', '.join(apart)}.")

@@ -1,0 +1,82 @@
+"""Turns the spread of influences into a standard error. benchmarks/simulation measures these constants."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from foldwise.arrays import Floats
+from foldwise.catalog.metrics import METRICS, ratio
+from foldwise.statistics.design import HeldOutLayout
+from foldwise.statistics.evidence import PROOF_OF_SKILL, Evidence, Spread
+from foldwise.statistics.significance import ALPHA
+
+# Influences show what other test rows would change. These factors allow for other training rows too.
+# Each is for a score, for a difference, and for showing that a model beats chance.
+FACTORS = {
+    "one_part": (1.2, 1.2, 1.0),
+    "one_pass": (1.6, 1.85, 2.0),
+    "repeats": (1.1, 1.2, 2.0),
+    "leave_one_out": (3.0, 5.0, 2.0),
+}
+# Repeats show how far refitting moves the predictions. Their factor rises by this much of it, up to one pass's.
+PER_INSTABILITY = 5
+# The least factors, unless there is one test part.
+RARE_FACTOR = 2.0  # For a metric of labels, if a class has under RARE of its share in an even split.
+RARE = 0.3
+GROUP_FACTOR = 2.5  # For a difference, under groups.
+ONE_SIDED_FACTOR = 2.5  # For these scores, which a fit's threshold moves most.
+ONE_SIDED = ("recall", "specificity", "f1", "f2")
+# A mean over small folds is biased, by about its distance from the pooled score. Beyond this many variances,
+# the distance is rather due to fits that differ, which harms the pooled score and not the mean.
+MOST_BIAS = 2
+
+
+def estimate_error(evidence: Evidence, metric: str, paired: bool = False) -> tuple[Floats, Floats]:
+    """Give each score's or difference's standard error and degrees of freedom; NaN with under two units."""
+    layout, spread = evidence.layout, (evidence.differences if paired else evidence.scores)[metric]
+    factor = np.maximum(_choose_factor(spread, layout, paired), find_least_factor(layout, metric, paired))
+    variance, freedom = _estimate_variance(spread, layout, factor)
+    variance += np.minimum((spread.value - spread.pooled) ** 2, MOST_BIAS * variance)
+    if not paired:
+        variance += np.where(beats_chance(evidence, metric), 0, np.nan_to_num(spread.guesswork))
+    return np.sqrt(variance), freedom
+
+
+def _choose_factor(spread: Spread, layout: HeldOutLayout, paired: bool) -> Floats | float:
+    factor, most = FACTORS[layout.scheme][paired], FACTORS["one_pass"][paired]
+    if layout.scheme != "repeats" or layout.tests == 1:
+        return most if layout.scheme == "repeats" else factor
+    # One less the correlation of a unit's influences in two repeats.
+    alike = ratio(spread.shared, spread.squares * layout.tests / layout.repeats, 1.0)
+    instability = np.maximum(1 - alike, 0) * layout.tests / (layout.tests - 1)
+    return np.minimum(factor + PER_INSTABILITY * instability, most)
+
+
+def find_least_factor(layout: HeldOutLayout, metric: str, paired: bool) -> float:
+    if layout.scheme == "one_part":
+        return 0.0
+    rare = METRICS[metric].needs == "counts" and layout.rarest < RARE
+    other = GROUP_FACTOR * (layout.unit == "group") if paired else ONE_SIDED_FACTOR * (metric in ONE_SIDED)
+    return max(RARE_FACTOR * rare, other)
+
+
+def _estimate_variance(
+    spread: Spread, layout: HeldOutLayout, factor: Floats | float
+) -> tuple[Floats, Floats]:
+    """Give the variance, and Satterthwaite's degrees of freedom, which are few if a few units carry it."""
+    units = layout.units if layout.units > 1 else np.nan
+    factor = factor * layout.tests / layout.repeats * units / (units - 1)
+    variance = np.maximum(factor * spread.squares, spread.floor * layout.clustering**2)
+    unevenness = np.maximum(spread.fourths - spread.squares**2 / units, 0)
+    freedom = ratio(2 * (variance / factor) ** 2, unevenness, np.inf)
+    return variance, np.minimum(np.maximum(freedom, 2), units - 1)
+
+
+def beats_chance(evidence: Evidence, metric: str) -> NDArray[np.bool_]:
+    """Whether each model is shown to do better than guessing. A metric of probabilities asks for no proof."""
+    layout, proof = evidence.layout, PROOF_OF_SKILL.get(METRICS[metric].needs)
+    if proof is None or layout.classes < 2:
+        return np.ones(evidence.scores[metric].value.shape, dtype=bool)
+    spread, chance = evidence.scores[proof], 1 / (2 if proof == "roc_auc" else layout.classes)
+    variance, freedom = _estimate_variance(spread, layout, FACTORS[layout.scheme][2])
+    return spread.pooled - chance > np.sqrt(variance) * special.stdtrit(freedom, 1 - ALPHA / 2)

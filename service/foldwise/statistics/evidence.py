@@ -1,0 +1,95 @@
+"""Reduces the models' held-out records to the few sums that intervals and verdicts need."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.arrays import Floats, Records
+from foldwise.catalog.metrics import METRICS
+from foldwise.statistics.design import Design, HeldOutLayout, lay_out
+from foldwise.statistics.influence import Scoring, find_influences
+
+# By what a metric needs: the score that tells whether a model does better than guessing.
+PROOF_OF_SKILL = {"counts": "balanced_accuracy", "ranking": "roc_auc"}
+
+
+@dataclass(frozen=True)
+class HeldOutModel:
+    """A model's test scores and predictions. All models were tested on the same rows in the same order."""
+
+    values: Mapping[str, float | None]  # Each of these metrics gets an interval around its value.
+    # Gives each repeat's records. A call, so that only one model's are in memory at a time.
+    held_out: Callable[[], Sequence[Records]]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The sums behind each model's score, or each pair's difference. NaN where the score is undefined."""
+
+    value: Floats
+    pooled: Floats
+    floor: Floats
+    guesswork: Floats
+    squares: Floats  # The sum of the units' squared influences; the mean over repeats.
+    fourths: Floats  # The same of their fourth powers.
+    shared: Floats  # The sum of the squares of each unit's mean influence over the repeats.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    scoring: Scoring
+    layout: HeldOutLayout
+    scores: dict[str, Spread]  # By metric, with those of PROOF_OF_SKILL.
+    differences: dict[str, Spread]  # By compared metric. Pairs are in the order of np.triu_indices.
+
+
+def gather(
+    models: Sequence[HeldOutModel], scoring: Scoring, design: Design, compared: Sequence[str]
+) -> Evidence:
+    """Reads each model's records once. `compared` names the metrics on which pairs will be compared."""
+    repeats = models[0].held_out()
+    layout, places = lay_out(design, repeats)
+    shape = layout.repeats, layout.units
+    names = {*compared, *PROOF_OF_SKILL.values()}.union(*(model.values for model in models))
+    sums = {name: np.full((7, len(models)), np.nan) for name in sorted(names)}
+    kept = {name: np.zeros((len(models), *shape)) for name in compared}
+    floors = {name: np.zeros(len(models)) for name in compared}
+    for at, model in enumerate(models):
+        values = {name: value for name, value in model.values.items() if value is not None}
+        proofs = [PROOF_OF_SKILL.get(METRICS[name].needs, name) for name in values]
+        repeats = model.held_out() if at else repeats
+        for found in find_influences(repeats, sorted({*values, *proofs}), scoring):
+            units = np.bincount(places, found.rows, layout.repeats * layout.units)
+            squares, mean = units * units, units.reshape(shape).sum(axis=0) / layout.repeats
+            powers = squares.sum() / layout.repeats, squares @ squares / layout.repeats, mean @ mean
+            value = values.get(found.metric, np.nan)
+            sums[found.metric][:, at] = value, found.pooled, found.floor, found.guesswork, *powers
+            if found.metric in kept:
+                kept[found.metric][at], floors[found.metric][at] = units.reshape(shape), found.paired_floor
+    scores = {name: Spread(*table) for name, table in sums.items()}
+    differences = {name: _subtract(scores[name], kept[name], floors[name]) for name in compared}
+    return Evidence(scoring, layout, scores, differences)
+
+
+def _subtract(scores: Spread, units: Floats, floors: Floats) -> Spread:
+    """Expands the powers of each pair's difference, so that all pairs take a few matrix products."""
+    first, second = np.triu_indices(len(units), 1)
+
+    def sum_squares(lines: Floats) -> Floats:
+        gram = lines @ lines.T
+        return np.maximum(gram[first, first] + gram[second, second] - 2 * gram[first, second], 0)
+
+    lines, repeats = units.reshape(len(units), -1), units.shape[1]
+    squares = lines * lines
+    even, odd = squares @ squares.T, (squares * lines) @ lines.T
+    fourths = even[first, first] + even[second, second] + (6 * even - 4 * (odd + odd.T))[first, second]
+    return Spread(
+        scores.value[first] - scores.value[second],
+        scores.pooled[first] - scores.pooled[second],
+        floors[first] + floors[second],
+        np.zeros(len(first)),
+        sum_squares(lines) / repeats,
+        fourths / repeats,
+        sum_squares(units.mean(axis=1)),
+    )
