@@ -319,7 +319,7 @@ def test_requirements_hold_scores_and_ends_of_intervals(local, split):
     ]
     assert [TABLES["requirements"].item.model_validate(row).passed for row in rows] == [True, False, True]
     assert experiment["passed"] is False
-    assert 'A requirement on "lda" is not met, and ' in experiment["conclusion"]
+    assert experiment["conclusion"].endswith('A requirement on "lda" is not met.')
     met = spec | {"require": require[::2], "reuse": True}
     # The second takes its whole analysis from the first.
     assert [(it["passed"], len(it.table("requirements"))) for it in (local.run(met), local.run(met))] == [
@@ -415,5 +415,7 @@ def test_a_tuned_threshold_cuts_the_cost_of_churn(local, data):
         f'"tuned threshold" has the lowest cost, {costs["tuned threshold"]:.3f} a row'
         in experiment["conclusion"]
     )
-    assert f'better than "as it is", which costs {costs["as it is"]:.3f} a row' in experiment["conclusion"]
+    assert (
+        f'better than the runner-up, "as it is" at {costs["as it is"]:.3f} a row' in experiment["conclusion"]
+    )
     assert experiment["passed"]

@@ -58,7 +58,7 @@ def test_a_plan_gives_the_findings_that_its_experiment_will(local):
         "small_test_set",
     }
     assert [experiment.table("findings").count(it) for it in before] == [1] * len(before)
-    assert 'The gravest finding is target_leak: "refund" restates the target' in experiment["conclusion"]
+    assert experiment["conclusion"].startswith('Critical finding target_leak: "refund" restates the target')
 
 
 LEAKS = {

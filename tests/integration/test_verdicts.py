@@ -23,10 +23,6 @@ def verdicts(experiment):
     return tables | {"scores": scores, "conclusion": experiment["conclusion"]}
 
 
-def sentences(text):
-    return re.split(r"(?<=\.) (?=[A-Z])", text)
-
-
 def test_the_example_of_scikit_learn_on_comparing_models(local):
     x, y = make_moons(100, noise=0.352, random_state=1)
     dataset = local.upload(pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": y}))
@@ -35,40 +31,37 @@ def test_the_example_of_scikit_learn_on_comparing_models(local):
             "datasets": [dataset["id"]],
             "splits": [{"kind": "kfold", "repeats": 10, "seed": 0}],
             "preprocess": {"scale": "none"},
-            "models": [{"kind": "svm", "name": it, "params": {"kernel": it}} for it in ("rbf", "linear")],
+            "models": [
+                {"kind": "svm", "name": name, "params": {"kernel": name}} for name in ("rbf", "linear")
+            ],
             "metric": "roc_auc",
             "baseline": False,
         }
     )
     [row] = experiment.table("comparisons")
-    assert (row["model"], row["other"], row["method"], row["verdict"]) == (
-        "rbf",
-        "linear",
-        "corrected_t",
-        "unclear",
+    assert (row["model"], row["other"], row["verdict"]) == ("rbf", "linear", "unclear")
+    assert (row["difference"], row["corrected_t_p"]) == pytest.approx((0.01, 0.455), abs=0.0005)
+    rbf, linear = (
+        np.array([fold["test"]["roc_auc"] for fold in experiment.table("folds", model=name)])
+        for name in ("rbf", "linear")
     )
-    assert (row["low"], row["high"]) == pytest.approx((-0.016445, 0.036445), abs=1e-6)
-    figures = [row[it] for it in ("statistic", "p_value", "p_better", "p_equivalent", "p_worse")]
-    assert figures == pytest.approx([0.750, 0.455, 0.500, 0.432, 0.068], abs=0.0005)
+    assert row["folds_won"] == (rbf > linear + 1e-9).sum() > 0
+    assert isinstance(row["folds_won"], int)
 
 
 def test_the_example_of_splits_names_its_methods_and_says_whether_the_split_matters(splits_example):
-    for split, intervals, method in (
-        ("holdout", ("wilson", "bootstrap", None), "paired_bootstrap"),
-        ("kfold", ("corrected_t",) * 3, "corrected_t"),
-        ("leave_one_out", ("wilson_halved", "bootstrap", None), "paired_bootstrap"),
-    ):
+    nulls = {"holdout": (True, True), "kfold": (False, False), "leave_one_out": (True, True)}
+    for split, are_null in nulls.items():
         summary, rows = splits_example.summary(split=split), splits_example.table("comparisons", split=split)
-        assert (
-            tuple(summary["svm"]["test"][it]["interval"] for it in ("accuracy", "f1_macro", "mcc"))
-            == intervals
-        )
+        assert {score["interval"] for score in summary["svm"]["test"].values() if score["value"]} == {
+            "row_jackknife"
+        }
         assert [(row["model"], row["other"]) for row in rows] == list(combinations(summary, 2))
-        assert {ComparisonRow.model_validate(row).method for row in rows} == {method}
+        assert {ComparisonRow.model_validate(row).method for row in rows} == {"paired_row_jackknife"}
+        assert {(row["folds_won"] is None, row["corrected_t_p"] is None) for row in rows} == {are_null}
         assert {row["verdict"] for row in rows if row["other"] == "baseline"} == {"better"}
-    said = sentences(splits_example["conclusion"])
-    assert len(said) == 5
-    assert said[3].startswith("The split changes the winner, though only within noise")
+    assert splits_example["conclusion"].startswith('On "breast_cancer" under "kfold"')
+    assert "The split changes the winner, though only within noise" in splits_example["conclusion"]
 
 
 def test_comparisons_come_whole_in_small_pages(api):
@@ -78,23 +71,24 @@ def test_comparisons_come_whole_in_small_pages(api):
     assert experiment.table("comparisons", limit=4) == experiment.table("comparisons")
 
 
-def test_the_spread_of_folds_is_not_the_interval(local):
+def test_the_interval_comes_from_the_rows_and_not_from_the_spread_of_folds(local):
     experiment = local.run(
         {"datasets": ["digits"], "models": ["naive_bayes"], "splits": [{"kind": "kfold", "folds": 4}]}
     )
     folds = np.array([row["test"]["accuracy"] for row in experiment.table("folds", model="naive_bayes")])
     score = experiment.summary()["naive_bayes"]["test"]["accuracy"]
-    margin = stats.t.ppf(0.975, 3) * np.sqrt((1 / 4 + 1 / 3) * folds.var(ddof=1))
     assert score["std"] == pytest.approx(folds.std(ddof=1))
-    assert (score["low"], score["high"]) == pytest.approx((folds.mean() - margin, folds.mean() + margin))
+    rows = round(1797 / 1.6)
+    wilson = stats.binomtest(round(folds.mean() * rows), rows).proportion_ci(method="wilson")
+    assert (score["low"], score["high"]) == pytest.approx(wilson, abs=0.001)
 
 
 def test_several_datasets_are_ranked_alike_on_each_stack(stack):
     datasets = ["iris", "wine", "breast_cancer"]
     experiment = stack.client.run({"datasets": datasets, "models": QUICK, "splits": ["holdout"]})
     scores = [
-        [row["test"]["f1_macro"]["value"] for row in experiment.table("summary", dataset=it)]
-        for it in datasets
+        [experiment.summary(dataset=dataset)[model]["test"]["f1_macro"]["value"] for model in QUICK]
+        for dataset in datasets
     ]
     rows = [RankingRow.model_validate(row) for row in experiment.table("rankings")]
     assert [row.mean_rank for row in rows] == pytest.approx(
@@ -102,7 +96,7 @@ def test_several_datasets_are_ranked_alike_on_each_stack(stack):
     )
     assert [row["model"] for row in experiment.table("rankings", model="lda")] == ["lda"]
     assert experiment["conclusion"].startswith("Over 3 datasets")
-    assert 3 <= len(sentences(experiment["conclusion"])) <= 5
+    assert "too few datasets to tell" in experiment["conclusion"]
 
 
 def test_a_reused_experiment_has_the_same_verdicts_and_its_own_copy(stack):
@@ -118,7 +112,7 @@ def test_a_reused_experiment_has_the_same_verdicts_and_its_own_copy(stack):
     other = api.run(spec | {"reuse": True, "metric": "mcc"})
     assert all(row["reused"] for row in other.table("summary"))
     assert {row["metric"] for row in other.table("comparisons")} == {"mcc"}
-    assert other.table("summary")[0]["test"]["mcc"]["interval"] == "bootstrap"
+    assert other.table("summary")[0]["test"]["mcc"]["interval"] == "row_jackknife"
 
 
 def test_a_failed_model_is_left_out_and_a_resume_replaces_the_verdicts(api):
@@ -190,18 +184,18 @@ def test_every_kind_of_split_is_judged_with_groups_a_sample_and_a_rare_class(loc
         assert [0 <= row["p_value"] <= 1 for row in experiment.table("comparisons")] == [True] * 5
 
 
-def test_a_plain_lead_that_three_folds_cannot_test_raises_no_alarm(local):
+def test_a_plain_lead_wins_on_three_folds_among_many_models(local):
     sweep = {"kind": "knn", "sweep": {"n_neighbors": {"from": 3, "to": 30}}}
     spec = {"datasets": ["breast_cancer"], "splits": [{"kind": "kfold", "folds": 3}], "models": [sweep]}
     experiment = local.run(spec)
-    doubts = [it for it in experiment.table("findings") if it["code"] == "no_better_than_baseline"]
-    assert doubts
-    assert {it["severity"] for it in doubts} == {"info"}
-    assert "is not shown to beat" not in experiment["conclusion"]
+    assert {row["verdict"] for row in experiment.table("comparisons") if row["other"] == "baseline"} == {
+        "better"
+    }
+    assert "no_better_than_baseline" not in {finding["code"] for finding in experiment.table("findings")}
 
 
 def test_costs_are_named_before_the_models_that_have_none(api):
     dataset = {"id": "breast_cancer", "costs": {"malignant": {"benign": 5}}}
     models = ["lda", "naive_bayes", {"kind": "tricks", "params": {"does": "fail"}}]
     conclusion = api.run({"datasets": [dataset], "models": models})["conclusion"]
-    assert re.search(r', which costs [\d.]+ a row; "tricks" has no score\.', conclusion)
+    assert re.search(r'the runner-up, "\w+" at [\d.]+ a row, .* "tricks" has no score\.', conclusion)

@@ -58,6 +58,8 @@ def test_a_saved_database_answers_as_it_did_and_takes_new_work(saved, kind, tmp_
         for path, then in answers.items():
             assert kept_of(stored_answer(client, path), then) == then, path
         assert {finding["fix"] for finding in stored_answer(client, links["findings"])} == {None}
+        pairs = stored_answer(client, links["comparisons"])
+        assert {(pair["folds_won"], pair["corrected_t_p"]) for pair in pairs} == {(None, None)}
         table = pd.read_parquet(io.BytesIO(client.get(f"/v1/datasets/{upload}.parquet").content))
         assert len(table) == len(answers[f"/v1/datasets/{upload}/rows"])
         for url in (
@@ -107,6 +109,10 @@ def figures_and_verdicts(report):
     return set(re.findall(r"\d\.\d{3}\b|\b(?:better|worse|equivalent|unclear)\b|all met|not met", text))
 
 
+def described_methods(report):
+    return re.findall(r"(?:Intervals are|Pairs were|Over the datasets they)[^.]*\.", html.unescape(report))
+
+
 @pytest.mark.slow
 def test_reports_and_scripts_keep_their_numbers_and_verdicts(upgraded, tmp_path):
     python = BarePython(tmp_path, "scikit-learn", "pyarrow")
@@ -114,5 +120,7 @@ def test_reports_and_scripts_keep_their_numbers_and_verdicts(upgraded, tmp_path)
         experiment = experiment_at(upgraded, experiment_id)
         now = upgraded.get(f"{experiment.url}/report.html").raise_for_status().text
         assert figures_and_verdicts(now) == figures_and_verdicts(then)
+        assert described_methods(now) == described_methods(then)
+        assert "jackknife" not in now
         printed, served = scores_of_script(experiment, python)
         assert printed == served

@@ -25,19 +25,16 @@ def describe_leader(main: Judgement, judgements: Sequence[Judgement]) -> Iterato
     board = main.board
     best, *rivals = board.models
     yield _describe_score(main)
-    yield from _describe_cases(best)
-    yield from _compare_with_baseline(main)
     if rivals:
         yield _compare_with_runner_up(main)
-        yield from _describe_verdicts(
-            best.name, {rival.name: main.verdict(best, rival) for rival in rivals[1:]}
-        )
+        yield from _describe_verdicts({rival.name: main.verdict(best, rival) for rival in rivals[1:]})
+    yield from _compare_with_baseline(main)
+    yield from _describe_cases(best)
     yield from _describe_unscored(_list_unscored(board))
     of_dataset = [own for own in judgements if own.board.dataset == board.dataset and own.board.models]
     if len(of_dataset) > 1 and rivals:
         winners = find_winners(of_dataset)
-        noise = ", by more than noise" if winners.is_real else ", though only within noise"
-        yield _describe_agreement(winners.splits_by_model, noise)
+        yield _describe_agreement(winners.splits_by_model, winners.is_real)
 
 
 def _describe_score(judgement: Judgement) -> str:
@@ -135,7 +132,7 @@ def _explain(lead: Lead) -> str:
     return "could be chance" + " among so many pairs of models" * (lead.interval[0] > 0)
 
 
-def _describe_verdicts(leader: str, verdicts: Mapping[str, str]) -> Iterator[str]:
+def _describe_verdicts(verdicts: Mapping[str, str]) -> Iterator[str]:
     """Say how the leader stands to each of some rivals."""
     claims = [
         f"{claim} {join_names(rivals)}"
@@ -143,7 +140,7 @@ def _describe_verdicts(leader: str, verdicts: Mapping[str, str]) -> Iterator[str
         if (rivals := [rival for rival, own in verdicts.items() if own == verdict])
     ]
     if claims:
-        yield f"{quote(leader)} {', and '.join(claims)}."
+        yield f"It {', and '.join(claims)}."
 
 
 def _list_unscored(board: Leaderboard) -> list[str]:
@@ -158,14 +155,15 @@ def _describe_unscored(names: Sequence[str], where: str = "") -> Iterator[str]:
         yield f"{join_names(names)} {'have' if names[1:] else 'has'} no score{where}."
 
 
-def _describe_agreement(splits_by_model: Mapping[str, Sequence[str]], how: str = "") -> str:
+def _describe_agreement(splits_by_model: Mapping[str, Sequence[str]], is_real: bool) -> str:
     if len(splits_by_model) == 1:
         [(model, splits)] = splits_by_model.items()
         return f"The split does not change the winner: {quote(model)} comes first under {join_names(splits)}."
     leads = "; ".join(
         f"{quote(model)} leads under {join_names(splits)}" for model, splits in splits_by_model.items()
     )
-    return f"The split changes the winner{how}: {leads}."
+    how = "by more than noise" if is_real else "though only within noise"
+    return f"The split changes the winner, {how}: {leads}."
 
 
 def describe_leader_over_datasets(main: SplitRanking, rankings: Sequence[SplitRanking]) -> Iterator[str]:
@@ -181,6 +179,7 @@ def describe_leader_over_datasets(main: SplitRanking, rankings: Sequence[SplitRa
         f"Over {len(judgements)} datasets under {quote(main.split)}, {quote(leader)} {rank}has "
         f"{judgements[0].board.metric} from {format_score(min(scores))} to {format_score(max(scores))}."
     )
+    yield from _compare_over_datasets(main)
     leads = [
         own.lead(entry, own.board.baseline)
         for own, entry in zip(judgements, entries, strict=True)
@@ -190,29 +189,28 @@ def describe_leader_over_datasets(main: SplitRanking, rankings: Sequence[SplitRa
         wins, losses = sum(lead.verdict == "better" for lead in leads), sum(lead.size <= 0 for lead in leads)
         behind = f", and the baseline scores at least as well on {losses}" if losses else ""
         share = "all" if wins == len(judgements) else wins or "none"
-        yield f"It is shown to beat the baseline on {share} of them{behind}."
-    yield from _compare_over_datasets(main)
+        yield f"{quote(leader)} is shown to beat the baseline on {share} of the datasets{behind}."
     unscored = dict.fromkeys(name for own in judgements for name in _list_unscored(own.board))
     yield from _describe_unscored(list(unscored), " on some dataset")
     if len(rankings) > 1 and main.standings:
         splits_by_model: dict[str, list[str]] = {}
         for ranking in rankings:
             splits_by_model.setdefault(ranking.leader, []).append(ranking.split)
-        yield _describe_agreement(splits_by_model)
+        is_real = any(own.leader_beats(winner) for own in rankings for winner in splits_by_model)
+        yield _describe_agreement(splits_by_model, is_real)
 
 
 def _compare_over_datasets(ranking: SplitRanking) -> Iterator[str]:
     if (standings := ranking.standings) is None:
         return
-    names, (best, *rivals) = ranking.names, np.argsort(standings.mean_ranks, kind="stable").tolist()
-    yield f"Next is {quote(names[rivals[0]])}, with a mean rank of {standings.mean_ranks[rivals[0]]:.2f}."
+    names, (_, *rivals) = ranking.names, np.argsort(standings.mean_ranks, kind="stable").tolist()
+    yield f"Its nearest rival is {quote(names[rivals[0]])}, with a mean rank of {standings.mean_ranks[rivals[0]]:.2f}."
     if standings.datasets < (needed := count_datasets_needed(len(names))):
         yield (
             f"There are too few datasets to tell whether any model is better in general: {len(names)} models take "
             f"at least {needed}. The comparisons give the verdicts on each dataset."
         )
     else:
-        tied = standings.tied[best]
         yield from _describe_verdicts(
-            names[best], {names[rival]: "unclear" if tied[rival] else "better" for rival in rivals}
+            {names[rival]: "better" if ranking.leader_beats(names[rival]) else "unclear" for rival in rivals}
         )

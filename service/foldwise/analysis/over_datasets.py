@@ -38,6 +38,12 @@ class SplitRanking:
     def leader(self) -> str:
         return self.names[int(self.standings.mean_ranks.argmin()) if self.standings else 0]
 
+    def leader_beats(self, rival: str) -> bool:
+        """Tell whether the tests tell the leader from a model."""
+        if self.standings is None or rival not in self.names:
+            return False
+        return not self.standings.tied[self.names.index(self.leader), self.names.index(rival)]
+
     def list_items(self) -> Iterator[dict[str, Any]]:
         """Yield its items of the table `rankings`."""
         if (standings := self.standings) is None:

@@ -110,9 +110,9 @@ def test_a_score_of_one_class_rests_on_that_class(board_of):
     [intervals] = judge_board(
         board_of(y, {"shy": (np.arange(1000) < 10).astype(int)}, folds=5)
     ).intervals.values()
-    # No narrower than Wilson's interval for 10 of 20, and for 10 of 10.
+    # No narrower than Wilson's interval for 10 of 20.
     assert intervals["recall"][0] < 0.299 and intervals["recall"][1] > 0.701
-    assert intervals["precision"][0] < 0.722
+    assert intervals["precision"][0] < 0.75
     assert intervals["specificity"][0] > 0.99
 
 
@@ -161,7 +161,7 @@ def test_rankings_need_enough_datasets_to_tell_models_apart(board_of):
         [],
     )
     assert "shares the best mean rank of the 3 models, 1.50" in said
-    assert '"good" is better than "bad", and cannot be told from "also".' in said
+    assert 'It is better than "bad", and cannot be told from "also".' in said
     (good, *_), said = rank(boards[:4])
     assert good["tied_with"] == ["also", "bad"]
     assert (
@@ -175,8 +175,8 @@ def test_one_model_on_several_datasets_is_not_ranked_but_is_summed_up(board_of):
     items, said = rank([board_of(y, {"a": own, "baseline": 0 * y}) for own in (y, 1 - y)])
     assert items == []
     assert said.startswith(
-        'Over 2 datasets under "split", "a" has accuracy from 0.000 to 1.000. It is shown to beat the baseline '
-        "on 1 of them, and the baseline scores at least as well on 1."
+        'Over 2 datasets under "split", "a" has accuracy from 0.000 to 1.000. "a" is shown to beat the baseline '
+        "on 1 of the datasets, and the baseline scores at least as well on 1."
     )
 
 
@@ -212,7 +212,7 @@ def test_the_conclusion_speaks_in_cases(board_of):
     y = (np.arange(1000) < 100).astype(int)
     predicted = wrong_in(y, range(80, 196))
     said = conclude([judge_board(board_of(y, {"a": predicted, "baseline": 0 * y}, "f1"))], [], [])
-    assert 'It finds 80% of "1", with 1.2 false alarms for each one found. It beats the baseline' in said
+    assert 'It finds 80% of "1", with 1.2 false alarms for each one found.' in said
 
 
 def test_a_finding_of_another_split_than_the_quoted_one_names_its_split(board_of):

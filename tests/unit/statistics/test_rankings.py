@@ -28,7 +28,7 @@ def test_exact_friedman_equals_enumeration(shape, levels):
 def test_three_datasets_that_nearly_agree_prove_nothing():
     standings = rank_models(-np.array([[1.0, 2, 3], [1, 2, 3], [1, 3, 2]]))
     assert standings.friedman_p == pytest.approx(7 / 36)
-    assert standings.find_cliques() == [[0, 1, 2]]
+    assert find_cliques(standings.tied) == [range(3)]
     assert "too few datasets" in describe_rankings(standings)[-1]
 
 
