@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.harness.defaults import FIVE_MODELS
-
-FIVE_REPEATS = {"kind": "kfold", "repeats": 5}
+from tests.harness.defaults import BY_DEFAULT
 
 
 def external(name, field="score_column"):
@@ -34,7 +32,7 @@ def draw_scores(shares, seed=0, **signals):
 
 @pytest.fixture(scope="module")
 def cancer(local):
-    return local.run({"datasets": ["breast_cancer"], "models": FIVE_MODELS, "splits": [FIVE_REPEATS]})
+    return local.run(BY_DEFAULT | {"datasets": ["breast_cancer"]})
 
 
 def test_on_breast_cancer_the_svm_beats_the_tree_and_naive_bayes_but_not_logistic_regression(cancer):

@@ -24,10 +24,9 @@ from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
 from foldwise.spec.models import ExternalModel
 from foldwise.spec.splits import SPLITS, KFold, Split
+from foldwise.statistics.design import choose_repeats
 
 _FOLDS = 10
-# Repeats make comparisons sharper, and less so the more rows there are. Up to so many rows, so many repeats.
-_REPEATS_UP_TO = {1_000: 5, 5_000: 3}
 # One test part is precise enough beyond so many rows, if the rarest class has, and the groups number, so many.
 _HOLDOUT_ROWS = 100_000
 _PLENTY = 1_000
@@ -72,7 +71,7 @@ def choose_split(datasets: Sequence[DatasetPlan], seed: int) -> Split:
         return SPLITS[kind].model_validate({})
     if all(map(_suits_holdout, tables)):
         return SPLITS["holdout"].model_validate({})
-    repeats = min(map(_choose_repeats, tables))
+    repeats = min(map(_afford_repeats, tables))
     rules = (KFold(folds=folds, repeats=repeats, seed=seed) for folds in range(_FOLDS, 1, -1))
     # If not even two folds work, planning refuses the usual ten and says why.
     rule = next((rule for rule in rules if all(_can_divide(rows, rule) for rows in tables)), KFold())
@@ -88,8 +87,9 @@ def _suits_holdout(rows: Rows) -> bool:
     return len(rows) > _HOLDOUT_ROWS and min(rows.class_counts.min(), _count_units(rows)) >= _PLENTY
 
 
-def _choose_repeats(rows: Rows) -> int:
-    repeats = next((repeats for most, repeats in _REPEATS_UP_TO.items() if len(rows) <= most), 1)
+def _afford_repeats(rows: Rows) -> int:
+    """Give the repeats that suit so many rows, or fewer if they would add nothing or take too long."""
+    repeats = choose_repeats(len(rows))
     # With one row or group in each fold, every repeat would be the same.
     if repeats == 1 or _count_units(rows) <= _FOLDS:
         return 1

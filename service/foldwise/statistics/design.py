@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.arrays import Codes, Records
 
-# The repeats of 10-fold when a spec names no split: up to so many rows, so many. Beyond, one pass.
+# Repeats make comparisons sharper, and less so the more rows there are. Up to so many rows, so many repeats.
 REPEATS_UP_TO = {1000: 5, 5000: 3}
 FEWEST_BLOCKS = 8
 # More units are dealt at random into this many, which keeps the variance of their sum and bounds memory.
@@ -48,6 +48,7 @@ class HeldOutLayout:
 
 
 def choose_repeats(rows: int) -> int:
+    """Give the repeats of 10-fold for a spec that names no split."""
     return next((repeats for most, repeats in REPEATS_UP_TO.items() if rows <= most), 1)
 
 

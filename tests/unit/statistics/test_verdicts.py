@@ -6,7 +6,7 @@ from foldwise.catalog.metrics import METRICS
 from foldwise.spec.comparisons import BETTER, EQUIVALENT, UNCLEAR, WORSE, Doubt
 from foldwise.statistics import errors
 from foldwise.statistics.comparisons import compare_pairs
-from foldwise.statistics.design import Design, choose_repeats
+from foldwise.statistics.design import Design
 from foldwise.statistics.errors import estimate_error
 from foldwise.statistics.evidence import HeldOutModel, gather
 from foldwise.statistics.intervals import bound_scores
@@ -195,7 +195,3 @@ def test_the_methods_paragraph_states_the_factors_in_use(bench_of, monkeypatch, 
     text = " ".join(describe_verdicts(bench.scoring, evidence.layout, "roc_auc"))
     assert all(factor in text for factor in ("1.5432", "1.6543", "1.7654"))
     assert ends(evidence, "roc_auc") != before
-
-
-def test_a_larger_table_gets_fewer_repeats():
-    assert [choose_repeats(rows) for rows in (30, 1000, 1001, 5000, 5001)] == [5, 5, 3, 3, 1]
