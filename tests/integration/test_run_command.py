@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from tests.harness.client import checked, wait_until
-from tests.harness.processes import free_port, pools_of, still_running
+from tests.harness.processes import free_port, still_running
 from tests.harness.stacks import FOLDWISE, environment
 
 TABLE = "x,kind\n" + "".join(f"{row % 7}.5,{'ab'[row % 7 > 2]}\n" for row in range(60))
@@ -227,12 +227,49 @@ def test_ctrl_c_cancels(embedded, saved):
 @pytest.mark.slow
 def test_ctrl_c_while_its_own_service_starts_is_quiet_and_leaves_no_process(table):
     with start(table, "--target", "kind") as command:
-        wait_until(lambda: pools_of(psutil.Process(command.pid).children()))
+        wait_until(psutil.Process(command.pid).children)
         family = psutil.Process(command.pid).children(recursive=True)
         command.send_signal(signal.SIGINT)
         errors = command.communicate()[1]
     assert (command.returncode, "Traceback" in errors) == (130, False), errors
     assert not still_running(family)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere the workers are not forked.")
+def test_its_own_service_loads_scikit_learn_once(saved):
+    with start(saved(QUICK), PYTHONPROFILEIMPORTTIME="1") as command:
+        errors = command.communicate()[1]
+    imported = [line.rpartition("|")[2].strip() for line in errors.splitlines()]
+    assert (command.returncode, imported.count("sklearn.base")) == (0, 1)
+
+
+@pytest.mark.slow
+def test_its_own_service_outlasts_fits_that_crash_or_time_out(saved):
+    tricks = {"crashes": {"does": "crash"}, "hangs": {"sleep": 600}}
+    models = [{"kind": "tricks", "name": name, "params": params} for name, params in tricks.items()]
+    spec = saved(QUICK | {"models": [*models, "naive_bayes"], "fit_timeout_seconds": 3})
+    with start(spec, "--json", **environment(tricks=True)) as command:
+        printed = json.loads(command.communicate()[0])
+    errors = {row["model"]: row["error"] for row in printed["summary"]}
+    assert "died 3 times" in errors["crashes"]
+    assert "timed out" in errors["hangs"]
+    assert errors["naive_bayes"] is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_stopping_the_command_during_a_fit_leaves_no_process_or_file(saved, tmp_path, stop):
+    (temporary := tmp_path / "temporary").mkdir()
+    spec = saved(QUICK | {"models": [{"kind": "tricks", "params": {"sleep": 600}}]})
+    variables = environment(tricks=True, log_level="info") | {"TMPDIR": str(temporary)}
+    with start(spec, **variables) as command:
+        assert any("The experiment has started." in line for line in command.stderr)
+        family = psutil.Process(command.pid).children(recursive=True)
+        command.send_signal(stop)
+        assert "Traceback" not in command.communicate()[1]
+    wait_until(lambda: not still_running(family))
+    assert [file.name for file in temporary.iterdir() if file.suffix != ".lock"] == []
 
 
 def test_help_imports_nothing_heavy():

@@ -19,15 +19,26 @@ from billiard import semaphore_tracker
 from foldwise.logs import configure_logging
 from foldwise.scratch import scratch_folder
 from foldwise.store.database import UNAVAILABLE
-from foldwise_worker.runtime.app import READY_SIGNAL, WakingDatabase, app, quieten_celery, settings
+from foldwise_worker.runtime.app import (
+    READY_SIGNAL,
+    WakingDatabase,
+    app,
+    load_libraries,
+    quieten_celery,
+    settings,
+)
 from foldwise_worker.runtime.identity import Identity
+from foldwise_worker.runtime.pool import make_pool_class
 from foldwise_worker.runtime.recovery import HEARTBEAT_SECONDS, Recovery
 from foldwise_worker.runtime.watchdog import CHECK_SECONDS, Watchdog
 
 _log = logging.getLogger("foldwise_worker")
 
 
-def main(slots: int, parent: int | None = None) -> None:
+def main(slots: int, parent: int | None = None, forks: bool = False) -> None:
+    """Run until stopped. With `forks`, the libraries are loaded once, here, and the pool's processes inherit them."""
+    if forks:
+        load_libraries()
     configure_logging(settings)
     quieten_celery()
     # joblib's count, unlike Python's, respects a container's share of the machine.
@@ -43,10 +54,6 @@ def main(slots: int, parent: int | None = None) -> None:
     worker, database, tracker = Identity.create(folder), WakingDatabase(), _start_tracker()
     recovery = Recovery(database, worker, slots, settings.lease_seconds)
     watchdog = Watchdog(database, worker)
-
-    controller = app.WorkController(
-        concurrency=slots, hostname=worker.name, without_mingle=True, without_gossip=True
-    )
 
     def shut_down(status: int) -> NoReturn:
         """Kill the pool and exit at once. Celery's own shutdown would wait for fits that may take hours."""
@@ -67,12 +74,21 @@ def main(slots: int, parent: int | None = None) -> None:
             pass
         shut_down(0)
 
-    for target in (
-        partial(_repeat, recovery.run, HEARTBEAT_SECONDS, ready, stopping),
-        partial(_repeat, watchdog.check, CHECK_SECONDS, ready, stopping),
-        shut_down_when_told,
-    ):
-        threading.Thread(target=target, daemon=True).start()
+    def start_threads() -> None:
+        for target in (
+            partial(_repeat, recovery.run, HEARTBEAT_SECONDS, ready, stopping),
+            partial(_repeat, watchdog.check, CHECK_SECONDS, ready, stopping),
+            shut_down_when_told,
+        ):
+            threading.Thread(target=target, daemon=True).start()
+
+    controller = app.WorkController(
+        pool_cls=make_pool_class(forks, on_started=start_threads),
+        concurrency=slots,
+        hostname=worker.name,
+        without_mingle=True,
+        without_gossip=True,
+    )
     try:
         controller.start()
     except Exception:
@@ -115,4 +131,4 @@ def _kill_children(spared: psutil.Process) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else None)

@@ -12,6 +12,7 @@ from fastapi.routing import APIRoute
 from foldwise.api import examples, problems
 from foldwise.api.middleware import access
 from foldwise.api.middleware.tracing import Tracing
+from foldwise.api.pool import Pool
 from foldwise.api.routes import catalog, datasets, experiments, front, health, monitoring, reports, results
 from foldwise.api.services import Services
 from foldwise.operations import Operations
@@ -19,10 +20,10 @@ from foldwise.settings import Settings
 from foldwise.store.database import UNAVAILABLE
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings, make_pool: type[Pool] = Pool) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        services = app.state.services = Services(settings)
+        services = app.state.services = Services(settings, make_pool(settings))
         try:
             await services.pool.warm_up()
             # If the database is unavailable now, the first requests do these.

@@ -3,7 +3,7 @@
 import asyncio
 import multiprocessing
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
@@ -35,10 +35,10 @@ class Pool:
         self._fresh_bytes = 0
         self._idle: asyncio.TimerHandle | None = None
         self._renewal: asyncio.Task[None] | None = None
-        self._successor: ProcessPoolExecutor | None = None
+        self._successor: Executor | None = None
         self._retiring = ThreadPoolExecutor(thread_name_prefix="retiring")
 
-    def _executor(self) -> ProcessPoolExecutor:
+    def _executor(self) -> Executor:
         """An executor whose process starts with the first call."""
         return ProcessPoolExecutor(
             1, multiprocessing.get_context("spawn"), pool_process.start, (self._settings,)
@@ -100,7 +100,7 @@ class Pool:
             self._replace(0, self._successor)
             self._successor = None
 
-    def _replace(self, slot: int, executor: ProcessPoolExecutor) -> None:
+    def _replace(self, slot: int, executor: Executor) -> None:
         """Swap in an executor. A call that the old one is running goes on to its end."""
         self._retiring.submit(self._executors[slot].shutdown)
         self._executors[slot] = executor
@@ -118,3 +118,10 @@ class Pool:
         self._retiring.shutdown()
         # Python's own helper process would outlive us by a moment.
         resource_tracker._resource_tracker._stop()  # type: ignore[attr-defined]
+
+
+class ThreadPool(Pool):
+    """Threads in place of the processes, for a short-lived service with one user: nobody waits behind a call."""
+
+    def _executor(self) -> Executor:
+        return ThreadPoolExecutor(1, initializer=pool_process.open_operations, initargs=(self._settings,))

@@ -19,9 +19,13 @@ T = TypeVar("T")
 _operations: Operations
 
 
-def start(settings: Settings) -> None:
+def open_operations(settings: Settings) -> None:
     global _operations
     _operations = Operations(settings)
+
+
+def start(settings: Settings) -> None:
+    open_operations(settings)
     # Ctrl-C reaches every process of the terminal; the API stops this one in its own time.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()

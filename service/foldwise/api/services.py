@@ -16,11 +16,11 @@ from foldwise.store.database import Database
 
 
 class Services:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, pool: Pool) -> None:
         self.settings = settings
         self.database = Database(settings)
         self.celery = make_celery(settings)
-        self.pool = Pool(settings)
+        self.pool = pool
         self.waiters = Waiters(self.database, settings.max_waiting_requests)
         self.key_cache = KeyCache(self.database)
         self.request_seconds = Histogram(

@@ -11,6 +11,7 @@ import click
 import uvicorn
 
 from foldwise.api.app import create_app
+from foldwise.api.pool import Pool
 from foldwise.cli.schema import has_keys
 from foldwise.settings import Settings
 
@@ -48,7 +49,10 @@ def local_url(listener: socket.socket) -> str:
 
 
 def serve_http(
-    settings: Settings, listener: socket.socket, announce: Callable[[str], None] | None = None
+    settings: Settings,
+    listener: socket.socket,
+    announce: Callable[[str], None] | None = None,
+    make_pool: type[Pool] = Pool,
 ) -> None:
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -61,7 +65,7 @@ def serve_http(
             app.state.services.waiters.release_all()
             await super().shutdown(sockets)
 
-    app = create_app(settings)
+    app = create_app(settings, make_pool)
     config = uvicorn.Config(
         app,
         ws="none",

@@ -1,19 +1,16 @@
-"""The service that `foldwise run` starts for itself. It ends, and removes its data, when its input closes.
-
-So it never outlives the command, even if that is killed.
-"""
+"""Starts the service that `foldwise run` uses without --url. `cli/own_server.py` is its process."""
 
 import os
-import re
-import signal
+import socket
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import click
 
+from foldwise.cli.settings import load_settings
+from foldwise.cli.workers import single_thread_environment
 from foldwise.loading import loading
 from foldwise.scratch import scratch_folder
 
@@ -22,47 +19,39 @@ _SERVER_URLS = ("FOLDWISE_DATABASE_URL", "FOLDWISE_BROKER_URL")
 
 @contextmanager
 def own_service() -> Iterator[str]:
-    """Start a service in a temporary folder, and give its URL."""
-    inherited = {name: value for name, value in os.environ.items() if name.upper() not in _SERVER_URLS}
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        env={"FOLDWISE_LOG_LEVEL": "error"} | inherited,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        # Ctrl-C is for the command alone.
-        start_new_session=True,
-    ) as service:
-        assert service.stdin
-        assert service.stdout
+    """Start a service in a temporary folder, and give its URL. Requests wait there until it has loaded."""
+    for name in [name for name in os.environ if name.upper() in _SERVER_URLS]:
+        del os.environ[name]
+    os.environ.setdefault("FOLDWISE_LOG_LEVEL", "error")
+    with scratch_folder() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
+        # Without it, each small answer waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-m", "foldwise.cli.own_server", str(folder), str(listener.fileno())],
+            env=single_thread_environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            bufsize=0,
+            pass_fds=[listener.fileno()],
+            # Ctrl-C is for the command alone.
+            start_new_session=True,
+        )
+        assert server.stdin
         try:
-            url = next(filter(None, (re.search(r"http://[\d.:]+", line) for line in service.stdout)), None)
-            if url is None:
-                raise click.ClickException("The service did not start.")
-            yield url[0]
+            # If the server dies, requests must fail, and not wait at our copy of its socket.
+            listener.close()
+            # The server is loading scikit-learn meanwhile, on another core.
+            with loading():
+                from foldwise.cli.schema import prepare_database
+
+                prepare_database(load_settings(folder))
+            with suppress(BrokenPipeError):
+                server.stdin.write(b"\n")
+            yield url
         finally:
-            # After Ctrl-C, Popen itself would not wait.
-            service.stdin.close()
-            service.wait()
-
-
-def _stop_when_input_closes() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    # Nobody reads any more, and a service that is still starting has yet to print its address.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    os.kill(os.getpid(), signal.SIGTERM)
-
-
-if __name__ == "__main__":
-    # Imported before the signal can come: a library that is loading may garble or swallow its exception.
-    with loading():
-        from foldwise.cli.serve import serve_everything
-        from foldwise.cli.settings import load_settings
-
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with scratch_folder() as folder:
-        threading.Thread(target=_stop_when_input_closes, daemon=True).start()
-        try:
-            serve_everything(load_settings(folder), "127.0.0.1", port=0, workers=None)
-        except click.ClickException as error:
-            error.show()
+            server.stdin.close()
+            if status := server.wait():
+                raise click.ClickException(
+                    f"The command's own service died with status {status}. It may have run out of memory."
+                )

@@ -60,13 +60,20 @@ def work() -> None:
     _runner().drain()
 
 
-@worker_process_init.connect
-def _warm_up(**_: Any) -> None:
+@cache
+def load_libraries() -> None:
+    """Load all that a pool process needs. It starts no thread and opens no connection, so a fork may follow."""
     with loading():
+        import foldwise_worker.runtime.runner  # noqa: F401
         from foldwise_worker.engine.preparing import import_learners
 
         import_learners()
-        _runner()
+
+
+@worker_process_init.connect
+def _warm_up(**_: Any) -> None:
+    load_libraries()
+    _runner()
     # What scikit-learn warns of in users' data is for findings to say, not for the log.
     for category in (UserWarning, RuntimeWarning):
         warnings.simplefilter("ignore", category)
