@@ -168,6 +168,22 @@ def test_the_metric_stays_if_the_rare_class_is_never_tested(plan):
     assert plan(make_table(100, 1), splits=["holdout"])["spec"]["metric"] == "f1_macro"
 
 
+def test_the_metric_stays_if_tuning_could_not_rank(plan):
+    late = make_table(60, day=np.arange(60)).assign(target=["no"] * 50 + ["yes", "no"] * 5)
+    in_time, tuned = {"order_by": "day"}, {"kind": "knn", "tune": {"n_neighbors": [1, 3]}}
+    assert plan(late, dataset=in_time, models=["knn"])["spec"]["metric"] == "average_precision"
+    assert plan(late, dataset=in_time, models=[tuned])["spec"]["metric"] == "f1_macro"
+    assert plan(make_table(100, 10), models=[tuned])["spec"]["metric"] == "average_precision"
+
+
+def test_default_boosting_can_be_fitted_on_a_large_table_with_a_class_of_one_row(plan, local):
+    assert plan(make_table(15_000))["spec"]["models"][-1]["params"]["early_stopping"] == "auto"
+    spec = plan(make_table(15_000, positives=1), splits=["holdout"])["spec"]
+    boosting = spec["models"][-1]
+    boosting["params"]["max_iter"] = 2
+    assert local.run(spec | {"models": [boosting]}).summary()["gradient_boosting"]["status"] == "succeeded"
+
+
 def test_with_costs_of_two_classes_only_the_default_models_tune_their_thresholds(plan):
     table = make_table(100)
     tuned = plan(table, dataset=COSTS)

@@ -6,6 +6,7 @@ A choice depends on the spec and its tables alone, and is written into the spec 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,7 @@ _MANY_MINUTES = 300  # In seconds.
 # Their time grows with the square of the rows.
 _LEFT_OUT_IF_SLOW = ("svm", "knn")
 _RARE = 1 / 5
+_EARLY_STOPPING_ROWS = 10_000  # Beyond these, scikit-learn's boosting stops early by default.
 
 
 @dataclass(frozen=True)
@@ -131,11 +133,20 @@ def choose_metric_and_models(
     )
     left_out = {reason.name: reason for reason in reasons if reason}
     kept = [
-        model.model_copy(update={"threshold": threshold})
+        model.model_copy(update={"threshold": threshold, "params": _choose_params(model.kind, splits)})
         for model in spec.models
         if model.kind not in left_out
     ]
     return Choices(spec.model_copy(update={"models": kept}), splits, list(left_out.values()))
+
+
+def _choose_params(kind: str, splits: Sequence[SplitPlan]) -> dict[str, Any]:
+    # To stop early, boosting sets aside a stratified share of its rows, which fails if a class has only one.
+    if kind == "gradient_boosting" and any(
+        len(split.dataset.rows) > _EARLY_STOPPING_ROWS and (split.train_counts == 1).any() for split in splits
+    ):
+        return {"early_stopping": False}
+    return {}
 
 
 def _choose_metric(spec: Spec, splits: Sequence[SplitPlan]) -> str:
@@ -152,10 +163,10 @@ def _choose_metric(spec: Spec, splits: Sequence[SplitPlan]) -> str:
 def _choose_ranking_metric(split: SplitPlan) -> str | None:
     task, rows = split.dataset.task, split.dataset.rows
     counts = np.bincount(rows.y[~rows.is_of_test_file])
-    # Test rows of one class cannot be ranked.
-    if task.positive is None or task.costs or not split.test_counts.any(axis=0).all():
+    if task.positive is None or task.costs or counts.min() > _RARE * counts.sum():
         return None
-    if counts.min() > _RARE * counts.sum():
+    # Test rows of one class cannot be ranked, whether to score a model or to tune it.
+    if not split.test_counts.any(axis=0).all() or (split.inner and not split.inner.tests_every_stratum):
         return None
     return "average_precision" if counts.argmin() == task.positive else "roc_auc"
 

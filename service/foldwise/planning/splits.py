@@ -38,6 +38,7 @@ class InnerSplitPlan:
     rule: Rule
     counts: list[int]  # The number of inner folds in each outer fold.
     training_parts: list[Codes]  # The smallest in each outer fold that was tried.
+    tests_every_stratum: bool  # In each outer fold that was tried.
 
 
 @dataclass(frozen=True)
@@ -163,12 +164,15 @@ def _plan_inner(rule: Rule, rows: Rows, outer: Folds, train_counts: Codes) -> In
         : 1 if rows_or_groups > _PLENTY and isinstance(rule, Shuffled) else None
     ]
     tried = [make_folds(rule, rows, outer[position].train) for position in positions]
-    smallest = [folds[_smallest_first(folds.count_strata(rows)[0])[0]].train for folds in tried]
+    sizes = [folds.count_strata(rows) for folds in tried]
+    smallest = [
+        folds[_smallest_first(train)[0]].train for folds, (train, _) in zip(tried, sizes, strict=True)
+    ]
     if isinstance(rule, LeaveOneOut | Predefined | TimeSeries):
         counts = [count_folds(rule, rows, outer[position].train) for position in range(len(outer))]
     else:
         counts = [len(tried[0])] * len(outer)
-    return InnerSplitPlan(rule, counts, smallest)
+    return InnerSplitPlan(rule, counts, smallest, all(test.any(axis=0).all() for _, test in sizes))
 
 
 def _smallest_first(train_counts: Codes) -> list[int]:
