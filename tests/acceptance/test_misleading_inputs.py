@@ -102,6 +102,28 @@ def test_a_test_file_with_other_values_raises_test_file_differs(local, halves, c
     assert found(local.plan(spec)["findings"], "test_file_differs") == [finding]
 
 
+@pytest.mark.parametrize(
+    ("trained", "tested"),
+    [
+        (["3 mm", "5 mm", "other"], ["3 mm", "5 mm"]),
+        (["<1", *map(str, range(2, 16))], ["<1", "2", "3"]),
+    ],
+)
+def test_a_column_that_is_corrected_in_only_one_file_is_refused_with_the_remedy(
+    local, halves, trained, tested
+):
+    train, test = (
+        halves[0].assign(gauge=np.resize(trained, 200)),
+        halves[1].assign(gauge=np.resize(tested, 100)),
+    )
+    refusal = local.refusal(with_test_file(local, train, test))["/datasets/0/test/id"]
+    assert f'"{tested[0]}"' in refusal
+    assert "upload both with as_written=true" in refusal
+    train_id, test_id = (local.upload(frame, as_written=True)["id"] for frame in (train, test))
+    plan = local.plan({"datasets": [{"id": train_id, "test": test_id}], "models": ["lda"]})
+    assert "gauge" in plan["spec"]["datasets"][0]["features"]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_two_files_from_one_source_do_not_differ(local, seed):
     random, rows = np.random.default_rng(seed), [30, 100, 1000][seed % 3]

@@ -112,9 +112,29 @@ def test_a_likely_code_is_kept_and_doubted(column, values, code):
 
 
 @pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        ([*range(0, 900, 9)], [-99, -99]),
+        ([*range(-30, 40)], [-99]),
+        (PRESSURES, [-999, -998]),
+        ([1, 2, 3, 4, 5] * 3, [97, 98, 99]),
+        ([-9.99, 4.99, 9.99, 19.99], [-99.99]),
+    ],
+)
+def test_a_rare_code_a_family_of_codes_and_a_refund_are_kept_and_doubted(column, values, codes):
+    stored, _, doubts = column(values + codes)
+
+    assert stored == values + codes
+    assert f'"missing_values": {{"x": {sorted(set(codes))}}}' in doubts
+
+
+@pytest.mark.parametrize(
     "values",
     [
         [-1, 1] * 20,
+        [*range(-99, -60)],
+        [97, 98, 99] * 5,
+        [-99, *range(18, 731, 9)],
         [-1, 0, 1, 2] * 20,
         [*range(-99, 100)],
         [*range(1, 100), 99, 99],
@@ -156,6 +176,7 @@ def test_a_declared_target_keeps_every_class(read):
         (["3", "~4", "Ca. 5"], [3, 4, 5]),
         (["< 0,6", "1,5", "≥20"], [0.6, 1.5, 20]),
         (["70 kg", "82 kg", "NA"], [70, 82, None]),
+        (["1.6L", "2L"], [1.6, 2]),
         (["36.6°C", "-2°C"], [36.6, -2]),
         (["<0.6 mg/dL", "1.5 mg/dL"], [0.6, 1.5]),
         (["21.5 kg/m²", "30 kg/m²"], [21.5, 30]),
@@ -185,16 +206,31 @@ def test_labels_with_digits_stay_labels(column, cells):
 
 
 @pytest.mark.parametrize(
+    "cells",
+    [
+        ["<0.5", "0.5", ">0.5"],
+        ["<=0.25", "0.5", "1", "2", "4", ">4"],
+        [f"{row}A" for row in range(1, 30)],
+    ],
+)
+def test_a_scale_and_codes_with_a_capital_are_not_made_numbers(column, cells):
+    assert column(cells)[0] == cells
+
+
+@pytest.mark.parametrize(
     ("cells", "seen"),
     [
         (["1.5 kg", "3.5 lb"], '"kg", "lb"'),
         (["1.5", "2.5", "3 m"], '"m"'),
+        ([f"{row}A" for row in range(1, 30)], '"A"'),
+        (["<=0.25", "0.5", "1", "2", "4", ">4"], '">4"'),
         (["0.5", "0.7", "ask Ann"], "ask Ann"),
         ([*range(30), *["ND"] * 40], "ND"),
         ([*range(60), "ask Ann"], "became missing"),
         (["1,234", "12,500"], "thousands"),
         (["7%", "15", "12.5%"], "lack their sign"),
         (["1.1", "1.10", "2.1"], "one number"),
+        (["1.1", "1.2", "1.10"] * 3, "one number"),
     ],
 )
 def test_a_guess_is_a_doubt(column, cells, seen):
@@ -236,6 +272,7 @@ def test_declared_labels_are_never_joined(read, labels):
     ("name", "cells"),
     [
         ("id", ["1.1", "1.10", "2"]),
+        ("Section", ["1.1", "1.10", "2"]),
         ("sampleID", ["1.1", " 1.10", "NA"]),
         ("plot", [f"{field}.{plot}" for field in (1, 2) for plot in range(1, 11)] * 3),
     ],
@@ -247,8 +284,9 @@ def test_ids_that_look_like_decimals_stay_apart(column, name, cells):
 @pytest.mark.parametrize(
     "cells", [["1.1", "1.10", "2.35", "1.1"], [f"{tenth / 10}" for tenth in range(10, 21)] + ["1.10"]]
 )
-def test_a_measurement_typed_in_two_ways_stays_a_number(column, cells):
-    assert column(cells, "item_weight") == (list(map(float, cells)), "", "")
+@pytest.mark.parametrize("name", ["item_weight", "price per item", "cross_section"])
+def test_a_measurement_typed_in_two_ways_stays_a_number(column, name, cells):
+    assert column(cells, name) == (list(map(float, cells)), "", "")
 
 
 def test_gbk_with_few_characters_gets_a_note_that_names_the_option(read):

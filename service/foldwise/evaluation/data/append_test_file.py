@@ -10,6 +10,7 @@ from foldwise.evaluation.data.missing_values import with_gaps
 from foldwise.evaluation.data.source import Coded, Source
 from foldwise.evaluation.job import TestTable
 from foldwise.ingest.description import Column
+from foldwise.ingest.notes import AS_WRITTEN
 from foldwise.ingest.typing.cells import MISSING_AMONG_NUMBERS
 from foldwise.refusal import Fault, Refusal, listing, quote, suggest
 
@@ -173,17 +174,33 @@ def check_test_columns(training: Source, test: Source, names: Iterable[str], tar
         if name not in test.columns:
             hint = suggest(name, unmatched) if unmatched else "Add it, or leave it out with `exclude`."
             faults.append(f"The test file has no column {quote(name)}; columns are matched by name. {hint}")
-        elif (
-            name != target
-            and name in training.columns
-            and (wrong := _find_unreadable(training.columns[name], test))
-        ):
+        elif name == target or name not in training.columns:
+            continue
+        elif uncorrected := _find_uncorrected(name, training, test):
+            faults.append(
+                f"{quote(name)} was corrected to numbers in one file, but holds labels such as "
+                f"{listing(uncorrected, 3)} in the other. "
+                "Write plain numbers in both, or upload both with as_written=true."
+            )
+        elif wrong := _find_unreadable(training.columns[name], test):
             kind = training.columns[name].type
             faults.append(
                 f"{quote(name)} holds {kind}s in training, but {listing(wrong)} in the test file. Correct those cells."
             )
     if faults:
         raise Refusal.of(Fault("/test/id", detail) for detail in faults)
+
+
+def _find_uncorrected(name: str, training: Source, test: Source) -> list[str]:
+    """The labels such as "3 mm" or "<1" that one file kept, if the upload of the other made numbers of its cells."""
+    corrected, other = (training, test) if training.columns[name].type == "number" else (test, training)
+    column = corrected.columns[name]
+    if (column.type, other.columns[name].type) != ("number", "category"):
+        return []
+    if not any(note.text.endswith(AS_WRITTEN) for note in column.notes):
+        return []
+    labels = other.coded(name).labels
+    return [label for label in labels if any(map(str.isdigit, label)) and as_number(label) is None]
 
 
 def _find_unreadable(column: Column, test: Source) -> list[str]:

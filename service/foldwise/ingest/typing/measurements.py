@@ -27,10 +27,19 @@ def strip_qualifiers(texts: pa.Array, note: AddNote) -> pa.Array:
         if not is_qualified.true_count:
             continue
         exact = texts.filter(pc.match_substring_regex(texts, f"^{_NUMBER}"))
-        if len(exact) and (qualifier == _ABOUT or _are_measured(exact)):
+        stripped = pc.if_else(is_qualified, pc.replace_substring_regex(texts, qualifier, ""), texts)
+        if len(exact) and (
+            qualifier == _ABOUT or (_are_measured(exact) and not _joins_levels(texts, stripped))
+        ):
             note(f"{reading}: {listing(texts.filter(is_qualified).unique().to_pylist())}. {AS_WRITTEN}")
-            texts = pc.if_else(is_qualified, pc.replace_substring_regex(texts, qualifier, ""), texts)
+            texts = stripped
     return texts
+
+
+def _joins_levels(texts: pa.Array, stripped: pa.Array) -> bool:
+    """Whether two of a few values would become one, as 4 and >4 would on a scale of dilutions."""
+    levels = pc.count_distinct(stripped).as_py()
+    return bool(levels <= MOST_LEVELS and levels < pc.count_distinct(texts).as_py())
 
 
 def strip_unit(texts: pa.Array, note: AddNote) -> pa.Array:
@@ -42,8 +51,11 @@ def strip_unit(texts: pa.Array, note: AddNote) -> pa.Array:
     has_bare_numbers = pc.match_substring_regex(texts, f"^{_NUMBER}$").true_count
     if len(names) != 1 or has_bare_numbers:
         return texts
-    if not pc.equal(spaces, " ").true_count and not _are_measured(numbers.drop_null()):
-        return texts
+    if not pc.equal(spaces, " ").true_count:
+        # Integers with one capital, as in 12A, are as often seats or wards as amperes.
+        may_be_code = len(names[0]) == 1 and names[0].isupper()
+        if not (_has_fractions if may_be_code else _are_measured)(numbers.drop_null()):
+            return texts
     note(f"the unit {quote(names[0])} was taken off the numbers. {AS_WRITTEN}")
     return pc.if_else(units.is_valid(), numbers, texts)
 
@@ -61,5 +73,8 @@ def are_quantities(texts: pa.Array) -> bool:
 
 
 def _are_measured(numbers: pa.Array) -> bool:
-    has_fractions = pc.match_substring_regex(numbers, r"[.,]\d*[1-9]").true_count
-    return bool(has_fractions or len(numbers.unique()) > MOST_LEVELS)
+    return _has_fractions(numbers) or len(numbers.unique()) > MOST_LEVELS
+
+
+def _has_fractions(numbers: pa.Array) -> bool:
+    return bool(pc.match_substring_regex(numbers, r"[.,]\d*[1-9]").true_count)

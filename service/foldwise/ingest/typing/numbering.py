@@ -10,7 +10,9 @@ from foldwise.ingest.identifiers import NAME_WORD
 from foldwise.ingest.notes import AS_WRITTEN, AddNote
 from foldwise.refusal import listing
 
-_ID_WORDS = {"id", "ids", "code", "no", "nr", "version", "section", "item"}
+_ID_WORDS = {"id", "ids", "code", "no", "nr", "version"}
+# These name an id only on their own: a price per item and a cross section are measured.
+_ID_NAMES = {"section", "item"}
 _ID = r"^\d{1,9}(\.\d{1,3})?$"
 _COUNTED = r"^\d{1,9}\.[1-9]\d{0,2}$"
 _PROBED_CELLS = 20
@@ -20,7 +22,7 @@ def is_numbering(name: str, texts: pa.ChunkedArray, note: AddNote) -> bool:
     """Whether numbers would join two ids. The name must say so, or the parts after the point count up."""
     # The last word tells item_no from item_weight, and "NO" is a gas.
     last_word = "".join(NAME_WORD.findall(name)[-1:])
-    is_named = last_word.lower() in _ID_WORDS and last_word != "NO"
+    is_named = (last_word.lower() in _ID_WORDS and last_word != "NO") or name.lower() in _ID_NAMES
     pattern = _ID if is_named else _COUNTED
     if not all(re.match(pattern, text) for text in texts[:_PROBED_CELLS].to_pylist() if text):
         return False
@@ -33,7 +35,8 @@ def is_numbering(name: str, texts: pa.ChunkedArray, note: AddNote) -> bool:
     if is_named or _counts_up(labels):
         note(f"read as a category, to keep ids such as {listing(collision)} apart. {AS_WRITTEN}")
         return True
-    if len(labels) == len(texts):
+    # In a column that repeats its values, a spelling that occurs only once is a slip.
+    if len(labels) == len(texts) or all(pc.sum(pc.equal(texts, label)).as_py() > 1 for label in collision):
         note(
             f"{listing(collision)} were read as one number. "
             'If they are two ids, end the name of the column with "id" and upload the file again.',
