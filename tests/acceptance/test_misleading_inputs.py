@@ -164,6 +164,28 @@ def test_missing_values_give_the_results_of_a_file_with_gaps(local, assert_scrip
         np.testing.assert_allclose(model.predict_proba(rows), plain.predict_proba(clean), atol=1e-12)
 
 
+def test_a_gap_code_that_the_upload_corrected_is_a_gap_in_the_test_file_and_in_new_rows(local):
+    clean = mixed(160)
+    clean.loc[[*range(0, 120, 9), 130], "weight"] = np.nan
+    coded, more = clean.fillna({"weight": -99}), {"diagnostics": ["final_model"]}
+    corrected, expected = (
+        local.run(with_test_file(local, frame[:120], frame[120:]) | more) for frame in (coded, clean)
+    )
+    assert corrected["spec"]["datasets"][0]["missing_values"] == {"weight": [-99]}
+    assert [finding["severity"] for finding in found(corrected.table("findings"), "suspect_column")] == [
+        "info"
+    ]
+    assert corrected.numbers() == expected.numbers()
+    model, plain = (loaded(local, experiment.table("models")[0]) for experiment in (corrected, expected))
+    np.testing.assert_allclose(model.predict_proba(coded), plain.predict_proba(clean), atol=1e-12)
+
+
+def test_a_label_in_the_spelling_that_the_upload_corrected_is_refused_with_the_cause(local):
+    frame = mixed().replace({"target": {"ant": "36 months", "bee": "60 months"}})
+    dataset = {"id": local.upload(frame)["id"], "positive_label": "60 months"}
+    assert "as_written=true" in local.refusal({"datasets": [dataset]})["/datasets/0/positive_label"]
+
+
 def test_missing_values_do_not_make_a_feature_of_a_column_that_the_file_sets_aside(local):
     lines = [f"{row % 7},{row % 5},{'unknown' if row == 0 else row / 3},{row % 2}" for row in range(40)]
     upload = local.upload("\n".join(["C#dose,mC#bed,weight,cD#y", *lines]))

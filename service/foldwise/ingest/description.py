@@ -59,6 +59,9 @@ class ValueCount(BaseModel):
 class ColumnNote(BaseModel):
     text: str = Field(examples=["-999 was read as missing, in 12 cells."])
     is_doubt: bool = Field(description="True if the column may be misread; false for a plain correction.")
+    gap_code: float | None = Field(
+        default=None, description="The value that this correction read as missing."
+    )
 
 
 class Column(BaseModel):

@@ -28,13 +28,13 @@ class Notes:
         """Notes something about the whole file."""
         self._columns_by_sentence[sentence] = []
 
-    def about(self, column: str, text: str, is_doubt: bool = False) -> None:
+    def about(self, column: str, text: str, is_doubt: bool = False, gap_code: float | None = None) -> None:
         """Notes how a column was read. Columns with the same text share one sentence.
 
         A doubt says that the column may be misread, so an experiment that uses it raises a finding.
         """
         self._columns_by_sentence[text].append(column)
-        self._by_column[column].append(ColumnNote(text=text, is_doubt=is_doubt))
+        self._by_column[column].append(ColumnNote(text=text, is_doubt=is_doubt, gap_code=gap_code))
 
     def for_column(self, column: str) -> list[ColumnNote]:
         return self._by_column.get(column, [])

@@ -1,6 +1,7 @@
 """Resolves one of the spec's datasets: its target, features, rows and classes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,11 +21,12 @@ from foldwise.evaluation.tasks import AnyTask
 from foldwise.ingest.description import Column
 from foldwise.planning import columns
 from foldwise.planning.classes import check_target, plan_classification
-from foldwise.refusal import Refusal, listing, pointer_to, quote, refusing_at
+from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.experiment import DatasetSpec
 
 _MOST_SEGMENTS = 200
+_LABEL_FIELDS = ("/labels", "/positive_label", "/costs")
 
 # Gives the dataset with an id, or refuses at the pointer.
 Finder = Callable[[str, str], Source]
@@ -52,7 +54,9 @@ def plan_dataset(
     learns: bool,
 ) -> DatasetPlan:
     """The dataset with every default filled in, and its rows. `learns` is false if no model reads a feature."""
-    source = training = with_gaps(find(spec.id, f"{at}/id"), _missing_values(spec))
+    stored = find(spec.id, f"{at}/id")
+    source = training = with_gaps(stored, _missing_values(spec))
+    spec = _add_gap_codes(spec, stored)
     test = with_gaps(find(spec.test.id, f"{at}/test/id"), _missing_values(spec)) if spec.test else None
     spec = spec.model_copy(update={"target": columns.find_target(spec, training, at)})
     table = None
@@ -76,7 +80,7 @@ def plan_dataset(
         resolved["sample"] = spec.sample.model_copy(update={"seed": seed})  # type: ignore[assignment]
     chosen_by_default = spec.features is None
     spec = spec.model_copy(update=resolved)
-    with refusing_at(at):
+    with refusing_at(at), _naming_corrections(source.columns[str(spec.target)]):
         rows = select_rows(source, _make_data(spec, source, training, table))
         task = plan_classification(spec, rows)
         _check_groups(rows)
@@ -98,6 +102,28 @@ def plan_dataset(
         used=[*_tested_columns(spec, reserved), *reserved.values()],
         test_file=test,
     )
+
+
+@contextmanager
+def _naming_corrections(target: Column) -> Iterator[None]:
+    """Adds the upload's corrections of the target to the refusal of a label, which may have its old spelling."""
+    try:
+        yield
+    except Refusal as refusal:
+        said = "".join(f" At upload, {note.text}" for note in target.notes if not note.is_doubt)
+        if not (said and refusal.faults and refusal.faults[0].pointer.startswith(_LABEL_FIELDS)):
+            raise
+        raise Refusal.of(Fault(fault.pointer, fault.detail + said) for fault in refusal.faults) from None
+
+
+def _add_gap_codes(spec: DatasetSpec, stored: Source) -> DatasetSpec:
+    """The spec with the codes that the upload read as gaps, which are then gaps in a test file and new rows too."""
+    listed = dict(spec.missing_values)
+    for column in stored.description.columns:
+        for code in (note.gap_code for note in column.notes if note.gap_code is not None):
+            if code not in listed.get(column.name, []):
+                listed[column.name] = [*listed.get(column.name, []), int(code) if code.is_integer() else code]
+    return spec.model_copy(update={"missing_values": listed})
 
 
 def _missing_values(spec: DatasetSpec) -> dict[str, list[str]]:

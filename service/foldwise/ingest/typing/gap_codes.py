@@ -37,7 +37,9 @@ def replace_gap_codes(name: str, values: pa.ChunkedArray, upload: Upload) -> pa.
         is_apart = _stands_apart(code, count, others)
         if is_apart and is_nines and not upload.options.as_written and _is_certain(code, others):
             upload.notes.about(
-                name, f"{_format_code(code)} was read as missing, in {counted(count, 'cell')}. {AS_WRITTEN}"
+                name,
+                f"{_format_code(code)} was read as missing, in {counted(count, 'cell')}. {AS_WRITTEN}",
+                gap_code=code,
             )
             # A column may have a code for each reason of a gap.
             return replace_gap_codes(
