@@ -9,5 +9,7 @@ COPY --from=build /opt/foldwise /opt/foldwise
 ENV PATH=/opt/foldwise/bin:$PATH
 USER foldwise
 WORKDIR /home/foldwise
+# The installation is read-only, so the compiled learners go to this user's cache.
+RUN python -m foldwise_worker.engine.kernels.loading
 EXPOSE 8000
 CMD ["foldwise", "serve", "--host", "0.0.0.0"]

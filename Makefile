@@ -42,6 +42,7 @@ $(BIN)/pip:
 $(VENV)/.service: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Foldwise into $(VENV). The first time takes a minute or two."
 	$(INSTALL) --editable .
+	$(BIN)/python -m foldwise_worker.engine.kernels.loading
 	@touch $@
 
 # The pip that comes with Python may be too old to know dependency groups.

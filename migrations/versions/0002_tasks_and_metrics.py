@@ -79,6 +79,7 @@ def _rewrite(name: str, source: str, convert: Callable[[int, Any], dict[str, Any
 
 def _convert_job(old: dict[str, Any], is_baseline: bool) -> dict[str, Any]:
     model, scoring = old["setup"], old["scoring"]
+    del model["kernel_rows"]
     if external := model.pop("external"):
         field = "score_column" if external["holds_scores"] else "prediction_column"
         model |= {"kind": "external", "settings": {field: external["column"]}}

@@ -40,11 +40,6 @@ class Limits(BaseModel):
     max_fits: PositiveInt = Field(default=2_000_000, description="Fits in a spec, inner ones included.")
     max_repeated_rows: PositiveInt = Field(default=100_000_000, description="Rows × repeats of a split.")
     max_permuted_columns: PositiveInt = Field(default=2_000, description="Features, with `importance`.")
-    kernel_matrix_rows: int = Field(
-        default=16_384,
-        ge=0,
-        description="Training rows up to which an SVM may use a kernel matrix; above, it is slower.",
-    )
     max_spec_bytes: PositiveInt = Field(default=4 * 2**20, description="Size of a spec's JSON.")
     max_spec_values: PositiveInt = Field(default=250_000, description="Values in a spec's JSON.")
     max_spec_depth: PositiveInt = Field(default=32, description="Levels of nesting in a spec's JSON.")

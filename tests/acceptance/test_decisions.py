@@ -106,7 +106,7 @@ def test_the_unit_of_costs_changes_no_winner_and_scales_the_interval(local, data
 @pytest.mark.parametrize(("kind", "threshold"), [("logistic_regression", 0.2), ("svm", -0.6)])
 def test_a_fixed_threshold_equals_fixed_threshold_classifier(local, loans, dataset, kind, threshold):
     models = [{"kind": kind, "threshold": threshold}]
-    experiment = local.run({"datasets": [dataset], "splits": [FOLDS], "models": models})
+    experiment = local.run({"datasets": [dataset], "splits": [FOLDS], "models": models, "engine": "stock"})
     learner = logistic() if kind != "svm" else make_pipeline(StandardScaler(), SVC())
     fixed = model_selection.FixedThresholdClassifier(learner, threshold=threshold, pos_label="bad")
     expected = model_selection.cross_val_predict(fixed, loans[FEATURES], loans["target"], cv=kfold(3))

@@ -147,12 +147,16 @@ def test_a_column_that_is_empty_in_a_training_part(local):
     run_and_compare(local, frame, splits=[{"kind": "time_series", "folds": 3}], models=["knn", "lda"], **FEW)
 
 
-def test_a_large_svm_agrees_within_its_solvers_tolerance(local):
-    """From 2,000 training rows it may be fitted on a kernel matrix, which rounds differently."""
-    frame, split = mixed(3000, classes=2), {"kind": "holdout"}
+@pytest.mark.parametrize("size", [100, 3000])
+def test_the_default_svm_agrees_within_its_solvers_tolerance(local, size):
+    frame, split = mixed(size, classes=2), {"kind": "holdout"}
     spec = {"splits": [split], "models": ["svm"], "baseline": False, **FEW}
     rows = local.run({"datasets": [local.upload(frame)["id"]], **spec}).table("predictions")
     with plain_conditions():
         [fit] = run(problem_of(frame, {}), split, {"kind": "svm", "settings": {}}, spec).fits
     np.testing.assert_allclose([list(row["scores"].values()) for row in rows], fit.test.scores, atol=5e-3)
+    labels = list(rows[0]["scores"])
+    assert (
+        sum(row["predicted"] != labels[code] for row, code in zip(rows, fit.test.predicted, strict=True)) <= 1
+    )
     assert all(row["predicted"] == max(row["scores"], key=row["scores"].get) for row in rows)

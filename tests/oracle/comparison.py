@@ -27,7 +27,15 @@ def plain_conditions():
 
 
 def run_and_compare(client, frame, dataset=None, **spec):
-    """Uploads the frame unless `dataset` has an id, runs the spec, and checks every number in every table."""
+    """Uploads the frame unless `dataset` has an id, runs the spec, and checks every number in every table.
+
+    Only the stock engine promises an SVM's exact numbers. The other models of such a spec run on both engines.
+    """
+    models = [_object(model) for model in spec.get("models", FIVE_MODELS)]
+    if "engine" not in spec and any(model["kind"] == "svm" for model in models):
+        if exact := [model for model in models if model["kind"] != "svm"]:
+            run_and_compare(client, frame, dataset, **spec | {"models": exact})
+        spec["engine"] = "stock"
     dataset = dataset or {}
     dataset_id = dataset.get("id") or client.upload(frame)["id"]
     experiment = client.run({"datasets": [dataset | {"id": dataset_id}], **spec})

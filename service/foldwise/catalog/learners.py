@@ -129,7 +129,7 @@ LEARNERS: dict[str, Learner] = {
         estimate_seconds=durations.svm,
         slow=True,
         by_distance=lambda settings: settings["kernel"] == "rbf",
-        shortcut="kernel_matrix",
+        shortcut="svm",
         shares=("C", "class_weight"),
     ),
     "knn": Learner(

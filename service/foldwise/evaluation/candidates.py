@@ -33,9 +33,7 @@ def make_candidate(job: Job, tuned: Mapping[str, Any]) -> Candidate:
         return Baseline(job)
     if model.kind == EXTERNAL:
         return External.from_config(model)
-    return make_pipeline(
-        model.kind, {**model.settings, **tuned}, job.data.roles, model.seed, model.kernel_rows
-    )
+    return make_pipeline(model.kind, {**model.settings, **tuned}, job.data.roles, model.seed)
 
 
 def list_candidates(job: Job) -> list[Candidate]:

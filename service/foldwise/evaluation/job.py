@@ -12,7 +12,7 @@ from foldwise.evaluation.scores import Basis
 from foldwise.evaluation.search import AnySearch
 from foldwise.evaluation.tasks import AnyTask
 from foldwise.spec.base import StrictModel
-from foldwise.spec.experiment import Group, Sample
+from foldwise.spec.experiment import Engine, Group, Sample
 from foldwise.spec.splits import AnyRule
 
 
@@ -54,7 +54,7 @@ class ModelConfig(StrictModel):
     seed: int
     threshold: float | Literal["tune"] | None = None
     scores: ScoreKind = "probability"
-    kernel_rows: int = 0  # Up to this many training rows, an SVM may be fitted on a kernel matrix.
+    engine: Engine = "fast"
 
     @property
     def learner(self) -> Learner | None:

@@ -31,7 +31,6 @@ class Pipeline(Candidate):
     kind: str
     steps: tuple[PipelineStep, ...]
     estimator: Estimator
-    kernel_rows: int = 0
 
     @property
     def learner(self) -> Learner:
@@ -93,14 +92,14 @@ class Pipeline(Candidate):
         return (self.estimator.args[self.learner.shares[0]] or math.inf) if self.learner.shares else 0
 
 
-def make_pipeline(kind: str, settings: Settings, roles: str, seed: int, kernel_rows: int = 0) -> Pipeline:
+def make_pipeline(kind: str, settings: Settings, roles: str, seed: int) -> Pipeline:
     learner = LEARNERS[kind]
     settings = {**settings, **learner.data_defaults(settings, roles)}
     args = {name: value for name, value in sorted(settings.items()) if not name.startswith(PREPROCESS_PREFIX)}
     if learner.seeded:
         args["random_state"] = seed
     steps = make_steps(settings, roles, learner, seed) if learner.reads_features else ()
-    return Pipeline(kind, tuple(steps), Estimator(learner.estimator, args), kernel_rows)
+    return Pipeline(kind, tuple(steps), Estimator(learner.estimator, args))
 
 
 def make_steps(settings: Settings, roles: str, learner: Learner, seed: int) -> Sequence[PipelineStep]:

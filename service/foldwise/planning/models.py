@@ -132,7 +132,7 @@ def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits
                 draws=model.draws,
                 seed=spec.seed,
                 threshold=model.threshold,
-                kernel_rows=limits.kernel_matrix_rows if learner.shortcut == "kernel_matrix" else 0,
+                engine=spec.engine,
                 scores=learner.scores,
             ),
             position,

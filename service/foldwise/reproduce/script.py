@@ -27,7 +27,8 @@ The experiment itself is at the end of this file, after the functions that it us
 The scores were made with scikit-learn {scikit-learn} and NumPy {numpy}. Other versions may give others.{svm}
 """'''
 _DOWNLOADS = "\nEach file is at /v1/datasets/ of the service, under that name. Reading them needs pyarrow.\n"
-_SVM = "\nOn 2,000 rows or more, Foldwise may round an SVM's kernel differently, which moves about 1 label in 4,000."
+_SVM = """
+Unless `engine` is "stock", Foldwise solves an SVM itself, to the same tolerance. Up to 1 label in 1,000 may differ."""
 _SETUP = """def metric(data: ExperimentData, actual: Array, predicted: Array, scores: Array) -> Any:
     return {expression}
 
@@ -74,7 +75,7 @@ def make_script(database: Database, experiment_id: str) -> str:
         id=experiment.id,
         arguments="".join(f" {upload}.parquet" for upload in uploads),
         downloads=_DOWNLOADS * bool(uploads),
-        svm=_SVM * any(cell.job.model.kernel_rows for cell in cells),
+        svm=_SVM * any(cell.job.model.kind == "svm" and cell.job.model.engine == "fast" for cell in cells),
     )
     return f"{header}\n\n{print_preamble(body, _list_class_paths(cells))}\n\n\n{body}\n"
 

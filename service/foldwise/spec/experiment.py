@@ -87,6 +87,7 @@ else:
     DiagnosticName = Literal[tuple(DIAGNOSTICS)]
     FindingCode = Literal[tuple(CHECKS)]
 
+Engine = Literal["fast", "stock"]
 TAG_KEY = r"^[^:\x00]+$"
 _TagKey = Annotated[str, Field(pattern=TAG_KEY, max_length=100)]
 _TagValue = Annotated[str, Field(pattern=NO_NUL, max_length=200)]
@@ -159,5 +160,8 @@ class Spec(StrictModel):
         default=[], max_length=20, description="Further work that runs after the scores and changes none."
     )
     seed: Seed = Field(default=42, description="The default for every other seed.")
+    engine: Engine = Field(
+        default="fast", description="With stock, scikit-learn itself makes every fit, with no shortcut."
+    )
     fit_timeout_seconds: float = Field(default=3600, gt=0, le=1e9)
     reuse: bool = Field(default=True, description="Takes identical work from other experiments.")

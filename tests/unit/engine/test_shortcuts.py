@@ -10,10 +10,9 @@ from foldwise.evaluation.candidates import bundle_candidates, list_tuned_values
 from foldwise.evaluation.job import ModelConfig
 from foldwise.evaluation.pipeline import make_pipeline
 from foldwise.evaluation.tasks import Classification
-from foldwise.refusal import Refusal
-from foldwise_worker.engine import fitting
-from foldwise_worker.engine.kernel_matrix import KernelMatrixFitter
+from foldwise_worker.engine import compiled, fitting
 from foldwise_worker.engine.machine import Machine
+from foldwise_worker.engine.plain import Fitter
 from foldwise_worker.engine.preparing import PreparedFold
 
 
@@ -44,13 +43,11 @@ def random_part(seed, rows, columns, classes, levels=None, tested=60, noise=1.0)
     )
 
 
-def pipelines_for(kind, tune, kernel_rows=0, **params):
+def pipelines_for(kind, tune, **params):
     defaults = {name: it.default for name, it in LEARNERS[kind].params.items()}
     defaults |= {f"preprocess.{name}": it.default for name, it in PREPROCESS.items()}
     model = ModelConfig(kind=kind, settings=defaults | params, tune=tune, seed=3)
-    return [
-        make_pipeline(kind, model.settings | tuned, "n", 3, kernel_rows) for tuned in list_tuned_values(model)
-    ]
+    return [make_pipeline(kind, model.settings | tuned, "n", 3) for tuned in list_tuned_values(model)]
 
 
 def machine_with(cores=1, budget=None):
@@ -66,7 +63,8 @@ def both_ways(pipelines, part, cores=1, shuffle=None, sides=("test", "train")):
         np.random.default_rng(shuffle).shuffle(order)
     fitters = {}
     for pipeline in (pipelines[position] for position in order):
-        fitter = fitters.setdefault(pipeline.family, fitting.make_fitter(pipeline, part, machine_with(cores)))
+        chosen = fitting.choose_fitter(pipeline, part, "fast", is_finite=True)
+        fitter = fitters.setdefault((pipeline.family, chosen), chosen(part, machine_with(cores)))
         outcome = fitting.run(fitter, pipeline, "train" in sides, is_finite=True)
         plain = pipeline.estimator.build().fit(part.x_fit, part.y_fit)
         for side in sides:
@@ -121,6 +119,9 @@ def test_spare_cores_change_no_neighbour(columns, levels):
         ("random_forest", {"n_estimators": [1, 4, 9]}, {"class_weight": "balanced_subsample"}),
         ("random_forest", {"n_estimators": [2, 6]}, {"max_samples": 0.5}),
         ("extra_trees", {"n_estimators": [1, 4, 9]}, {}),
+        ("extra_trees", {"n_estimators": [2, 5]}, {"class_weight": "balanced"}),
+        ("gradient_boosting", {"max_iter": [2, 5], "max_bins": [2, 3], "learning_rate": [0.1, 0.5]}, {}),
+        ("gradient_boosting", {"max_iter": [1, 3]}, {"learning_rate": 2e6}),
         ("adaboost", {"n_estimators": [1, 9, 20]}, {}),
         ("gradient_boosting", {"max_iter": [1, 4, 9]}, {"max_features": 0.5}),
         ("gradient_boosting", {"max_iter": [2, 9, 30]}, {"early_stopping": True, "n_iter_no_change": 1}),
@@ -143,51 +144,59 @@ def test_spare_cores_change_no_tree(kind, tune, classes):
     assert_identical(pipelines_for(kind, tune, max_depth=6), part, cores=2, sides=["test"])
 
 
-@pytest.mark.parametrize("classes", [2, 3, 5])
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
-def test_an_svm_votes_from_its_decision_values(classes, kernel):
-    assert_identical(
-        pipelines_for("svm", {"C": [0.1, 5.0]}, kernel=kernel),
-        random_part(classes, 150, 4, classes, levels=3),
-    )
-
-
 @pytest.mark.parametrize(
     ("classes", "gamma", "weight"), [(2, "scale", None), (4, 0.05, "balanced"), (3, "auto", None)]
 )
-def test_a_kernel_matrix_changes_at_most_one_label_in_a_thousand(classes, gamma, weight):
-    part = random_part(classes, 2000, 8, classes, tested=2000, noise=3.0)
-    pipelines = pipelines_for("svm", {"C": [0.5, 3.0]}, kernel_rows=2000, gamma=gamma, class_weight=weight)
-    assert all(KernelMatrixFitter(part, machine_with()).uses_matrix(pipeline) for pipeline in pipelines)
+def test_a_compiled_svm_changes_at_most_one_label_in_a_thousand(kernel, classes, gamma, weight):
+    part = random_part(classes, 600, 8, classes, tested=3000, noise=3.0)
+    pipelines = pipelines_for("svm", {"C": [0.5, 3.0]}, kernel=kernel, gamma=gamma, class_weight=weight)
+    assert all(compiled.CompiledSvmFitter.serves(pipeline, part) for pipeline in pipelines)
     for predicted, scores, plain_predicted, plain_scores in both_ways(pipelines, part, sides=["test"]):
         assert (predicted != plain_predicted).mean() <= 0.001
         assert np.quantile(np.abs(scores - plain_scores), 0.99) < 0.01
 
 
-def test_a_kernel_matrix_gives_the_same_bits_whatever_the_grid_and_the_cores():
-    part = random_part(0, 4200, 6, 3, tested=4200, noise=3.0)
-    other, wanted = pipelines_for("svm", {"C": [0.3, 1.0]}, kernel_rows=5000)
-    alone = fitting.run(KernelMatrixFitter(part, machine_with(cores=1)), wanted, False, is_finite=True)
-    fitter = KernelMatrixFitter(part, machine_with(cores=2))
+def test_a_compiled_svm_gives_the_same_bits_whatever_the_grid_and_the_cores():
+    part = random_part(0, 4200, 12, 3, tested=4200, noise=3.0)
+    other, wanted = pipelines_for("svm", {"C": [0.3, 1.0]})
+    alone = fitting.run(
+        compiled.CompiledSvmFitter(part, machine_with(cores=1)), wanted, False, is_finite=True
+    )
+    fitter = compiled.CompiledSvmFitter(part, machine_with(cores=2))
+    assert fitter.threads == 2
     in_a_grid = [fitting.run(fitter, pipeline, False, is_finite=True) for pipeline in (other, wanted)][1]
     np.testing.assert_array_equal(alone.test.scores, in_a_grid.test.scores)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("params", [{"kernel": "sigmoid"}, {"max_iter": 20}, {"tol": 0.1}])
+def test_an_svm_that_the_compiled_solver_declines_is_exact(params):
+    assert_identical(pipelines_for("svm", {"C": [0.1, 5.0]}, **params), random_part(3, 150, 4, 3, levels=3))
+
+
 @pytest.mark.parametrize(
-    ("rows", "limit", "noise"), [(1999, 5000, 3.0), (2500, 2499, 3.0), (2500, 5000, 0.0)]
+    "kind", ["decision_tree", "random_forest", "extra_trees", "gradient_boosting", "svm"]
 )
-def test_no_kernel_matrix_on_few_rows_past_the_setting_or_with_few_support_vectors(rows, limit, noise):
-    (pipeline,) = pipelines_for("svm", {}, kernel_rows=limit, C=10.0)
-    assert not KernelMatrixFitter(random_part(0, rows, 3, 2, noise=noise), machine_with()).uses_matrix(
-        pipeline
-    )
+def test_the_defaults_are_compiled_unless_a_value_is_not_finite(kind):
+    (pipeline,), part = pipelines_for(kind, {}), random_part(0, 50, 3, 2)
+    assert fitting.choose_fitter(pipeline, part, "fast", is_finite=True).__module__ == compiled.__name__
+    assert fitting.choose_fitter(pipeline, part, "fast", is_finite=False) is Fitter
 
 
-def test_a_kernel_matrix_past_the_budget_fails_with_the_numbers():
-    (pipeline,) = pipelines_for("svm", {}, kernel_rows=5000)
-    fitter = KernelMatrixFitter(random_part(0, 2048, 8, 2, noise=3.0), machine_with(budget=2**24))
-    with pytest.raises(Refusal, match="2,048 rows needs about 32 MiB, and the worker's budget is 16 MiB"):
-        fitter.fit(pipeline)
+@pytest.mark.parametrize("kind", LEARNERS)
+def test_the_stock_engine_takes_no_shortcut(kind):
+    (pipeline,) = pipelines_for(kind, {})
+    assert fitting.choose_fitter(pipeline, random_part(0, 50, 3, 2), "stock", is_finite=True) is Fitter
+
+
+def test_the_trees_and_forests_of_a_fold_rank_its_columns_once(monkeypatch):
+    ranked, rank_columns = [], compiled.rank_columns
+    monkeypatch.setattr(compiled, "rank_columns", lambda x: ranked.append(x) or rank_columns(x))
+    part = random_part(0, 50, 3, 2)
+    for kind in ("decision_tree", "random_forest", "extra_trees"):
+        assert_identical(pipelines_for(kind, {"min_samples_leaf": [1, 5]}), part)
+    assert len(ranked) == 1
 
 
 def test_large_work_takes_turns_and_small_work_does_not():

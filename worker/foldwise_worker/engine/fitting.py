@@ -12,9 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise.refusal import Refusal
-from foldwise_worker.engine import prefixes
-from foldwise_worker.engine.kernel_matrix import KernelMatrixFitter
-from foldwise_worker.engine.machine import Machine
+from foldwise.spec.experiment import Engine
+from foldwise_worker.engine import compiled, prefixes
 from foldwise_worker.engine.neighbours import NeighbourFitter
 from foldwise_worker.engine.plain import Fitter
 from foldwise_worker.engine.preparing import PreparedFold
@@ -26,14 +25,14 @@ _ONE_CLASS = (
     "A training part holds only one class, and this model needs two. Use a split that trains on more rows."
 )
 
-# By the name that a learner's catalog entry gives.
-SHORTCUTS: dict[str, type[Fitter]] = {
-    "neighbours": NeighbourFitter,
-    "kernel_matrix": KernelMatrixFitter,
-    "tree": prefixes.TreeFitter,
-    "forest": prefixes.ForestFitter,
-    "adaboost": prefixes.AdaBoostFitter,
-    "gradient_boosting": prefixes.GradientBoostingFitter,
+# By the name that a learner's catalog entry gives. The first that serves a candidate fits it.
+SHORTCUTS: dict[str | None, tuple[type[Fitter], ...]] = {
+    "neighbours": (NeighbourFitter,),
+    "svm": (compiled.CompiledSvmFitter,),
+    "tree": (compiled.CompiledTreeFitter, prefixes.TreeFitter),
+    "forest": (compiled.CompiledForestFitter, prefixes.ForestFitter),
+    "adaboost": (prefixes.AdaBoostFitter,),
+    "gradient_boosting": (compiled.CompiledBoostingFitter, prefixes.GradientBoostingFitter),
 }
 
 
@@ -50,9 +49,10 @@ class Outcome:
         return replace(self, test=decide(self.test), train=self.train and decide(self.train))
 
 
-def make_fitter(pipeline: Pipeline, fold: PreparedFold, machine: Machine) -> Fitter:
-    shortcut = pipeline.learner.shortcut
-    return (SHORTCUTS[shortcut] if shortcut else Fitter)(fold, machine)
+def choose_fitter(pipeline: Pipeline, fold: PreparedFold, engine: Engine, is_finite: bool) -> type[Fitter]:
+    """The quickest way to fit a pipeline. Values that are not finite are left to scikit-learn's own checks."""
+    shortcuts = SHORTCUTS.get(pipeline.learner.shortcut, ()) if engine == "fast" and is_finite else ()
+    return next((shortcut for shortcut in shortcuts if shortcut.serves(pipeline, fold)), Fitter)
 
 
 def is_finite(fold: PreparedFold) -> bool:

@@ -35,7 +35,6 @@ class Machine:
         self.on_waiting: Callable[[], None] = lambda: None
         self._budget_bytes = budget_bytes or _DEFAULT_SHARE * _memory_bytes()
         self._memory_lock = FileLock(Path(tempfile.gettempdir(), f"foldwise-{os.getuid()}-memory.lock"))
-        self._buffer = np.empty(0)
 
     @property
     def holds_memory_lock(self) -> bool:
@@ -58,19 +57,7 @@ class Machine:
             except Timeout:
                 self.on_waiting()
 
-    def square_matrix(self, rows: int, most_rows: int) -> Floats:
-        """An unfilled matrix of rows × rows, which is valid until the next is asked for.
-
-        One buffer serves every matrix, since touching fresh memory can cost more than filling it.
-        It has room for the largest from the start, which takes no memory until it is touched.
-        """
-        if len(self._buffer) < rows**2:
-            self._buffer = np.empty(0)
-            self._buffer = np.empty(min(most_rows**2, int(self._budget_bytes / 8)))
-        return self._buffer[: rows**2].reshape(rows, rows)
-
     def release(self) -> None:
-        self._buffer = np.empty(0)
         self._memory_lock.release(force=True)
 
     def map_blocks(self, work: Callable[[slice], T], rows: int) -> list[T]:

@@ -7,11 +7,14 @@ from typing import Any, TypeVar
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.machine import Machine
-from foldwise_worker.engine.preparing import PreparedFold, Side
+from foldwise_worker.engine.preparing import PreparedFold, Side, TimedValues
 
 T = TypeVar("T")
 
 Predictor = Callable[[Side], Prediction]
+
+# Below this many values in a training part, threads cost more than they save.
+_WORTH_THREADS = 50_000
 
 
 class Fitter:
@@ -21,7 +24,17 @@ class Fitter:
         self.fold = fold
         self.machine = machine
         self.borrowed_seconds = 0.0  # The time of earlier work that the current fit has reused.
-        self._shared: dict[Hashable, tuple[Any, float]] = {}
+        self._shared: TimedValues = {}
+
+    @staticmethod
+    def serves(pipeline: Pipeline, fold: PreparedFold) -> bool:
+        """Whether this class can fit the pipeline on the fold. It must not depend on the machine."""
+        return True
+
+    @property
+    def threads(self) -> int:
+        """The number of threads that a fit may use."""
+        return self.machine.cores if self.fold.x_fit.size > _WORTH_THREADS else 1
 
     def fit(self, pipeline: Pipeline) -> Predictor:
         model = self.fit_plainly(pipeline)
@@ -35,9 +48,19 @@ class Fitter:
 
     def shared(self, name: Hashable, make: Callable[[], T]) -> T:
         """The value of `make`, made once and counted in the time of every fit that relies on it."""
-        if name in self._shared:
-            self.borrowed_seconds += self._shared[name][1]
+        return self._make_once(self._shared, name, make)
+
+    def shared_on_fold(self, name: str, make: Callable[[], T], variant: Hashable = None) -> T:
+        """The same, for all the families of a fold. Only the latest variant is kept, to bound the memory."""
+        kept = self.fold.shared.setdefault(name, {})
+        if variant not in kept:
+            kept.clear()
+        return self._make_once(kept, variant, make)
+
+    def _make_once(self, kept: TimedValues, key: Hashable, make: Callable[[], T]) -> T:
+        if key in kept:
+            self.borrowed_seconds += kept[key][1]
         else:
             started = time.perf_counter()
-            self._shared[name] = make(), time.perf_counter() - started
-        return self._shared[name][0]
+            kept[key] = make(), time.perf_counter() - started
+        return kept[key][0]

@@ -5,6 +5,7 @@ stages of boosting. A tree that stopped at depth 7 is the tree for every max_dep
 """
 
 import copy
+import math
 import time
 from typing import Any
 
@@ -15,9 +16,6 @@ from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.class_scores import pad_missing_classes, predict_with_probabilities
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.plain import Fitter, Predictor
-
-# Below this many values in a training part, threads cost more than they save.
-_WORTH_THREADS = 50_000
 
 
 class PrefixFitter(Fitter):
@@ -30,19 +28,21 @@ class PrefixFitter(Fitter):
         size = int(pipeline.size)
         if size > self._size:
             self._largest, self._size, started = None, 0, time.perf_counter()
-            self._largest = self._grow(
-                pipeline, self.machine.cores if self.fold.x_fit.size > _WORTH_THREADS else 1
-            )
-            self._size, self._seconds = size, time.perf_counter() - started
+            self._largest = self._grow(pipeline)
+            self._size, self._seconds = size, time.perf_counter() - started + self.borrowed_seconds
         else:
             self.borrowed_seconds += self._seconds * size / self._size
-        model = copy.copy(self._largest)
-        for name in self.members:
-            setattr(model, name, getattr(model, name)[:size])
+        model = self._shorten(self._largest, size)
         return lambda side: self._predict(model, self.fold.x[side])
 
-    def _grow(self, pipeline: Pipeline, cores: int) -> Any:
+    def _grow(self, pipeline: Pipeline) -> Any:
         return self.fit_plainly(pipeline)
+
+    def _shorten(self, largest: Any, size: int) -> Any:
+        model = copy.copy(largest)
+        for name in self.members:
+            setattr(model, name, getattr(model, name)[:size])
+        return model
 
     def _predict(self, model: Any, x: Floats) -> Prediction:
         return predict_with_probabilities(model, x, self.fold.classes)
@@ -51,13 +51,13 @@ class PrefixFitter(Fitter):
 class ForestFitter(PrefixFitter):
     members = ("estimators_",)
 
-    def _grow(self, pipeline: Pipeline, cores: int) -> Any:
-        forest = pipeline.estimator.build().set_params(n_jobs=cores).fit(self.fold.x_fit, self.fold.y_fit)
+    def _grow(self, pipeline: Pipeline) -> Any:
+        forest = pipeline.estimator.build().set_params(n_jobs=self.threads)
         # Threads would add up the trees' votes in any order.
-        return forest.set_params(n_jobs=None)
+        return forest.fit(self.fold.x_fit, self.fold.y_fit).set_params(n_jobs=None)
 
     def _predict(self, model: Any, x: Floats) -> Prediction:
-        return _predict_likeliest(model, self.machine.map_rows(model.predict_proba, x), self.fold.classes)
+        return predict_likeliest(model, self.machine.map_rows(model.predict_proba, x), self.fold.classes)
 
 
 class AdaBoostFitter(PrefixFitter):
@@ -67,33 +67,33 @@ class AdaBoostFitter(PrefixFitter):
 class GradientBoostingFitter(PrefixFitter):
     members = ("_predictors",)
 
-    def _grow(self, pipeline: Pipeline, cores: int) -> Any:
-        if cores == 1:
+    def _grow(self, pipeline: Pipeline) -> Any:
+        if self.threads == 1:
             return self.fit_plainly(pipeline)
-        with threadpool_limits(cores, "openmp"):
+        with threadpool_limits(self.threads, "openmp"):
             return self.fit_plainly(pipeline)
 
 
 class TreeFitter(Fitter):
-    _deepest: Any = None
+    _full_depth = math.inf  # The depth at which the last tree stopped of itself, if it did.
 
     def fit(self, pipeline: Pipeline) -> Predictor:
-        if not self._can_reuse_tree(pipeline):
+        if self._full_depth >= pipeline.size:
             self.forget()
-        tree = self._deepest = self.shared("tree", lambda: self.fit_plainly(pipeline))
-        return lambda side: _predict_likeliest(tree, tree.predict_proba(self.fold.x[side]), self.fold.classes)
+            self._full_depth = math.inf
+        tree, depth = self.shared("tree", lambda: self._grow(pipeline))
+        # A pruned tree does not show how deep it grew.
+        if depth < pipeline.size and not pipeline.estimator.args["ccp_alpha"]:
+            self._full_depth = depth
+        return lambda side: predict_likeliest(tree, tree.predict_proba(self.fold.x[side]), self.fold.classes)
 
-    def _can_reuse_tree(self, pipeline: Pipeline) -> bool:
-        """Whether the last tree stopped short of both depth limits. A pruned tree does not show how deep it grew."""
-        tree = self._deepest
-        return (
-            tree is not None
-            and not tree.ccp_alpha
-            and tree.get_depth() < min(pipeline.size, tree.max_depth or pipeline.size)
-        )
+    def _grow(self, pipeline: Pipeline) -> tuple[Any, int]:
+        """A fitted tree and its depth."""
+        tree = self.fit_plainly(pipeline)
+        return tree, tree.get_depth()
 
 
-def _predict_likeliest(model: Any, probabilities: Floats, classes: int) -> Prediction:
+def predict_likeliest(model: Any, probabilities: Floats, classes: int) -> Prediction:
     """The first of the likeliest classes, as trees and forests predict, so that a tie needs no second pass."""
     return Prediction(
         model.classes_[probabilities.argmax(axis=1)],

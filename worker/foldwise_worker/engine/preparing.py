@@ -5,8 +5,8 @@ and give the same bits, which matters to nearest neighbours wherever distances t
 """
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Literal
 
@@ -19,8 +19,10 @@ from foldwise.catalog.learners import LEARNERS
 from foldwise.catalog.roles import Role
 from foldwise.evaluation.pipeline import PipelineStep
 from foldwise.evaluation.tasks import AnyTask
+from foldwise_worker.engine.kernels.loading import load_kernels
 
 Side = Literal["test", "train"]
+TimedValues = dict[Hashable, tuple[Any, float]]  # Each with the seconds that it took to make.
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class PreparedFold:
     x: dict[Side, Floats]  # What to predict.
     task: AnyTask
     seconds: float = 0.0
+    shared: dict[str, TimedValues] = field(default_factory=dict)  # By fitters of different families.
 
     @property
     def classes(self) -> int:
@@ -54,6 +57,7 @@ def import_learners() -> None:
         load_class(learner.estimator)
     for module in ("impute", "feature_selection", "decomposition"):
         import_module(f"sklearn.{module}")
+    load_kernels()
 
 
 def prepare(

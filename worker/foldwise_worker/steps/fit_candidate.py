@@ -55,7 +55,8 @@ def _fit_pipeline(
         return prepared, fitting.is_finite(prepared)
 
     prepared, is_finite = workspace.prepared.get((keyed.key, pipeline.preparation_key), prepare_fold)
+    chosen = fitting.choose_fitter(pipeline, prepared, cell.job.model.engine, is_finite)
     fitter = workspace.fitter.get(
-        pipeline.family, lambda: fitting.make_fitter(pipeline, prepared, workspace.machine)
+        (pipeline.family, chosen.__name__), lambda: chosen(prepared, workspace.machine)
     )
     return fitting.run(fitter, pipeline, train_scores, is_finite)

@@ -1,0 +1,1 @@
+"""Histogram gradient boosting, equal to scikit-learn's bit for bit."""

@@ -1,0 +1,241 @@
+"""Finds a node's best split among randomly drawn columns, with scikit-learn's random stream."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from foldwise_worker.engine.kernels.compiling import Array, inlined, unsigned
+from foldwise_worker.engine.kernels.forest.impurity import (
+    score_split,
+)
+from foldwise_worker.engine.kernels.forest.ranks import Ranks
+from foldwise_worker.engine.kernels.forest.workspace import (
+    BestSplit,
+    NodeRows,
+    TreeRules,
+    Workspace,
+)
+
+LARGEST_DRAW = 2**31 - 1
+_NEAR = np.float32(1e-7)  # No split passes between values that are this close.
+
+
+@inlined
+def _draw(stream: Array) -> int:
+    """The next number of scikit-learn's `our_rand_r`."""
+    state = stream[0]
+    state = np.uint32(state ^ (state << 13))
+    state = np.uint32(state ^ (state >> 17))
+    stream[0] = state ^ (state << 5)
+    return stream[0] & LARGEST_DRAW
+
+
+@inlined
+def find_split(
+    data: Ranks, rules: TreeRules, work: Workspace, node: NodeRows, known: int
+) -> tuple[BestSplit, int]:
+    """The best split among randomly drawn columns, and how many columns are now known to be constant.
+
+    `work.columns` holds, in this order: known constants that were drawn, those that were not,
+    constants found here, columns not yet drawn, and columns that were tried.
+    """
+    _read_flags(data.flags, work, node)
+    columns, best = work.columns, BestSplit(-math.inf, -1, 0.0)
+    untried, visited, drawn, found = len(columns), 0, 0, 0
+    while untried > known + found and (visited < rules.max_features or visited <= found + drawn):
+        visited += 1
+        place: Any = drawn + np.int64(np.uint32(_draw(work.stream)) % np.uint32(untried - found - drawn))
+        if place < known:
+            target, drawn = drawn, drawn + 1
+        else:
+            place += found
+            varies, best = _try_column(data, rules, work, node, columns[place], best)
+            if varies:
+                target = untried = untried - 1
+            else:
+                target, found = known + found, found + 1
+        columns[place], columns[target] = columns[target], columns[place]
+    for place in range(known):
+        columns[place] = work.constant_columns[place]
+    for place in range(known, known + found):
+        work.constant_columns[place] = columns[place]
+    return best, known + found
+
+
+@inlined
+def _read_flags(flags: Array, work: Workspace, node: NodeRows) -> None:
+    """Fill in `work.row_flags` and `work.varying`."""
+    for word in range(len(flags)):
+        first, differences = flags[word, node.rows[0]], unsigned(0)
+        for place in range(len(node.rows)):
+            work.row_flags[word, place] = own = flags[word, node.rows[place]]
+            differences |= own ^ first
+        work.varying[word] = differences
+
+
+@inlined
+def _try_column(
+    data: Ranks, rules: TreeRules, work: Workspace, node: NodeRows, column: int, best: BestSplit
+) -> tuple[bool, BestSplit]:
+    """Whether the column varies in the node, and the best split so far."""
+    flag = data.flag_places[column]
+    if flag >= 0 and not work.varying[flag >> 6] & _bit(flag):
+        return False, best
+    ranks, values = data.ranks[column], data.values[data.starts[column] : data.starts[column + 1]]
+    if flag >= 0:
+        if values[1] <= values[0] + _NEAR:
+            return False, best
+        _count_unflagged(flag, work, node)
+        threshold = _pick(values[0], values[1], work) if rules.random_thresholds else _halve(values, 0, 1)
+    elif rules.random_thresholds:
+        low, high = _read_values(ranks, values, work, node)
+        if high <= low + _NEAR:
+            return False, best
+        threshold = _pick(low, high, work)
+        count_up_to(threshold, work, node)
+    else:
+        return _try_thresholds(ranks, values, rules, work, node, column, best)
+    score = score_split(rules, work, node, best.score)
+    return True, BestSplit(score, column, threshold) if score > best.score else best
+
+
+@inlined
+def _bit(place: Any) -> Any:
+    return unsigned(1) << unsigned(place & 63)
+
+
+@inlined
+def _halve(values: Array, below: Any, above: Any) -> float:
+    """The threshold between two ranks."""
+    return np.float64(values[below]) / 2.0 + np.float64(values[above]) / 2.0
+
+
+@inlined
+def _pick(low: float, high: float, work: Workspace) -> float:
+    """A random threshold."""
+    threshold = (np.float64(high) - np.float64(low)) * _draw(work.stream) / LARGEST_DRAW + low
+    return np.float64(low) if threshold == high else threshold
+
+
+@inlined
+def _count_unflagged(flag: int, work: Workspace, node: NodeRows) -> None:
+    """Put the rows with the lower of a column's two values on the left."""
+    words, start = work.row_flags[flag >> 6], 0
+    for label in range(node.classes):
+        rows, tally = work.total[label] >> 32, 0
+        for offset in range(rows):
+            place = unsigned(start + offset)
+            tally += work.tallies[place] & (((np.int64(words[place]) >> (flag & 63)) & 1) - 1)
+        work.left[label], start = tally, start + rows
+
+
+@inlined
+def _read_values(ranks: Array, values: Array, work: Workspace, node: NodeRows) -> tuple[float, float]:
+    """The node's lowest and highest value. Fills in `work.row_values`."""
+    for place in range(len(node.rows)):
+        work.spare[place] = rank = ranks[node.rows[place]]
+        work.row_values[place] = values[rank]
+    low = high = work.spare[0]
+    for place in range(len(node.rows)):
+        low, high = min(low, work.spare[place]), max(high, work.spare[place])
+    return values[low], values[high]
+
+
+@inlined
+def count_up_to(threshold: float, work: Workspace, node: NodeRows) -> None:
+    """Put the rows whose value is at most the threshold on the left."""
+    start = 0
+    for label in range(node.classes):
+        rows, tally = work.total[label] >> 32, 0
+        for offset in range(rows):
+            place = unsigned(start + offset)
+            tally += work.tallies[place] * (work.row_values[place] <= threshold)
+        work.left[label], start = tally, start + rows
+
+
+@inlined
+def _try_thresholds(
+    ranks: Array,
+    values: Array,
+    rules: TreeRules,
+    work: Workspace,
+    node: NodeRows,
+    column: int,
+    best: BestSplit,
+) -> tuple[bool, BestSplit]:
+    """Whether the column varies in the node, and the best split once all its thresholds are tried."""
+    for place in range(len(node.rows)):
+        rank = np.int64(ranks[node.rows[place]])
+        work.histogram[unsigned(rank * node.classes + work.labels[place])] += work.tallies[place]
+    many_rows = len(node.rows) >= 2 * len(values)
+    count = (
+        _list_counted(len(values), work, node) if many_rows else _list_marked(ranks, len(values), work, node)
+    )
+    present = work.present[:count]
+    varies = values[present[-1]] > values[present[0]] + _NEAR
+    # With a constant for the number of classes, the compiler unrolls the loops over them.
+    if node.classes == 2:
+        return varies, _scan(present, values, rules, work, NodeRows(node.rows, 2, node.tally), column, best)
+    return varies, _scan(present, values, rules, work, node, column, best)
+
+
+@inlined
+def _list_counted(width: int, work: Workspace, node: NodeRows) -> int:
+    """The number of ranks in the node, found by reading the whole histogram. Fills in `work.present`."""
+    count = 0
+    for rank in range(width):
+        tally = 0
+        for label in range(node.classes):
+            tally |= work.histogram[unsigned(rank * node.classes + label)]
+        work.present[unsigned(count)] = rank
+        count += tally != 0
+    return count
+
+
+@inlined
+def _list_marked(ranks: Array, width: int, work: Workspace, node: NodeRows) -> int:
+    """The number of ranks in the node, found through a bitmap. Fills in `work.present`."""
+    for row in node.rows:
+        rank = np.int64(ranks[row])
+        work.marks[rank >> 6] |= _bit(rank)
+        work.word_marks[rank >> 12] |= _bit(rank >> 6)
+    count = 0
+    for group in range((width >> 12) + 1):
+        words, work.word_marks[group] = work.word_marks[group], 0
+        while words:
+            word = group * 64 + np.int64(trailing_zeros(words))
+            marks, work.marks[word] = work.marks[word], 0
+            while marks:
+                work.present[unsigned(count)] = word * 64 + np.int64(trailing_zeros(marks))
+                count += 1
+                marks &= marks - unsigned(1)
+            words &= words - unsigned(1)
+    return count
+
+
+@inlined
+def _scan(
+    present: Array,
+    values: Array,
+    rules: TreeRules,
+    work: Workspace,
+    node: NodeRows,
+    column: int,
+    best: BestSplit,
+) -> BestSplit:
+    """The best split so far, after moving rank after rank from the histogram to the left."""
+    for label in range(node.classes):
+        work.left[label] = 0
+    for place in range(len(present)):
+        rank = present[place]
+        for label in range(node.classes):
+            entry = unsigned(np.int64(rank) * node.classes + label)
+            work.left[label] += work.histogram[entry]
+            work.histogram[entry] = 0
+        if place + 1 < len(present):
+            score = score_split(rules, work, node, best.score)
+            if score > best.score and values[present[place + 1]] > values[rank] + _NEAR:
+                best = BestSplit(score, column, _halve(values, rank, present[place + 1]))
+    return best

@@ -1,0 +1,1 @@
+"""The support vector classifier, equal to scikit-learn's within its solver's tolerance."""
