@@ -76,20 +76,27 @@ def _subtract(scores: Spread, units: Floats, floors: Floats) -> Spread:
     """Expands the powers of each pair's difference, so that all pairs take a few matrix products."""
     first, second = np.triu_indices(len(units), 1)
 
-    def sum_squares(lines: Floats) -> Floats:
-        gram = lines @ lines.T
+    def sum_squares(gram: Floats) -> Floats:
         return np.maximum(gram[first, first] + gram[second, second] - 2 * gram[first, second], 0)
 
-    lines, repeats = units.reshape(len(units), -1), units.shape[1]
-    squares = lines * lines
-    even, odd = squares @ squares.T, (squares * lines) @ lines.T
+    (gram, even, odd), repeats, means = (
+        np.zeros((3, len(units), len(units))),
+        units.shape[1],
+        units.mean(axis=1),
+    )
+    # A repeat at a time, so that the powers take little memory.
+    for lines in units.swapaxes(0, 1):
+        squares = lines * lines
+        gram += lines @ lines.T
+        even += squares @ squares.T
+        odd += (squares * lines) @ lines.T
     fourths = even[first, first] + even[second, second] + (6 * even - 4 * (odd + odd.T))[first, second]
     return Spread(
         scores.value[first] - scores.value[second],
         scores.pooled[first] - scores.pooled[second],
         floors[first] + floors[second],
         np.zeros(len(first)),
-        sum_squares(lines) / repeats,
+        sum_squares(gram) / repeats,
         fourths / repeats,
-        sum_squares(units.mean(axis=1)),
+        sum_squares(means @ means.T),
     )
