@@ -219,8 +219,9 @@ def test_an_external_model_is_scored_on_the_same_rows_and_is_no_feature(local, l
         assert scored["test"]["brier"] == close(metrics.brier_score_loss(bad, part["live_score"]))
         assert told["test"]["roc_auc"] is None
         assert "labels only" in told["undefined"]["roc_auc"]
-    verdicts = {(row["model"], row["other"]): row["verdict"] for row in experiment.table("comparisons")}
-    assert verdicts["scores", "labels"] == "equivalent"
+    [pair] = (row for row in experiment.table("comparisons", model="scores") if row["other"] == "labels")
+    # They agree on every row, but the rows are too few to show that they are equivalent on others.
+    assert (pair["difference"], pair["p_value"], pair["folds_won"], pair["verdict"]) == (0, 1, 0, "unclear")
     assert [it["model"] for it in experiment.table("findings") if it["code"] == "external_model"] == [
         "scores",
         "labels",
