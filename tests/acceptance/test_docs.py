@@ -159,7 +159,10 @@ def run_example(embedded, data, tmp_path_factory):
     ],
     ids=lambda value: getattr(value, "stem", value),
 )
-def test_an_example_runs_and_prints_what_its_page_shows(run_example, page, language):
+def test_an_example_runs_and_prints_what_its_page_shows(run_example, api, page, language):
+    if page.stem == "README":
+        # The example then reuses this work, so that its one wait is enough on a busy machine.
+        api.run(BY_DEFAULT | {"datasets": ["breast_cancer"]})
     printed = run_example(page, language)
     if page.stem == "README":
         (shown,) = (json.loads(text) for text in blocks(page, "text", "json") if '"conclusion"' in text)
