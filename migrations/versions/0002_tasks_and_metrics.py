@@ -49,6 +49,7 @@ def upgrade() -> None:
     op.add_column("cells", sa.Column("metrics", sa.JSON()))
     op.add_column("cells", sa.Column("rescores", _SERIAL))
     op.add_column("experiments", sa.Column("metrics", sa.JSON()))
+    op.add_column("experiments", sa.Column("relations_checked", sa.Boolean()))
     # A baseline was a dummy, and may share its cell with a model of that kind.
     of_models = set(op.get_bind().scalars(sa.text("SELECT cell FROM links WHERE NOT is_baseline")))
     of_baselines = set(op.get_bind().scalars(sa.text("SELECT cell FROM links WHERE is_baseline"))) - of_models

@@ -111,8 +111,8 @@ def test_grouping_parkinsons_by_subject_takes_away_what_knn_had_memorised(local,
     assert value(by_row.summary()["knn"]) == pytest.approx(0.92, abs=0.01)
     assert value(by_subject.summary()["knn"]) == pytest.approx(0.77, abs=0.01)
 
-    hints = [it["evidence"]["group"] for it in by_row.table("findings") if it["code"] == "possible_groups"]
-    assert hints == [group]
+    about_groups = [each for each in by_row.table("findings") if "group" in each["evidence"]]
+    assert [(each["code"], each["evidence"]["group"]) for each in about_groups] == [("dependent_rows", group)]
     tested = by_subject.table("predictions", model="knn")
     placements = {(row["id"].rpartition("_")[0], row["fold"]) for row in tested}
     assert len(placements) == len(dict(placements)) == 32

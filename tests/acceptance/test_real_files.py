@@ -100,3 +100,45 @@ def test_the_cells_are_those_that_pandas_reads_when_told_how(local, data, name, 
     rows = local.rows(local.upload(data / name)["id"])
 
     assert [list(row.values()) for row in rows] == unpadded
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "group"),
+    [
+        ("parkinsons.data", "status", {"column": "name", "before_last": "_"}),
+        ("vowel.arff", "class", {"column": "Speaker Number", "before_last": None}),
+        ("winequality-red.csv", "quality", {"column": None, "before_last": None, "copies": True}),
+        ("titanic.csv", "Survived", None),
+        ("bank.csv", "y", None),
+        ("spambase.data", "column_58", None),
+    ],
+)
+def test_the_default_split_keeps_subjects_and_copies_together(local, data, name, target, group):
+    plan = local.plan(
+        {"datasets": [{"id": local.upload(data / name)["id"], "target": target}], "splits": None}
+    )
+    assert plan["spec"]["datasets"][0]["group"] == group
+    assert "critical" not in [finding["severity"] for finding in plan["findings"]]
+
+
+def test_vowels_own_split_keeps_its_speakers_apart_and_a_random_one_does_not(local, data):
+    splits = [{"kind": "predefined", "column": "Train or Test", "test": ["Test"]}, "kfold"]
+    plan = local.plan({"datasets": [local.upload(data / "vowel.arff")["id"]], "splits": splits})
+    assert [finding["split"] for finding in plan["findings"] if finding["severity"] == "critical"] == [
+        "kfold"
+    ]
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_lda_collapses_in_a_fold_of_ecoli(local, data, repeats):
+    experiment = local.run(
+        {
+            "datasets": [{"id": local.upload(data / "ecoli.data")["id"], "target": "column_9"}],
+            "splits": [{"kind": "kfold", "folds": 5, "repeats": repeats}],
+            "models": ["lda", "logistic_regression", "knn", "naive_bayes", "decision_tree"],
+        }
+    )
+    [finding] = [each for each in experiment.table("findings") if each["code"] == "unstable_fold"]
+    evidence = finding["evidence"]
+    worst = min(experiment.table("folds", model="lda"), key=lambda fold: fold["test"]["f1_macro"])
+    assert (finding["model"], evidence["repeat"], evidence["fold"]) == ("lda", worst["repeat"], worst["fold"])

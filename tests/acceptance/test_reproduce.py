@@ -82,6 +82,18 @@ def test_the_example_of_k(check):
     check(example("choose_k"))
 
 
+def test_copies_as_groups(check, dataset):
+    """Of few features, with gaps, so that many rows are equal. The sample shuffles them."""
+    grouped = dataset | {
+        "group": {"copies": True},
+        "features": ["age", "bill", "plan"],
+        "sample": {"rows": 120},
+    }
+    check(
+        {"datasets": [grouped], "splits": ["holdout", FEW_FOLDS], "models": [TUNED_KNN], "metric": "log_loss"}
+    )
+
+
 def test_groups_and_every_kind_of_split(check, dataset):
     splits = [{"kind": "holdout", "repeats": 2}, FEW_FOLDS | {"repeats": 2}, "leave_one_out"]
     grouped = dataset | {"group": {"column": "visit", "before_last": "_"}}

@@ -230,3 +230,21 @@ def test_not_converged(fitted):
     models = [{"kind": "logistic_regression", "sweep": {"max_iter": [1, 1000]}}]
     [found] = fitted("not_converged", "wine", models=models)
     assert (found["model"], found["evidence"]) == ("logistic_regression(max_iter=1)", {"fits": 5, "of": 5})
+
+
+def test_unstable_fold_names_the_fold_that_costs_a_model_its_rank(fitted):
+    data = table(300, signal=3).assign(part=np.arange(300) % 5)
+    # An echo of the class misleads whoever trusts it in one part.
+    echo = (data.y == "yes") + np.random.default_rng(1).normal(0, 0.2, 300)
+    more = {
+        "splits": [{"kind": "predefined", "column": "part"}],
+        "models": [
+            "naive_bayes",
+            {"kind": "external", "name": "echo", "score_column": "echo", "threshold": 0.5},
+        ],
+    }
+    [found] = fitted("unstable_fold", data.assign(echo=echo.where(data.part != 2, 1 - echo)), **more)
+    assert (found["model"], found["evidence"]["fold"]) == ("echo", 2)
+    assert "naive_bayes" in found["evidence"]["rivals"]
+    assert fitted("unstable_fold", data.assign(echo=echo), **more) == []
+    assert fitted("unstable_fold", table(signal=0), models=["lda", "knn", "decision_tree"]) == []

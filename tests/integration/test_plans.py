@@ -25,7 +25,9 @@ def test_a_plan_has_the_sizes_fits_spec_and_findings_of_the_run_and_stores_nothi
 
     experiment = api.run(spec)
     assert plan["spec"] == experiment["spec"]
-    assert plan["findings"] == experiment.table("findings")[: len(plan["findings"])]
+    *early, late = plan["findings"]
+    assert early == experiment.table("findings")[: len(early)]
+    assert late in experiment.table("findings")
     assert plan["fits"] == (1 * (2 * 5 + 1) + 1) + (8 * (2 * 1 + 1) + 8)
     assert experiment["progress"] == {"done": plan["fits"], "total": plan["fits"]}
     for sizes in plan["folds"]:

@@ -1,6 +1,6 @@
 """Analyses an experiment whose models have all ended. Start reading the package here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
@@ -18,6 +18,7 @@ from foldwise.findings.registry import by_gravity, run_checks
 from foldwise.findings.stages import (
     DatasetFeatures,
     FoldFeatures,
+    RelatedRows,
     ScoredDataset,
     ScoredLearner,
     ScoredModel,
@@ -31,6 +32,7 @@ from foldwise.spec.comparisons import PAIR
 from foldwise.store.work import Analysis
 
 if TYPE_CHECKING:
+    from foldwise.dependence.relations import Relations
     from foldwise.evaluation.data.rows import Rows
     from foldwise.evaluation.splits.folds import Folds
     from foldwise.evaluation.survey import Survey
@@ -45,9 +47,12 @@ class DataReader(Protocol):
 
     def survey(self, entry: Entry) -> "Survey": ...
 
+    def relations(self, entry: Entry) -> "Relations": ...
+
 
 def analyse_experiment(experiment: StoredExperiment, data: DataReader) -> Analysis:
     analysis = Analysis(is_whole=all(entry.has_succeeded for entry in experiment.entries))
+    planned = [Finding.model_construct(**item) for item in experiment.read("findings")]
     judgements: list[Judgement] = []
     for boards in experiment.by_dataset.values():
         own = [
@@ -58,7 +63,7 @@ def analyse_experiment(experiment: StoredExperiment, data: DataReader) -> Analys
         for judgement in own:
             _add_verdicts(analysis, judgement)
             _add_segments(analysis, judgement, data)
-        found = run_checks(*_feature_stages(boards, data), *_score_stages(own))
+        found = [*_check_features(boards, data, planned), *run_checks(*_score_stages(own))]
         analysis.findings += sorted(found, key=by_gravity)
         judgements += own
     rankings = rank_over_datasets(judgements)
@@ -66,7 +71,7 @@ def analyse_experiment(experiment: StoredExperiment, data: DataReader) -> Analys
     analysis.rankings = [{"position": position, "item": item} for position, item in enumerate(items)]
     analysis.methods = describe_methods(judgements, rankings)
     unmet = _add_requirements(analysis, experiment, {judgement.board: judgement for judgement in judgements})
-    findings = [Finding.model_construct(**item) for item in experiment.read("findings")] + analysis.findings
+    findings = planned + analysis.findings
     blocking = blocking_codes(map(dict, findings), experiment.spec)
     analysis.passed = not (unmet or blocking) if analysis.requirements else None
     analysis.conclusion = conclude(judgements, rankings, findings, unmet, blocking)
@@ -75,14 +80,18 @@ def analyse_experiment(experiment: StoredExperiment, data: DataReader) -> Analys
     return analysis
 
 
-def _feature_stages(boards: Sequence[Leaderboard], data: DataReader) -> Iterator[Stage]:
-    entries = [board.entries[0] for board in boards]
+def _check_features(boards: Sequence[Leaderboard], data: DataReader, planned: list[Finding]) -> list[Finding]:
+    experiment, name = boards[0].experiment, boards[0].dataset
     # The rows of a test file follow the others, so where there are any, every split's folds index these.
-    survey = data.survey(max(entries, key=lambda entry: len(data.rows(entry))))
-    spec = SpecPart(boards[0].experiment.spec)
-    yield DatasetFeatures(spec, boards[0].dataset, survey)
-    for entry in entries:
-        yield FoldFeatures(spec, entry.board.dataset, survey, entry.board.split, partial(data.folds, entry))
+    longest = max((board.entries[0] for board in boards), key=lambda entry: len(data.rows(entry)))
+    spec, survey, related = SpecPart(experiment.spec), data.survey(longest), list[Finding]()
+    folds = {board.split: partial(data.folds, board.entries[0]) for board in boards}
+    if not experiment.row.relations_checked:
+        related += run_checks(RelatedRows(spec, name, data.relations(longest), folds))
+    by_split = (
+        FoldFeatures(spec, name, survey, split, load, planned + related) for split, load in folds.items()
+    )
+    return [*related, *run_checks(DatasetFeatures(spec, name, survey), *by_split)]
 
 
 def _score_stages(of_dataset: Sequence[Judgement]) -> list[Stage]:

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
 from foldwise.arrays import Codes, Floats
 from foldwise.catalog.roles import Role
+from foldwise.evaluation.data.fingerprints import hash_values, to_numbers
 from foldwise.evaluation.data.rows import Rows
-from foldwise.evaluation.data.source import Coded
 from foldwise.evaluation.drift import Drift, find_drifts
-from foldwise.evaluation.splits.folds import FoldAssignment, Folds
+from foldwise.evaluation.splits.folds import Folds
+from foldwise.evaluation.splits.overlap import count_seen
 from foldwise.ingest.description import Column
 
 _VALUES_AT_ONCE = 2**22
 _SAMPLED_ROWS = 600
 _FEWEST_SAMPLED_OF_A_CLASS = 20
 _FEWEST_OF_A_CLASS = 4
+_TWINS = 0.95  # A correlation of ranks.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -35,24 +35,28 @@ class Survey:
     def drifts(self) -> dict[str, Drift]:
         return find_drifts(self.rows, self.columns)
 
+    def find_twins(self, positions: list[int]) -> list[int]:
+        """Give the first of these columns, and the others that put each class's rows in its order or the reverse."""
+        sample = _draw_sample(self.rows, np.random.default_rng(0))
+        if len(positions) < 2 or sample is None:
+            return positions
+        blocks = _read_blocks(self.rows, [self.columns[position] for position in positions], {})
+        y, lines = self.rows.y[sample], (line for block in blocks for line in block[:, sample])
+        ranks = np.array([np.sort(line).searchsorted(line) for line in lines], dtype=np.float64)
+        # Any two columns that separate the classes agree across them, so only the order within a class counts.
+        for line in ranks:
+            line -= np.bincount(y, line)[y] / np.bincount(y)[y]
+        lengths = np.linalg.norm(ranks, axis=1)
+        is_twin = np.abs(ranks @ ranks[0]) > _TWINS * lengths * lengths[0]
+        return positions[:1] + np.compress(is_twin[1:], positions[1:]).tolist()
+
     @property
     def has_duplicates(self) -> bool:
         return bool(self.columns) and self.row_codes.max() + 1 < len(self.rows)
 
     def count_tested_duplicates(self, folds: Folds) -> tuple[int, int]:
         """Count the test rows that have a copy in the training part, and all test rows, over all repeats."""
-        codes = self.row_codes
-        if not isinstance(folds, FoldAssignment):
-            found = (np.isin(codes[fold.test], codes[fold.train], kind="table") for fold in folds)
-            return sum(int(marks.sum()) for marks in found), sum(len(fold.test) for fold in folds)
-        # Fold by fold, leave-one-out would take n² steps.
-        seen, codes = 0, codes[folds.among]
-        for assigned in folds.assigned:
-            some_fold = np.empty(codes.max() + 1, dtype=assigned.dtype)
-            some_fold[codes] = assigned
-            straddles = np.bincount(codes[some_fold[codes] != assigned], minlength=len(some_fold)) > 0
-            seen += int((straddles[codes] & (assigned >= 0)).sum())
-        return seen, int((folds.assigned >= 0).sum())
+        return count_seen(self.row_codes, folds)
 
 
 def survey_features(rows: Rows, loaded: Mapping[str, Floats]) -> Survey:
@@ -64,7 +68,7 @@ def survey_features(rows: Rows, loaded: Mapping[str, Floats]) -> Survey:
     for block in _read_blocks(rows, columns, loaded):
         if sample is not None:
             skills.append(_measure_skills(block[:, sample], rows.y[sample]))
-        hashes += _hash_rows(block, random)
+        hashes += hash_values(block, random).sum(axis=0)
     return Survey(
         rows, columns, np.concatenate(skills) if skills else None, np.unique(hashes, return_inverse=True)[1]
     )
@@ -77,15 +81,8 @@ def _read_blocks(rows: Rows, columns: Sequence[Column], loaded: Mapping[str, Flo
         names = [column.name for column in columns[start : start + at_once]]
         unread = [name for name in names if name not in loaded]
         read = dict(zip(unread, rows.source.read(unread).columns if unread else [], strict=True))
-        lines = [
-            loaded[name] if name in loaded else _to_numbers(read[name])[rows.positions] for name in names
-        ]
+        lines = [loaded[name] if name in loaded else to_numbers(read[name])[rows.positions] for name in names]
         yield np.array(lines, dtype=np.float64)
-
-
-def _to_numbers(column: pa.ChunkedArray) -> Floats | Codes:
-    is_numeric = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
-    return column.to_numpy() if is_numeric else Coded.of(column).codes
 
 
 def _draw_sample(rows: Rows, random: np.random.Generator) -> Codes | None:
@@ -109,12 +106,3 @@ def _measure_skills(block: Floats, y: Codes) -> Floats:
     ordered = y[np.argsort(block, axis=1, kind="stable")]
     alike = np.where(ordered[:, 1:] == ordered[:, :-1], worth[ordered[:, 1:]], 0).sum(axis=1)
     return (alike - (chance / (1 - chance))[sizes > 0].sum()) / np.count_nonzero(sizes)
-
-
-def _hash_rows(block: Floats, random: np.random.Generator) -> NDArray[np.uint64]:
-    # Adding zero makes -0 the same as 0.
-    bits = (block + 0.0).view(np.uint64)
-    bits ^= bits >> 32
-    bits *= random.integers(2**64, size=(len(block), 1), dtype=np.uint64) | 1
-    bits ^= bits >> 29
-    return bits.sum(axis=0)

@@ -17,7 +17,8 @@ class Notice:
     message: str  # The conclusion may quote its first sentence alone.
     evidence: dict[str, Any]
     model: str | None = None  # Only where the stage has several models, and the notice is about one.
-    fix: Patch | None = None  # Written with the stage's `spec`. The patched spec must not be refused.
+    fix: Patch | None = None  # Written with the stage's `spec`.
+    split: str | None = None  # Only where the stage has several splits, and the notice is about one.
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,4 @@ class Check:
     gravity: int  # Among findings of one severity, the higher is the graver.
     stages: Mapping[type[Stage], Callable[[Any], Iterable[Notice]]]  # The function to call at each.
     order: int = 100  # A plan lists the findings of a stage by this, and then the gravest first.
+    has_safe_fix: bool = False  # Its fix is never refused, so it need not be planned before it is offered.

@@ -1,6 +1,7 @@
 """Writes a finding's `fix`: a JSON Patch (RFC 6902) on the resolved spec."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal, NotRequired
 
@@ -10,7 +11,7 @@ from foldwise.refusal import pointer_to
 
 
 class PatchOperation(TypedDict):
-    op: Literal["add", "remove"]
+    op: Literal["add", "remove", "replace"]
     path: str
     value: NotRequired[Any]
 
@@ -48,5 +49,25 @@ class SpecPart:
     def append(self, *values: Any) -> Patch:
         return [{"op": "add", "path": f"{self.pointer}/-", "value": value} for value in values]
 
+    def replace(self, value: Any) -> Patch:
+        return [{"op": "replace", "path": self.pointer, "value": value}]
+
     def remove(self) -> Patch:
         return [{"op": "remove", "path": self.pointer}]
+
+
+def apply_patch(spec: Mapping[str, Any], patch: Patch) -> Any:
+    """Give a copy of the spec with a patch that `SpecPart` wrote."""
+    patched = deepcopy(spec)
+    for operation in patch:
+        *path, last = (key.replace("~1", "/").replace("~0", "~") for key in operation["path"].split("/")[1:])
+        parent: Any = patched
+        for key in path:
+            parent = parent[int(key) if isinstance(parent, list) else key]
+        if isinstance(parent, list) and last == "-":
+            parent.append(operation["value"])
+        elif operation["op"] == "remove":
+            del parent[int(last) if isinstance(parent, list) else last]
+        else:
+            parent[int(last) if isinstance(parent, list) else last] = operation["value"]
+    return patched

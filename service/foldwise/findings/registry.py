@@ -27,7 +27,7 @@ def run_checks(*stages: Stage) -> Iterator[Finding]:
                 dataset, split, model = stage.place
                 yield Finding(
                     dataset=dataset,
-                    split=split,
+                    split=notice.split or split,
                     model=notice.model or model,
                     code=check.code,
                     severity=notice.severity,

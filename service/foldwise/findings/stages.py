@@ -1,12 +1,13 @@
 """The points at which checks run. Each class holds what a check is handed there.
 
-The `Planned` stages run while an experiment is planned. The two that read the features run in a dry run
-too, but an experiment leaves them to its analysis, so that no fit waits for them. The rest need scores.
+The `Planned` stages run while an experiment is planned. The three that read the features run in a dry run
+too, but an experiment leaves them to its analysis, so that no fit waits for them. Only where its split depends
+on `RelatedRows` does that stage run in planning. The rest need scores.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -16,8 +17,11 @@ if TYPE_CHECKING:
     from foldwise.analysis.judging import Judgement
     from foldwise.analysis.segments import SegmentColumn
     from foldwise.arrays import Records
+    from foldwise.dependence.dependence import Dependence
+    from foldwise.dependence.relations import Relations
     from foldwise.evaluation.splits.folds import Folds
     from foldwise.evaluation.survey import Survey
+    from foldwise.findings.finding import Finding
     from foldwise.planning.choices import LeftOutModel
     from foldwise.planning.datasets import DatasetPlan
     from foldwise.planning.durations import Workload
@@ -85,6 +89,22 @@ class PlannedWork(PlannedModels):
 
 
 @dataclass(frozen=True)
+class RelatedRows:
+    """How a dataset's rows depend on each other, with the folds of each split."""
+
+    spec: SpecPart
+    dataset: str
+    relations: Relations
+    folds_by_split: Mapping[str, Callable[[], Folds]]
+    chosen: Dependence | None = None  # Planning gave the dataset its `group` or `order_by`.
+    refusal: str | None = None  # Why planning could not.
+
+    @property
+    def place(self) -> Place:
+        return self.dataset, None, None
+
+
+@dataclass(frozen=True)
 class DatasetFeatures:
     """The values of a dataset's features."""
 
@@ -103,6 +123,7 @@ class FoldFeatures(DatasetFeatures):
 
     split: str
     load_folds: Callable[[], Folds]
+    earlier: Sequence[Finding]  # Has those of `RelatedRows`.
 
     @property
     def place(self) -> Place:

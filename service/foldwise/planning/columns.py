@@ -30,7 +30,7 @@ def _named_columns(spec: DatasetSpec, at: str) -> Iterator[tuple[str, str]]:
     for field in ("target", *_ROLES_WITH_NO_FEATURES):
         if (name := getattr(spec, field)) is not None:
             yield f"{at}/{field}", name
-    if spec.group:
+    if spec.group and spec.group.column is not None:
         yield f"{at}/group", spec.group.column
     for field in ("features", "exclude", "categorical", "segments"):
         for position, name in enumerate(getattr(spec, field) or []):

@@ -200,6 +200,12 @@ def _check_groups(rows: Rows) -> None:
     if rows.groups is None or rows.data.group is None:
         return
     column, count = quote(rows.data.group.column), len(np.unique(rows.groups.codes))
+    if rows.data.group.copies:
+        if count == 1:
+            raise Refusal.at(
+                "/group", "All rows have the same features, so they are one group. Leave `group` out."
+            )
+        return
     if count == len(rows):
         raise Refusal.at(
             "/group",

@@ -1,13 +1,12 @@
 """From a spec to its plan. A dry run and a submission both come through here."""
 
-from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
 from foldwise.arrays import Codes
-from foldwise.catalog.learners import BASELINE, LEARNERS
 from foldwise.evaluation.survey import survey_features
+from foldwise.findings.finding import Finding
 from foldwise.findings.patches import SpecPart
 from foldwise.findings.registry import run_checks
 from foldwise.findings.stages import (
@@ -17,185 +16,63 @@ from foldwise.findings.stages import (
     PlannedModels,
     PlannedSplit,
     PlannedWork,
+    RelatedRows,
     Stage,
 )
-from foldwise.planning.cells import apply_data_defaults, count_fits, plan_cells
-from foldwise.planning.choices import Choices, choose_metric_and_models, choose_split
-from foldwise.planning.datasets import DatasetPlan, Finder, plan_dataset
-from foldwise.planning.diagnostics import plan_diagnostics
+from foldwise.planning.datasets import Finder
+from foldwise.planning.dependent_rows import Separation, separate_rows
 from foldwise.planning.durations import Workload
-from foldwise.planning.metrics import resolve_metrics, resolve_requirements
-from foldwise.planning.models import (
-    ModelPlan,
-    external_columns,
-    plan_baseline,
-    plan_model,
-    resolve_external,
-    resolve_model,
-    resolve_preprocess,
-)
+from foldwise.planning.fixes import drop_refused_fixes
 from foldwise.planning.result import ClassSizes, Plan, PlannedExperiment, Span, SplitSizes
-from foldwise.planning.splits import SplitPlan, plan_split, reserved_columns, resolve_splits
-from foldwise.refusal import Refusal, collect, quote, refusing_at
+from foldwise.planning.splits import SplitPlan
+from foldwise.planning.work import plan_work
 from foldwise.settings import Limits
-from foldwise.spec.bounds import check_limit
 from foldwise.spec.experiment import Spec
-from foldwise.spec.models import ExternalModel, Model, find_sweep
 
 
 def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -> PlannedExperiment:
-    """Only a dry run reads the features for findings. An experiment leaves that to its analysis."""
-    datasets: list[DatasetPlan] = []
-    models: list[ModelPlan] = []
-    collect(
-        [
-            lambda: datasets.extend(_plan_datasets(spec, find, limits)),
-            lambda: models.extend(_plan_models(spec, limits)),
-        ]
-    )
-    wanted = spec.splits or [choose_split(datasets, spec.seed)]
-    spec = spec.model_copy(update={"splits": resolve_splits(wanted, spec.seed, datasets)})
-    choices = choose_metric_and_models(spec, _plan_splits(spec, datasets, models, limits), models, limits)
-    if choices.spec.models != spec.models:
-        models = _plan_models(choices.spec, limits)
-    resolved, splits = _resolve(choices.spec, datasets, models), choices.splits
-    fits = sum(count_fits(split, model, str(resolved.metric)) for split in splits for model in models)
-    check_limit("", fits, "fits", limits.max_fits)
-    by_split = collect(partial(plan_cells, split, models, resolved) for split in splits)
-    cells = [cell for of_split in by_split for cell in of_split]
-    diagnostics = plan_diagnostics(cells, datasets, resolved, limits)
-    fits += sum(diagnostic.cell.fits for diagnostic in diagnostics)
-    check_limit("/diagnostics", fits, "fits", limits.max_fits)
-    as_json = SpecPart(resolved.model_dump(mode="json"))
+    """An experiment leaves the reading of features to its analysis, unless its split depends on them."""
+    checks_relations = dry_run or not (spec.splits or any(dataset.test for dataset in spec.datasets))
+    work = plan_work(spec, find, limits)
+    separation = separate_rows(spec, work, find, limits) if checks_relations else Separation(work, {})
+    work = separation.work
+    resolved = work.spec.model_dump(mode="json")
     findings = [
         finding
-        for dataset in datasets
-        for finding in run_checks(*_list_stages(as_json, dataset, choices, models, dry_run))
+        for position in range(len(work.datasets))
+        for finding in _check_dataset(SpecPart(resolved), separation, position, dry_run)
     ]
     plan = Plan.model_construct(
-        spec=resolved, fits=fits, folds=[_measure_split(split) for split in splits], findings=findings
+        spec=work.spec,
+        fits=work.fits,
+        folds=[_measure_split(split) for split in work.splits],
+        findings=drop_refused_fixes(findings, resolved, find, limits),
     )
-    return PlannedExperiment(plan, cells, diagnostics)
+    return PlannedExperiment(plan, work.cells, work.diagnostics, checks_relations)
 
 
-def _list_stages(
-    spec: SpecPart,
-    dataset: DatasetPlan,
-    choices: Choices,
-    models: Sequence[ModelPlan],
-    dry_run: bool,
-) -> list[Stage]:
-    """List the stages at which a dataset is checked for findings."""
-    own = [split for split in choices.splits if split.dataset.name == dataset.name]
-    workloads = [Workload.of_split(split, choices.spec.train_scores) for split in own]
-    left_out = [model for model in choices.left_out if model.dataset == dataset.name]
+def _check_dataset(spec: SpecPart, separation: Separation, position: int, dry_run: bool) -> list[Finding]:
+    work = separation.work
+    dataset, name = work.datasets[position], work.datasets[position].name
+    own = [split for split in work.splits if split.dataset.name == name]
+    folds = {split.name: partial(getattr, split, "folds") for split in own}
+    workloads = [Workload.of_split(split, work.spec.train_scores) for split in own]
+    left_out = [model for model in work.left_out if model.dataset == name]
     stages: list[Stage] = [
         PlannedDataset(spec, dataset),
         *(PlannedSplit(spec, split) for split in own),
-        PlannedModels(spec, dataset, models),
-        PlannedWork(spec, dataset, models, workloads, left_out),
+        PlannedModels(spec, dataset, work.models),
+        PlannedWork(spec, dataset, work.models, workloads, left_out),
     ]
-    if dry_run:
-        survey = survey_features(dataset.with_test_rows or dataset.rows, {})
-        stages.append(DatasetFeatures(spec, dataset.name, survey))
-        stages += [
-            FoldFeatures(spec, dataset.name, survey, split.name, partial(getattr, split, "folds"))
-            for split in own
-        ]
-    return stages
-
-
-def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan]:
-    reserved = reserved_columns(spec.splits or []) | external_columns(spec)
-    learns = any(isinstance(model, Model) and LEARNERS[model.kind].reads_features for model in spec.models)
-
-    def plan_one(position: int) -> DatasetPlan:
-        return plan_dataset(
-            spec.datasets[position], find, f"/datasets/{position}", reserved, spec.seed, limits, learns
-        )
-
-    datasets = collect(partial(plan_one, position) for position in range(len(spec.datasets)))
-    _check_distinct((f"/datasets/{position}/name", dataset.name) for position, dataset in enumerate(datasets))
-    return datasets
-
-
-def _plan_models(spec: Spec, limits: Limits) -> list[ModelPlan]:
-    models: list[ModelPlan] = []
-
-    def plan_one(position: int) -> None:
-        if len(models) <= limits.max_models:
-            with refusing_at(f"/models/{position}"):
-                models.extend(plan_model(position, spec.models[position], spec, limits))
-
-    collect(partial(plan_one, position) for position in range(len(spec.models)))
-    check_limit("/models", len(models), "models or more", limits.max_models)
-    taken = [("/baseline", BASELINE)] if spec.baseline else []
-    _check_distinct([*taken, *((f"/models/{model.position}/name", model.name) for model in models)])
-    _check_sweep_names(models)
-    return [*models, plan_baseline(spec)] if spec.baseline else models
-
-
-def _plan_splits(
-    spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[ModelPlan], limits: Limits
-) -> list[SplitPlan]:
-    splits = {f"/splits/{position}": split for position, split in enumerate(spec.splits or [])}
-    _check_distinct((f"{at}/name", str(split.name)) for at, split in splits.items())
-    check_limit("", len(datasets) * len(splits) * len(models), "datasets × splits × models", limits.max_cells)
-    tuned = any(model.config.needs_search for model in models)
-    return collect(
-        partial(plan_split, split, at, dataset, spec.seed, tuned, limits)
-        for dataset in datasets
-        for at, split in splits.items()
-    )
-
-
-def _resolve(spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[ModelPlan]) -> Spec:
-    def resolved_model(position: int, model: Model | ExternalModel) -> Model | ExternalModel:
-        if isinstance(model, ExternalModel):
-            return resolve_external(model)
-        return _with_settled_params(
-            resolve_model(model, spec), [plan for plan in models if plan.position == position], datasets
-        )
-
-    resolved = spec.model_copy(
-        update={
-            "datasets": [dataset.spec for dataset in datasets],
-            "preprocess": resolve_preprocess(spec),
-            "models": [resolved_model(*entry) for entry in enumerate(spec.models)],
-            "metrics": resolve_metrics(spec, datasets),
-        }
-    )
-    return resolved.model_copy(update={"require": resolve_requirements(resolved, datasets, models)})
-
-
-def _with_settled_params(model: Model, plans: Sequence[ModelPlan], datasets: Sequence[DatasetPlan]) -> Model:
-    """The model with each default that depends on the data, if that comes out the same everywhere."""
-    first, *others = (apply_data_defaults(plan, dataset).settings for plan in plans for dataset in datasets)
-    agreed = {
-        name: first[name] for name in model.params if all(other[name] == first[name] for other in others)
-    }
-    return model.model_copy(update={"params": model.params | agreed})
-
-
-def _check_distinct(names: Iterable[tuple[str, str]]) -> None:
-    seen: dict[str, str] = {}
-    for pointer, name in names:
-        if name in seen:
-            raise Refusal.at(
-                pointer, f"The name {quote(name)} is taken by {seen[name]}. Give this one its own `name`."
-            )
-        seen[name] = pointer
-
-
-def _check_sweep_names(models: Sequence[ModelPlan]) -> None:
-    sweeps = {model.position: model.sweep for model in models if model.sweep}
-    for model in models:
-        others = (name for position, name in sweeps.items() if position != model.position)
-        if sweep := find_sweep(model.name, others):
-            raise Refusal.at(
-                f"/models/{model.position}/name",
-                f"{quote(model.name)} reads as a model of the sweep {quote(sweep)}. Give this one its own `name`.",
-            )
+    if relations := separation.relations.get(position):
+        chosen, refusal = separation.chosen.get(position), separation.refusals.get(position)
+        stages.append(RelatedRows(spec, name, relations, folds, chosen, refusal))
+    findings = list(run_checks(*stages))
+    if not dry_run:
+        return findings
+    survey = survey_features(dataset.with_test_rows or dataset.rows, {})
+    by_split = (FoldFeatures(spec, name, survey, split, load, findings) for split, load in folds.items())
+    return [*findings, *run_checks(DatasetFeatures(spec, name, survey), *by_split)]
 
 
 def _measure_split(split: SplitPlan) -> SplitSizes:

@@ -72,3 +72,4 @@ class PlannedExperiment:
     plan: Plan
     cells: list[PlannedCell]
     diagnostics: list[PlannedDiagnostic]
+    relations_checked: bool  # The plan has the findings about related rows.

@@ -69,7 +69,9 @@ def _describe_data(board: Leaderboard) -> str:
         sentences.append(
             f"A stratified sample of {data.sample.rows:,} rows was used (seed {data.sample.seed})."
         )
-    if data.group:
+    if data.group and data.group.copies:
+        sentences.append("Rows with equal features were never on both sides of a fold.")
+    elif data.group:
         sentences.append(f"No group of {quote(data.group.column)} was on both sides of any fold.")
     return " ".join(sentences)
 

@@ -14,6 +14,8 @@ from foldwise.evaluation.job import Data, Job
 from foldwise.ingest import builtin
 from foldwise.python_source import Bracketed, Raw, call, column_expression, statement
 
+_FEATURES = "feature_matrix(table, rows, numbers, categories)"
+
 
 @dataclass(frozen=True)
 class DatasetFile:
@@ -33,7 +35,7 @@ def print_loading(job: Job, rows: Rows, files: list[DatasetFile], uploads: list[
     yield from _print_row_selection(rows)
     yield from _print_costs(job)
     arguments = {
-        "x": Raw("feature_matrix(table, rows, numbers, categories)"),
+        "x": Raw(_FEATURES),
         "roles": matrix_roles(job.data.roles),
         "y": call("to_codes", column_expression(job.data.target)),
         "metric": Raw("metric"),
@@ -128,6 +130,8 @@ def _print_costs(job: Job) -> Iterator[str]:
 def _print_groups(rows: Rows) -> Any:
     if (group := rows.data.group) is None or rows.groups is None:
         return None
+    if group.column is None:
+        return Raw(f"number_copies({_FEATURES})")
     column = column_expression(group.column)
     if group.before_last is None:
         return call("to_codes", column)

@@ -15,10 +15,25 @@ from foldwise.spec.splits import AnySplit
 
 
 class Group(StrictModel):
-    column: str
+    """Rows that stay on one side of each fold: those with one value of `column`, or `copies`."""
+
+    column: str | None = None
     before_last: str | None = Field(
         default=None, min_length=1, description='With "_", S01_1 and S01_2 are both in the group S01.'
     )
+    copies: bool = Field(
+        default=False,
+        exclude_if=lambda copies: not copies,
+        description="Rows with equal features are a group.",
+    )
+
+    @model_validator(mode="after")
+    def _check_one_way(self) -> Self:
+        if self.copies == (self.column is not None):
+            raise ValueError('A group needs either a `column` or "copies": true. Give one.')
+        if self.copies and self.before_last is not None:
+            raise ValueError("`before_last` needs a `column`. Leave it out.")
+        return self
 
 
 class Sample(StrictModel):

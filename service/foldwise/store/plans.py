@@ -53,6 +53,7 @@ def experiment_columns(planned: PlannedExperiment, reusable: Reusable) -> dict[s
     return {
         "metric": planned.plan.spec.metric,
         "metrics": planned.plan.spec.metrics,
+        "relations_checked": planned.relations_checked,
         "fits": planned.plan.fits,
         "fits_done": sum(cell.fits for cell in _all_cells(planned) if reusable.spares_fits(cell)),
         "versions": current_versions(),
@@ -100,7 +101,8 @@ def _analysis_key(planned: PlannedExperiment) -> str:
     relevant = planned.plan.spec.model_dump_json(
         exclude={"name", "tags", "reuse", "fit_timeout_seconds", "diagnostics"}
     )
-    return hashlib.sha256("".join([relevant, *(cell.key for cell in planned.cells)]).encode()).hexdigest()
+    parts = [relevant, str(planned.relations_checked), *(cell.key for cell in planned.cells)]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()
 
 
 def _ensure_cells(connection: Connection, planned: Sequence[PlannedCell], reusable: Reusable) -> list[int]:

@@ -87,6 +87,9 @@ experiments = _numbered_table(
     Column("error", Text),
     _required("metric", Text),
     Column("metrics", _Json),
+    Column(
+        "relations_checked", Boolean
+    ),  # Planning measured how the rows are related, so the analysis need not.
     _required("fit_timeout_seconds", Double),
     _required("fits", BigInteger),
     _required("fits_done", BigInteger),

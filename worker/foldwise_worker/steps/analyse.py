@@ -1,14 +1,18 @@
 """The last step of an experiment: from its stored results to verdicts, findings and a conclusion."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from foldwise.analysis.analyse import analyse_experiment
+from foldwise.dependence.relations import Relations, measure_relations
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.splits.folds import Folds
 from foldwise.evaluation.survey import Survey, survey_features
+from foldwise.planning.fixes import drop_refused_fixes
 from foldwise.results.leaderboard import Entry
 from foldwise.results.tables import open_experiment
 from foldwise.store import results
+from foldwise.store.sources import find_source
 from foldwise_worker.steps.context import StepContext
 from foldwise_worker.workspace import Workspace
 
@@ -29,8 +33,15 @@ class _WorkspaceReader:
         table = self.workspace.table(self.workspace.cell(entry.link.cell))
         return survey_features(table.rows, table.loaded_numbers())
 
+    def relations(self, entry: Entry) -> Relations:
+        return measure_relations(self.rows(entry))
+
 
 def analyse(context: StepContext) -> None:
-    with context.workspace.database.read() as connection:
+    workspace = context.workspace
+    with workspace.database.read() as connection:
         experiment = open_experiment(connection, results.get_experiment(connection, context.experiment))
-        context.results.analysis = analyse_experiment(experiment, _WorkspaceReader(context.workspace))
+        analysis = analyse_experiment(experiment, _WorkspaceReader(workspace))
+    find = partial(find_source, workspace.database)
+    analysis.findings = drop_refused_fixes(analysis.findings, experiment.spec, find, workspace.limits)
+    context.results.analysis = analysis

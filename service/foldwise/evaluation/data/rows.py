@@ -10,6 +10,7 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from foldwise.arrays import Codes
 from foldwise.catalog.roles import Role
 from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.data.fingerprints import number_copies
 from foldwise.evaluation.data.source import MISSING, Coded, Source
 from foldwise.evaluation.job import Data
 from foldwise.evaluation.tasks import TASKS
@@ -57,7 +58,12 @@ class Rows:
     @cached_property
     def groups(self) -> Coded | None:
         group = self.data.group
-        return None if group is None else _find_groups(self.complete(group.column, "/group"), group)
+        if group is None:
+            return None
+        if group.column is not None:
+            return _find_groups(self.complete(group.column, "/group"), group)
+        codes, first = number_copies(self.source, self.data.roles, self.positions)
+        return Coded(codes, pa.array(np.char.add("copies of row ", self.numbers[first].astype(str))))
 
     @cached_property
     def time(self) -> Codes:

@@ -25,17 +25,24 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
     if accuracy < _GOOD_ACCURACY or accuracy - balanced < _LARGE_GAP or share < _GOOD_ACCURACY * accuracy:
         return
     weakest, labels = int(recall(counts, np.inf)[0].argmin()), board.task.classes
+    ranks_by_accuracy = is_share_of_rows(board.metric)
+    advice = (
+        f"Rank the models by balanced_accuracy, in which it has {format_score(balanced)}."
+        if ranks_by_accuracy
+        else f"Quote its {board.metric}, {format_score(entry.score['value'])}, instead."
+    )
     yield Notice(
-        "warning" if is_share_of_rows(board.metric) else "info",
+        "warning" if ranks_by_accuracy else "info",
         f"The accuracy of {quote(entry.name)}, {format_score(accuracy)}, leans on {quote(labels[largest])}, "
         f"which is {percent(share)} of the test rows; it finds {percent(recall(counts)[0, weakest])} of "
-        f"{quote(labels[weakest])}. Quote its balanced_accuracy, {format_score(balanced)}, or f1_macro.",
+        f"{quote(labels[weakest])}. {advice}",
         {
             "accuracy": accuracy,
             "balanced_accuracy": balanced,
             "largest_class": labels[largest],
             "share": share,
         },
+        fix=stage.spec.set(metric="balanced_accuracy") if ranks_by_accuracy else None,
     )
 
 
@@ -44,4 +51,5 @@ CHECK = Check(
     meaning="Accuracy looks good only because of the largest class.",
     gravity=120,
     stages={ScoredLearner: find},
+    has_safe_fix=True,
 )

@@ -18,18 +18,23 @@ _FEWEST_VALUES = 3
 def find(stage: ScoredLearner) -> Iterator[Notice]:
     """Look at what tuning chose in most folds, and at the values of the clear best of a sweep."""
     entry, config = stage.entry, stage.entry.config
-    yield from _find_edges(f"{quote(entry.name)} chose", config.kind, config.tune, entry.chosen)
+    yield from _find_edges(f"{quote(entry.name)} chose", stage, "tune", config.tune, entry.chosen)
     if entry.sweep and len(members := entry.board.sweeps[entry.sweep["name"]]) > 1:
         best, second, *_ = members
         if entry is best and best.score["value"] != second.score["value"]:
             axes = {name: [member.config.settings[name] for member in members] for name in config.settings}
             subject = f"The best of the sweep {quote(entry.sweep['name'])} has"
-            yield from _find_edges(subject, config.kind, axes, [config.settings])
+            yield from _find_edges(subject, stage, "sweep", axes, [config.settings])
 
 
 def _find_edges(
-    subject: str, kind: str, axes: Mapping[str, Sequence[Any]], chosen: Sequence[Mapping[str, Any]]
+    subject: str,
+    stage: ScoredLearner,
+    field: str,
+    axes: Mapping[str, Sequence[Any]],
+    chosen: Sequence[Mapping[str, Any]],
 ) -> Iterator[Notice]:
+    kind, grid = stage.entry.config.kind, stage.written.at(field)
     for name, values in axes.items():
         numbers = sorted({value for value in values if type(value) in (int, float)})
         # Null is "no limit", which lies beyond the largest number.
@@ -40,18 +45,38 @@ def _find_edges(
             times = sum(params.get(name) == value for params in chosen)
             if times > len(chosen) / 2 and _can_extend(kind, name, value, end):
                 folds = f" in {times:,} of {len(chosen):,} folds" if len(chosen) > 1 else ""
+                beyond = _extrapolate(kind, name, *(numbers[:2] if end == "smallest" else numbers[:-3:-1]))
+                tried = {repr(each): each for each in values}.values()
                 yield Notice(
                     "info",
                     f"{subject} {name} = {quote(value)}{folds}, the {end} value that was tried. "
                     "A better one may lie beyond it, so extend the range.",
                     {"parameter": name, "value": value, "end": end},
+                    fix=None if beyond is None else grid.set({name: [*tried, beyond]}),
                 )
 
 
 def _can_extend(kind: str, name: str, value: float, end: str) -> bool:
     step = 1 if isinstance(value, int) else max(abs(value) * 1e-6, 1e-300)
+    return _is_allowed(kind, name, value + (step if end == "largest" else -step))
+
+
+def _extrapolate(kind: str, name: str, edge: float, inner: float) -> float | None:
+    """Give a value one more step beyond the edge: by the same factor if that is allowed, else by the same sum."""
+    for value in (edge * edge / inner if edge * inner > 0 else edge, 2 * edge - inner):
+        value = (
+            round(value)
+            if isinstance(edge, int) and isinstance(inner, int) and value >= 1
+            else float(f"{value:.3g}")
+        )
+        if (value - edge) * (edge - inner) > 0 and _is_allowed(kind, name, value):
+            return value
+    return None
+
+
+def _is_allowed(kind: str, name: str, value: float) -> bool:
     try:
-        _validator(kind, name).validate_python(value + (step if end == "largest" else -step), strict=True)
+        _validator(kind, name).validate_python(value, strict=True)
     except ValidationError:
         return False
     return True

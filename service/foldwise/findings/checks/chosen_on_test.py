@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.patches import Patch
 from foldwise.findings.stages import (
     ScoredLearner,
 )
@@ -17,7 +18,18 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
             f"{format_score(entry.score['value'])} is optimistic. To choose a value and score it fairly, write "
             "`tune` in place of `sweep`.",
             {"sweep": entry.sweep["name"], "models": len(members)},
+            fix=_tune_instead(stage),
         )
+
+
+def _tune_instead(stage: ScoredLearner) -> Patch:
+    """The sweep's models become one, so the requirements on them pass to that one."""
+    model = stage.written
+    patch = model.set(tune=model["tune"] | model["sweep"], sweep={})
+    for line in stage.spec.each("require"):
+        if line["model"].startswith(f"{model['name']}("):
+            patch += line.set(model=model["name"])
+    return patch
 
 
 CHECK = Check(

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from foldwise.catalog.metrics import is_share_of_rows
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.stages import (
     PlannedDataset,
@@ -21,10 +22,12 @@ def find(stage: PlannedDataset) -> Iterator[Notice]:
         if share > 1 / 2
         else "accuracy hardly feels the small classes"
     )
+    metric = stage.spec["metric"]
+    advice = "Rank by f1_macro or balanced_accuracy" if is_share_of_rows(metric) else f"Go by {metric}"
     yield Notice(
         "info",
         f"{quote(labels[largest])} has {counts[largest]:,} rows and {quote(labels[rarest])} only "
-        f"{counts[rarest]:,}, so {effect}. Go by f1_macro or balanced_accuracy, and read the table of classes.",
+        f"{counts[rarest]:,}, so {effect}. {advice}, and read the table of classes.",
         {"largest": labels[largest], "rarest": labels[rarest], "ratio": ratio, "share": share},
     )
 

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.catalog.learners import LEARNERS
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.remedies import change_settings
 from foldwise.findings.stages import (
     ScoredLearner,
 )
@@ -21,13 +21,15 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
         return
     ignored = {entry.board.task.classes[code]: int(tested[code]) for code in never}
     rows = sum(ignored.values())
-    could_weigh = "class_weight" in LEARNERS[config.kind].params and not config.settings.get("class_weight")
-    remedy = 'Set class_weight to "balanced"' if could_weigh else "Try another model"
+    is_weighted = config.settings.get("class_weight")
+    fix = None if is_weighted else change_settings(stage.written, "params", class_weight="balanced")
+    remedy = 'Set class_weight to "balanced"' if fix else "Try another model"
     yield Notice(
         "warning" if rows >= _FEWEST_TO_IGNORE else "info",
         f"{quote(entry.name)} never predicts {join_names(list(ignored))} ({rows:,} of the test rows). "
         f"{remedy}, add such rows, or merge classes with `labels`.",
         {"classes": ignored},
+        fix=fix,
     )
 
 
@@ -36,4 +38,5 @@ CHECK = Check(
     meaning="A model ignores a class.",
     gravity=110,
     stages={ScoredLearner: find},
+    has_safe_fix=True,
 )

@@ -2,12 +2,14 @@ from collections.abc import Iterator
 
 from foldwise.catalog.roles import Role
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.remedies import change_settings
 from foldwise.findings.stages import (
     PlannedModels,
 )
 from foldwise.refusal import quote
 
 _MANY_COLUMNS = 100
+_FEW_COLUMNS = 50
 
 
 def find(stage: PlannedModels) -> Iterator[Notice]:
@@ -19,12 +21,16 @@ def find(stage: PlannedModels) -> Iterator[Notice]:
         columns = min([width, *filter(None, kept)])
         # Rows make up for columns, but slowly.
         if columns > max(_MANY_COLUMNS, rows**0.5) and model.measures_distances:
+            # There cannot be more components than selected columns.
+            step = "pca" if any(model.list_values("preprocess.pca")) else "select"
+            written = stage.spec.named("models", model.sweep or model.name)
             yield Notice(
                 "warning" if columns > rows else "info",
                 f"{quote(model.name)} measures distances over {columns:,} columns with {rows:,} rows, where "
                 "all rows lie about equally far apart. Try `select` or `pca`, or a linear model.",
                 {"columns": columns, "rows": rows},
                 model.name,
+                change_settings(written, "preprocess", **{step: _FEW_COLUMNS}),
             )
 
 

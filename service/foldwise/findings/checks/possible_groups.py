@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.remedies import set_group
 from foldwise.findings.stages import (
-    PlannedDataset,
+    RelatedRows,
 )
 from foldwise.refusal import quote
 
@@ -28,12 +29,14 @@ _SUBJECT_WORDS = {
 _FEWEST_GROUPS = 8
 
 
-def find(stage: PlannedDataset) -> Iterator[Notice]:
-    spec, rows = stage.dataset.spec, stage.dataset.rows
-    if spec.group:
+def find(stage: RelatedRows) -> Iterator[Notice]:
+    dataset, rows = stage.spec.named("datasets", stage.dataset), stage.relations.rows
+    if dataset["group"]:
         return
+    # dependent_rows speaks of the groups that were measured, wherever a split parts them.
+    measured = {each.group.column for each in stage.relations.dependences if each.group}
     for column in rows.source.description.columns:
-        if column.name == spec.target or not (found := _guess_groups(column, rows)):
+        if column.name in (rows.data.target, *measured) or not (found := _guess_groups(column, rows)):
             continue
         group, count = found
         yield Notice(
@@ -41,6 +44,7 @@ def find(stage: PlannedDataset) -> Iterator[Notice]:
             f"{quote(column.name)} seems to put the rows in {count:,} groups. If so, a model can score by "
             f'recognising the group. To test on unseen groups, add "group": {quote(group)}.',
             {"column": column.name, "groups": count, "group": group},
+            fix=set_group(dataset, {"column": group} if isinstance(group, str) else group),
         )
 
 
@@ -72,6 +76,6 @@ CHECK = Check(
     code="possible_groups",
     meaning="Rows seem to come in groups, and the spec names none.",
     gravity=200,
-    stages={PlannedDataset: find},
+    stages={RelatedRows: find},
     order=50,
 )

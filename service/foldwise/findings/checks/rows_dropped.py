@@ -10,15 +10,17 @@ from foldwise.refusal import quote
 def find(stage: PlannedDataset) -> Iterator[Notice]:
     rows = stage.dataset.rows
     total = rows.source.description.rows
-    for dropped, reason, remedy in (
-        (rows.without_target, f"they have no {quote(rows.data.target)}", "Label them to use them."),
-        (rows.incomplete, "they lack a feature", 'To keep them, set `missing` to "impute".'),
+    impute = stage.spec.named("datasets", stage.dataset.name).set(missing="impute")
+    for dropped, reason, remedy, fix in (
+        (rows.without_target, f"they have no {quote(rows.data.target)}", "Label them to use them.", None),
+        (rows.incomplete, "they lack a feature", 'To keep them, set `missing` to "impute".', impute),
     ):
         if dropped:
             yield Notice(
                 "warning" if dropped > total / 10 else "info",
                 f"{dropped:,} of {total:,} rows were left out, because {reason}. {remedy}",
                 {"rows": dropped, "of": total, "reason": reason},
+                fix=fix,
             )
 
 

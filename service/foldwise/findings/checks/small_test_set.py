@@ -4,6 +4,7 @@ import numpy as np
 
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.checks import rare_class
+from foldwise.findings.remedies import replace_split
 from foldwise.findings.stages import (
     PlannedSplit,
 )
@@ -28,12 +29,22 @@ def find(stage: PlannedSplit) -> Iterator[Notice]:
         fact = f"too few rows of {listing(few)} ({listing(few.values())}) for a steady score by class"
     else:
         return
-    remedy = "Use kfold, which tests every row, or add rows." if total < 0.7 * len(rows) else "Add rows."
+    # Any other split that leaves rows untested was chosen for what it tests.
+    would_kfold_do = (
+        split.rule.kind == "holdout"
+        and len(rows) >= _FEWEST_TEST_ROWS
+        and rows.class_counts.min() >= _FEWEST_TEST_ROWS_OF_A_CLASS
+    )
+    could_test_more = split.rule.kind == "holdout" and total < 0.7 * len(rows)
+    remedy = (
+        "Use kfold, which tests every row, or add rows." if would_kfold_do or could_test_more else "Add rows."
+    )
     yield Notice(
         # Where a class is absent from test parts, rare_class is the alarm.
         "warning" if total < _FEWEST_TEST_ROWS or not any(rare_class.find(stage)) else "info",
         f"The split {quote(split.name)} tests {fact}. {remedy}",
         {"rows": total, "classes": few},
+        fix=replace_split(stage.spec, split.name, "kfold") if would_kfold_do else None,
     )
 
 

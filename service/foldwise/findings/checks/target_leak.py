@@ -6,11 +6,13 @@ from foldwise.findings.check import Check, Notice
 from foldwise.findings.stages import (
     DatasetFeatures,
 )
+from foldwise.findings.wording import join_names
 from foldwise.refusal import quote
 
 # A threshold that is right for 96% of rows has about this skill.
 _ALL_BUT_GIVES = 0.85
 _RESTATES = 0.97
+_CLEAR_LEAD = 0.08
 _MOST_LEAKS = 10
 
 
@@ -23,23 +25,34 @@ def find(stage: DatasetFeatures) -> Iterator[Notice]:
     leaks = np.flatnonzero(restating).tolist()
     others = np.flatnonzero(~restating)
     others = others[np.argsort(-skills[others], kind="stable")]
-    if len(others) > 1 and _is_far_ahead(*skills[others[:2]]):
-        leaks.append(int(others[0]))
-        others = others[1:]
+    # Twins, such as p and 1 - p, are one leak, and so no rivals of each other.
+    strong = others[skills[others] >= _ALL_BUT_GIVES - _CLEAR_LEAD][:_MOST_LEAKS]
+    twins = stage.survey.find_twins(strong.tolist())
+    rest = others[~np.isin(others, twins)]
+    if twins and len(rest) and _is_far_ahead(skills[twins[0]], skills[rest[0]]):
+        leaks += twins
+        others = rest
     next_best = max(float(skills[others[0]]), 0.0) if len(others) else None
     for position in leaks[:_MOST_LEAKS]:
         name = columns[position].name
         how = "restates" if restating[position] else "alone all but gives"
+        alike = [columns[twin].name for twin in twins] if position in twins else [name]
+        also = (
+            f", with {join_names([twin for twin in alike if twin != name])}, which says the same"
+            if len(alike) > 1
+            else ""
+        )
         yield Notice(
             "critical",
             f"{quote(name)} {how} the target {quote(rows.data.target)}, so the scores may show a leak and "
-            "not skill. Unless its value is known before the outcome is, add it to `exclude`.",
+            f"not skill. Unless its value is known before the outcome is, add it to `exclude`{also}.",
             {"column": name, "skill": min(float(skills[position]), 1.0), "next_best": next_best},
+            fix=stage.spec.named("datasets", stage.dataset).at("exclude").append(*alike),
         )
 
 
 def _is_far_ahead(best: float, second: float) -> bool:
-    return best >= _ALL_BUT_GIVES and 1 - second >= max(3 * (1 - best), 1 - best + 0.08)
+    return best >= _ALL_BUT_GIVES and 1 - second >= max(3 * (1 - best), 1 - best + _CLEAR_LEAD)
 
 
 CHECK = Check(

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.remedies import split_in_time
 from foldwise.findings.stages import (
     PlannedSplit,
 )
@@ -15,6 +16,7 @@ def find(stage: PlannedSplit) -> Iterator[Notice]:
             f"{quote(split.name)} ignores the order of {quote(column)}, so models train on the future of "
             "the rows that they are tested on. Use time_series.",
             {"column": column},
+            fix=split_in_time(stage.spec, split.dataset.name, split.name),
         )
 
 

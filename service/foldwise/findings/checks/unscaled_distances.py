@@ -5,6 +5,7 @@ import numpy as np
 
 from foldwise.catalog.roles import Role
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.remedies import change_settings
 from foldwise.findings.stages import (
     PlannedModels,
 )
@@ -37,6 +38,9 @@ def find(stage: PlannedModels) -> Iterator[Notice]:
             'Set `scale` to "standard".',
             {"column": widest, "span": spans[widest], "median_span": usual},
             model.name,
+            change_settings(
+                stage.spec.named("models", model.sweep or model.name), "preprocess", scale="standard"
+            ),
         )
 
 
@@ -58,4 +62,5 @@ CHECK = Check(
     meaning="A distance-based model meets columns of very different scale.",
     gravity=70,
     stages={PlannedModels: find},
+    has_safe_fix=True,
 )

@@ -99,3 +99,11 @@ def feature_matrix(table: Table, rows: Array, numbers: list[str], categories: li
     columns = [to_floats(table[name][rows]) for name in numbers]
     columns += [to_codes(table[name][rows]) for name in categories]
     return np.column_stack(columns).astype(float) if columns else np.empty((len(rows), 0))
+
+
+def number_copies(x: Array) -> Array:
+    """A number for each row, which rows with equal features share. They are numbered as they first appear."""
+    numbers: dict[bytes, int] = {}
+    # Equal values must have equal bytes: -0 and 0, and all gaps.
+    rows = np.where(np.isnan(x), np.nan, x + 0.0)
+    return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])
