@@ -208,4 +208,5 @@ class Workspace:
     def prepare(self, cell: Cell, fold: Fold, steps: Sequence[PipelineStep]) -> PreparedFold:
         self.reserve(cell)
         table = self.table(cell)
-        return prepare(steps, table.features, fold.train, table.rows.y[fold.train], fold.test, cell.job.task)
+        y_train, job = table.rows.y[fold.train], cell.job
+        return prepare(steps, table.features, fold.train, y_train, fold.test, job.task, job.model.engine)

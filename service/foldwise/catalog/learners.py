@@ -165,6 +165,7 @@ LEARNERS: dict[str, Learner] = {
             "max_iter": Parameter(integer(1), 1000),
         },
         obstacles=_check_solver,
+        shortcut="logistic",
         clashes=(
             Clash(
                 "l1_ratio",
@@ -182,6 +183,7 @@ LEARNERS: dict[str, Learner] = {
         {"var_smoothing": Parameter(NOT_NEGATIVE | NULL, None)},
         seeded=False,
         data_defaults=_default_smoothing,
+        shortcut="bayes",
         estimate_seconds=durations.one_pass,
     ),
     "random_forest": _forest("sklearn.ensemble.RandomForestClassifier", bootstrap=True),
@@ -308,6 +310,7 @@ LEARNERS: dict[str, Learner] = {
         "sklearn.dummy.DummyClassifier",
         {"strategy": Parameter(one_of("prior", "most_frequent", "stratified", "uniform"), "prior")},
         reads_features=False,
+        shortcut="priors",
     ),
 }
 

@@ -23,8 +23,9 @@ def random_features(random, rows):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
+@pytest.mark.parametrize("engine", ["fast", "stock"])
 @pytest.mark.parametrize("seed", range(60))
-def test_a_prepared_fold_is_what_the_built_pipeline_gives_its_learner(seed):
+def test_a_prepared_fold_is_what_the_built_pipeline_gives_its_learner(seed, engine):
     random = np.random.default_rng(seed)
     rows = int(random.integers(30, 80))
     features, y = random_features(random, rows), np.arange(rows) % 3
@@ -45,10 +46,41 @@ def test_a_prepared_fold_is_what_the_built_pipeline_gives_its_learner(seed):
     matrix = np.vstack([features.numbers, features.categories]).T
 
     with threadpool_limits(1):
-        fold = prepare(pipeline.steps, features, train, y[train], test, Classification(classes=[*"abc"]))
+        fold = prepare(
+            pipeline.steps, features, train, y[train], test, Classification(classes=[*"abc"]), engine
+        )
         steps = pipeline.build(roles)[:-1]
         np.testing.assert_array_equal(fold.x_fit, steps.fit_transform(matrix[train], y[train]))
         np.testing.assert_array_equal(fold.x["train"], steps.transform(matrix[train]))
         np.testing.assert_array_equal(fold.x["test"], steps.transform(matrix[test]))
     # The next fold is cut from the same arrays.
     np.testing.assert_array_equal(features.numbers, matrix.T[: len(features.numbers)])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(60))
+def test_the_quick_steps_give_the_bits_and_the_layout_of_the_stock_ones(seed):
+    random = np.random.default_rng(seed)
+    rows = [2, 3, 40, 600][seed % 4]
+    columns = [
+        random.normal(size=rows),
+        random.normal(1e9, 1e-7, rows),
+        np.full(rows, 0.1),
+        random.normal(size=rows) * 10.0 ** random.choice([-200, -20, 90, 200]),
+        np.where(random.random(rows) < 0.5, np.nan, random.integers(4, size=rows) / 3),
+    ]
+    numbers = np.array([column for column in columns if random.random() < 0.6]).reshape(-1, rows)
+    # Around the most categories that get a column of their own.
+    sizes = random.choice([1, 3, 99, 100, 101, 150], random.integers(0 if len(numbers) else 1, 3))
+    categories = (np.arange(rows) % sizes[:, None]).astype(np.int32)
+    features = Features(numbers, categories, np.isnan(numbers).any(axis=1), "n" * len(numbers))
+    settings = {"preprocess.impute": "median", "preprocess.scale": "standard"}
+    steps = make_pipeline("knn", settings, features.roles + "c" * len(sizes), seed).steps
+    train, test = np.split(random.permutation(rows), [rows * 5 // 6])
+    fast, stock = (
+        prepare(steps, features, train, train % 2, test, Classification(classes=[*"ab"]), engine)
+        for engine in ("fast", "stock")
+    )
+    for side in ("train", "test"):
+        np.testing.assert_array_equal(fast.x[side], stock.x[side], strict=True)
+        assert fast.x[side].flags.f_contiguous == stock.x[side].flags.f_contiguous

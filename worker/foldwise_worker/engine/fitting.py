@@ -14,9 +14,12 @@ from foldwise.evaluation.tasks.task import Prediction
 from foldwise.refusal import Refusal
 from foldwise.spec.experiment import Engine
 from foldwise_worker.engine import compiled, prefixes
+from foldwise_worker.engine.bayes import BayesFitter
+from foldwise_worker.engine.logistic import LogisticFitter
 from foldwise_worker.engine.neighbours import NeighbourFitter
 from foldwise_worker.engine.plain import Fitter
 from foldwise_worker.engine.preparing import PreparedFold
+from foldwise_worker.engine.priors import PriorFitter
 
 # Trees work in 32 bits.
 _LARGEST_SAFE = float(np.finfo(np.float32).max)
@@ -28,6 +31,9 @@ _ONE_CLASS = (
 # By the name that a learner's catalog entry gives. The first that serves a candidate fits it.
 SHORTCUTS: dict[str | None, tuple[type[Fitter], ...]] = {
     "neighbours": (NeighbourFitter,),
+    "logistic": (LogisticFitter,),
+    "bayes": (BayesFitter,),
+    "priors": (PriorFitter,),
     "svm": (compiled.CompiledSvmFitter,),
     "tree": (compiled.CompiledTreeFitter, prefixes.TreeFitter),
     "forest": (compiled.CompiledForestFitter, prefixes.ForestFitter),

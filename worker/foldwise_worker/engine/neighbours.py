@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import weighted_mode
 
 from foldwise.arrays import Codes, Floats
@@ -79,7 +80,9 @@ class NeighbourFitter(Fitter):
         # From half the rows on, scikit-learn searches by brute force, which rounds differently.
         if self._model is None or self._model.n_neighbors < k or (self._model.n_neighbors >= rows // 2 > k):
             self.forget()
-        self._model = self.shared("model", lambda: self.fit_plainly(pipeline))
+        # The classifier's own search, without its checks of the labels.
+        args = pipeline.estimator.without(["weights"]).args
+        self._model = self.shared("model", lambda: NearestNeighbors(**args).fit(self.fold.x_fit))
         return lambda side: self._predict(side, k, weights)
 
     def _predict(self, side: Side, k: int, weights: str) -> Prediction:

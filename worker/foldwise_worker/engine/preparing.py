@@ -5,8 +5,9 @@ and give the same bits, which matters to nearest neighbours wherever distances t
 """
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from typing import Any, Literal
 
@@ -14,12 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Codes, Floats
-from foldwise.catalog.estimator import load_class
+from foldwise.catalog.estimator import Estimator, load_class
 from foldwise.catalog.learners import LEARNERS
 from foldwise.catalog.roles import Role
 from foldwise.evaluation.pipeline import PipelineStep
 from foldwise.evaluation.tasks import AnyTask
+from foldwise.spec.experiment import Engine
 from foldwise_worker.engine.kernels.loading import load_kernels
+from foldwise_worker.engine.transformers import build_quick
 
 Side = Literal["test", "train"]
 TimedValues = dict[Hashable, tuple[Any, float]]  # Each with the seconds that it took to make.
@@ -33,6 +36,11 @@ class Features:
     categories: Codes  # In the order of their values, with missing last.
     has_gaps: NDArray[np.bool_]  # For each column in `numbers`.
     roles: str  # For each column in `numbers`.
+
+    @cached_property
+    def can_be_squared(self) -> bool:
+        """Whether the numbers are so small that no sum of their squares overflows."""
+        return bool(max(np.nanmax(self.numbers, initial=0), -np.nanmin(self.numbers, initial=0)) < 1e100)
 
 
 @dataclass(frozen=True)
@@ -67,16 +75,18 @@ def prepare(
     y_train: Codes,
     test: Codes,
     task: AnyTask,
+    engine: Engine = "stock",
 ) -> PreparedFold:
     """What the steps of `Pipeline.build` would give, without its copies, and ready for any learner."""
     started, blocks = time.perf_counter(), []
+    build = build_quick if engine == "fast" and features.can_be_squared else Estimator.build
     if len(features.numbers):
-        blocks.append(_prepare_numbers(steps, features, train, y_train, test))
+        blocks.append(_prepare_numbers(steps, features, train, y_train, test, build))
     if len(features.categories):
         x_fit, x_test = _take_rows(features.categories, train), _take_rows(features.categories, test)
         for step in steps:
             if Role.CATEGORY in (step.kind.roles or ""):
-                encoder = step.estimator.build()
+                encoder = build(step.estimator)
                 x_fit, x_test = encoder.fit_transform(x_fit, y_train), encoder.transform(x_test)
         blocks.append((x_fit, x_test))
     x_fit, x_test = (np.hstack(side) if len(side) > 1 else side[0] for side in zip(*blocks, strict=True))
@@ -102,7 +112,12 @@ def _take_rows(columns: NDArray[Any], rows: Codes) -> NDArray[Any]:
 
 
 def _prepare_numbers(
-    steps: Sequence[PipelineStep], features: Features, train: Codes, y_train: Codes, test: Codes
+    steps: Sequence[PipelineStep],
+    features: Features,
+    train: Codes,
+    y_train: Codes,
+    test: Codes,
+    build: Callable[[Estimator], Any],
 ) -> tuple[Floats, Floats]:
     x_train, x_test = _take_rows(features.numbers, train), _take_rows(features.numbers, test)
     has_gaps, roles = features.has_gaps, np.frombuffer(features.roles.encode(), "S1")
@@ -114,7 +129,7 @@ def _prepare_numbers(
         for role in step.kind.roles or "":
             chosen |= roles == role.encode()
         if (chosen := chosen & has_gaps if step.kind.fills_gaps else chosen).any():
-            columns, transformer = slice(None) if chosen.all() else chosen, step.estimator.build()
+            columns, transformer = slice(None) if chosen.all() else chosen, build(step.estimator)
             # Most of scikit-learn's transformers then work in place.
             transformer.copy = False
             x_train[:, columns] = transformer.fit_transform(np.asfortranarray(x_train[:, columns]), y_train)

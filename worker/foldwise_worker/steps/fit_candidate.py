@@ -9,7 +9,6 @@ from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.cell import Cell
 from foldwise_worker.engine import fitting
-from foldwise_worker.engine.plain import Fitter
 from foldwise_worker.engine.preparing import PreparedFold, prepare_without_features
 from foldwise_worker.workspace import KeyedFold, Workspace
 
@@ -27,7 +26,8 @@ def fit_candidate(
 
     def fit_without_features(pipeline: Pipeline, y: Codes) -> fitting.Outcome:
         prepared = prepare_without_features(y, len(fold.train), len(fold.test), task)
-        return fitting.run(Fitter(prepared, workspace.machine), pipeline, train_scores, is_finite=True)
+        chosen = fitting.choose_fitter(pipeline, prepared, cell.job.model.engine, is_finite=True)
+        return fitting.run(chosen(prepared, workspace.machine), pipeline, train_scores, is_finite=True)
 
     match candidate := cell.candidates[position]:
         case External():
@@ -54,8 +54,9 @@ def _fit_pipeline(
         prepared = workspace.prepare(cell, keyed.fold, pipeline.steps)
         return prepared, fitting.is_finite(prepared)
 
-    prepared, is_finite = workspace.prepared.get((keyed.key, pipeline.preparation_key), prepare_fold)
-    chosen = fitting.choose_fitter(pipeline, prepared, cell.job.model.engine, is_finite)
+    engine = cell.job.model.engine
+    prepared, is_finite = workspace.prepared.get((keyed.key, pipeline.preparation_key, engine), prepare_fold)
+    chosen = fitting.choose_fitter(pipeline, prepared, engine, is_finite)
     fitter = workspace.fitter.get(
         (pipeline.family, chosen.__name__), lambda: chosen(prepared, workspace.machine)
     )
