@@ -50,7 +50,8 @@ def test_a_generated_client_uploads_submits_polls_and_pages(embedded, generated)
     assert (dataset.name, dataset.rows) == ("table.csv", 60)
 
     knn = models.KnnModel(kind="knn", params=models.KnnParams(n_neighbors=3))
-    spec = models.Spec(datasets=[models.DatasetSpec(id=dataset.id)], models=[knn])
+    kfold = models.KFoldSplit(kind="kfold")
+    spec = models.Spec(datasets=[models.DatasetSpec(id=dataset.id)], splits=[kfold], models=[knn])
     assert call("experiments.plan_experiment", body=spec).fits == 20
     experiment = call("experiments.submit_experiment", body=spec)
     while experiment.status not in FINAL:
