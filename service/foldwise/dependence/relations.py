@@ -1,10 +1,11 @@
 """Looks for all the ways in which a dataset's rows are related."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from foldwise.catalog.roles import Role
 from foldwise.dependence.dependence import Dependence
 from foldwise.dependence.groups import Grouping, list_groupings
 from foldwise.dependence.interpolation import measure_interpolation
@@ -14,6 +15,8 @@ from foldwise.evaluation.data.columns import matrix_roles
 from foldwise.evaluation.data.rows import Rows
 
 _FEWEST_ROWS = 40
+_MOST_HELD_COLUMNS = 30
+_MOST_HELD_VALUES = 2**23
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,17 @@ class Relations:
 def measure_relations(rows: Rows) -> Relations:
     """Measure what the dataset's own `group` leaves. One with `order_by` has said how its rows depend."""
     can_tell = len(rows) >= _FEWEST_ROWS and matrix_roles(rows.data.roles)
-    dependences = _find_dependences(rows) if can_tell and rows.data.order_by is None else []
-    return Relations(rows, dependences, measure_interpolation(rows))
+    held = _hold_varied_features(rows)
+    dependences = _find_dependences(held) if can_tell and rows.data.order_by is None else []
+    return Relations(rows, dependences, measure_interpolation(held))
+
+
+def _hold_varied_features(rows: Rows) -> Rows:
+    """Give the rows with their most varied features in memory, since each measurement reads those."""
+    source, features = rows.source, rows.columns_with(Role.NUMBER, Role.CATEGORY)
+    most = min(_MOST_HELD_COLUMNS, _MOST_HELD_VALUES // source.description.rows)
+    held = sorted(features, key=lambda column: -column.distinct)[:most]
+    return replace(rows, source=source.with_columns(list(zip(held, source.read_each(held), strict=True))))
 
 
 def _find_dependences(rows: Rows) -> list[Dependence]:

@@ -30,7 +30,8 @@ from foldwise.spec.splits import (
 # Inner folds are made in this many outer ones, the smallest first. A fault in another fails the model.
 _MOST_OUTER_FOLDS_TRIED = 25
 # With this many rows or groups in each, training parts are too alike for a second to be worth trying.
-_PLENTY = 20_000
+_PLENTY_OF_ROWS = 20_000
+_PLENTY_OF_GROUPS = 2_000
 
 
 @dataclass(frozen=True)
@@ -157,12 +158,11 @@ def _check_size(rule: Rule, rows: Rows, limits: Limits, times: int = 1) -> None:
 
 
 def _plan_inner(rule: Rule, rows: Rows, outer: Folds, train_counts: Codes) -> InnerSplitPlan:
-    rows_or_groups = (
-        train_counts.sum(axis=1).min() if rows.groups is None else len(np.unique(rows.groups.codes))
-    )
-    positions = _smallest_first(train_counts)[
-        : 1 if rows_or_groups > _PLENTY and isinstance(rule, Shuffled) else None
-    ]
+    if rows.groups is None:
+        has_plenty = train_counts.sum(axis=1).min() > _PLENTY_OF_ROWS
+    else:
+        has_plenty = len(np.unique(rows.groups.codes)) > _PLENTY_OF_GROUPS
+    positions = _smallest_first(train_counts)[: 1 if has_plenty and isinstance(rule, Shuffled) else None]
     tried = [make_folds(rule, rows, outer[position].train) for position in positions]
     sizes = [folds.count_strata(rows) for folds in tried]
     smallest = [

@@ -40,7 +40,7 @@ def _warn(stage: RelatedRows, dependence: "Dependence", split: str) -> Notice:
     has_test_file = stage.spec.named("splits", split)["kind"] == "test_set"
     if is_placed:
         advice = f"The dataset's `{'group' if dataset['group'] else 'order_by'}` does not keep them apart."
-    elif stage.refusal and dependence.is_certain:
+    elif stage.refusal and dependence is stage.relations.dependences[0]:
         advice = f"Foldwise would have set {field}, but that is refused: {stage.refusal}"
     elif has_test_file:
         advice = "Unless real use meets such rows too, take them out of the test file."
