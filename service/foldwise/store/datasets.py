@@ -15,6 +15,8 @@ from foldwise.store.database import AnyRow, Database
 from foldwise.store.tables import chunks, datasets, experiments, uses
 
 _CHUNK_BYTES = 2**22
+# A table is read a few columns at a time, and each pass comes back to the same chunks.
+_CHUNKS_KEPT = 4
 
 
 def add(
@@ -93,7 +95,7 @@ class StoredFile(io.RawIOBase):
         self._database = database
         self._of_this_file = chunks.c.sha256 == sha256
         self._offset = 0
-        self._cached: tuple[int, bytes] = (-1, b"")
+        self._cached: dict[int, bytes] = {}
         with database.read() as connection:
             self.size = (
                 connection.scalar(select(func.sum(func.length(chunks.c.data))).where(self._of_this_file)) or 0
@@ -122,15 +124,17 @@ class StoredFile(io.RawIOBase):
         return filled
 
     def _chunk(self, position: int) -> bytes:
-        if self._cached[0] != position:
+        if position not in self._cached:
             with self._database.read() as connection:
                 data = connection.scalar(
                     select(chunks.c.data).where(self._of_this_file, chunks.c.position == position)
                 )
             if data is None:
                 raise _deleted_refusal()
-            self._cached = (position, data)
-        return self._cached[1]
+            if len(self._cached) == _CHUNKS_KEPT:
+                self._cached.popitem()
+            self._cached[position] = data
+        return self._cached[position]
 
 
 def _deleted_refusal() -> Refusal:
