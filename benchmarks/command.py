@@ -11,25 +11,29 @@ import pandas as pd
 from sklearn.datasets import make_classification
 
 from benchmarks.uploads import seconds
+from foldwise.catalog.learners import LEARNERS
 from tests.harness.defaults import FIVE_MODELS
 from tests.harness.stacks import FOLDWISE, Embedded, environment
 
-_SPEC = {"datasets": ["table"], "models": FIVE_MODELS, "splits": ["kfold"], "metric": "f1_macro"}
+_FIVE = {"datasets": ["table"], "models": FIVE_MODELS, "splits": ["kfold"], "metric": "f1_macro"}
+_CASES = (
+    ("Five models", 500, _FIVE),
+    ("Five models", 15_000, _FIVE),
+    ("Default spec", 500, {"datasets": ["table"]}),
+)
 _SCRIPT = """
-import sys
+import importlib, json, sys
 import pandas as pd
-from sklearn import linear_model, model_selection, naive_bayes, neighbors, pipeline, preprocessing, svm, tree
+from sklearn import model_selection, pipeline, preprocessing
 
-x = pd.read_csv(sys.argv[1])
+file, work, jobs = sys.argv[1], json.loads(sys.argv[2]), int(sys.argv[3])
+x = pd.read_csv(file)
 y = x.pop("target")
-for model in (
-    tree.DecisionTreeClassifier(), svm.SVC(), neighbors.KNeighborsClassifier(),
-    linear_model.LogisticRegression(), naive_bayes.GaussianNB(),
-):
-    steps = pipeline.make_pipeline(preprocessing.StandardScaler(), model)
-    folds = model_selection.StratifiedKFold(10, shuffle=True, random_state=42)
+folds = model_selection.RepeatedStratifiedKFold(n_splits=work["folds"], n_repeats=work["repeats"], random_state=42)
+for module, _, name in work["estimators"]:
+    steps = pipeline.make_pipeline(preprocessing.StandardScaler(), getattr(importlib.import_module(module), name)())
     scores = model_selection.cross_validate(
-        steps, x, y, cv=folds, scoring="f1_macro", return_train_score=True, n_jobs=int(sys.argv[2])
+        steps, x, y, cv=folds, scoring=work["metric"], return_train_score=True, n_jobs=jobs
     )
     print(scores["test_score"].mean())
 """
@@ -42,23 +46,33 @@ def _seconds(*command, times=3):
     return statistics.median(seconds(run) for _ in range(times))
 
 
+def _describe_work(command):
+    """The models, folds and metric that the command chooses, as the script's argument."""
+    printed = subprocess.run([*command, "--json"], env=environment(), check=True, capture_output=True).stdout
+    spec = json.loads(printed)["experiment"]["spec"]
+    (split,) = spec["splits"]
+    kinds = [model["kind"] for model in spec["models"] if model["kind"] in LEARNERS]
+    estimators = [LEARNERS[kind].estimator.rpartition(".") for kind in kinds]
+    return json.dumps({"estimators": estimators, "metric": spec["metric"]} | split)
+
+
 def report():
     print(f"foldwise --help: {_seconds(FOLDWISE, '--help'):.2f} s")
-    print("| Rows | Own service, s | With --url, s | Script, s |\n| --- | --- | --- | --- |")
-    with tempfile.TemporaryDirectory() as folder:
-        (spec := Path(folder, "spec.json")).write_text(json.dumps(_SPEC))
-        for rows in (500, 15_000):
+    print("| Work | Rows | Own service, s | With --url, s | Script, s |\n| --- | --- | --- | --- | --- |")
+    for title, rows, spec in _CASES:
+        with tempfile.TemporaryDirectory() as folder:
+            spec_file, file, data = (Path(folder, name) for name in ("spec.json", "table.csv", "data"))
+            spec_file.write_text(json.dumps(spec))
             x, y = make_classification(rows, 20, n_informative=8, flip_y=0.1, random_state=0)
-            file = Path(folder, f"{rows}.csv")
             pd.DataFrame(x.round(4)).add_prefix("x").assign(target=y).to_csv(file, index=False)
-            times = 3 if rows < 1000 else 1
+            command = (FOLDWISE, "run", spec_file, "--data", f"table={file}")
+            work, times = _describe_work(command), 3 if rows < 1000 else 1
             script = min(
-                _seconds(sys.executable, "-c", _SCRIPT, file, jobs, times=times) for jobs in ("1", "-1")
+                _seconds(sys.executable, "-c", _SCRIPT, file, work, jobs, times=times) for jobs in ("1", "-1")
             )
-            command = (FOLDWISE, "run", spec, "--data", f"table={file}")
             own = _seconds(*command, times=times)
-            (data := Path(folder, str(rows))).mkdir()
+            data.mkdir()
             with Embedded(data) as stack:
                 # Once, since a second run would reuse the first.
                 served = _seconds(*command, "--url", stack.url, times=1)
-            print(f"| {rows:,} | {own:.2f} | {served:.2f} | {script:.2f} |", flush=True)
+            print(f"| {title} | {rows:,} | {own:.2f} | {served:.2f} | {script:.2f} |", flush=True)
