@@ -12,8 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from foldwise_worker.engine.kernels.loading import load_kernels
 from tests.harness.client import checked, wait_until
-from tests.harness.processes import free_port, still_running
+from tests.harness.processes import free_port, kill_all, still_running
 from tests.harness.stacks import FOLDWISE, environment
 
 TABLE = "x,kind\n" + "".join(f"{row % 7}.5,{'ab'[row % 7 > 2]}\n" for row in range(60))
@@ -50,6 +51,8 @@ def start(*arguments, **variables):
 
 @pytest.mark.slow
 def test_with_no_url_it_runs_a_service_of_its_own_and_leaves_nothing(table, tmp_path):
+    # An installation's first run would also say that it compiles.
+    load_kernels()
     (temporary := tmp_path / "temporary").mkdir()
     deployment = {"FOLDWISE_DATABASE_URL": f"postgresql:///deployment?host={temporary}"}
     with start(table, "--target", "kind", TMPDIR=str(temporary), **deployment) as command:
@@ -270,6 +273,28 @@ def test_stopping_the_command_during_a_fit_leaves_no_process_or_file(saved, tmp_
         assert "Traceback" not in command.communicate()[1]
     wait_until(lambda: not still_running(family))
     assert [file.name for file in temporary.iterdir() if file.suffix != ".lock"] == []
+
+
+@pytest.mark.slow
+def test_the_first_run_says_that_it_compiles(saved, tmp_path):
+    with start(saved(QUICK), NUMBA_CACHE_DIR=str(tmp_path / "empty")) as command:
+        has_said_so = any("Compiling the learners" in line for line in command.stderr)
+        command.send_signal(signal.SIGINT)
+        command.communicate()
+    assert has_said_so
+
+
+@pytest.mark.slow
+def test_the_death_of_its_own_service_is_named(table, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    with start(table, "--target", "kind", TMPDIR=str(temporary)) as command:
+        wait_until(psutil.Process(command.pid).children)
+        kill_all(psutil.Process(command.pid).children())
+        errors = command.communicate()[1]
+    assert (command.returncode, "own service died" in errors, "Traceback" in errors) == (1, True, False), (
+        errors
+    )
+    assert list(temporary.iterdir()) == []
 
 
 def test_help_imports_nothing_heavy():

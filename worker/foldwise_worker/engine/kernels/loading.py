@@ -21,6 +21,8 @@ from foldwise_worker.engine.kernels.forest.ranks import rank_columns
 from foldwise_worker.engine.kernels.svm import model as svm
 
 _log = logging.getLogger(__name__)
+# At any log level, since `foldwise run` shows only errors and the wait would look like a hang.
+_log.setLevel(logging.WARNING)
 
 
 class _NotCachedError(Exception):
