@@ -58,7 +58,9 @@ def lay_out(design: Design, repeats: Sequence[Records]) -> tuple[HeldOutLayout, 
     repeat = np.repeat(np.arange(len(repeats)), [len(part) for part in repeats])
     unit, owner = _find_units(design, rows)
     units = int(owner.max()) + 1
-    tests = np.bincount(np.unique(repeat * units + owner) % units)
+    is_tested = np.zeros((len(repeats), units), dtype=bool)
+    is_tested[repeat, owner] = True
+    tests = is_tested.sum(axis=0)
     support = np.bincount(actual)
     support = support[support > 0]
     layout = HeldOutLayout(
