@@ -61,11 +61,12 @@ def board_of():
         row = SimpleNamespace(metric=metric, metrics=metrics, spec='{"seed": 0, "require": [], "models": []}')
         place = {"dataset": "data", "split": split, "status": "succeeded", "metrics": metrics, "bounds": None}
         links = [
-            SimpleNamespace(**place, model=name, is_baseline=name == "baseline", summary=summary)
+            SimpleNamespace(**place, cell=name, model=name, is_baseline=name == "baseline", summary=summary)
             for name, (summary, _) in zip(models, stored, strict=True)
         ]
         board = Leaderboard(StoredExperiment(None, row, None), links)
         board.task, board.design = task, design
+        board.fold_totals = dict.fromkeys(models, SimpleNamespace(folds=folds, repeats=1, unconverged=0))
         for entry, (_, values) in zip(board.entries, stored, strict=True):
             vars(entry).update(values)
         return board
