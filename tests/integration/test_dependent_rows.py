@@ -193,6 +193,10 @@ def scale(table, factor):
     return table.assign(**(factor * table.drop(columns="y")))
 
 
+def round_down(table):
+    return table.assign(**np.floor(table.drop(columns="y")))
+
+
 def one_hot(table):
     return table.join(pd.get_dummies(np.arange(len(table)) % 4, prefix="kind", dtype=float))
 
@@ -203,11 +207,12 @@ def one_hot(table):
         CASES / "noise_oversampled.csv",
         oversample(rare()).round(1),
         scale(oversample(rare()), 20).round(0),
+        round_down(oversample(round_down(scale(rare(), 20)))),
         oversample(one_hot(rare())).round(2),
         oversample(rare(columns=3)).round(4),
         oversample(rare(12_000)).round(3),
     ],
-    ids=["file", "rounded", "whole numbers", "one-hot", "three columns", "large"],
+    ids=["file", "rounded", "whole numbers", "rounded down", "one-hot", "three columns", "large"],
 )
 def test_interpolated_rows_are_critical(local, spec_for, table):
     [finding] = [each for each in local.plan(spec_for(table))["findings"] if each["severity"] == "critical"]

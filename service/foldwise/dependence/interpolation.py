@@ -13,7 +13,7 @@ _FEWEST_VALUES = 20
 _FEWEST_ROWS = 20
 _MOST_ROWS = 5_000
 _MOST_CLASSES = 30
-_ASKED = 60
+_ASKED = 80
 _NEIGHBOURS = 30
 _SMALLEST_STEP = 0.002  # In standard deviations.
 # In steps of each column: how far a row may lie from its line, a line's end must lie from it, and a decoy is moved.
@@ -58,7 +58,8 @@ def _measure_share_between(x: Floats) -> float:
         x = x[:, np.argpartition(np.einsum("ij,ij->j", x, x), _MOST_ROWS)[:_MOST_ROWS]]
     # Rounding moves a row off its line by up to half a step, so offsets are measured in each column's steps.
     gaps = np.diff(np.sort(x), axis=1)
-    steps = np.where(gaps > 0, gaps, 1).min(axis=1).clip(min=_SMALLEST_STEP)
+    grains = np.where(gaps > 0, gaps, 1).min(axis=1)
+    steps = grains.clip(min=_SMALLEST_STEP)
     asked = x.T[random.permutation(x.shape[1])[:_ASKED]]
     count = min(_NEIGHBOURS, x.shape[1])
     nearest = np.argpartition((x**2).sum(axis=0) - 2 * asked @ x, count - 1)[:, :count]
@@ -68,8 +69,11 @@ def _measure_share_between(x: Floats) -> float:
     varies = np.count_nonzero(offsets, axis=1) > count / 2
     tolerances = _TOLERANCE * np.sqrt(varies.sum(axis=1))
     moves = random.choice([-_DECOY_STEPS, _DECOY_STEPS], size=asked.shape) * varies
+    # A cast to whole numbers rounds down, so the row may have been half a step higher.
+    lifts = (varies * grains / steps / 2)[:, None]
     real, decoys = (
-        _find_between(ends, is_usable, tolerances) for ends in (offsets, offsets - moves[:, None])
+        _find_between(ends, is_usable, tolerances) | _find_between(ends - lifts, is_usable, tolerances)
+        for ends in (offsets, offsets - moves[:, None])
     )
     return float(real.mean()) if real.sum() > _TIMES_DECOYS * decoys.sum() else 0.0
 
