@@ -41,7 +41,7 @@ def flattened(item, prefix=""):
     """The rows of an item, by the documented rule, without their nulls."""
     rows = [{}]
     for key, value in item.items():
-        is_opaque = prefix.endswith(("params_", "evidence_"))
+        is_opaque = key == "fix" or prefix.endswith(("params_", "evidence_"))
         if isinstance(value, dict) and not is_opaque:
             parts = flattened(value, f"{prefix}{key}_")
         elif isinstance(value, list) and value and isinstance(value[0], dict) and not is_opaque:
