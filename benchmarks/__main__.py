@@ -1,4 +1,7 @@
-"""`python -m benchmarks [PART or JOB]...`: with no argument, all. Run it on an idle machine."""
+"""`python -m benchmarks [PART or JOB]...`: with no argument, all. Run it on an idle machine.
+
+`speed` stands for every job.
+"""
 
 import sys
 
@@ -16,8 +19,9 @@ PARTS = {
 
 
 def main(asked):
+    asked = [name for word in asked for name in (jobs.JOBS if word == "speed" else [word])]
     if unknown := set(asked) - {*jobs.JOBS, *PARTS}:
-        sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join([*jobs.JOBS, *PARTS])}.")
+        sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join(['speed', *jobs.JOBS, *PARTS])}.")
     timed = [name for name in asked or jobs.JOBS if name in jobs.JOBS]
     agreed = speed.report(timed) if timed else True
     for name in asked or PARTS:

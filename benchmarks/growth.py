@@ -31,6 +31,17 @@ _PAIRS = {
     "candidates": [(_spec(candidates=4), 4_000, 20), (_spec(candidates=40), 4_000, 20)],
     "columns": [(_spec(), 1_000, 100), (_spec(), 1_000, 1_000)],
 }
+_MEMORY_JOBS = [
+    (500_000, ["logistic_regression", "naive_bayes"]),
+    (
+        500_000,
+        [
+            {"kind": "random_forest", "params": {"n_estimators": 2}},
+            {"kind": "gradient_boosting", "params": {"max_iter": 10}},
+        ],
+    ),
+    (20_000, ["svm"]),
+]
 
 
 def _both(client, spec, rows, columns):
@@ -54,19 +65,18 @@ def _peak(pid):
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("VmHWM"))
 
 
-def _memory(folder):
+def _memory(folder, rows, models):
     path = folder / "tall.parquet"
-    _frame(500_000, 50).to_parquet(path)
+    _frame(rows, 50).to_parquet(path)
     with Embedded(folder, workers=1) as stack:
         entry = {"id": stack.client.upload(path)["id"]}
-        spec = jobs.Job("", "", jobs.on("holdout", "logistic_regression", "naive_bayes")).spec_for(entry)
-        resolved = stack.client.run(spec)["spec"]
+        resolved = stack.client.run(jobs.Job("", "", jobs.on("holdout", *models)).spec_for(entry))["spec"]
         ours = _peak(stack.fitters()[0].pid)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         theirs = pool.submit(_peer_peak, path, resolved).result()
-    print(
-        f"Peak memory on 500,000 × 50: {ours / 1e6:.0f} MB, the peer {theirs / 1e6:.0f} MB, {ours / theirs:.2f}×"
-    )
+    kinds = ", ".join(model["kind"] for model in resolved["models"])
+    sizes = f"{ours / 1e6:.0f} MB, the peer {theirs / 1e6:.0f} MB, {ours / theirs:.2f}×"
+    print(f"Peak memory on {rows:,} × 50 ({kinds}): {sizes}", flush=True)
 
 
 def report():
@@ -81,5 +91,6 @@ def report():
                 flush=True,
             )
     if Path("/proc/self/clear_refs").exists():
-        with tempfile.TemporaryDirectory() as folder:
-            _memory(Path(folder))
+        for rows, models in _MEMORY_JOBS:
+            with tempfile.TemporaryDirectory() as folder:
+                _memory(Path(folder), rows, models)

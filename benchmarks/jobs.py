@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
+from scipy.io import arff
 from sklearn import datasets
 
 from tests.harness.defaults import BY_DEFAULT, FIVE_MODELS
@@ -21,11 +22,29 @@ _FILES = {
     "shuttle": ("shuttle.trn", "column_10", {"header": None, "sep": " "}),
     "colon": ("colon.csv", "column_2001", {"header": None}),
     "german": ("german.data", "column_21", {"header": None, "sep": " "}),
+    "parkinsons": ("parkinsons.data", "status", {}),
+    "red_wine": ("winequality-red.csv", "quality", {"sep": ";"}),
+    "white_wine": ("winequality-white.csv", "quality", {"sep": ";"}),
+    "beans": ("Dry_Bean_Dataset.xlsx", "Class", {}),
+    "electricity": ("elecNormNew.arff", "class", {}),
 }
+# The targets of most jobs. The second is for those whose time goes to other learners than trees, forests,
+# boosting, SVMs, kNN and logistic regression.
+TWICE_AS_FAST = 2
+NO_SLOWER = 0.95
 
 
 def has_files():
     return bool(os.environ.get("FOLDWISE_TEST_DATA"))
+
+
+def _read_frame(path, options):
+    if path.suffix == ".xlsx":
+        return pd.read_excel(path)
+    if path.suffix == ".arff":
+        frame = pd.DataFrame(arff.loadarff(path)[0])
+        return frame.apply(lambda column: column.str.decode("ascii") if column.dtype == object else column)
+    return pd.read_csv(path, float_precision="round_trip", **options)
 
 
 def load(name, client):
@@ -35,7 +54,7 @@ def load(name, client):
         return bunch.data.assign(target=bunch.target_names[bunch.target]), {"id": name}
     file, target, options = _FILES[name]
     path = Path(os.environ["FOLDWISE_TEST_DATA"], file)
-    frame = pd.read_csv(path, float_precision="round_trip", **options)
+    frame = _read_frame(path, options)
     frame.columns = [
         f"column_{column + 1}" if isinstance(column, int) else column for column in frame.columns
     ]
@@ -48,6 +67,7 @@ class Job:
     data: str
     spec: dict
     dataset: dict = field(default_factory=dict)
+    target: float = TWICE_AS_FAST  # The least ratio of the peer's time to ours.
 
     @property
     def can_run(self):
@@ -77,21 +97,26 @@ _LINEAR = ("logistic_regression", "linear_svm", "lda", "qda", "bernoulli_nb", "m
 
 EXAMPLES = {
     "splits": Job(
-        "Five models, three splits, every metric", "breast_cancer", example("splits") | {"metrics": None}
+        "Five models, three splits, every metric",
+        "breast_cancer",
+        example("splits") | {"metrics": None},
+        target=4,
     ),
     "covertype": Job(
-        "Tuned models, 20,000 rows of Covertype", "covertype", example("covertype"), sample(20_000)
+        "Tuned models, 20,000 rows of Covertype", "covertype", example("covertype"), sample(20_000), target=3
     ),
     "svm": Job(
         "Tuned SVM, 10,000 training rows",
         "covertype",
         on({"kind": "holdout", "test_size": 0.2}, tuned("svm", C=[1, 10, 100])),
         sample(12_500),
+        target=3,
     ),
     "choose_k": Job(
         "Search for kNN's k",
         "breast_cancer",
         on("holdout", example("choose_k")["models"][0], metric="f1"),
+        target=20,
     ),
 }
 
@@ -132,14 +157,15 @@ SUITE = {
         on("holdout", tuned("svm", C=[10, 100, 1000], gamma=[0.1, 0.5]), metric="accuracy"),
         dataset=sample(40_000),
     ),
-    "linear": Job("Linear and Bayes models, 10-fold, Adult", "adult", on("kfold", *_LINEAR)),
-    "mlp": Job("MLP, 10-fold, digits", "digits", on("kfold", "mlp")),
+    "linear": Job(
+        "Linear and Bayes models, 10-fold, Adult", "adult", on("kfold", *_LINEAR), target=NO_SLOWER
+    ),
+    "mlp": Job("MLP, 10-fold, digits", "digits", on("kfold", "mlp"), target=NO_SLOWER),
     "threshold": Job(
         "Tuned threshold, nested, Telco",
         "telco",
         on("kfold", {"kind": "logistic_regression", "threshold": "tune"}, metric="f1"),
     ),
-    # The rest took no part in tuning the product.
     "boosting": Job(
         "Boosting stages, Adult",
         "adult",
@@ -159,21 +185,60 @@ SUITE = {
         "Extra trees, AdaBoost, kNN in time order, Adult",
         "adult",
         on("time_series", "extra_trees", "adaboost", "knn"),
+        target=NO_SLOWER,
     ),
     "groups": Job("Five models by group, bank", "bank", {}, dataset={"group": "day"}),
     "adaboost": Job(
         "AdaBoost sizes, spambase",
         "spambase",
         on("holdout", tuned("adaboost", n_estimators=[50, 100, 200], learning_rate=[0.5, 1])),
+        target=NO_SLOWER,
     ),
 }
 
 DEFAULTS = {
-    "defaults_small": Job("Default spec, breast cancer", "breast_cancer", BY_DEFAULT | _ALL_SCORES),
-    "defaults_telco": Job("Default spec, Telco", "telco", BY_DEFAULT | _ALL_SCORES),
+    "defaults_small": Job("Default spec, breast cancer", "breast_cancer", BY_DEFAULT | _ALL_SCORES, target=4),
+    "defaults_telco": Job("Default spec, Telco", "telco", BY_DEFAULT | _ALL_SCORES, target=4),
     "defaults_choose_k": Job(
-        "Search for kNN's k, default scores", "breast_cancer", EXAMPLES["choose_k"].spec | _ALL_SCORES
+        "Search for kNN's k, default scores",
+        "breast_cancer",
+        EXAMPLES["choose_k"].spec | _ALL_SCORES,
+        target=20,
     ),
 }
 
-JOBS = EXAMPLES | SUITE | DEFAULTS
+# Never profile or tune on these. They show whether the gains carry over to other work.
+HELD_OUT = {
+    "parkinsons": Job(
+        "SVM grid, nested, Parkinson's",
+        "parkinsons",
+        on("kfold", tuned("svm", C=[0.1, 1, 10, 100], gamma=[0.01, 0.1])),
+        dataset={"exclude": ["name"]},
+    ),
+    "red_wine": Job(
+        "Forest and extra trees, 10-fold, red wine",
+        "red_wine",
+        on("kfold", "random_forest", "extra_trees", metric="accuracy"),
+    ),
+    "white_wine": Job(
+        "Boosting with seven classes, 5-fold, white wine",
+        "white_wine",
+        on(_FIVE_FOLD, "gradient_boosting", metric="accuracy"),
+    ),
+    "beans": Job("Five models, 10-fold, dry beans", "beans", {}),
+    "electricity": Job(
+        "Forest and boosting in time order, electricity",
+        "electricity",
+        on("time_series", "random_forest", "gradient_boosting"),
+    ),
+    "leaf_sizes": Job(
+        "Tree grid by entropy, 150,000 rows",
+        "covertype",
+        on(
+            "holdout", tuned("decision_tree", min_samples_leaf=[1, 20]) | {"params": {"criterion": "entropy"}}
+        ),
+        dataset=sample(150_000),
+    ),
+}
+
+JOBS = EXAMPLES | SUITE | DEFAULTS | HELD_OUT

@@ -1,9 +1,11 @@
 """The best script that a user would write for a spec: plain scikit-learn, imported and warm.
 
 Its data is in memory as one array, with categories already coded. Each model and split is timed in every
-sensible way to use the cores, and with scikit-learn-intelex if that is installed. The fastest counts.
+sensible way to use the cores, and with scikit-learn-intelex if that is installed. The fastest counts,
+so a way is given up once it has taken longer than an earlier one.
 """
 
+import math
 import time
 import warnings
 from dataclasses import dataclass
@@ -24,6 +26,7 @@ from benchmarks.peer_scores import hand_out_row, score_part, score_pooled
 from foldwise.catalog.learners import LEARNERS
 
 CORES = 2
+HAS_INTELEX = util.find_spec("sklearnex") is not None
 _FORESTS = {"random_forest", "extra_trees"}
 # Its logistic regression is left out: on Adult it takes minutes where stock takes seconds.
 _ACCELERATED = {"svm", "knn", *_FORESTS}
@@ -80,6 +83,16 @@ class Result:
     stock_seconds: float
 
 
+class TooSlowError(Exception):
+    pass
+
+
+def _score_before(deadline, score, *arguments):
+    if time.monotonic() > deadline:
+        raise TooSlowError
+    return score(*arguments)
+
+
 def _step(kind, x, settings):
     if kind == "category":
         return preprocessing.OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False)
@@ -126,7 +139,7 @@ def _learner(model, seed, way):
     )
 
 
-def _estimator(data, spec, split, model, way):
+def _estimator(data, spec, split, model, way, deadline):
     if model["kind"] == "dummy":
         return DummyClassifier()
     steps = [
@@ -147,23 +160,25 @@ def _estimator(data, spec, split, model, way):
     return model_selection.GridSearchCV(
         Pipeline(steps),
         {f"model__{key}": values for key, values in grid.items()},
-        scoring=partial(score_part, spec["metrics"], data.positive),
+        scoring=partial(_score_before, deadline, score_part, spec["metrics"], data.positive),
         refit=spec["metric"],
         cv=_splitter(split["inner"], grouped=False),
         n_jobs=way.candidates_at_once,
         return_train_score=spec["train_scores"],
+        error_score="raise",
     )
 
 
-def evaluate(data, spec, split, model, way):
+def evaluate(data, spec, split, model, way, deadline=math.inf):
     names, one_by_one = spec["metrics"], split["kind"] == "leave_one_out"
+    score = partial(hand_out_row, names) if one_by_one else partial(score_part, names, data.positive)
     found = model_selection.cross_validate(
-        _estimator(data, spec, split, model, way),
+        _estimator(data, spec, split, model, way, deadline),
         data.x,
         data.y,
         groups=data.groups,
         cv=_splitter(split, data.groups is not None),
-        scoring=partial(hand_out_row, names) if one_by_one else partial(score_part, names, data.positive),
+        scoring=partial(_score_before, deadline, score),
         n_jobs=way.folds_at_once,
         return_train_score=spec["train_scores"] and not one_by_one,
         error_score="raise",
@@ -180,22 +195,29 @@ def _ways(split, model):
         ways.append(Way(candidates_at_once=CORES))
     if model["kind"] in _THREADED or not ways:
         ways.append(Way(learner_jobs=CORES if model["kind"] in _FORESTS else None))
-    if model["kind"] in _ACCELERATED and util.find_spec("sklearnex"):
+    if model["kind"] in _ACCELERATED and HAS_INTELEX:
         ways.append(Way(accelerated=True))
     return ways
 
 
-def _timed(*job):
+def _timed(*job, most_seconds=math.inf):
     with warnings.catch_warnings(action="ignore"):
-        started = time.perf_counter()
-        value = evaluate(*job)
-        return time.perf_counter() - started, value
+        started = time.monotonic()
+        try:
+            value = evaluate(*job, started + most_seconds)
+        except TooSlowError:
+            return math.inf, None
+        return time.monotonic() - started, value
 
 
-def _as_on_a_frame(*job):
-    """Not timed. Tied distances feel the last bit, which is as promised only column-major and on one thread."""
-    with threadpool_limits(1):
-        return _timed(*job, Way(folds_at_once=CORES, column_major=True))[1]
+def _time_ways(data, spec, split, model):
+    timed = {}
+    for way in _ways(split, model):
+        # An error would stop joblib's processes, and the next job would pay for starting them.
+        can_give_up = timed and way.folds_at_once == way.candidates_at_once == 1
+        most = min(seconds for seconds, _ in timed.values()) if can_give_up else math.inf
+        timed[way] = _timed(data, spec, split, model, way, most_seconds=most)
+    return timed
 
 
 def warm_up():
@@ -209,6 +231,20 @@ def warm_up():
             _timed(data, spec, split, model, way)
 
 
+def _list_models(spec):
+    return spec["models"] + [{"name": "baseline", "kind": "dummy", "tune": {}}] * spec["baseline"]
+
+
+def score_as_on_a_frame(frame, spec, split_name, model_name):
+    """One score, column-major and on one thread, as Foldwise promises it. Ties feel the last bit of a sum."""
+    (dataset,) = spec["datasets"]
+    (split,) = (split for split in spec["splits"] if split["name"] == split_name)
+    (model,) = (model for model in _list_models(spec) if model["name"] == model_name)
+    data = Data.of(frame, dataset).sampled(dataset["sample"])
+    with threadpool_limits(1):
+        return _timed(data, spec, split, model, Way(folds_at_once=CORES, column_major=True))[1]
+
+
 def run(frame, spec):
     """The seconds for the resolved `spec`, and the score of each split and model."""
     (dataset,) = spec["datasets"]
@@ -217,14 +253,11 @@ def run(frame, spec):
     data = whole.sampled(dataset["sample"])
     sampling = time.perf_counter() - started
     result, values = Result(sampling, sampling), {}
-    baseline = [{"name": "baseline", "kind": "dummy", "tune": {}}] if spec["baseline"] else []
     for split in spec["splits"]:
-        for model in spec["models"] + baseline:
-            timed = {way: _timed(data, spec, split, model, way) for way in _ways(split, model)}
+        for model in _list_models(spec):
+            timed = _time_ways(data, spec, split, model)
             stock = [result for way, result in timed.items() if not way.accelerated]
-            result.seconds += min(timed.values())[0]
-            result.stock_seconds += min(stock)[0]
+            result.seconds += min(seconds for seconds, _ in timed.values())
+            result.stock_seconds += min(seconds for seconds, _ in stock)
             values[split["name"], model["name"]] = stock[0][1]
-            if model["kind"] == "knn":
-                values[split["name"], model["name"]] = _as_on_a_frame(data, spec, split, model)
     return result, values

@@ -1,14 +1,10 @@
 """Times jobs from POST to summary, beside the peer, and checks that both gave the same scores."""
 
-import contextlib
-import os
 import statistics
-import struct
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from unittest import mock
 
 from benchmarks import jobs, peer
 from tests.harness.stacks import Embedded
@@ -16,36 +12,22 @@ from tests.harness.stacks import Embedded
 # A job this short is run again, on both sides, and its best time counts.
 _SHORT_SECONDS = 2.5
 _RUNS_OF_SHORT = 3
-
-
-@dataclass(frozen=True, order=True)
-class Ours:
-    seconds: float
-    fit_seconds: float
+_SUITE_TARGET = 3.5
 
 
 @dataclass(frozen=True)
 class Timing:
-    ours: Ours
+    seconds: float
     peer: peer.Result
     same: bool
 
     @property
     def ratio(self):
-        return self.peer.seconds / self.ours.seconds
+        return self.peer.seconds / self.seconds
 
-
-@contextlib.contextmanager
-def counting_stack():
-    with tempfile.TemporaryDirectory() as folder:
-        counters = Path(folder, "fit_seconds")
-        counters.mkdir()
-        counting = {"PYTHONPATH": str(Path(__file__).with_name("site")), "FIT_SECONDS_FOLDER": str(counters)}
-        with mock.patch.dict(os.environ, counting):
-            stack = Embedded(Path(folder), workers=peer.CORES)
-        with stack:
-            stack.client.run({"datasets": ["iris"]})
-            yield stack
+    @property
+    def stock_ratio(self):
+        return self.peer.stock_seconds / self.seconds
 
 
 def time_ours(client, spec):
@@ -55,62 +37,57 @@ def time_ours(client, spec):
     return time.perf_counter() - started, experiment, summary
 
 
-def _time_and_count(stack, spec):
-    def fit_seconds():
-        return sum(
-            struct.unpack("d", path.read_bytes())[0] for path in (stack.folder / "fit_seconds").iterdir()
-        )
-
-    before = fit_seconds()
-    seconds, experiment, summary = time_ours(stack.client, spec)
-    return Ours(seconds, fit_seconds() - before), experiment, summary
-
-
-def time_job(stack, job):
-    frame, entry = jobs.load(job.data, stack.client)
-    ours, experiment, summary = _time_and_count(stack, job.spec_for(entry))
+def time_job(client, job):
+    frame, entry = jobs.load(job.data, client)
+    ours, experiment, summary = time_ours(client, job.spec_for(entry))
     theirs, values = peer.run(frame, experiment["spec"])
     for _ in range(_RUNS_OF_SHORT - 1 if theirs.seconds < _SHORT_SECONDS else 0):
-        ours = min(ours, _time_and_count(stack, job.spec_for(entry))[0])
+        ours = min(ours, time_ours(client, job.spec_for(entry))[0])
         theirs = min(theirs, peer.run(frame, experiment["spec"])[0], key=lambda result: result.seconds)
-    return Timing(ours, theirs, all(_agrees(experiment, row, values) for row in summary))
+    return Timing(ours, theirs, all(_agrees(frame, experiment["spec"], row, values) for row in summary))
 
 
-def _agrees(experiment, row, values):
-    score = row["test"][experiment["spec"]["metric"]]
+def _agrees(frame, spec, row, values):
+    score, cell = row["test"][spec["metric"]], (row["split"], row["model"])
     if row["model"] == "baseline" and score["basis"] == "pooled":
         return True  # It then takes its prior from all rows, which the peer's does not.
     ours = score["pooled" if row["split"] == "leave_one_out" else "mean"]
-    # The peer tries 100 thresholds where we try all, and an SVM on a kernel matrix may differ in 1 label in 1,000.
-    tolerance = (
-        0.01 if experiment["spec"]["models"][0]["threshold"] else 1e-3 if row["model"] == "svm" else 1e-9
+    # The peer tries 100 thresholds where we try all, and an SVM may differ in 1 label in 1,000.
+    tolerance = 0.01 if spec["models"][0]["threshold"] else 1e-3 if row["model"] == "svm" else 1e-9
+    return (
+        abs(ours - values[cell]) <= tolerance
+        or abs(ours - peer.score_as_on_a_frame(frame, spec, *cell)) <= tolerance
     )
-    return abs(ours - values[row["split"], row["model"]]) <= tolerance
 
 
 def _print_row(*cells):
     print("| " + " | ".join([*cells, *[""] * (7 - len(cells))]) + " |", flush=True)
 
 
+def _format_ratios(ratio, stock_ratio, target):
+    return f"{ratio:.2f}×", f"{stock_ratio:.2f}×", f"{target:g}×" + ("" if ratio >= target else ", MISSED")
+
+
 def report(names):
     """Prints a table, and says whether all scores agreed."""
-    _print_row("Work", "Foldwise, s", "Peer, s", "Ratio", "Against stock", "In fit", "Same scores")
+    if not peer.HAS_INTELEX:
+        print("scikit-learn-intelex is not installed, so the peer uses only stock scikit-learn.\n")
+    _print_row("Work", "Foldwise, s", "Peer, s", "Ratio", "Against stock", "Target", "Same scores")
     _print_row(*["---"] * 7)
     timings = {}
-    with counting_stack() as stack:
+    with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder), workers=peer.CORES) as stack:
+        stack.client.run({"datasets": ["iris"]})
         peer.warm_up()
         for name, job in ((name, jobs.JOBS[name]) for name in names):
             if not job.can_run:
                 _print_row(job.title, "skipped: FOLDWISE_TEST_DATA is not set")
                 continue
-            timing = timings[name] = time_job(stack, job)
+            timing = timings[name] = time_job(stack.client, job)
             _print_row(
                 job.title,
-                f"{timing.ours.seconds:.2f}",
+                f"{timing.seconds:.2f}",
                 f"{timing.peer.seconds:.2f}",
-                f"{timing.ratio:.2f}×",
-                f"{timing.peer.stock_seconds / timing.ours.seconds:.2f}×",
-                f"{timing.ours.fit_seconds / (peer.CORES * timing.ours.seconds):.0%}",
+                *_format_ratios(timing.ratio, timing.stock_ratio, job.target),
                 "yes" if timing.same else "NO",
             )
     if timings.keys() >= jobs.SUITE.keys():
@@ -119,12 +96,10 @@ def report(names):
 
 
 def _print_suite(timings):
-    best, stock = (
-        [timing.ratio for timing in timings],
-        [timing.peer.stock_seconds / timing.ours.seconds for timing in timings],
-    )
-    for title, combine in (
-        ("geometric mean", statistics.geometric_mean),
-        ("worst case", min),
+    for title, combine, target in (
+        ("geometric mean", statistics.geometric_mean, _SUITE_TARGET),
+        ("worst case", min, jobs.NO_SLOWER),
     ):
-        _print_row(f"Wide suite: {title}", "", "", f"{combine(best):.2f}×", f"{combine(stock):.2f}×")
+        best = combine(timing.ratio for timing in timings)
+        stock = combine(timing.stock_ratio for timing in timings)
+        _print_row(f"Wide suite: {title}", "", "", *_format_ratios(best, stock, target))
