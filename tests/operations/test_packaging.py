@@ -99,6 +99,11 @@ def install(source, folder):
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     run(python, *PIP[1:], "install", *OFFLINE, "--ignore-installed", source, cwd=folder)
     assert run(python, "-c", "import foldwise; print(foldwise.__file__)", cwd=folder).startswith(str(folder))
+    # The same source has the same compiled code, so the checkout's saves compiling it again.
+    for compiled in (ROOT / "worker").rglob("__pycache__/*.nb[ic]"):
+        copy = site / compiled.relative_to(ROOT / "worker")
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy(compiled, copy)
     return folder / "bin" / "foldwise"
 
 

@@ -32,7 +32,8 @@ def make_celery(settings: Settings) -> Celery:
         worker_prefetch_multiplier=1,
         # OpenMP that was used before a fork hangs the child.
         worker_pool_start_method="spawn",
-        worker_proc_alive_timeout=60,
+        # A process's first start compiles the learners, and a kill would only make its replacement start over.
+        worker_proc_alive_timeout=24 * 3600,
         # By default the slot of a process that died stays idle for ten seconds.
         worker_lost_wait=0.5,
         worker_enable_remote_control=False,
