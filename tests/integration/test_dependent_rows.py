@@ -1,5 +1,6 @@
 """Foldwise tests its own split: related rows are kept apart by default, and reported otherwise."""
 
+import html
 from pathlib import Path
 
 import numpy as np
@@ -235,6 +236,12 @@ def test_copies_stay_on_one_side(local, spec_for, splits):
     for _, fold in tested.groupby(["repeat", "fold"]):
         assert not set(table.source[fold.row]) & set(table.source.drop(fold.row))
     assert "Rows with equal features were never on both sides of a fold." in experiment.report()
+
+
+def test_the_methods_say_that_a_group_is_the_start_of_a_name(local, spec_for):
+    table = with_copies().assign(name=[f"S{row // 10}_{row}" for row in range(300)])
+    experiment = local.run(spec_for(table, ["kfold"], group={"column": "name", "before_last": "_"}))
+    assert 'No group of "name", by its text before the last "_", was' in html.unescape(experiment.report())
 
 
 @pytest.mark.parametrize(

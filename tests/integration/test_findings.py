@@ -185,6 +185,28 @@ def test_class_never_predicted(fitted):
     assert fitted("class_never_predicted", table(400, signal=4, share=0.05)) == []
 
 
+@pytest.mark.parametrize(("metric", "severity"), [("f1_macro", "warning"), ("average_precision", "info")])
+def test_a_class_never_predicted_is_an_alarm_only_under_a_metric_of_labels(fitted, metric, severity):
+    [found] = fitted("class_never_predicted", table(400, signal=0, share=0.05), metric=metric)
+    assert found["severity"] == severity
+    assert "merge" not in found["message"]
+
+
+@pytest.mark.parametrize("labels", [["no"], ["no", "maybe"]])
+def test_rare_class_counts_groups_and_advises_a_merge_only_of_three_classes(local, labels):
+    site = np.arange(200) // 10
+    data = table().assign(site=site, y=np.where(site < 3, "yes", np.resize(labels, 200)))
+    spec = spec_of(local, "") | {"datasets": [{"id": local.upload(data)["id"], "group": "site"}]}
+    [message] = (own["message"] for own in local.plan(spec)["findings"] if own["code"] == "rare_class")
+    assert "30" in message and "3 of the groups" in message
+    assert ("merge" in message) == (len(labels) > 1)
+
+
+def test_overfit_does_not_advise_raising_a_loss(fitted):
+    [found] = fitted("overfit", table(signal=1), models=["decision_tree"], metric="log_loss")
+    assert found["message"].endswith("may improve it.")
+
+
 def test_overfit_says_when_a_training_score_means_nothing(fitted):
     models = ["decision_tree", {"kind": "knn", "tune": {"weights": ["distance"]}}, "lda"]
     found = fitted("overfit", table(signal=1), models=models)

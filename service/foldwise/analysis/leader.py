@@ -100,9 +100,13 @@ def _compare_with_baseline(judgement: Judgement) -> Iterator[str]:
     elif not judgement.beats_chance(best) and lead.interval:
         yield f"It leads {margin}, but is not shown to do better than guessing."
     elif lead.verdict == "unclear" and judgement.stands_clear(best, baseline):
+        # The interval that the conclusion quotes is wider, and may reach the baseline's.
+        remark = (
+            "" if judgement.bound_leader() == judgement.interval(best) else " before allowing for the pick"
+        )
         yield (
-            f"It leads {margin}, and their intervals lie apart, but there are too few rows or too many models "
-            "for the test to confirm it."
+            f"It leads {margin}, and their intervals lie apart{remark}, but there are too few rows or too many "
+            "models for the test to confirm it."
         )
     else:
         yield f"It leads {margin}, which {_explain(lead)}."

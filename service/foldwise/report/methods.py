@@ -72,7 +72,9 @@ def _describe_data(board: Leaderboard) -> str:
     if data.group and data.group.copies:
         sentences.append("Rows with equal features were never on both sides of a fold.")
     elif data.group:
-        sentences.append(f"No group of {quote(data.group.column)} was on both sides of any fold.")
+        separator = data.group.before_last
+        prefix = f", by its text before the last {quote(separator)}," if separator else ""
+        sentences.append(f"No group of {quote(data.group.column)}{prefix} was on both sides of any fold.")
     return " ".join(sentences)
 
 

@@ -266,7 +266,7 @@ def test_intervals_that_lie_apart_raise_no_alarm_where_many_pairs_blunt_the_test
     judged = judge_board(board_of(y, models | {"baseline": 0 * y}, folds=3))
     found = run_checks(ScoredModel(judged, judged.board.models[0]))
     assert [own.severity for own in found if own.code == "no_better_than_baseline"] == ["info"]
-    assert "their intervals lie apart" in conclude([judged], [], [])
+    assert "their intervals lie apart before allowing for the pick, but" in conclude([judged], [], [])
 
 
 def test_the_methods_say_once_what_holds_everywhere_and_name_the_split_for_the_rest(board_of):

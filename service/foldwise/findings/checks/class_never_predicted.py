@@ -16,18 +16,23 @@ _FEWEST_TO_IGNORE = 3
 
 def find(stage: ScoredLearner) -> Iterator[Notice]:
     entry, config, tested = stage.entry, stage.entry.config, stage.judgement.tested
+    board = entry.board
     never = np.flatnonzero((entry.counts.predicted[0] == 0) & (tested > 0))
     if not len(never):
         return
-    ignored = {entry.board.task.classes[code]: int(tested[code]) for code in never}
+    ignored = {board.task.classes[code]: int(tested[code]) for code in never}
     rows = sum(ignored.values())
     is_weighted = config.settings.get("class_weight")
     fix = None if is_weighted else change_settings(stage.written, "params", class_weight="balanced")
     remedy = 'Set class_weight to "balanced"' if fix else "Try another model"
+    more = ", add such rows, or merge classes with `labels`"
+    advice = f"{remedy}{more if len(board.task.classes) > 2 else ', or add such rows'}."
+    judges_labels = board.measure.needs == "counts"
+    if not judges_labels:
+        advice = f"Its {board.metric} goes by scores, so this matters only if you use its labels. {advice}"
     yield Notice(
-        "warning" if rows >= _FEWEST_TO_IGNORE else "info",
-        f"{quote(entry.name)} never predicts {join_names(list(ignored))} ({rows:,} of the test rows). "
-        f"{remedy}, add such rows, or merge classes with `labels`.",
+        "warning" if judges_labels and rows >= _FEWEST_TO_IGNORE else "info",
+        f"{quote(entry.name)} never predicts {join_names(list(ignored))} ({rows:,} of the test rows). {advice}",
         {"classes": ignored},
         fix=fix,
     )

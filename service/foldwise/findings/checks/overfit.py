@@ -25,7 +25,7 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
         "Each training row is its own nearest neighbour and outvotes the rest, so that training score means "
         "nothing. Go by the test score."
         if recalls
-        else "Go by the test score. A simpler model, stronger regularisation or more rows may raise it."
+        else "Go by the test score. A simpler model, stronger regularisation or more rows may improve it."
     )
     yield Notice(
         # The test score stands either way, so the gap is an alarm only in the model that would be chosen.
