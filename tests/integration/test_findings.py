@@ -173,6 +173,15 @@ def test_no_better_than_baseline(fitted):
     assert fitted("no_better_than_baseline", table()) == []
 
 
+@pytest.mark.parametrize(("signal", "severity"), [(1.0, "warning"), (0.0, "critical")])
+def test_a_tiny_class_does_not_make_plain_skill_on_the_others_a_critical_finding(fitted, signal, severity):
+    data = table(1000, signal=signal)
+    data.loc[:2, "y"] = "seldom"
+    [found] = fitted("no_better_than_baseline", data, metrics=[])
+    assert found["severity"] == severity
+    assert ("smallest classes" in found["message"]) == bool(signal)
+
+
 def test_accuracy_misleads(fitted):
     [found] = fitted("accuracy_misleads", table(400, signal=1, share=0.1), metric="accuracy")
     assert (found["evidence"]["largest_class"], found["severity"]) == ("no", "warning")

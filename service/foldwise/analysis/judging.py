@@ -12,7 +12,7 @@ from foldwise.results.leaderboard import Entry, Leaderboard
 from foldwise.spec.comparisons import BETTER, VERDICTS, WORSE, Doubt
 from foldwise.statistics.comparisons import Comparisons, compare_pairs, find_negligible
 from foldwise.statistics.design import Design
-from foldwise.statistics.errors import beats_chance
+from foldwise.statistics.errors import beats_chance, has_overall_skill
 from foldwise.statistics.evidence import Evidence, HeldOutModel, gather
 from foldwise.statistics.influence import Scoring
 from foldwise.statistics.intervals import bound_scores
@@ -93,6 +93,10 @@ class Judgement:
 
     def beats_chance(self, entry: Entry) -> bool:
         return bool(self._beat_chance[self._indices[entry]])
+
+    def has_overall_skill(self, entry: Entry) -> bool:
+        """Tell whether it plainly learns a target of many classes, which a tiny class can hide in the metric."""
+        return bool(has_overall_skill(self.evidence)[self._indices[entry]])
 
     @property
     def negligible(self) -> float:

@@ -97,6 +97,12 @@ def _compare_with_baseline(judgement: Judgement) -> Iterator[str]:
     margin = f"the baseline's {_format_amount(baseline)} by {format_gap(lead.size)}"
     if lead.verdict == "better":
         yield f"It beats {margin}."
+    elif (
+        lead.verdict == "unclear"
+        and not judgement.stands_clear(best, baseline)
+        and judgement.has_overall_skill(best)
+    ):
+        yield f"It leads {margin} and plainly learns, but the smallest classes have too few rows to confirm that lead."
     elif not judgement.beats_chance(best) and lead.interval:
         yield f"It leads {margin}, but is not shown to do better than guessing."
     elif lead.verdict == "unclear" and judgement.stands_clear(best, baseline):

@@ -7,7 +7,7 @@ from scipy import special
 from foldwise.arrays import Floats
 from foldwise.catalog.metrics import METRICS, ratio
 from foldwise.statistics.design import HeldOutLayout
-from foldwise.statistics.evidence import PROOF_OF_SKILL, Evidence, Spread
+from foldwise.statistics.evidence import OVERALL_SKILL, PROOF_OF_SKILL, Evidence, Spread
 from foldwise.statistics.significance import ALPHA
 
 # Influences show what other test rows would change. These factors allow for other training rows too.
@@ -80,3 +80,12 @@ def beats_chance(evidence: Evidence, metric: str) -> NDArray[np.bool_]:
     spread, chance = evidence.scores[proof], 1 / (2 if proof == "roc_auc" else layout.classes)
     variance, freedom = _estimate_variance(spread, layout, FACTORS[layout.scheme][2])
     return spread.pooled - chance > np.sqrt(variance) * special.stdtrit(freedom, 1 - ALPHA / 2)
+
+
+def has_overall_skill(evidence: Evidence) -> NDArray[np.bool_]:
+    """Whether each model's labels agree with three or more classes beyond chance, allowing for the number of models."""
+    layout, spread = evidence.layout, evidence.scores[OVERALL_SKILL]
+    if evidence.scoring.classes <= 2:
+        return np.zeros(spread.value.shape, dtype=bool)
+    variance, freedom = _estimate_variance(spread, layout, FACTORS[layout.scheme][2])
+    return spread.pooled > np.sqrt(variance) * special.stdtrit(freedom, 1 - ALPHA / 2 / len(spread.value))

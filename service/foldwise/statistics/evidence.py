@@ -12,6 +12,8 @@ from foldwise.statistics.influence import Scoring, find_influences
 
 # By what a metric needs: the score that tells whether a model does better than guessing.
 PROOF_OF_SKILL = {"counts": "balanced_accuracy", "ranking": "roc_auc"}
+# It counts rows and not classes, so a tiny class cannot hide the skill on the others.
+OVERALL_SKILL = "mcc"
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,14 @@ def gather(
     repeats = models[0].held_out()
     layout, places = lay_out(design, repeats)
     shape = layout.repeats, layout.units
-    names = {*compared, *PROOF_OF_SKILL.values()}.union(*(model.values for model in models))
+    names = {*compared, OVERALL_SKILL, *PROOF_OF_SKILL.values()}.union(*(model.values for model in models))
     sums = {name: np.full((7, len(models)), np.nan) for name in sorted(names)}
     kept = {name: np.zeros((len(models), *shape)) for name in compared}
     floors = {name: np.zeros(len(models)) for name in compared}
     for at, model in enumerate(models):
         values = {name: value for name, value in model.values.items() if value is not None}
         proofs = [PROOF_OF_SKILL.get(METRICS[name].needs, name) for name in values]
+        proofs += [OVERALL_SKILL] if scoring.classes > 2 else []
         repeats = model.held_out() if at else repeats
         for found in find_influences(repeats, sorted({*values, *proofs}), scoring):
             units = np.bincount(places, found.rows, layout.repeats * layout.units)

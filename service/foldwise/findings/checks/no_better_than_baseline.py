@@ -20,6 +20,12 @@ def find(stage: ScoredModel) -> Iterator[Notice]:
     severity: Severity = "critical" if none_does else "warning"
     if not leads:
         advice = "Try other features, models or parameters before you use it."
+    elif not judgement.stands_clear(entry, baseline) and judgement.has_overall_skill(entry):
+        severity = "warning"
+        advice = (
+            f"Its labels agree with the classes far more than guesses would, but the smallest classes leave "
+            f"{board.metric} too uncertain. Add rows of those classes, or merge them with `labels`."
+        )
     elif not judgement.beats_chance(entry):
         advice = "Guessing at random could give such a lead. Test on more rows, or try other features."
     elif judgement.stands_clear(entry, baseline):
