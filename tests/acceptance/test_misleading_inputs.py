@@ -266,6 +266,7 @@ def test_an_unscaled_svm_on_a_column_of_timestamps_is_scikit_learns(local):
         models=[{"kind": "svm", "params": {"gamma": 0.1}}],
         preprocess={"scale": "none"},
         train_scores=False,
+        engine="fast",
     )
 
 
