@@ -15,7 +15,7 @@ from foldwise.evaluation.splits.folds import Folds
 from foldwise.evaluation.splits.overlap import count_seen
 from foldwise.ingest.description import Column
 
-_VALUES_AT_ONCE = 2**22
+_VALUES_AT_ONCE = 2**18  # Few enough to stay in the processor's cache.
 _SAMPLED_ROWS = 600
 _FEWEST_SAMPLED_OF_A_CLASS = 20
 _FEWEST_OF_A_CLASS = 4
