@@ -161,15 +161,10 @@ class ScoredSplit:
 
 
 @dataclass(frozen=True)
-class ScoredModel:
+class ScoredModel(ScoredSplit):
     """A model that has a score, and is not the baseline."""
 
-    judgement: Judgement
     entry: Entry
-
-    @property
-    def spec(self) -> SpecPart:
-        return SpecPart(self.judgement.board.experiment.spec)
 
     @property
     def written(self) -> SpecPart:

@@ -4,9 +4,7 @@ import numpy as np
 
 from foldwise.catalog.metrics import METRICS, is_share_of_rows, recall
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    ScoredLearner,
-)
+from foldwise.findings.stages import ScoredLearner
 from foldwise.findings.wording import format_score, percent
 from foldwise.refusal import quote
 

@@ -6,9 +6,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from foldwise.catalog.learners import LEARNERS, grid_parameters
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    ScoredLearner,
-)
+from foldwise.findings.stages import ScoredLearner
 from foldwise.refusal import quote
 
 # Of two values, each is an end.

@@ -2,9 +2,7 @@ from collections.abc import Iterator
 
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.patches import Patch
-from foldwise.findings.stages import (
-    ScoredLearner,
-)
+from foldwise.findings.stages import ScoredLearner
 from foldwise.findings.wording import format_score
 from foldwise.refusal import quote
 

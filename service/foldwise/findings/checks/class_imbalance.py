@@ -2,9 +2,7 @@ from collections.abc import Iterator
 
 from foldwise.catalog.metrics import is_share_of_rows
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    PlannedDataset,
-)
+from foldwise.findings.stages import PlannedDataset
 from foldwise.findings.wording import percent
 from foldwise.refusal import quote
 

@@ -4,9 +4,7 @@ import numpy as np
 
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.remedies import change_settings
-from foldwise.findings.stages import (
-    ScoredLearner,
-)
+from foldwise.findings.stages import ScoredLearner
 from foldwise.findings.wording import join_names
 from foldwise.refusal import quote
 

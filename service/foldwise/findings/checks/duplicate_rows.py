@@ -2,9 +2,7 @@ import math
 from collections.abc import Iterator
 
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    FoldFeatures,
-)
+from foldwise.findings.stages import FoldFeatures
 from foldwise.findings.wording import percent
 from foldwise.refusal import quote
 

@@ -2,9 +2,7 @@ from collections.abc import Iterator
 
 from foldwise.catalog.learners import EXTERNAL
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    PlannedModels,
-)
+from foldwise.findings.stages import PlannedModels
 from foldwise.refusal import quote
 
 

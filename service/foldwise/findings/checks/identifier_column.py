@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    PlannedDataset,
-)
+from foldwise.findings.stages import PlannedDataset
 from foldwise.refusal import quote
 
 

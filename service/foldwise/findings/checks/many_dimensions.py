@@ -3,9 +3,7 @@ from collections.abc import Iterator
 from foldwise.catalog.roles import Role
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.remedies import change_settings
-from foldwise.findings.stages import (
-    PlannedModels,
-)
+from foldwise.findings.stages import PlannedModels
 from foldwise.refusal import quote
 
 _MANY_COLUMNS = 100

@@ -4,9 +4,7 @@ from foldwise.catalog.learners import LEARNERS
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.patches import Patch
 from foldwise.findings.remedies import change_settings
-from foldwise.findings.stages import (
-    ScoredLearner,
-)
+from foldwise.findings.stages import ScoredLearner
 from foldwise.refusal import quote
 
 

@@ -2,9 +2,7 @@ from collections.abc import Iterator
 
 from foldwise.catalog.learners import LEARNERS
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    ScoredLearner,
-)
+from foldwise.findings.stages import ScoredLearner
 from foldwise.findings.wording import format_score
 from foldwise.refusal import quote
 

@@ -6,9 +6,7 @@ import numpy as np
 
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.remedies import set_group
-from foldwise.findings.stages import (
-    RelatedRows,
-)
+from foldwise.findings.stages import RelatedRows
 from foldwise.refusal import quote
 
 if TYPE_CHECKING:

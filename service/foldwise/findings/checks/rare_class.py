@@ -3,9 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    PlannedSplit,
-)
+from foldwise.findings.stages import PlannedSplit
 from foldwise.refusal import listing
 
 

@@ -5,9 +5,7 @@ import numpy as np
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.checks import rare_class
 from foldwise.findings.remedies import replace_split
-from foldwise.findings.stages import (
-    PlannedSplit,
-)
+from foldwise.findings.stages import PlannedSplit
 from foldwise.refusal import listing, quote
 
 _FEWEST_TEST_ROWS = 50

@@ -3,9 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    DatasetFeatures,
-)
+from foldwise.findings.stages import DatasetFeatures
 from foldwise.findings.wording import join_names
 from foldwise.refusal import quote
 

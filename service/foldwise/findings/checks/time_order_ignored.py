@@ -2,9 +2,7 @@ from collections.abc import Iterator
 
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.remedies import split_in_time
-from foldwise.findings.stages import (
-    PlannedSplit,
-)
+from foldwise.findings.stages import PlannedSplit
 from foldwise.refusal import quote
 
 

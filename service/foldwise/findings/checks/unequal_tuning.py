@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    PlannedModels,
-)
+from foldwise.findings.stages import PlannedModels
 from foldwise.refusal import listing
 
 

@@ -6,9 +6,7 @@ import numpy as np
 from foldwise.catalog.roles import Role
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.remedies import change_settings
-from foldwise.findings.stages import (
-    PlannedModels,
-)
+from foldwise.findings.stages import PlannedModels
 from foldwise.refusal import quote
 
 if TYPE_CHECKING:

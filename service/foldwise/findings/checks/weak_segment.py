@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.stages import (
-    ScoredSegments,
-)
+from foldwise.findings.stages import ScoredSegments
 from foldwise.findings.wording import format_score
 from foldwise.refusal import quote
 
