@@ -32,7 +32,7 @@ chaos load: $(VENV)/.dev
 
 # After a change to the dependencies. It keeps the versions that still fit; ARGS=--upgrade moves them all.
 pins:
-	$(UV) pip compile pyproject.toml --group dev --group bench --universal --python-version 3.11 \
+	$(UV) pip compile pyproject.toml --extra boosters --group dev --group bench --universal --python-version 3.11 \
 		--quiet --no-header --no-annotate --output-file constraints.txt $(ARGS)
 
 $(BIN)/pip:
@@ -41,7 +41,7 @@ $(BIN)/pip:
 
 $(VENV)/.service: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Foldwise into $(VENV). The first time takes a minute or two."
-	$(INSTALL) --editable .
+	$(INSTALL) --editable ".[boosters]"
 	$(BIN)/python -m foldwise_worker.engine.kernels.loading
 	@touch $@
 
