@@ -65,6 +65,7 @@ def test_a_real_file_has_its_shape_and_can_be_evaluated(local, data, name):
     columns = dataset["columns"]
     assert (dataset["rows"], len(columns)) == (rows, width)
     assert [column["name"] for column in columns if column["identifier"]] == IDENTIFIERS.get(name, [])
+    assert not [column["name"] for column in columns if column["is_prose"]]
     assert not [note for column in columns for note in column["notes"] if note["is_doubt"]]
     named = {"target": columns[target]["name"] if isinstance(target, int) else target}
     spec = {"datasets": [{"id": dataset["id"], **({} if target is DECLARED else named)}]}

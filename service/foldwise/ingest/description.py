@@ -77,6 +77,7 @@ class Column(BaseModel):
         description="Why the column is taken for an identifier and is no feature by default.",
         examples=["its text differs in 100% of rows"],
     )
+    is_prose: bool = Field(default=False, description="Whether it reads as free text, such as reviews.")
     notes: list[ColumnNote] = Field(default=[], description="The notes that bear on this column.")
 
     @property

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from foldwise.ingest.description import Column, ValueCount
 from foldwise.ingest.identifiers import explain_identifier
 from foldwise.ingest.notes import Notes
+from foldwise.ingest.prose import is_prose
 from foldwise.ingest.table import Series, is_text
 
 _MOST_VALUES = 10
@@ -18,6 +19,7 @@ _LONGEST_VALUE = 200
 def profile(series: Series, notes: Notes) -> Column:
     describe = _describe_category if is_text(series.values) else _describe_range
     column = describe(str(series.name), series.values)
+    column.is_prose = is_prose(series.values)
     column.identifier = explain_identifier(series, column)
     column.notes = notes.for_column(column.name)
     return column

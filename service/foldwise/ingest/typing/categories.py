@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.ingest.notes import AS_WRITTEN, AddNote
+from foldwise.ingest.prose import is_prose
 from foldwise.ingest.typing.cells import TRUTH_WORDS, DistinctTexts
 from foldwise.refusal import listing
 
@@ -43,7 +44,11 @@ def infer_category(cells: DistinctTexts, note: AddNote, as_written: bool) -> pa.
         return _translate(present, TRUTH_WORDS)
     if _are_among(cells, _YES_AND_NO):
         cells = _unify_case(cells, note)
-    elif len(cells.texts) <= _MOST_COMPARED:
+    elif (
+        len(cells.texts) <= _MOST_COMPARED
+        and _has_lookalikes(cells)
+        and not is_prose(cells.expand(cells.texts))
+    ):
         if not as_written and _has_case_typos(cells):
             cells = _unify_case(cells, note, f" {AS_WRITTEN}")
         _note_lookalikes(cells, note)
@@ -89,11 +94,20 @@ def _unify_case(cells: DistinctTexts, note: AddNote, advice: str = "") -> Distin
     return replace(cells, texts=pa.array([text and commonest[text.lower()] for text in texts], pa.string()))
 
 
+def _fold_spelling(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'").rstrip(".")
+
+
+def _has_lookalikes(cells: DistinctTexts) -> bool:
+    texts = cells.texts.drop_null().to_pylist()
+    return len(set(map(_fold_spelling, texts))) < len(set(texts))
+
+
 def _note_lookalikes(cells: DistinctTexts, note: AddNote) -> None:
     """Raises a doubt about labels that look alike. They stay apart: hid and hId may be two classes."""
     first_seen: dict[str, str] = {}
     for text in cells.texts.drop_null().to_pylist():
-        key = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").rstrip(".")
+        key = _fold_spelling(text)
         if first_seen.setdefault(key, text) != text:
             note(
                 f"{listing([first_seen[key], text])} look alike, but were kept as two values. "
