@@ -133,6 +133,7 @@ class Database:
             with self._write_lock(), self.read() as connection:
                 connection.exec_driver_sql("PRAGMA busy_timeout = 50")
                 try:
+                    connection.connection.executescript("PRAGMA incremental_vacuum")
                     connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
                 finally:
                     connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")

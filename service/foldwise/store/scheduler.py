@@ -64,7 +64,7 @@ _CREDIT_OLDEST = (
 )
 
 
-def add(connection: Connection, experiment: int) -> None:
+def add(connection: Connection, experiment: int, is_outdated: bool = False) -> None:
     """Put an experiment just before the next running one, but never before one that was queued earlier.
 
     So it is served next, and cannot then starve the others. Running experiments whose units are all leased do
