@@ -29,7 +29,7 @@ from foldwise.store.status import ACTIVE, Status
 router = APIRouter(prefix="/v1", tags=["experiments"])
 
 # The pool parses specs, off the event loop, so FastAPI is only told of the body.
-_SPEC_BODY = {
+SPEC_BODY = {
     "requestBody": {
         "required": True,
         "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Spec"}}},
@@ -60,10 +60,10 @@ class ExperimentQuery(Paging):
     )
 
 
-@router.post("/plans", response_model=Plan, responses=documented(409, 413), openapi_extra=_SPEC_BODY)
+@router.post("/plans", response_model=Plan, responses=documented(409, 413), openapi_extra=SPEC_BODY)
 async def plan_experiment(request: Request, services: AppServices) -> Response:
     """A dry run: makes the real folds, fits nothing, and refuses whatever submitting would."""
-    plan = await services.pool.run(Operations.plan, await _spec_body(request, services))
+    plan = await services.pool.run(Operations.plan, await read_spec_body(request, services))
     return Response(plan, media_type=Json.media_type)
 
 
@@ -72,7 +72,7 @@ async def plan_experiment(request: Request, services: AppServices) -> Response:
     status_code=202,
     response_model=Experiment,
     responses=documented(404, 409, 413),
-    openapi_extra=_SPEC_BODY,
+    openapi_extra=SPEC_BODY,
 )
 async def submit_experiment(
     request: Request, services: AppServices, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
@@ -80,7 +80,7 @@ async def submit_experiment(
     seconds = seconds_preferred(prefer)
     # The limit is checked first, so that a request that is refused has queued nothing.
     with _admit_waiter(services, seconds):
-        body = await _spec_body(request, services)
+        body = await read_spec_body(request, services)
         experiment_id = await services.pool.run(Operations.submit, body, idempotency_key)
         logs.experiment_id.set(experiment_id)
         services.wake_workers()
@@ -130,7 +130,7 @@ def delete_experiment(id: Id, services: AppServices) -> None:
     services.database.shrink()
 
 
-async def _spec_body(request: Request, services: Services) -> bytes:
+async def read_spec_body(request: Request, services: Services) -> bytes:
     stream = limited_stream(request, services.settings.max_spec_bytes, "max_spec_bytes")
     return b"".join([piece async for piece in stream])
 
