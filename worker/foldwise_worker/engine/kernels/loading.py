@@ -71,6 +71,7 @@ def _call_every_kernel() -> None:
     """Each kernel has one signature, so a tiny fit of each family reaches them all."""
     x, y = np.eye(2), np.arange(2)
     forest.fit(_default_args("decision_tree"), rank_columns(x), y).predict(x)
+    forest.fit(_default_args("decision_tree"), rank_columns(x), y.astype(float))
     args = _default_args("gradient_boosting") | {"max_iter": 1}
     boosting.fit(args, bin_rows(args, x, y))
     args = _default_args("svm")

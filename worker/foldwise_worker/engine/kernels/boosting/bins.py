@@ -1,4 +1,4 @@
-"""Sets the validation rows aside and bins the rest, as HistGradientBoostingClassifier does."""
+"""Sets the validation rows aside and bins the rest, as scikit-learn's histogram boosting does."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import train_test_split
-from sklearn.utils import compute_sample_weight
 from sklearn.utils.stats import _weighted_percentile
 
 from foldwise.arrays import Codes, Floats
 from foldwise_worker.engine.kernels.compiling import Array, kernel, unsigned
+from foldwise_worker.engine.kernels.targets import combine_weights, is_numeric
 
 MOST_BINS = 256
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
@@ -40,7 +40,7 @@ class Targets(NamedTuple):
 
 @dataclass(frozen=True)
 class Binned:
-    classes: Codes
+    classes: Codes | None  # None in a regression.
     bins: Bins
     targets: Targets
     validation: tuple[Floats, Targets] | None
@@ -50,13 +50,12 @@ class Binned:
 def binning_key(args: Mapping[str, Any]) -> Hashable:
     """Candidates with the same key can share one result of `bin_rows`."""
     names = ("max_bins", "early_stopping", "validation_fraction", "class_weight", "random_state")
-    return tuple(args[name] for name in names)
+    return tuple(repr(args.get(name)) for name in names)
 
 
-def bin_rows(args: Mapping[str, Any], x: Floats, y: Codes) -> Binned:
-    classes, labels = np.unique(y, return_inverse=True)
-    weights = compute_sample_weight(args["class_weight"], labels) if args["class_weight"] else None
-    targets, validation = Targets(labels.astype(np.float64), weights), None
+def bin_rows(args: Mapping[str, Any], x: Floats, y: Array, weights: Floats | None = None) -> Binned:
+    classes, labels = (None, y) if is_numeric(y) else np.unique(y, return_inverse=True)
+    targets, validation = Targets(labels.astype(np.float64), combine_weights(args, y, weights)), None
     generator = np.random.RandomState(args["random_state"])
     row_seed, column_seed = (int(generator.randint(2**32 - 1, dtype=np.uint64)) for _ in range(2))
     fitted: Any = slice(None)
@@ -65,7 +64,7 @@ def bin_rows(args: Mapping[str, Any], x: Floats, y: Codes) -> Binned:
         fitted, held = train_test_split(
             np.arange(len(y)),
             test_size=args["validation_fraction"],
-            stratify=targets.labels,
+            stratify=None if classes is None else targets.labels,
             random_state=row_seed,
         )
         targets, validation = targets.take(fitted), (np.ascontiguousarray(x[held]), targets.take(held))

@@ -1,4 +1,4 @@
-"""Fits a HistGradientBoostingClassifier, with scikit-learn's own loss."""
+"""Fits histogram boosting with scikit-learn's own loss: a regressor if the target is float, else a classifier."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -7,23 +7,26 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-from sklearn._loss.loss import HalfBinomialLoss, HalfMultinomialLoss
+from sklearn._loss.loss import HalfBinomialLoss, HalfMultinomialLoss, HalfSquaredError
 
 from foldwise.arrays import Codes, Floats
 from foldwise_worker.engine.kernels.boosting.bins import Binned, Targets
 from foldwise_worker.engine.kernels.boosting.grower import ENTRY_BYTES, GradientGrower, GradientRules
+from foldwise_worker.engine.kernels.compiling import Array
+from foldwise_worker.engine.kernels.targets import combine_weights, is_numeric
 from foldwise_worker.engine.kernels.threads import map_in_threads, row_blocks
 from foldwise_worker.engine.kernels.trees import BLOCK_ROWS, Tree, add_leaf_values, fits_in_32_bits
 
 _MOST_HISTOGRAM_BYTES = 2**30  # Of one grower, which has room for a histogram of each leaf.
 _HIGHEST_LEARNING_RATE = 1e6  # Far above it, predictions overflow.
+_LARGEST_TARGET = 1e17  # Times a weight as large, it is still finite in 32 bits.
 
-Stage = list[Tree]  # A tree for each class, or one for two classes.
+Stage = list[Tree]  # A tree for each class, or one for two classes or a number.
 
 
 @dataclass(frozen=True)
 class Booster:
-    classes_: Codes
+    classes_: Codes | None  # None in a regressor.
     loss: Any
     baseline: Floats
     stages: list[Stage]
@@ -46,18 +49,26 @@ class Booster:
     def predict_proba(self, x: Floats, threads: int = 1) -> Floats:
         return self.loss.predict_proba(self.predict_raw(x, threads))
 
-    def predict(self, x: Floats) -> Codes:
-        raw = self.predict_raw(x)
+    def predict(self, x: Floats, threads: int = 1) -> Array:
+        raw = self.predict_raw(x, threads)
+        if self.classes_ is None:
+            return raw[:, 0]
         return self.classes_[(raw[:, 0] > 0).astype(int) if raw.shape[1] == 1 else raw.argmax(axis=1)]
 
 
-def serves(args: Mapping[str, Any], x: Floats, y: Codes) -> bool:
+def serves(args: Mapping[str, Any], x: Floats, y: Array, weights: Floats | None = None) -> bool:
     """Whether `fit` gives what scikit-learn would."""
-    rows, columns = x.shape
+    if is_numeric(y):
+        # Gradients have 32 bits, and with a rate above 2 they would grow without end.
+        is_squared = args.get("loss", "squared_error") == "squared_error"
+        if not is_squared or args["learning_rate"] > 2 or not np.abs(y).max(initial=0) < _LARGEST_TARGET:
+            return False
+    weights, (rows, columns) = combine_weights(args, y, weights), x.shape
     entries = _read_rules(args, rows).max_leaves * columns * min(args["max_bins"], rows)
     return (
         x.size > 0
         and bool(y.min() < y.max())
+        and (weights is None or bool(weights.min() > 0 and weights.max() < _LARGEST_TARGET))
         and entries * ENTRY_BYTES <= _MOST_HISTOGRAM_BYTES
         and args["learning_rate"] <= _HIGHEST_LEARNING_RATE
         and fits_in_32_bits(x)
@@ -67,13 +78,20 @@ def serves(args: Mapping[str, Any], x: Floats, y: Codes) -> bool:
 def fit(args: Mapping[str, Any], data: Binned, threads: int = 1) -> Booster:
     """The fitted model, given `bin_rows` of the training part."""
     labels, weights = data.targets
-    classes = len(data.classes)
-    loss = HalfBinomialLoss(weights) if classes == 2 else HalfMultinomialLoss(weights, n_classes=classes)
+    loss = _choose_loss(data)
     start = Booster(data.classes, loss, loss.fit_intercept_only(labels, weights).reshape(-1), [])
     stages: Iterator[Stage] = islice(_grow_stages(args, data, start, threads), args["max_iter"])
     if data.validation:
         stages = _stop_early(args, stages, start, *data.validation)
     return replace(start, stages=list(stages))
+
+
+def _choose_loss(data: Binned) -> Any:
+    weights = data.targets.weights
+    if data.classes is None:
+        return HalfSquaredError(weights)
+    classes = len(data.classes)
+    return HalfBinomialLoss(weights) if classes == 2 else HalfMultinomialLoss(weights, n_classes=classes)
 
 
 def _read_rules(args: Mapping[str, Any], rows: int) -> GradientRules:

@@ -1,15 +1,13 @@
-"""Grows a tree as scikit-learn's DepthFirstTreeBuilder does.
+"""Grows a tree on classes as scikit-learn's DepthFirstTreeBuilder does.
 
 Weights are whole numbers, so sums are exact in any order. A node therefore counts its rows by rank and
 class where scikit-learn sorts them.
 """
 
-from typing import Any
-
 import numpy as np
 
 from foldwise_worker.engine.kernels.compiling import Array, inlined, kernel, unsigned
-from foldwise_worker.engine.kernels.forest.impurity import impurity_decrease
+from foldwise_worker.engine.kernels.forest.impurity import is_worth_splitting
 from foldwise_worker.engine.kernels.forest.ranks import Ranks
 from foldwise_worker.engine.kernels.forest.splitter import count_up_to, find_split
 from foldwise_worker.engine.kernels.forest.workspace import (
@@ -19,10 +17,9 @@ from foldwise_worker.engine.kernels.forest.workspace import (
     NodeRows,
     TreeRules,
     Workspace,
+    push,
 )
 from foldwise_worker.engine.kernels.trees import NODE, Tree
-
-_EPSILON = float(np.finfo(np.float64).eps)
 
 
 class Grower:
@@ -70,7 +67,7 @@ def _grow(
 ) -> tuple[int, int]:
     """The number of leaves, and the depth."""
     rows, total_weight = _start_tree(by_class, weights, work)
-    pending = _push(work.pending, np.int64(0), (0, 0, rows, 0, 0))
+    pending = push(work.pending, np.int64(0), (0, 0, rows, 0, 0))
     nodes, leaves, deepest = 1, 0, 0
     while pending:
         pending -= 1
@@ -81,13 +78,10 @@ def _grow(
             split, constants = find_split(data, rules, work, node, constants)
             if split.column >= 0:
                 middle = start + _partition(data, work, node, split)
-                if (
-                    impurity_decrease(rules, work, node, total_weight) + _EPSILON
-                    >= rules.min_impurity_decrease
-                ):
+                if is_worth_splitting(rules, work, node, total_weight):
                     record.column, record.child, record.threshold = split.column, nodes, split.threshold
-                    pending = _push(work.pending, pending, (nodes + 1, middle, stop, depth + 1, constants))
-                    pending = _push(work.pending, pending, (nodes, start, middle, depth + 1, constants))
+                    pending = push(work.pending, pending, (nodes + 1, middle, stop, depth + 1, constants))
+                    pending = push(work.pending, pending, (nodes, start, middle, depth + 1, constants))
                     nodes += 2
                     continue
         record.column, record.child, record.threshold = -1, leaves, 0.0
@@ -107,13 +101,6 @@ def _start_tree(by_class: Array, weights: Array, work: Workspace) -> tuple[int, 
         rows += weights[row] > 0
         total_weight += weights[row]
     return rows, total_weight
-
-
-@inlined
-def _push(stack: Array, height: Any, entry: tuple[int, ...]) -> int:
-    for field in range(len(entry)):
-        stack[height, field] = entry[field]
-    return height + 1
 
 
 @inlined

@@ -1,6 +1,7 @@
-"""Scores a split by Gini impurity or entropy, in scikit-learn's order of operations."""
+"""Scores a split by Gini impurity or entropy, and decides whether it is made, in scikit-learn's order of operations."""
 
 import math
+import sys
 
 from foldwise_worker.engine.kernels.compiling import inlined
 from foldwise_worker.engine.kernels.forest.workspace import (
@@ -9,6 +10,9 @@ from foldwise_worker.engine.kernels.forest.workspace import (
     TreeRules,
     Workspace,
 )
+
+EPSILON = sys.float_info.epsilon
+_Part = tuple[float, float]  # The weight and the impurity of some rows.
 
 
 @inlined
@@ -76,14 +80,22 @@ def _entropy_term(part: int, whole: int) -> float:
 
 
 @inlined
-def impurity_decrease(rules: TreeRules, work: Workspace, node: NodeRows, total_weight: int) -> float:
-    """How much the split in `work.left` lowers the tree's impurity. Clears `work.left`."""
+def is_worth_splitting(rules: TreeRules, work: Workspace, node: NodeRows, total_weight: int) -> bool:
+    """Whether the split in `work.left` lowers the tree's impurity enough. Clears `work.left`."""
     weight, left = node.tally & WEIGHT, _sum_left(work, node) & WEIGHT
     right = weight - left
     left_impurity, right_impurity = _impurities(rules, work, node, left, right)
     for label in range(node.classes):
         work.left[label] = 0
     _, impurity = _impurities(rules, work, node, weight, weight)
-    return (
-        weight / total_weight * (impurity - right / weight * right_impurity - left / weight * left_impurity)
+    return lowers_enough(
+        rules, total_weight, (weight, impurity), (left, left_impurity), (right, right_impurity)
     )
+
+
+@inlined
+def lowers_enough(rules: TreeRules, total_weight: float, node: _Part, left: _Part, right: _Part) -> bool:
+    """Whether a split reaches `min_impurity_decrease`."""
+    weight, impurity = node
+    decrease = impurity - right[0] / weight * right[1] - left[0] / weight * left[1]
+    return not weight / total_weight * decrease + EPSILON < rules.min_impurity_decrease

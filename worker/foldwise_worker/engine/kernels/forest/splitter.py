@@ -1,12 +1,12 @@
-"""Finds a node's best split among randomly drawn columns, with scikit-learn's random stream."""
+"""Finds the split that parts a node's classes best."""
 
-import math
 from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from foldwise_worker.engine.kernels.compiling import Array, inlined, unsigned
+from foldwise_worker.engine.kernels.forest.draws import NEAR, halve, make_column_search, pick_threshold
 from foldwise_worker.engine.kernels.forest.impurity import (
     score_split,
 )
@@ -18,50 +18,14 @@ from foldwise_worker.engine.kernels.forest.workspace import (
     Workspace,
 )
 
-LARGEST_DRAW = 2**31 - 1
-_NEAR = np.float32(1e-7)  # No split passes between values that are this close.
-
-
-@inlined
-def _draw(stream: Array) -> int:
-    """The next number of scikit-learn's `our_rand_r`."""
-    state = stream[0]
-    state = np.uint32(state ^ (state << 13))
-    state = np.uint32(state ^ (state >> 17))
-    stream[0] = state ^ (state << 5)
-    return stream[0] & LARGEST_DRAW
-
 
 @inlined
 def find_split(
     data: Ranks, rules: TreeRules, work: Workspace, node: NodeRows, known: int
 ) -> tuple[BestSplit, int]:
-    """The best split among randomly drawn columns, and how many columns are now known to be constant.
-
-    `work.columns` holds, in this order: known constants that were drawn, those that were not,
-    constants found here, columns not yet drawn, and columns that were tried.
-    """
+    """The best split among randomly drawn columns, and how many columns are now known to be constant."""
     _read_flags(data.flags, work, node)
-    columns, best = work.columns, BestSplit(-math.inf, -1, 0.0)
-    untried, visited, drawn, found = len(columns), 0, 0, 0
-    while untried > known + found and (visited < rules.max_features or visited <= found + drawn):
-        visited += 1
-        place: Any = drawn + np.int64(np.uint32(_draw(work.stream)) % np.uint32(untried - found - drawn))
-        if place < known:
-            target, drawn = drawn, drawn + 1
-        else:
-            place += found
-            varies, best = _try_column(data, rules, work, node, columns[place], best)
-            if varies:
-                target = untried = untried - 1
-            else:
-                target, found = known + found, found + 1
-        columns[place], columns[target] = columns[target], columns[place]
-    for place in range(known):
-        columns[place] = work.constant_columns[place]
-    for place in range(known, known + found):
-        work.constant_columns[place] = columns[place]
-    return best, known + found
+    return _search_columns(data, rules, work, node, known)
 
 
 @inlined
@@ -85,15 +49,19 @@ def _try_column(
         return False, best
     ranks, values = data.ranks[column], data.values[data.starts[column] : data.starts[column + 1]]
     if flag >= 0:
-        if values[1] <= values[0] + _NEAR:
+        if values[1] <= values[0] + NEAR:
             return False, best
         _count_unflagged(flag, work, node)
-        threshold = _pick(values[0], values[1], work) if rules.random_thresholds else _halve(values, 0, 1)
+        threshold = (
+            pick_threshold(values[0], values[1], work.stream)
+            if rules.random_thresholds
+            else halve(values, 0, 1)
+        )
     elif rules.random_thresholds:
         low, high = _read_values(ranks, values, work, node)
-        if high <= low + _NEAR:
+        if high <= low + NEAR:
             return False, best
-        threshold = _pick(low, high, work)
+        threshold = pick_threshold(low, high, work.stream)
         count_up_to(threshold, work, node)
     else:
         return _try_thresholds(ranks, values, rules, work, node, column, best)
@@ -101,22 +69,12 @@ def _try_column(
     return True, BestSplit(score, column, threshold) if score > best.score else best
 
 
+_search_columns = make_column_search(_try_column)
+
+
 @inlined
 def _bit(place: Any) -> Any:
     return unsigned(1) << unsigned(place & 63)
-
-
-@inlined
-def _halve(values: Array, below: Any, above: Any) -> float:
-    """The threshold between two ranks."""
-    return np.float64(values[below]) / 2.0 + np.float64(values[above]) / 2.0
-
-
-@inlined
-def _pick(low: float, high: float, work: Workspace) -> float:
-    """A random threshold."""
-    threshold = (np.float64(high) - np.float64(low)) * _draw(work.stream) / LARGEST_DRAW + low
-    return np.float64(low) if threshold == high else threshold
 
 
 @inlined
@@ -174,7 +132,7 @@ def _try_thresholds(
         _list_counted(len(values), work, node) if many_rows else _list_marked(ranks, len(values), work, node)
     )
     present = work.present[:count]
-    varies = values[present[-1]] > values[present[0]] + _NEAR
+    varies = values[present[-1]] > values[present[0]] + NEAR
     # With a constant for the number of classes, the compiler unrolls the loops over them.
     if node.classes == 2:
         return varies, _scan(present, values, rules, work, NodeRows(node.rows, 2, node.tally), column, best)
@@ -236,6 +194,6 @@ def _scan(
             work.histogram[entry] = 0
         if place + 1 < len(present):
             score = score_split(rules, work, node, best.score)
-            if score > best.score and values[present[place + 1]] > values[rank] + _NEAR:
-                best = BestSplit(score, column, _halve(values, rank, present[place + 1]))
+            if score > best.score and values[present[place + 1]] > values[rank] + NEAR:
+                best = BestSplit(score, column, halve(values, rank, present[place + 1]))
     return best

@@ -1,8 +1,8 @@
 """What the steps of growing a tree share: its rules, its arrays and the node at hand."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from foldwise_worker.engine.kernels.compiling import Array
+from foldwise_worker.engine.kernels.compiling import Array, inlined
 
 # A tally counts rows in its upper half and their weight in its lower half, so one addition does both.
 ONE_ROW = 1 << 32
@@ -55,3 +55,10 @@ class BestSplit(NamedTuple):
     score: float
     column: int
     threshold: float
+
+
+@inlined
+def push(stack: Array, height: Any, entry: tuple[int, ...]) -> int:
+    for field in range(len(entry)):
+        stack[height, field] = entry[field]
+    return height + 1

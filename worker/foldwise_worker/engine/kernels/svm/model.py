@@ -8,15 +8,16 @@ import numpy as np
 from sklearn.svm import _libsvm
 
 from foldwise.arrays import Codes, Floats
+from foldwise_worker.engine.kernels.compiling import Array
 from foldwise_worker.engine.kernels.svm.cache import (
     CACHE_VALUES,
     KernelCache,
-    KernelFormula,
     make_cache,
-    raise_to,
 )
 from foldwise_worker.engine.kernels.svm.solver import solve
-from foldwise_worker.engine.kernels.threads import map_in_threads, row_blocks
+from foldwise_worker.engine.kernels.svm.support import SupportVectors, read_formula
+from foldwise_worker.engine.kernels.targets import is_numeric
+from foldwise_worker.engine.kernels.threads import map_in_threads
 
 # The RBF's exponent is 2ab − a² − b², times gamma. Terms above this would cancel, and leave rounding
 # errors. So would larger values of the other kernels, in the solver's sums.
@@ -29,8 +30,6 @@ _FEWEST_CLASS_ROWS = 30
 _MOST_EXTREME_C = 1e30  # Far beyond it, or its inverse, weights overflow or vanish.
 # A decision value below this share of its terms' sizes may owe its sign to rounding.
 _ROUNDING = 1e-12
-_BLOCK_VALUES = 2**17  # A block stays in the processor's cache between its product and its exponential.
-_FEWEST_BLOCK_ROWS = 32
 
 Pair = tuple[int, int]
 
@@ -40,7 +39,7 @@ class SvmProblem:
 
     def __init__(self, args: Mapping[str, Any], x: Floats, y: Codes) -> None:
         self.classes, self.sizes = np.unique(y, return_counts=True)
-        self.formula = _read_formula(args, x)
+        self.formula = read_formula(args, x)
         self.by_class = np.split(
             np.ascontiguousarray(x[np.argsort(y, kind="stable")]), self.sizes.cumsum()[:-1]
         )
@@ -65,16 +64,15 @@ class Svm:
         self.classes_, self._formula, self._intercepts = problem.classes, problem.formula, intercepts
         kept = [own.any(axis=1) for own in weights]
         self._weights = [own[chosen] for own, chosen in zip(weights, kept, strict=True)]
-        self._support = np.concatenate([x[chosen] for x, chosen in zip(problem.by_class, kept, strict=True)])
-        self._extended = _extend(self._support, self._formula)
+        rows = np.concatenate([x[chosen] for x, chosen in zip(problem.by_class, kept, strict=True)])
+        self._support = SupportVectors(self._formula, rows)
         self._first, self._second = np.array(problem.pairs).T
         sizes = np.array([np.abs(own).sum(axis=0) for own in self._weights])
         self._rounding = _ROUNDING * (sizes + sizes.T)[self._first, self._second]
 
     def decide_pairs(self, x: Floats, threads: int = 1) -> Floats:
         """Rows × pairs of classes. A value above zero is a vote for the pair's first class."""
-        blocks = row_blocks(len(x), max(_FEWEST_BLOCK_ROWS, _BLOCK_VALUES // len(self._support)))
-        return np.concatenate(map_in_threads(lambda block: self._decide_block(x[block]), blocks, threads))
+        return self._support.map_blocks(self._decide_block, x, threads)
 
     def predict_with_decisions(self, x: Floats, threads: int = 1) -> tuple[Codes, Floats]:
         """What SVC's `predict` and `decision_function` give."""
@@ -88,14 +86,8 @@ class Svm:
         margins = _sum_by_class(first, pairs, classes) - _sum_by_class(second, pairs, classes)
         return self.classes_[votes.argmax(axis=1)], scores + margins / (3 * (np.abs(margins) + 1))
 
-    def _decide_block(self, x: Floats) -> Floats:
-        x = np.array(x, order="C")
-        if self._formula.is_rbf:
-            values = np.column_stack((x, np.einsum("ij,ij->i", x, x), np.ones(len(x)))) @ self._extended
-            values, largest = np.exp(values, out=values), 1.0
-        else:
-            values = raise_to(np.column_stack((x, np.ones(len(x)))) @ self._extended, self._formula.degree)
-            largest = np.abs(values).max(axis=1, keepdims=True)
+    def _decide_block(self, x: Floats, values: Floats) -> Floats:
+        largest = 1.0 if self._formula.is_rbf else np.abs(values).max(axis=1, keepdims=True)
         sums, start = np.empty((len(self.classes_), len(x), len(self.classes_))), 0
         for own, weights in zip(sums, self._weights, strict=True):
             np.matmul(values[:, start : start + len(weights)], weights, out=own)
@@ -111,7 +103,7 @@ class Svm:
         return _libsvm.decision_function(
             x,
             np.arange(len(packed), dtype=np.int32),
-            self._support,
+            self._support.x,
             np.array([len(own) for own in self._weights], np.int32),
             np.ascontiguousarray(packed.T),
             self._intercepts,
@@ -122,17 +114,19 @@ class Svm:
         )
 
 
-def serves(args: Mapping[str, Any], x: Floats, y: Codes) -> bool:
-    """Whether `fit` gives what scikit-learn would, within the solver's tolerance, and gains."""
+def serves(args: Mapping[str, Any], x: Floats, y: Array) -> bool:
+    """Whether `fit` gives what scikit-learn would within `tol`, and gains. A float target is for `regressor.py`."""
     if args["kernel"] == "sigmoid" or args["max_iter"] != -1 or args["tol"] > _LOOSEST_TOLERANCE:
         return False
     if x.size == 0 or y.min() == y.max() or not 1 / _MOST_EXTREME_C <= args["C"] <= _MOST_EXTREME_C:
         return False
-    classes = np.count_nonzero(np.bincount(y))
+    if is_numeric(y) and not np.abs(y).max() + args["epsilon"] <= _LARGEST_TERM:
+        return False
+    classes = 0 if is_numeric(y) else np.count_nonzero(np.bincount(y))
     if classes > _FEW_CLASSES and len(y) < classes * _FEWEST_CLASS_ROWS:
         return False
     with np.errstate(all="ignore"):
-        formula = _read_formula(args, x)
+        formula = read_formula(args, x)
         term = formula.gamma * np.einsum("ij,ij->i", x, x).max()
         if not formula.is_rbf:
             term = (term + abs(formula.coef0)) ** max(formula.degree, 1)
@@ -152,33 +146,13 @@ def fit(args: Mapping[str, Any], problem: SvmProblem, threads: int = 1) -> Svm:
     def solve_pair(pair: Pair) -> float:
         first, second = pair
         bounds = np.repeat((costs[first], -costs[second]), (sizes[first], sizes[second]))
-        solved, intercept = solve(problem.cache_for(pair), bounds, float(args["tol"]), args["shrinking"])
+        solved, intercept = solve(
+            problem.cache_for(pair), np.sign(bounds), bounds, float(args["tol"]), args["shrinking"]
+        )
         weights[first][:, second], weights[second][:, first] = solved[: sizes[first]], solved[sizes[first] :]
         return intercept
 
     return Svm(problem, weights, np.array(map_in_threads(solve_pair, problem.pairs, threads)))
-
-
-def _read_formula(args: Mapping[str, Any], x: Floats) -> KernelFormula:
-    if args["kernel"] == "linear":
-        return KernelFormula(False, 1.0, 0.0, 1)
-    gamma = args["gamma"]
-    if gamma == "scale":
-        variance = np.ascontiguousarray(x).var()  # SVC sums row by row.
-        gamma = 1.0 / (x.shape[1] * variance) if variance else 1.0
-    elif gamma == "auto":
-        gamma = 1.0 / x.shape[1]
-    return KernelFormula(args["kernel"] == "rbf", float(gamma), float(args["coef0"]), args["degree"])
-
-
-def _extend(support: Floats, formula: KernelFormula) -> Floats:
-    """Columns whose product with (a, a², 1) is the RBF's exponent, or with (a, 1) the polynomial's base."""
-    gamma, ones = formula.gamma, np.ones(len(support))
-    if formula.is_rbf:
-        return np.vstack(
-            (2 * gamma * support.T, -gamma * ones, -gamma * np.einsum("ij,ij->i", support, support))
-        )
-    return np.vstack((gamma * support.T, formula.coef0 * ones))
 
 
 def _sum_by_class(labels: Any, values: Floats | None, classes: int) -> Any:

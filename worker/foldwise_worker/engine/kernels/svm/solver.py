@@ -1,10 +1,12 @@
-"""Solves one pair of classes as libsvm does: the same choices, shrinking and order of operations.
+"""Solves one pair of classes, or a regression, as libsvm does: the same choices, shrinking and order of operations.
 
 Only the kernel's values are computed in another way. Both round them to 32 bits, which nearly always hides
 the difference, so the two solvers mostly take the very same steps, and always stop by the same rule.
 
 A row's weight is libsvm's y·alpha, and its residual is -y·G: its label less its decision value without the
 intercept. A step raises the weight of a row with a high residual, and lowers that of one with a low one.
+
+A regression has each row of the table twice, once for each side of its tube. The two share a line of the cache.
 """
 
 import math
@@ -40,9 +42,11 @@ _PROGRESS = np.dtype(
 
 class _Solution(NamedTuple):
     # By row:
-    signs: Floats
+    labels: Floats
     bounds: Floats  # A weight lies between zero and its bound.
     weights: Floats
+    sources: Array  # The row of the cache's table.
+    # By row of the cache's table:
     bounded_sums: Floats  # What the rows at their bounds add to the decision value.
     # By place. The active rows come first:
     rows: Array
@@ -56,41 +60,47 @@ class _Solution(NamedTuple):
     progress: Array
 
 
-def solve(whole: KernelCache, bounds: Floats, tol: float, shrinks: bool) -> tuple[Floats, float]:
-    """Each row's weight, and the intercept. A bound is the row's C, with the sign of its class."""
-    state, narrow = _start(whole, bounds), whole
+def solve(
+    whole: KernelCache, labels: Floats, bounds: Floats, tol: float, shrinks: bool
+) -> tuple[Floats, float]:
+    """Each row's weight, and the intercept. A bound is the row's C, with the sign of its side."""
+    state, narrow = _start(whole, labels, bounds), whole
     progress = state.progress[0]
     while not _advance(state, whole, narrow, tol, shrinks):
         active = progress["active"]
         width = len((narrow if progress["is_narrowed"] else whole).members)
         # Lines of the active rows alone are quicker to fill and to read, and more of them fit.
         if width > _SHORT_LINE and 2 * active <= width:
-            narrow = make_cache(whole.formula, whole.x, state.rows[:active])
+            narrow = make_cache(whole.formula, whole.x, state.sources[state.rows[:active]])
             state.positions[:active], progress["is_narrowed"] = np.arange(active), True
     return state.weights, _find_intercept(state)
 
 
-def _start(cache: KernelCache, bounds: Floats) -> _Solution:
+def _start(cache: KernelCache, labels: Floats, bounds: Floats) -> _Solution:
     rows, formula = len(bounds), cache.formula
+    sources = np.arange(rows, dtype=np.uint32) % len(cache.x)
     diagonal = (
         np.ones(rows)
         if formula.is_rbf
-        else raise_to(formula.gamma * cache.squares + formula.coef0, formula.degree)
+        else raise_to(formula.gamma * cache.squares[sources] + formula.coef0, formula.degree)
     )
     return _Solution(
-        signs=np.sign(bounds),
+        labels=labels,
         bounds=bounds,
         weights=np.zeros(rows),
-        bounded_sums=np.zeros(rows),
+        sources=sources,
+        bounded_sums=np.zeros(len(cache.x)),
         rows=np.arange(rows, dtype=np.uint32),
-        positions=np.arange(rows, dtype=np.uint32),
-        residuals=np.sign(bounds),
+        positions=sources.copy(),
+        residuals=labels.copy(),
         diagonal=diagonal,
         can_rise=bounds > 0,
         can_fall=bounds < 0,
         keys=np.empty(rows, np.int64),
         lines=np.empty((2, rows), np.float32),
-        progress=np.array([(rows, min(rows, _STEPS_BETWEEN_SHRINKING) + 1, 0, 0, 0)], _PROGRESS),
+        progress=np.array(
+            [(rows, min(rows, _STEPS_BETWEEN_SHRINKING) + 1, 0, 0, rows > len(cache.x))], _PROGRESS
+        ),
     )
 
 
@@ -182,7 +192,10 @@ def _set_weight(state: _Solution, whole: KernelCache, place: int, weight: float,
     state.weights[row] = weight
     state.can_rise[place], state.can_fall[place] = weight < max(bound, 0.0), weight > min(bound, 0.0)
     if shrinks and was_bounded != is_bounded:
-        line, change = whole.lines[find_slot(whole, whole, row)], bound if is_bounded else -bound
+        line, change = (
+            whole.lines[find_slot(whole, whole, state.sources[row])],
+            bound if is_bounded else -bound,
+        )
         for other in range(len(line)):
             state.bounded_sums[other] += change * line[other]
 
@@ -230,24 +243,24 @@ def _activate_all(state: _Solution, whole: KernelCache) -> None:
     progress = state.progress[0]
     rows, residuals = state.rows[progress.active :], state.residuals[progress.active :]
     for index in range(len(rows)):
-        residuals[index] = state.signs[rows[index]] - state.bounded_sums[rows[index]]
+        residuals[index] = state.labels[rows[index]] - state.bounded_sums[state.sources[rows[index]]]
     for place in range(progress.active if len(rows) else 0):
         if state.can_rise[place] and state.can_fall[place]:
             line, weight = (
-                whole.lines[find_slot(whole, whole, state.rows[place])],
+                whole.lines[find_slot(whole, whole, state.sources[state.rows[place]])],
                 state.weights[state.rows[place]],
             )
             for index in range(len(rows)):
-                residuals[index] -= weight * line[rows[index]]
+                residuals[index] -= weight * line[state.sources[rows[index]]]
     for place in range(len(state.rows)):
-        state.positions[place] = state.rows[place]
+        state.positions[place] = state.sources[state.rows[place]]
     progress.active, progress.is_narrowed = len(state.rows), False
 
 
 @inlined
 def _load_line(state: _Solution, cache: KernelCache, whole: KernelCache, place: int, values: Array) -> None:
     """Copy the kernel's values between one row and the active ones."""
-    line, progress = cache.lines[find_slot(cache, whole, state.rows[place])], state.progress[0]
+    line, progress = cache.lines[find_slot(cache, whole, state.sources[state.rows[place]])], state.progress[0]
     if progress.is_permuted:
         gather(line, state.positions[: progress.active], values)
     else:
