@@ -1,9 +1,9 @@
 """Pages by key, not by offset, so that the last page costs what the first does."""
 
-from collections.abc import Mapping
-from itertools import islice
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
+import orjson
 from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.datastructures import URL
@@ -13,18 +13,21 @@ from foldwise.results.keys import START, Key, Keyed
 from foldwise.results.tables import TABLES, Reading
 from foldwise.spec.base import NO_NUL
 from foldwise.store import experiments
-from foldwise.store.database import Database
+from foldwise.store.database import AnyRow, Database
 from foldwise.store.status import ACTIVE
 
 Id = Annotated[str, Path(pattern=NO_NUL)]
 
 _BEGAN_WHILE_RUNNING = "r"
+_FULL_PAGE_BYTES = 8 * 2**20
+# One row can take megabytes: the description of a wide table, or a long spec.
+_ROWS_IN_QUERY = 25
 
 
 class Paging(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    limit: int = Field(default=1000, ge=1, le=10_000)
+    limit: int = Field(default=1000, ge=1, le=10_000, description="A page also ends once it holds 8 MiB.")
     cursor: str | None = Field(
         default=None, pattern=r"^r?[0-9]{1,9}(\.[0-9]{1,9}){0,3}$", description="From the `next` of a page."
     )
@@ -42,14 +45,26 @@ class Paging(BaseModel):
 
 
 def page(url: URL, paging: Paging, keyed: Keyed, complete: bool = True) -> Json:
-    taken = list(islice(keyed, paging.limit + 1))
+    """The first items, up to the limit or a full page, with the link to the rest."""
     # Folds finish in any order, so paging that began during the run may have passed a gap.
     complete = complete and not (paging.cursor or "").startswith(_BEGAN_WHILE_RUNNING)
-    following = None
-    if len(taken) > paging.limit:
-        cursor = ("" if complete else _BEGAN_WHILE_RUNNING) + ".".join(map(str, taken.pop()[0]))
-        following = str(url.include_query_params(cursor=cursor))
-    return Json({"items": [item for _, item in taken], "next": following, "complete": complete})
+    written, following = bytearray(), None
+    for count, (key, item) in enumerate(keyed):
+        if count == paging.limit or len(written) >= _FULL_PAGE_BYTES:
+            cursor = ("" if complete else _BEGAN_WHILE_RUNNING) + ".".join(map(str, key))
+            following = str(url.include_query_params(cursor=cursor))
+            break
+        written += b"," + orjson.dumps(item, option=orjson.OPT_UTC_Z)
+    items = orjson.Fragment(b"[" + written[1:] + b"]")
+    return Json({"items": items, "next": following, "complete": complete})
+
+
+def fetch_newest(fetch: Callable[[int | None, int], Sequence[AnyRow]], paging: Paging) -> Iterator[AnyRow]:
+    """The rows of a list, a few at a time. `fetch` takes a number and a count, and gives the rows below it."""
+    before, count = paging.before, min(paging.limit + 1, _ROWS_IN_QUERY)
+    while rows := fetch(before, count):
+        yield from rows
+        before = rows[-1].number
 
 
 def read_result_page(

@@ -1,9 +1,10 @@
 """Every error is a problem document (RFC 9457), the framework's own too."""
 
+import errno
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from http import HTTPStatus
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -11,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from foldwise.api.answers import Json
 from foldwise.refusal import Fault, Refusal, quote, suggest
@@ -20,7 +22,12 @@ from foldwise.store.database import UNAVAILABLE
 MEDIA_TYPE = "application/problem+json"
 _MOST_FAULTS = 100
 _MOST_ROUTES = 30
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "5"},
+}
 
 _log = logging.getLogger(__name__)
 
@@ -75,9 +82,17 @@ def answer_refusal(refusal: Refusal) -> Response:
 
 def answer_outage(error: Exception) -> Response:
     _log.warning("Unavailable: %s", str(error) or "the database does not answer")
-    is_disk = isinstance(error, OSError) and not isinstance(error, TimeoutError)
-    cause = "The disk cannot be written" if is_disk else "The database is down, busy or full"
-    return answer_refusal(Refusal(f"{cause}. Try again shortly; /readyz says more.", 503))
+    return answer_refusal(Refusal(_explain_outage(error), 503))
+
+
+def _explain_outage(error: Exception) -> str:
+    if not isinstance(error, OSError) or isinstance(error, TimeoutError):
+        return "The database is down, busy or full. Try again shortly; /readyz says more."
+    if error.errno in (errno.EMFILE, errno.ENFILE):
+        return "The service has too many open files and connections. Try again shortly, or raise its `ulimit -n`."
+    if error.errno in (errno.ENOMEM, errno.EAGAIN):
+        return "The machine is out of memory or processes. Try again shortly."
+    return "The disk cannot be written. Try again shortly; /readyz says more."
 
 
 def answer_failure() -> Response:
@@ -89,11 +104,24 @@ async def _on_refusal(_request: Request, refusal: Refusal) -> Response:
 
 
 async def _on_http_error(request: Request, error: HTTPException) -> Response:
-    details = {
-        404: f"There is nothing at {quote(request.scope['path'])}. {_nearest_route(request)}",
-        405: f"{request.method} is not allowed here. /docs lists the routes.",
-    }
-    return problem(error.status_code, details.get(error.status_code, error.detail), headers=error.headers)
+    if error.status_code == HTTPStatus.NOT_FOUND:
+        return problem(404, f"There is nothing at {quote(request.scope['path'])}. {_nearest_route(request)}")
+    if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+        allowed = ", ".join(_find_methods(request))
+        return problem(
+            405, f"{request.method} is not allowed here. Use {allowed}.", headers={"Allow": allowed}
+        )
+    return problem(error.status_code, error.detail, headers=error.headers)
+
+
+def _find_methods(request: Request) -> list[str]:
+    """The methods of all routes at the request's path. The framework names only those of the first."""
+    asked = {"type": "http", "path": request.scope["path"]}
+    return [
+        method
+        for method in HTTPMethod
+        if any(route.matches(asked | {"method": method})[0] is Match.FULL for route in request.app.routes)
+    ]
 
 
 def _nearest_route(request: Request) -> str:

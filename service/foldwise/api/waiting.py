@@ -4,7 +4,9 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
+from typing import Annotated
 
+from fastapi import Depends, Header, Request
 from starlette.concurrency import run_in_threadpool
 
 from foldwise.api.limiter import RequestLimiter
@@ -18,6 +20,24 @@ _POLL_SECONDS = (0.004, 0.025)
 def seconds_preferred(prefer: str | None) -> int:
     wait = re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]{1,9})', prefer or "", re.IGNORECASE)
     return min(int(wait[1]), LONGEST_WAIT) if wait else 0
+
+
+async def _read_preference(
+    request: Request,
+    _first_line: Annotated[
+        str | None,
+        Header(
+            alias="prefer",
+            description="`wait=N` answers as soon as the status is final, or after N seconds "
+            f"({LONGEST_WAIT} at most).",
+        ),
+    ] = None,
+) -> int:
+    """The seconds to wait. The parameter only documents the header, which may come in several lines."""
+    return seconds_preferred(",".join(request.headers.getlist("prefer")))
+
+
+WaitSeconds = Annotated[int, Depends(_read_preference)]
 
 
 class Waiters:

@@ -23,6 +23,9 @@ class ReadOptions(BaseModel):
     day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is the first of February.")
     sheet: str | None = Field(default=None, description="A workbook's sheet, by name or by number from 1.")
     member: str | None = Field(default=None, description="The file to read in a zip that holds several.")
+    keep_empty_rows: bool = Field(
+        default=False, description="Keeps rows with no value, so that `row` counts them."
+    )
     as_written: bool = Field(
         default=False,
         description="Keeps gap codes, limits such as <0.6, units, letter case and titles among the rows.",

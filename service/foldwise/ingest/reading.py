@@ -21,7 +21,7 @@ def ingest(path: Path, parquet: Path, options: ReadOptions, limits: Limits) -> D
     upload = unpack(Upload(path, parquet.parent, options, limits, notes))
     table = name_columns(read_table(upload), notes)
     upload.check_shape(count_rows(table), len(table))
-    table = drop_empty(assign_types(table, upload), notes)
+    table = drop_empty(assign_types(table, upload), notes, options.keep_empty_rows)
     if not table:
         raise Refusal("The file has no rows of data.")
     return save(table, parquet, notes)

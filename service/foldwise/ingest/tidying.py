@@ -58,14 +58,14 @@ def _unique_names(given: list[str | None], notes: Notes) -> list[str]:
     return list(names)
 
 
-def drop_empty(table: Table, notes: Notes) -> Table:
+def drop_empty(table: Table, notes: Notes, keep_empty_rows: bool) -> Table:
     kept = []
     for series in table:
         if series.values.null_count < len(series.values):
             kept.append(series)
         else:
             notes.about(str(series.name), "dropped, because every cell is missing.")
-    if not kept or any(series.values.null_count == 0 for series in kept):
+    if keep_empty_rows or not kept or any(series.values.null_count == 0 for series in kept):
         return kept
     filled = pa.scalar(False)
     for series in kept:

@@ -2,7 +2,7 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -95,11 +95,14 @@ def _predictions(reading: Reading, shape: flat.ColumnGroup) -> Batches:
             yield len(block), batch
 
 
-def write_table(batches: Batches, shape: flat.ColumnGroup, file: Path) -> None:
+def write_table(
+    batches: Batches, shape: flat.ColumnGroup, file: Path, metadata: Mapping[str, str] | None = None
+) -> None:
     """Write the batches to a file. `shape` must be whole once the first batch is made."""
     first = list(islice(batches, 1))
     columns = list(shape.columns())
-    schema, is_csv = pa.schema((column.name, column.type) for column in columns), file.suffix == ".csv"
+    schema = pa.schema(((column.name, column.type) for column in columns), metadata)
+    is_csv = file.suffix == ".csv"
     with (
         pyarrow.csv.CSVWriter(file, schema)
         if is_csv

@@ -1,6 +1,7 @@
 """Datasets, and the Parquet files that they share by content."""
 
 import io
+import re
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -71,8 +72,21 @@ def builtins(connection: Connection) -> Sequence[AnyRow]:
     return connection.execute(select(datasets).where(datasets.c.builtin).order_by(datasets.c.id)).all()
 
 
-def newest_first(connection: Connection, before: int | None, limit: int) -> Sequence[AnyRow]:
+def newest_first(
+    connection: Connection,
+    before: int | None,
+    limit: int,
+    search: str | None = None,
+    builtin: bool | None = None,
+) -> Sequence[AnyRow]:
     query = select(datasets).order_by(datasets.c.number.desc()).limit(limit)
+    if search:
+        # SQLite's LIKE ignores the case of ASCII letters only.
+        query = query.where(
+            datasets.c.name.regexp_match(f"(?i){re.escape(search)}") | (datasets.c.id == search)
+        )
+    if builtin is not None:
+        query = query.where(datasets.c.builtin == builtin)
     return connection.execute(query if before is None else query.where(datasets.c.number < before)).all()
 
 

@@ -96,3 +96,10 @@ def test_a_builtin_has_scikit_learns_values_and_class_names(tmp_path, name):
 def test_listing_the_builtins_loads_no_heavy_library():
     code = "import sys, foldwise.ingest.builtin; print({'sklearn', 'pyarrow', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_empty_rows_are_kept_on_request(read):
+    content = '[{"a": 1, "b": "x"}, {"a": null, "b": null}, {"a": 3, "b": "y"}]'
+
+    assert read(content).values["a"] == [1, 3]
+    assert read(content, keep_empty_rows=True).values["a"] == [1, None, 3]

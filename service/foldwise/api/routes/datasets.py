@@ -1,8 +1,10 @@
 """Routes for datasets."""
 
 import shutil
+from datetime import datetime
+from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Annotated
+from typing import Annotated, Any
 
 import anyio
 import orjson
@@ -15,15 +17,16 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from foldwise.api.answers import Dataset, Json, Page, RowPage
 from foldwise.api.bodies import limited_stream
 from foldwise.api.downloads import Download, file_route_options
-from foldwise.api.paging import Id, Paging, page
+from foldwise.api.paging import Id, Paging, fetch_newest, page
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices, Services
 from foldwise.ingest.description import ReadOptions
 from foldwise.operations import Operations
 from foldwise.refusal import Refusal, listing
 from foldwise.results.descriptions import describe_dataset
+from foldwise.results.items import Answer
 from foldwise.scratch import scratch_folder
-from foldwise.spec.base import Name
+from foldwise.spec.base import Name, Text
 from foldwise.store import datasets
 from foldwise.store.database import AnyRow
 
@@ -32,6 +35,7 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 _SMALL_UPLOAD_BYTES = 2**21
 _FORM_OVERHEAD_BYTES = 2**12
 _MOST_VALUES_IN_PAGE = 1_000_000
+_FIRST_COLUMNS = 8
 _FILE = {"type": "string", "format": "binary"}
 _UPLOAD_BODY = {
     "required": True,
@@ -48,6 +52,31 @@ class UploadOptions(ReadOptions):
     model_config = ConfigDict(extra="forbid")
 
     name: Name | None = Field(default=None, description="Default: the file's name.")
+
+
+class DatasetQuery(Paging):
+    search: Text | None = Field(
+        default=None, description="A part of the name, in any letter case, or the id."
+    )
+    builtin: bool | None = None
+    brief: bool = Field(
+        default=False, description="Gives the first columns' names in place of the description."
+    )
+
+
+class BriefDataset(Answer):
+    id: str = Field(examples=["9f2c51d07a3be648"])
+    name: str = Field(examples=["titanic.csv"])
+    sha256: str
+    rows: int
+    column_count: int
+    first_columns: list[str] = Field(description=f"The names of the first {_FIRST_COLUMNS}.")
+    builtin: bool
+    created_at: datetime
+
+
+class DatasetPage(Page[Dataset | BriefDataset]):
+    """Its items are brief if the query asks for that."""
 
 
 @router.post(
@@ -101,12 +130,24 @@ async def _receive(request: Request, upload: Path, most_bytes: int) -> str | Non
         await form.close()
 
 
-@router.get("", response_model=Page[Dataset])
-def list_datasets(request: Request, paging: Annotated[Paging, Query()], services: AppServices) -> Response:
+@router.get("", response_model=DatasetPage)
+def list_datasets(
+    request: Request, query: Annotated[DatasetQuery, Query()], services: AppServices
+) -> Response:
     """Newest first, the built-in ones last."""
+    describe = _describe_briefly if query.brief else describe_dataset
     with services.database.read() as connection:
-        found = datasets.newest_first(connection, paging.before, paging.limit + 1)
-    return page(request.url, paging, (((dataset.number,), describe_dataset(dataset)) for dataset in found))
+        fetch = partial(datasets.newest_first, connection, search=query.search, builtin=query.builtin)
+        return page(
+            request.url, query, (((row.number,), describe(row)) for row in fetch_newest(fetch, query))
+        )
+
+
+def _describe_briefly(dataset: AnyRow) -> dict[str, Any]:
+    whole = describe_dataset(dataset)
+    names = [column["name"] for column in whole["columns"]]
+    whole |= {"column_count": len(names), "first_columns": names[:_FIRST_COLUMNS]}
+    return {field: whole[field] for field in BriefDataset.model_fields}
 
 
 @router.get("/{id}.parquet", responses=documented(404, 409), **file_route_options(".parquet"))
