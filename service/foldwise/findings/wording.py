@@ -7,13 +7,27 @@ from foldwise.refusal import quote
 _MOST_NAMED = 5
 
 
-def format_score(score: float) -> str:
-    return f"{score:z,.3f}"
+def format_amount(amount: float) -> str:
+    """Write a number in the target's units to four significant digits, or to its last whole one."""
+    if not 1e-6 <= abs(amount) < 1e15:
+        return f"{amount:z.4g}"
+    exponent = int(f"{amount:.3e}".partition("e")[2])
+    return f"{amount:,.{max(3 - exponent, 0)}f}"
 
 
-def format_gap(difference: float) -> str:
+def format_score(score: float, metric: str | None = None) -> str:
+    """Write a score. Name its metric wherever that may be in the target's units."""
+    return format_amount(score) if _has_units(metric) or abs(score) >= 1000 else f"{score:z,.3f}"
+
+
+def format_gap(difference: float, metric: str | None = None) -> str:
     """Write a difference so that a small one never reads as none."""
-    return "less than 0.001" if 0 < difference < 0.0005 else format_score(difference)
+    is_tiny = 0 < difference < 0.0005 and not _has_units(metric)
+    return "less than 0.001" if is_tiny else format_score(difference, metric)
+
+
+def _has_units(metric: str | None) -> bool:
+    return metric in ("rmse", "mae", "median_absolute_error")
 
 
 def percent(share: float) -> str:
