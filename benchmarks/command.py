@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.datasets import make_classification
 
 from benchmarks.uploads import seconds
-from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.classifiers import CLASSIFIERS
 from tests.harness.defaults import FIVE_MODELS
 from tests.harness.stacks import FOLDWISE, Embedded, environment
 
@@ -51,8 +51,8 @@ def _describe_work(command):
     printed = subprocess.run([*command, "--json"], env=environment(), check=True, capture_output=True).stdout
     spec = json.loads(printed)["experiment"]["spec"]
     (split,) = spec["splits"]
-    kinds = [model["kind"] for model in spec["models"] if model["kind"] in LEARNERS]
-    estimators = [LEARNERS[kind].estimator.rpartition(".") for kind in kinds]
+    kinds = [model["kind"] for model in spec["models"] if model["kind"] in CLASSIFIERS]
+    estimators = [CLASSIFIERS[kind].estimator.rpartition(".") for kind in kinds]
     return json.dumps({"estimators": estimators, "metric": spec["metric"]} | split)
 
 

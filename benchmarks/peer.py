@@ -23,7 +23,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peer_scores import hand_out_row, score_part, score_pooled
-from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.classifiers import CLASSIFIERS
 
 CORES = 2
 HAS_INTELEX = util.find_spec("sklearnex") is not None
@@ -129,7 +129,7 @@ def _splitter(rule, grouped):
 
 
 def _learner(model, seed, way):
-    module, _, name = LEARNERS[model["kind"]].estimator.rpartition(".")
+    module, _, name = CLASSIFIERS[model["kind"]].estimator.rpartition(".")
     if way.accelerated:
         module = module.replace("sklearn", "sklearnex")
     learner = getattr(import_module(module), name)(**model["params"])
@@ -225,7 +225,7 @@ def warm_up():
     data = Data(np.arange(40.0)[:, None], np.arange(40) % 2, ["number"], 1, None)
     spec = {"metrics": ["accuracy"], "metric": "accuracy", "seed": 0, "train_scores": False}
     split = {"kind": "kfold", "folds": 4, "repeats": 1, "seed": 0}
-    for kind in LEARNERS:
+    for kind in CLASSIFIERS:
         model = {"kind": kind, "params": {}, "tune": {}, "preprocess": {"scale": "minmax"}}
         for way in _ways(split, model):
             _timed(data, spec, split, model, way)

@@ -7,4 +7,10 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.integer[Any]]  # Positions: of rows, or of values among a column's distinct ones.
+Targets = NDArray[Any]  # Of rows: the codes of their classes, or numbers.
 Records = NDArray[Any]  # Held-out rows, with the fields of their task's `record_type`.
+
+
+def weights_in(records: Records) -> Floats | None:
+    """The weight of each held-out row, or None if the dataset has no `weight`."""
+    return records["weight"] if "weight" in (records.dtype.names or ()) else None

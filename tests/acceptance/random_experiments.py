@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise.catalog.metrics import METRICS
 from foldwise.refusal import Refusal
 
@@ -128,7 +128,7 @@ def _draw_case(client, pick, seed):
 
 
 def _model(pick, is_binary):
-    kind = pick.choice([*LEARNERS, "knn", "knn", "external"])
+    kind = pick.choice([*CLASSIFIERS, "knn", "knn", "external"])
     threshold = {"threshold": pick.choice([0.5, 0.3, "tune"])} if is_binary and pick.random() < 0.3 else {}
     if kind == "external":
         scores = is_binary and pick.random() < 0.6

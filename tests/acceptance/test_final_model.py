@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.classifiers import CLASSIFIERS
 from tests.acceptance.test_reproduce import customers
 from tests.harness.bare import BarePython
 
@@ -80,7 +80,7 @@ def test_every_kind_gives_the_labels_of_its_test_on_a_test_file(local, dataset):
     test = customers(60, seed=1)
     small = {"mlp": {"max_iter": 20}, "gradient_boosting": {"max_iter": 5}}
     small |= {kind: {"n_estimators": 5} for kind in ("random_forest", "extra_trees", "adaboost")}
-    models = [{"kind": kind, "params": small.get(kind, {})} for kind in LEARNERS if kind != "dummy"]
+    models = [{"kind": kind, "params": small.get(kind, {})} for kind in CLASSIFIERS if kind != "dummy"]
     models += [
         {"kind": "svm", "name": "cut", "threshold": "tune", "preprocess": {"select": 6, "pca": 3}},
         {"kind": "lda", "name": "fixed", "threshold": 0.2},
@@ -122,7 +122,7 @@ def test_classes_are_weighted_though_their_text_looks_like_integers(local):
         pd.DataFrame({"x": random.normal(size=60), "y": np.resize(["007", "7", "007"], 60)}) for _ in range(2)
     )
     dataset = {"id": local.upload(train)["id"], "test": {"id": local.upload(test)["id"]}}
-    weighted = [kind for kind, learner in LEARNERS.items() if "class_weight" in learner.params]
+    weighted = [kind for kind, learner in CLASSIFIERS.items() if "class_weight" in learner.params]
     models = [{"kind": kind, "params": {"class_weight": "balanced"}} for kind in weighted]
     by_tree = {"class_weight": "balanced_subsample", "min_samples_leaf": 3}
     models += [{"kind": "extra_trees", "name": "cut", "params": by_tree, "threshold": 0.45}]

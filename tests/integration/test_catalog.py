@@ -5,7 +5,7 @@ import re
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.classifiers import CLASSIFIERS
 from tests.harness.client import checked
 from tests.oracle.pipeline import CHANGED_DEFAULTS, ESTIMATORS
 from tests.oracle.scores import metrics_for
@@ -43,7 +43,7 @@ def test_defaults_are_scikit_learns_but_for_the_documented_ones(models):
 def test_every_value_that_a_spec_may_give_is_one_that_scikit_learn_takes(models):
     """Workers skip scikit-learn's own check of parameters, so the catalog must be at least as strict."""
     for kind, model in models.items():
-        for name, parameter in LEARNERS[kind].params.items():
+        for name, parameter in CLASSIFIERS[kind].params.items():
             adapter = TypeAdapter(parameter.values.annotation)
             words = re.findall(r'"(.+?)"', model["params"][name]["allowed"])
             for given in [-2, -1, 0, 0.0, 0.5, 1, 1.0, 1.5, 2, 256, True, None, [3], *words]:

@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -189,7 +189,7 @@ class Workspace:
         def make() -> tuple[Folds, Basis]:
             folds = make_folds(rule, rows, outer_fold.fold.train)
             folds = external.keep_answered(folds, rows) if external else folds
-            return folds, choose_basis(folds.count_strata(rows)[1])
+            return folds, choose_basis(rule, rows, folds.count_strata(rows)[1])
 
         return self._inner_folds.get((outer_fold.key, repr(rule), external), make)
 
@@ -209,4 +209,5 @@ class Workspace:
         self.reserve(cell)
         table = self.table(cell)
         y_train, job = table.rows.y[fold.train], cell.job
-        return prepare(steps, table.features, fold.train, y_train, fold.test, job.task, job.model.engine)
+        prepared = prepare(steps, table.features, fold.train, y_train, fold.test, job.task, job.model.engine)
+        return replace(prepared, weights=table.rows.weights_at(fold.train))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from foldwise.catalog import durations
-from foldwise.catalog.limits import Obstacle, ObstacleCheck, Settings, TrainingLimits, no_obstacles
+from foldwise.catalog.limits import KIND, Obstacle, ObstacleCheck, Settings, TrainingLimits, no_obstacles
 from foldwise.catalog.values import Parameter
 from foldwise.refusal import quote
 
@@ -27,7 +27,10 @@ class Learner:
     estimator: str
     params: Mapping[str, Parameter]
     seeded: bool = True
-    scores: Literal["probability", "decision"] = "probability"
+    scores: ScoreKind = "probability"
+    takes_weights: bool = True
+    # Its defaults assume a target of scale 1, so it learns a standardised one.
+    standardises_target: bool = False
     reads_features: bool = True
     needs_non_negative: bool = False
     # It mistakes a label such as "7" for a number, so a final model fits it on codes.
@@ -53,10 +56,18 @@ class Learner:
     bundled: bool = False
 
     @property
+    def is_regressor(self) -> bool:
+        """Whether it predicts a number, as only a learner without scores does."""
+        return self.scores == "none"
+
+    @property
     def defaults(self) -> dict[str, Any]:
         return {name: parameter.default for name, parameter in self.params.items()}
 
     def find_obstacles(self, settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
+        if limits.is_weighted and not self.takes_weights:
+            name = self.estimator.rpartition(".")[2]
+            yield KIND, f"{name} takes no weights, and the dataset has `weight`. Leave one of the two out."
         for clash in self.clashes:
             if clash.applies(settings):
                 yield clash.param, f"{clash.param} is {quote(settings[clash.param])}. {clash.remedy}"

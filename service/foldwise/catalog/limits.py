@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 Settings = Mapping[str, Any]  # A model's parameters; those of preprocessing start with PREPROCESS_PREFIX.
 PREPROCESS_PREFIX = "preprocess."
+KIND = "kind"  # Stands for the setting in an obstacle that no setting can remove.
 
 
 class TrainingLimits(Protocol):
@@ -25,6 +26,13 @@ class TrainingLimits(Protocol):
 
     @property
     def classes(self) -> int: ...
+
+    @property
+    def is_weighted(self) -> bool: ...
+
+    @property
+    def least_target(self) -> float:
+        """The least value of a regression's target."""
 
     @property
     def minimums(self) -> Mapping[str, float]:

@@ -12,13 +12,18 @@ from typing import Any, Literal
 import numpy as np
 
 from foldwise.arrays import Codes, Floats
+from foldwise.catalog import regression_scores
+from foldwise.catalog.task_kinds import TaskKind
 
 ONE_ROW = "A test part of one row defines only the per-row metrics."
 
 
 @dataclass
 class Counts:
-    """Counts of rows by class, with a line for each set of predictions, to score a whole grid at once."""
+    """Counts of rows by class, with a line for each set of predictions, to score a whole grid at once.
+
+    Where rows have weights, each counts as its weight.
+    """
 
     hits: Floats
     actual: Floats
@@ -46,20 +51,31 @@ class Ranking:
     false_alarms: Floats  # False positives.
 
 
+Needs = Literal["counts", "ranking", "probabilities", "errors"]
+
+
 @dataclass(frozen=True)
 class Metric:
     """A metric. `compute` takes what `needs` names, and may give NaN for the reason in `undefined`."""
 
-    needs: Literal["counts", "ranking", "probabilities"]
+    needs: Needs
     compute: Callable[..., Any]
-    in_sklearn: str  # For reproduce.py: an expression of `actual`, `predicted`, `scores` and `data`.
+    in_sklearn: (
+        str  # For reproduce.py: an expression of `actual`, `predicted`, `scores`, `weights` and `data`.
+    )
     direction: Literal["higher", "lower"] = "higher"
-    low: float = 0.0
+    low: float | None = 0.0
     high: float | None = 1.0
     two_classes_only: bool = False
     needs_costs: bool = False
     per_row: bool = False
     undefined: str = ""
+    in_target_units: bool = False
+    best_constant: Literal["mean", "median"] = "mean"  # What a regression's baseline predicts.
+
+    @property
+    def task(self) -> TaskKind:
+        return "regression" if self.needs == "errors" else "classification"
 
     @property
     def sign(self) -> int:
@@ -67,7 +83,10 @@ class Metric:
 
     def merit(self, scores: Any) -> Any:
         """The scores as they are ranked: higher is better, and rounding errors cannot break a tie."""
-        return np.round(self.sign * scores, 12)
+        if not self.in_target_units:
+            return np.round(self.sign * scores, 12)
+        fraction, exponent = np.frexp(self.sign * scores)
+        return np.ldexp(np.round(fraction, 12), exponent)
 
 
 def ratio(part: Floats, whole: Floats, otherwise: float = 0.0) -> Floats:
@@ -116,7 +135,7 @@ def _weighted(by_class: Callable[[Counts], Floats], counts: Counts) -> Floats:
 
 
 def _sklearn_call(function: str, *options: str) -> str:
-    return f"metrics.{function}({', '.join(['actual', 'predicted', *options])})"
+    return f"metrics.{function}({', '.join(['actual', 'predicted', *options, 'sample_weight=weights'])})"
 
 
 def _averages(name: str, by_class: Callable[[Counts], Floats]) -> dict[str, Metric]:
@@ -171,6 +190,10 @@ def _brier(actual: Codes, probabilities: Floats) -> Floats:
     return (errors**2).sum(axis=1) * (0.5 if probabilities.shape[1] == 2 else 1.0)
 
 
+def _loss(compute: Callable[..., float], in_sklearn: str, **more: Any) -> Metric:
+    return Metric("errors", compute, in_sklearn, "lower", high=None, per_row=True, **more)
+
+
 _NO_POSITIVE = "No row has the positive label, and none is predicted to."
 _ONE_CLASS = "All rows are of one class, so there is nothing to rank."
 _POSITIVE = "pos_label=data.positive"
@@ -212,19 +235,19 @@ METRICS: dict[str, Metric] = {
     "roc_auc": Metric(
         "ranking",
         _roc_auc,
-        "one_against_rest(metrics.roc_auc_score, data, actual, scores)",
+        "one_against_rest(metrics.roc_auc_score, data, actual, scores, weights)",
         undefined=_ONE_CLASS,
     ),
     "average_precision": Metric(
         "ranking",
         _average_precision,
-        "one_against_rest(metrics.average_precision_score, data, actual, scores)",
+        "one_against_rest(metrics.average_precision_score, data, actual, scores, weights)",
         undefined=_ONE_CLASS,
     ),
     "log_loss": Metric(
         "probabilities",
         _log_loss,
-        "probability_loss(metrics.log_loss, actual, scores)",
+        "probability_loss(metrics.log_loss, actual, scores, weights)",
         "lower",
         high=None,
         per_row=True,
@@ -232,7 +255,7 @@ METRICS: dict[str, Metric] = {
     "brier": Metric(
         "probabilities",
         _brier,
-        "probability_loss(metrics.brier_score_loss, actual, scores)",
+        "probability_loss(metrics.brier_score_loss, actual, scores, weights)",
         "lower",
         high=2.0,
         per_row=True,
@@ -240,11 +263,37 @@ METRICS: dict[str, Metric] = {
     "cost": Metric(
         "counts",
         lambda counts: counts.cost / counts.rows,
-        "data.costs[actual, predicted].mean()",
+        "np.average(data.costs[actual, predicted], weights=weights)",
         "lower",
         high=None,
         needs_costs=True,
         per_row=True,
+    ),
+    "rmse": _loss(regression_scores.rmse, _sklearn_call("root_mean_squared_error"), in_target_units=True),
+    "mae": _loss(
+        regression_scores.mae,
+        _sklearn_call("mean_absolute_error"),
+        in_target_units=True,
+        best_constant="median",
+    ),
+    "median_absolute_error": _loss(
+        regression_scores.median_absolute_error,
+        _sklearn_call("median_absolute_error"),
+        in_target_units=True,
+        best_constant="median",
+    ),
+    "mape": _loss(
+        regression_scores.mape,
+        f"({_sklearn_call('mean_absolute_percentage_error')} if actual.all() else np.nan)",
+        undefined="The target is 0 in some row, and an error is no share of 0.",
+        best_constant="median",
+    ),
+    "r2": Metric(
+        "errors",
+        regression_scores.r2,
+        f"({_sklearn_call('r2_score')} if np.ptp(actual) else np.nan)",
+        low=None,
+        undefined="The target is the same in all rows, so there is no variance to explain.",
     ),
 }
 

@@ -7,6 +7,7 @@ from typing import Any
 from foldwise.catalog.estimator import Estimator
 from foldwise.catalog.learner import Learner
 from foldwise.catalog.limits import ObstacleCheck, no_obstacles
+from foldwise.catalog.task_kinds import TASK_KINDS, TaskKind
 from foldwise.catalog.values import Parameter
 
 
@@ -21,4 +22,5 @@ class Preprocessor:
     # takes all columns together, after the steps that have roles.
     roles: str | None = None
     fills_gaps: bool = False  # It leaves a column without gaps as it is, so such columns can skip it.
+    tasks: tuple[TaskKind, ...] = TASK_KINDS  # In another, it must keep its default.
     obstacles: ObstacleCheck = no_obstacles

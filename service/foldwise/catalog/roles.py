@@ -7,4 +7,5 @@ class Role(StrEnum):
     NUMBER = "n"
     ZERO_ONE = "b"
     CATEGORY = "c"
+    TARGET = "y"  # Only as what a step takes.
     UNUSED = "-"

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from foldwise.catalog.learners import LEARNERS
 from foldwise.evaluation.candidate import Candidate
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.job import Job
-from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.pipeline import Pipeline, make_pipeline
 from foldwise.python_source import Bracketed, call
 from foldwise.spec.splits import KFold, LeaveOneOut
 
@@ -18,15 +19,22 @@ class Baseline(Candidate):
 
     @property
     def pipeline(self) -> Pipeline:
-        return Pipeline("dummy", (), self.job.task.baseline(self.job.model.seed))
+        model = self.job.model
+        return make_pipeline(
+            "dummy", LEARNERS[model.task]["dummy"].defaults | model.settings, "", model.seed, model.task
+        )
 
     @property
     def fits_all_rows(self) -> bool:
         """Whether it learns from all rows, and not from a fold's training part.
 
-        It does under pooled scores, where an answer that changed with each fold would score worse than a constant.
+        A class does under pooled scores, where one that changed with each fold would score worse than a constant.
         """
-        return self.job.basis == "pooled" and isinstance(self.job.split, KFold | LeaveOneOut)
+        return (
+            bool(self.job.task.classes)
+            and self.job.basis == "pooled"
+            and isinstance(self.job.split, KFold | LeaveOneOut)
+        )
 
     @property
     def params(self) -> dict[str, Any]:
@@ -37,7 +45,7 @@ class Baseline(Candidate):
         return call("cheapest", model) if self.job.task.costs else model
 
     def describe(self, varied: Collection[str] = ()) -> str:
-        return self.job.task.baseline_words
+        return self.job.task.describe_baseline(self.job.model.settings)
 
     def class_paths(self) -> Iterable[str]:
         return self.pipeline.class_paths()

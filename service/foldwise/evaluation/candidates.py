@@ -33,7 +33,7 @@ def make_candidate(job: Job, tuned: Mapping[str, Any]) -> Candidate:
         return Baseline(job)
     if model.kind == EXTERNAL:
         return External.from_config(model)
-    return make_pipeline(model.kind, {**model.settings, **tuned}, job.data.roles, model.seed)
+    return make_pipeline(model.kind, {**model.settings, **tuned}, job.data.roles, model.seed, model.task)
 
 
 def list_candidates(job: Job) -> list[Candidate]:

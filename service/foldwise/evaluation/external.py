@@ -13,7 +13,8 @@ from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import MISSING
 from foldwise.evaluation.job import ModelConfig
 from foldwise.evaluation.splits.folds import FoldList, Folds
-from foldwise.evaluation.tasks import Classification
+from foldwise.evaluation.tasks import AnyTask
+from foldwise.evaluation.tasks.regression import predict_numbers
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise.python_source import Bracketed, call, column_expression
 from foldwise.refusal import quote
@@ -38,10 +39,9 @@ class External(Candidate):
     def params(self) -> dict[str, Any]:
         return {self.field: self.column}
 
-    def read_scores(self, rows: Rows) -> Floats:
-        """Each row's score of the positive label, with NaN for a gap."""
-        column = rows.column(self.column)
-        return np.append(column.values.to_numpy().astype(np.float64), np.nan)[column.codes]
+    def read_numbers(self, rows: Rows) -> Floats:
+        """Each row's number, which in a classification is its score of the positive label. NaN stands for a gap."""
+        return rows.column(self.column).numbers()
 
     def read_labels(self, rows: Rows) -> Codes:
         """Each row's class, or MISSING. The column may spell a class as the target does, or as it was renamed."""
@@ -55,12 +55,14 @@ class External(Candidate):
         codes = [codes_by_label.get(match_label(label) or "", MISSING) for label in column.labels]
         return np.array([*codes, MISSING])[column.codes]
 
-    def read_answers(self, rows: Rows, task: Classification) -> Prediction:
+    def read_answers(self, rows: Rows, task: AnyTask) -> Prediction:
         """The prediction for every row. Where there are scores, a threshold makes the labels later."""
+        if not task.classes:
+            return predict_numbers(self.read_numbers(rows))
         scores = np.full((len(rows), len(task.classes)), np.nan)
         if not self.holds_scores or task.positive is None:
             return Prediction(self.read_labels(rows), scores)
-        given = scores[:, task.positive] = self.read_scores(rows)
+        given = scores[:, task.positive] = self.read_numbers(rows)
         scores[:, 1 - task.positive] = 1 - given if self.are_probabilities else -given
         return Prediction(scores.argmax(axis=1), scores)
 
@@ -76,6 +78,8 @@ class External(Candidate):
 
     def source(self, rows: Rows) -> Bracketed:
         column = column_expression(self.column)
+        if not rows.classes:
+            return call("given_numbers", call("to_floats", column))
         if self.holds_scores:
             return call("given_scores", call("to_floats", column), are_probabilities=self.are_probabilities)
         classes = rows.column(self.column).recoding(self.read_labels(rows).tolist())

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from foldwise.catalog.learner import Learner, ScoreKind
 from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.task_kinds import TaskKind
 from foldwise.evaluation.scores import Basis
 from foldwise.evaluation.search import AnySearch
 from foldwise.evaluation.tasks import AnyTask
@@ -32,13 +33,14 @@ class Data(StrictModel):
     sha256: str
     roles: str  # One Role for each column of the table: short even for 50,000 columns.
     target: str
-    task: str = "classification"  # How the target is encoded.
+    task: TaskKind = "classification"  # How the target is encoded.
     labels: dict[str, str]
     drop_rows: bool
     sample: Sample | None
     group: Group | None
     order_by: str | None
     id_column: str | None
+    weight: str | None = None
     test: TestTable | None = None
     missing_values: dict[str, list[str]] = {}
     has_tied_times: bool = False  # Rows share a value of `order_by`, and no fold may straddle such a time.
@@ -48,6 +50,7 @@ class ModelConfig(StrictModel):
     """One entry of a leaderboard: a spec's model with its sweep written out and its ranges as lists."""
 
     kind: str  # A learner's, or BASELINE, or EXTERNAL.
+    task: TaskKind = "classification"  # Says which learner the kind means.
     settings: dict[str, Any]  # Those that are not tuned.
     tune: dict[str, list[Any]] = {}
     draws: int | None = None
@@ -58,7 +61,7 @@ class ModelConfig(StrictModel):
 
     @property
     def learner(self) -> Learner | None:
-        return LEARNERS.get(self.kind)
+        return LEARNERS[self.task].get(self.kind)
 
     @property
     def reads_features(self) -> bool:

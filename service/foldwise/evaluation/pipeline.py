@@ -13,11 +13,12 @@ from foldwise.catalog.limits import PREPROCESS_PREFIX, Settings
 from foldwise.catalog.preprocessor import Preprocessor
 from foldwise.catalog.roles import Role
 from foldwise.catalog.steps import PREPROCESSORS
+from foldwise.catalog.task_kinds import TaskKind
 from foldwise.evaluation.assembly import assemble
 from foldwise.evaluation.candidate import Candidate
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.rows import Rows
-from foldwise.python_source import Bracketed, Raw, call
+from foldwise.python_source import Bracketed, call
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,27 @@ class PipelineStep:
 @dataclass(frozen=True)
 class Pipeline(Candidate):
     kind: str
-    steps: tuple[PipelineStep, ...]
+    learner: Learner
+    steps: tuple[PipelineStep, ...]  # Those that take features.
     estimator: Estimator
+    target_steps: tuple[PipelineStep, ...] = ()
 
     @property
-    def learner(self) -> Learner:
-        return LEARNERS[self.kind]
+    def target_transformers(self) -> list[Estimator]:
+        """What the target goes through before the estimator learns it. Predictions go back through them."""
+        scaler = [Estimator("sklearn.preprocessing.StandardScaler")] * self.learner.standardises_target
+        return [*(step.estimator for step in self.target_steps), *scaler]
+
+    @property
+    def last_step(self) -> Estimator:
+        """The estimator inside all that wraps it."""
+        return self._wrap(self.estimator)
+
+    def _wrap(self, estimator: Estimator) -> Estimator:
+        for transformer in reversed(self.target_transformers):
+            args = {"regressor": estimator, "transformer": transformer, "check_inverse": False}
+            estimator = Estimator("sklearn.compose.TransformedTargetRegressor", args)
+        return estimator
 
     @property
     def params(self) -> dict[str, Any]:
@@ -43,7 +59,7 @@ class Pipeline(Candidate):
     def build(self, roles: str) -> Any:
         """The unfitted scikit-learn pipeline, for a matrix whose columns have these roles."""
         steps = [(step.kind.roles, step.estimator.build()) for step in self.steps]
-        return assemble(roles, steps, self.estimator.build())
+        return assemble(roles, steps, self.last_step.build())
 
     def source(self, rows: Rows, looped: Collection[str] = ()) -> Bracketed:
         """Its expression in reproduce.py. The arguments in `looped` come from the script's variable `params`."""
@@ -54,17 +70,18 @@ class Pipeline(Candidate):
             for step in self.steps
             if has_gaps or not step.kind.fills_gaps
         ]
-        estimator = self.estimator.without(looped).source()
-        if looped:
-            estimator = replace(estimator, members=[*estimator.members, ("**", Raw("params"))])
+        estimator = self._wrap(
+            replace(self.estimator.without(looped), unpacks="params" if looped else None)
+        ).source()
         return call("learner", estimator, steps=steps or None)
 
     def class_paths(self) -> Iterator[str]:
-        for estimator in (self.estimator, *(step.estimator for step in self.steps)):
+        for estimator in (self.last_step, *(step.estimator for step in self.steps)):
             yield from estimator.class_paths()
 
     def describe(self, varied: Collection[str] = ()) -> str:
-        return self.estimator.without(varied).describe()
+        on_target = " on the standardised target" * self.learner.standardises_target
+        return self.estimator.without(varied).describe() + on_target
 
     def describe_steps(self, varied: Collection[str] = ()) -> list[str]:
         """The words for each step of preprocessing."""
@@ -74,7 +91,12 @@ class Pipeline(Candidate):
         fixed = (
             step.estimator.without(["sparse_output"]) for step in self.steps if step.kind.name not in names
         )
-        return [*map(Estimator.describe, fixed), *(f"{name} as varied" for name in names)]
+        of_target = (
+            f"{step.estimator.describe()} on the target"
+            for step in self.target_steps
+            if step.kind.name not in names
+        )
+        return [*map(Estimator.describe, fixed), *of_target, *(f"{name} as varied" for name in names)]
 
     @cached_property
     def preparation_key(self) -> str:
@@ -84,7 +106,7 @@ class Pipeline(Candidate):
     @cached_property
     def family(self) -> str:
         """A key that is equal for pipelines that can share work on one training part."""
-        return f"{self.preparation_key} {self.kind} {self.estimator.without(self.learner.shares).args}"
+        return f"{self.preparation_key} {self.kind} {self._wrap(self.estimator.without(self.learner.shares))}"
 
     @cached_property
     def size(self) -> float:
@@ -92,14 +114,18 @@ class Pipeline(Candidate):
         return (self.estimator.args[self.learner.shares[0]] or math.inf) if self.learner.shares else 0
 
 
-def make_pipeline(kind: str, settings: Settings, roles: str, seed: int) -> Pipeline:
-    learner = LEARNERS[kind]
+def make_pipeline(
+    kind: str, settings: Settings, roles: str, seed: int, task: TaskKind = "classification"
+) -> Pipeline:
+    learner = LEARNERS[task][kind]
     settings = {**settings, **learner.data_defaults(settings, roles)}
     args = {name: value for name, value in sorted(settings.items()) if not name.startswith(PREPROCESS_PREFIX)}
     if learner.seeded:
         args["random_state"] = seed
-    steps = make_steps(settings, roles, learner, seed) if learner.reads_features else ()
-    return Pipeline(kind, tuple(steps), Estimator(learner.estimator, args))
+    steps = make_steps(settings, roles + Role.TARGET, learner, seed) if learner.reads_features else ()
+    of_target = tuple(step for step in steps if step.kind.roles == Role.TARGET)
+    of_features = tuple(step for step in steps if step.kind.roles != Role.TARGET)
+    return Pipeline(kind, learner, of_features, Estimator(learner.estimator, args), of_target)
 
 
 def make_steps(settings: Settings, roles: str, learner: Learner, seed: int) -> Sequence[PipelineStep]:

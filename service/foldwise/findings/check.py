@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from foldwise.catalog.task_kinds import TASK_KINDS, TaskKind
 from foldwise.findings.finding import Severity
 from foldwise.findings.patches import Patch
 from foldwise.findings.stages import Stage
@@ -27,5 +28,6 @@ class Check:
     meaning: str
     gravity: int  # Among findings of one severity, the higher is the graver.
     stages: Mapping[type[Stage], Callable[[Any], Iterable[Notice]]]  # The function to call at each.
+    tasks: tuple[TaskKind, ...] = TASK_KINDS  # Those in which it runs.
     order: int = 100  # A plan lists the findings of a stage by this, and then the gravest first.
     has_safe_fix: bool = False  # Its fix is never refused, so it need not be planned before it is offered.

@@ -21,8 +21,9 @@ _IN_ORDER = sorted(CHECKS.values(), key=lambda check: check.order)
 def run_checks(*stages: Stage) -> Iterator[Finding]:
     """Yield the findings of each stage in turn."""
     for stage in stages:
+        task = stage.spec["datasets"][0].get("task", "classification")
         for check in _IN_ORDER:
-            find = check.stages.get(type(stage))
+            find = check.stages.get(type(stage)) if task in check.tasks else None
             for notice in find(stage) if find else ():
                 dataset, split, model = stage.place
                 yield Finding(

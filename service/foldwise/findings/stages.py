@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from foldwise.planning.durations import Workload
     from foldwise.planning.models import ModelPlan
     from foldwise.planning.splits import SplitPlan
+    from foldwise.planning.target_type import Guess
+    from foldwise.planning.task import TaskChoice
     from foldwise.results.leaderboard import Entry
 
 Place = tuple[str, str | None, str | None]
@@ -52,6 +54,15 @@ class PlannedDataset:
     @property
     def place(self) -> Place:
         return self.dataset.name, None, None
+
+
+@dataclass(frozen=True)
+class ChosenTask(PlannedDataset):
+    """A dataset whose task the spec does not name."""
+
+    choice: TaskChoice
+    guess: Guess  # From its own target alone.
+    written: Mapping[str, Any]  # The spec before it was resolved, with only the fields that it sets.
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from foldwise.ingest.description import Description
 from foldwise.ingest.notes import Notes
 
-NAMES = ("iris", "wine", "breast_cancer", "digits")
+NAMES = ("iris", "wine", "breast_cancer", "digits", "diabetes")
 
 
 def write_builtin(name: str, parquet: Path) -> Description:
@@ -22,5 +22,8 @@ def write_builtin(name: str, parquet: Path) -> Description:
         Series(str(feature), normalize_numbers(pa.chunked_array([values])))
         for feature, values in zip(bunch.feature_names, bunch.data.T, strict=True)
     ]
-    labels = pa.chunked_array([bunch.target_names[bunch.target].tolist()])
-    return save([*features, Series("target", labels, is_target=True)], parquet, Notes())
+    if "target_names" in bunch:
+        target = pa.chunked_array([bunch.target_names[bunch.target].tolist()])
+    else:
+        target = normalize_numbers(pa.chunked_array([bunch.target]))
+    return save([*features, Series("target", target, is_target=True)], parquet, Notes())

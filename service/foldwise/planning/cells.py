@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from foldwise.catalog.learners import EXTERNAL
+from foldwise.catalog.learners import BASELINE, EXTERNAL
 from foldwise.evaluation.candidates import bundle_candidates, list_candidates, sort_key
 from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Job, ModelConfig
@@ -85,6 +85,8 @@ def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
         with refusing_at(f"/models/{model.position}/{external.field}"):
             scores = check_external(external, dataset.rows, split.tested, config.needs_search)
         config = config.model_copy(update={"scores": scores})
+    elif config.kind == BASELINE:
+        config = config.model_copy(update={"settings": dataset.task.choose_baseline(str(spec.metric))})
     return Job(
         data=dataset.rows.data,
         task=dataset.task,

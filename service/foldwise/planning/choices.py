@@ -86,7 +86,7 @@ def _count_units(rows: Rows) -> int:
 
 
 def _suits_holdout(rows: Rows) -> bool:
-    return len(rows) > _HOLDOUT_ROWS and min(rows.class_counts.min(), _count_units(rows)) >= _PLENTY
+    return len(rows) > _HOLDOUT_ROWS and min(np.bincount(rows.strata).min(), _count_units(rows)) >= _PLENTY
 
 
 def _afford_repeats(rows: Rows) -> int:
@@ -97,7 +97,7 @@ def _afford_repeats(rows: Rows) -> int:
         return 1
     # Few rows are still slow to fit if they have thousands of columns, or many classes.
     size = measure_fit(rows, training=len(rows), predicted=len(rows))
-    learners = [LEARNERS[kind] for kind in DEFAULT_KINDS]
+    learners = [LEARNERS[rows.data.task][kind] for kind in DEFAULT_KINDS[rows.data.task]]
     one_pass = _FOLDS * sum(learner.estimate_seconds(size, learner.defaults) for learner in learners)
     return max(1, min(repeats, int(_MANY_MINUTES / one_pass)))
 
@@ -162,7 +162,7 @@ def _choose_metric(spec: Spec, splits: Sequence[SplitPlan]) -> str:
 
 def _choose_ranking_metric(split: SplitPlan) -> str | None:
     task, rows = split.dataset.task, split.dataset.rows
-    counts = np.bincount(rows.y[~rows.is_of_test_file])
+    counts = np.bincount(rows.strata[~rows.is_of_test_file])
     if task.positive is None or task.costs or counts.min() > _RARE * counts.sum():
         return None
     # Test rows of one class cannot be ranked, whether to score a model or to tune it.
@@ -186,7 +186,7 @@ def _relies_on_usual_metric(spec: Spec) -> bool:
 def _find_reason_to_leave_out(
     model: ModelPlan, splits: Sequence[SplitPlan], spec: Spec
 ) -> LeftOutModel | None:
-    learner, seconds = LEARNERS[model.config.kind], dict[str, float]()
+    learner, seconds = LEARNERS[spec.task][model.config.kind], dict[str, float]()
     for split in splits:
         dataset, parts = split.dataset.name, find_training_parts(split)(model)
         for _, obstacle in learner.find_obstacles(model.config.settings, parts):

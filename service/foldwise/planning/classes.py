@@ -5,25 +5,36 @@ from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import Source
 from foldwise.evaluation.tasks import Classification
 from foldwise.planning import columns
+from foldwise.planning.target_type import FEW_VALUES
 from foldwise.refusal import Refusal, listing, pointer_to, quote
 from foldwise.settings import Limits
 from foldwise.spec.experiment import DatasetSpec
 
-_MOST_FRACTIONAL_CLASSES = 20
+# A text that differs in this share of the rows names no classes, unless the rows are too few to tell.
+_NEARLY_ALL = 0.8
+_ENOUGH_ROWS = 10
 
 
 def plan_classification(spec: DatasetSpec, rows: Rows) -> Classification:
     _check_classes(rows)
     return Classification(
-        classes=rows.classes, positive=_resolve_positive(spec, rows), costs=_resolve_costs(spec, rows)
+        classes=rows.classes,
+        positive=_resolve_positive(spec, rows),
+        costs=_resolve_costs(spec, rows),
+        is_weighted=rows.weights is not None,
     )
 
 
 def check_target(spec: DatasetSpec, source: Source, limits: Limits) -> None:
     column = source.columns[str(spec.target)]
+    rows = source.description.rows - column.missing
     if column.distinct > limits.max_classes:
         problem = f"has {column.distinct:,} values, and the limit is {limits.max_classes:,} classes"
-    elif column.distinct <= _MOST_FRACTIONAL_CLASSES or spec.labels:
+    elif spec.labels:
+        return
+    elif column.type == "category" and rows >= _ENOUGH_ROWS and column.distinct > _NEARLY_ALL * rows:
+        problem = f"has {column.distinct:,} different texts in {rows:,} rows, so it names no classes"
+    elif column.distinct <= FEW_VALUES:
         return
     elif column.type == "date":
         problem = f"holds {column.distinct:,} dates, and not classes"
@@ -35,9 +46,12 @@ def check_target(spec: DatasetSpec, source: Source, limits: Limits) -> None:
         problem = f"has {column.distinct:,} values with fractions, so it is a measurement and not a class"
     else:
         return
-    raise Refusal.at(
-        "/target", f"{quote(column.name)} {problem}. {columns.suggest_targets(source, column.name)}"
+    remedy = (
+        'To predict its value, set `task` to "regression".'
+        if column.type == "number"
+        else columns.suggest_targets(source, column.name)
     )
+    raise Refusal.at("/target", f"{quote(column.name)} {problem}. {remedy}")
 
 
 def _check_classes(rows: Rows) -> None:

@@ -10,7 +10,7 @@ from foldwise.spec.experiment import DatasetSpec
 
 _TARGET_NAMES = {"target", "label", "class", "y"}
 _LIKELY_CLASSES = 30
-_ROLES_WITH_NO_FEATURES = ("order_by", "id_column")
+_ROLES_WITH_NO_FEATURES = ("order_by", "id_column", "weight")
 
 
 def check_names(spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str]) -> None:
@@ -50,13 +50,18 @@ def find_target(spec: DatasetSpec, source: Source, at: str) -> str:
 
 
 def check_target_places_no_row(spec: DatasetSpec, at: str, reserved: dict[str, str]) -> None:
+    if spec.weight == spec.target:
+        raise Refusal.at(
+            f"{at}/weight",
+            f"{quote(spec.weight)} is the target. To weigh rows by it, copy it into a column of its own.",
+        )
     placing = {f"{at}/group": spec.group and spec.group.column, f"{at}/order_by": spec.order_by, **reserved}
     for pointer, name in placing.items():
         if name == spec.target:
             harm = (
                 "It is right by definition"
                 if pointer.startswith("/models")
-                else "Folds made by it would test classes that no model has seen"
+                else "Folds made by it would test targets that no model has seen"
             )
             raise Refusal.at(pointer, f"{quote(name)} is the target. {harm}. Name another column.")
 
@@ -74,13 +79,13 @@ def suggest_targets(source: Source, rejected: str | None = None) -> str:
         if 2 <= column.distinct <= _LIKELY_CLASSES and column.name != rejected and not column.identifier
     ]
     if not likely:
-        return f"Set `target` to a column of classes; none here has 2 to {_LIKELY_CLASSES} values."
-    return f"Set `target` to the column of classes. Likely ones: {listing(dict.fromkeys(likely[:8]))}."
+        return f"Set `target` to the column to predict, such as {quote(columns[-1].name)}."
+    return f"Set `target` to the column to predict. These could be classes: {listing(dict.fromkeys(likely[:8]))}."
 
 
 def unassigned_columns(spec: DatasetSpec, source: Source, reserved: dict[str, str]) -> list[Column]:
     """The columns that the spec neither excludes nor gives another role."""
-    taken = {spec.target, spec.order_by, spec.id_column, *spec.exclude, *reserved.values()}
+    taken = {spec.target, spec.order_by, spec.id_column, spec.weight, *spec.exclude, *reserved.values()}
     if spec.group:
         taken.add(spec.group.column)
     return [column for column in source.description.columns if column.name not in taken]
@@ -111,6 +116,8 @@ def choose_features(
 
 def _check_named_features(spec: DatasetSpec, at: str, reserved: dict[str, str]) -> None:
     barred = {name: f"is used by {pointer}" for pointer, name in reserved.items()}
+    if spec.weight is not None:
+        barred[spec.weight] = "is the weight"
     barred[str(spec.target)] = "is the target"
     faults = [
         Fault(

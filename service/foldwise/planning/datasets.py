@@ -21,6 +21,7 @@ from foldwise.evaluation.tasks import AnyTask
 from foldwise.ingest.description import Column
 from foldwise.planning import columns
 from foldwise.planning.classes import check_target, plan_classification
+from foldwise.planning.regression import check_numeric_target, plan_regression
 from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.experiment import DatasetSpec
@@ -55,20 +56,25 @@ def plan_dataset(
 ) -> DatasetPlan:
     """The dataset with every default filled in, and its rows. `learns` is false if no model reads a feature."""
     stored = find(spec.id, f"{at}/id")
-    source = training = with_gaps(stored, _missing_values(spec))
+    source = training = with_gaps(stored, list_missing_values(spec))
     spec = _add_gap_codes(spec, stored)
-    test = with_gaps(find(spec.test.id, f"{at}/test/id"), _missing_values(spec)) if spec.test else None
+    test = with_gaps(find(spec.test.id, f"{at}/test/id"), list_missing_values(spec)) if spec.test else None
     spec = spec.model_copy(update={"target": columns.find_target(spec, training, at)})
     table = None
     if test:
         with refusing_at(at):
             table = _make_test_table(spec, training, test)
-        test = align_test_file(training, test, table, _missing_values(spec))
+        test = align_test_file(training, test, table, list_missing_values(spec))
         source = with_test_file(training, test, str(spec.target), table.labels)
     columns.check_names(spec, source, at, reserved)
     columns.check_target_places_no_row(spec, at, reserved)
     with refusing_at(at):
-        check_target(spec, training if spec.target in training.columns else source, limits)
+        if spec.task == "regression":
+            check_numeric_target(spec, training, "/target")
+            if test:
+                check_numeric_target(spec, test, "/test/id")
+        else:
+            check_target(spec, training if spec.target in training.columns else source, limits)
     left_out = [
         column for column in columns.unassigned_columns(spec, source, reserved) if column.left_out_because
     ]
@@ -82,7 +88,7 @@ def plan_dataset(
     spec = spec.model_copy(update=resolved)
     with refusing_at(at), _naming_corrections(source.columns[str(spec.target)]):
         rows = select_rows(source, _make_data(spec, source, training, table))
-        task = plan_classification(spec, rows)
+        task = plan_regression(spec, rows) if spec.task == "regression" else plan_classification(spec, rows)
         _check_groups(rows)
         _check_time(rows)
         if test:
@@ -126,7 +132,7 @@ def _add_gap_codes(spec: DatasetSpec, stored: Source) -> DatasetSpec:
     return spec.model_copy(update={"missing_values": listed})
 
 
-def _missing_values(spec: DatasetSpec) -> dict[str, list[str]]:
+def list_missing_values(spec: DatasetSpec) -> dict[str, list[str]]:
     return {name: sorted(map(to_label, values)) for name, values in sorted(spec.missing_values.items())}
 
 
@@ -135,7 +141,7 @@ def _make_test_table(spec: DatasetSpec, training: Source, test: Source) -> TestT
     target = str(spec.target)
     # If the file lacks the target, that is refused later, with the other columns that it lacks.
     mapped = spec.test.labels if target in test.columns else {}
-    of_features = {name: listed for name, listed in _missing_values(spec).items() if name != target}
+    of_features = {name: listed for name, listed in list_missing_values(spec).items() if name != target}
     spellings = match_spellings(training, test, of_features)
     labels = spellings.pop(target, {}) | _resolve_renaming(mapped, test, target, "test", "labels")
     return TestTable(
@@ -158,7 +164,13 @@ def _resolve_renaming(
 
 def _tested_columns(spec: DatasetSpec, reserved: dict[str, str]) -> list[str]:
     of_models = [name for pointer, name in reserved.items() if pointer.startswith("/models")]
-    roles = [spec.target, spec.group.column if spec.group else None, spec.order_by, spec.id_column]
+    roles = [
+        spec.target,
+        spec.group.column if spec.group else None,
+        spec.order_by,
+        spec.id_column,
+        spec.weight,
+    ]
     return [*filter(None, roles), *(spec.features or []), *spec.segments, *of_models]
 
 
@@ -184,6 +196,8 @@ def _make_data(spec: DatasetSpec, source: Source, training: Source, test: TestTa
         sha256=source.description.sha256,
         roles=columns.assign_roles(spec, source),
         target=target,
+        task=spec.task or "classification",
+        weight=spec.weight,
         labels=_resolve_renaming(spec.labels, source, target, "labels"),
         test=test,
         drop_rows=spec.missing == "drop_rows",
@@ -191,7 +205,7 @@ def _make_data(spec: DatasetSpec, source: Source, training: Source, test: TestTa
         group=spec.group,
         order_by=spec.order_by,
         id_column=spec.id_column,
-        missing_values=_missing_values(spec),
+        missing_values=list_missing_values(spec),
         has_tied_times=time is not None and time.distinct + time.missing < training.description.rows,
     )
 

@@ -16,6 +16,16 @@ def check_external(external: External, rows: Rows, needed: Codes, is_tuned: bool
     _refuse_rows(
         rows, needed[column.codes[needed] == MISSING], f"{name} is missing", "Fill it in, or remove them."
     )
+    if not rows.classes:
+        wrong = (
+            needed[~np.isfinite(external.read_numbers(rows)[needed])]
+            if not _holds_dates(rows, external)
+            else needed
+        )
+        _refuse_rows(
+            rows, wrong, f"{name} holds no number", "In a regression it must hold the predicted values."
+        )
+        return "none"
     if not external.holds_scores:
         unknown = needed[external.read_labels(rows)[needed] == MISSING]
         values = listing(column.labels[code] for code in np.unique(column.codes[unknown]))
@@ -32,7 +42,7 @@ def check_external(external: External, rows: Rows, needed: Codes, is_tuned: bool
             "",
             f"A score is of the positive label, and there are {len(rows.classes)} classes. Use `prediction_column`.",
         )
-    scores = external.read_scores(rows)
+    scores = external.read_numbers(rows)
     used = scores if is_tuned else scores[needed]
     if np.nanmin(used) >= 0 and np.nanmax(used) <= 1:
         return "probability"
@@ -42,6 +52,10 @@ def check_external(external: External, rows: Rows, needed: Codes, is_tuned: bool
             rows, np.flatnonzero(np.isnan(scores)), f"{name} is not between 0 and 1, and is missing", remedy
         )
     return "decision"
+
+
+def _holds_dates(rows: Rows, external: External) -> bool:
+    return rows.source.columns[external.column].type == "date"
 
 
 def _refuse_rows(rows: Rows, wrong: Codes, fault: str, remedy: str) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 from sklearn.model_selection import ParameterGrid
 
-from foldwise.catalog.learners import LEARNERS, grid_parameters
+from foldwise.catalog.learners import grid_parameters
 from foldwise.catalog.values import LARGEST_INTEGER
 from foldwise.refusal import Refusal, pointer_to, quote
 from foldwise.spec.models import Grid, Range
@@ -66,7 +66,7 @@ def _allowed_values(kind: str, name: str, axis: Range, pointer: str) -> list[Any
             return _list_adapter(kind, name).validate_python(list(dict.fromkeys(reading)), strict=True)
         except ValidationError as error:
             wrong = error.errors()[0]["input"]
-    rule = grid_parameters(LEARNERS[kind])[name].values.rule
+    rule = grid_parameters(kind)[name].values.rule
     raise Refusal.at(
         pointer, f"The range holds {quote(wrong)}, but {name} should be {rule}. Change the range."
     )
@@ -84,7 +84,7 @@ def _expand_range(axis: Range) -> list[float]:
 
 @cache
 def _list_adapter(kind: str, name: str) -> TypeAdapter[list[Any]]:
-    value = grid_parameters(LEARNERS[kind])[name].values.annotation
+    value = grid_parameters(kind)[name].values.annotation
     return TypeAdapter(list[value])  # type: ignore[valid-type]
 
 

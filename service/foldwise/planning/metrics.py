@@ -67,9 +67,10 @@ def resolve_requirements(
 def _find_bounds_out_of_range(at: str, requirement: Requirement) -> Iterator[Fault]:
     """A fault for each bound that is always or never met, which is mostly a percentage."""
     measure = METRICS[str(requirement.metric)]
-    span = f"from {measure.low:g}" + ("" if measure.high is None else f" to {measure.high:g}")
+    low, high = -math.inf if measure.low is None else measure.low, measure.high or math.inf
+    span = " ".join(f"{word} {end:g}" for word, end in (("from", low), ("to", high)) if math.isfinite(end))
     for field, bound in (("min", requirement.min), ("max", requirement.max)):
-        if bound is not None and not measure.low <= bound <= (measure.high or math.inf):
+        if bound is not None and not low <= bound <= high:
             yield Fault(
                 f"{at}/{field}",
                 f"{requirement.metric} runs {span}, so {bound:g} is no bound on it. Write 80% as 0.8.",

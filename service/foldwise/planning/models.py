@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from foldwise.catalog.learners import BASELINE, EXTERNAL, LEARNERS
-from foldwise.catalog.limits import PREPROCESS_PREFIX
+from foldwise.catalog.limits import KIND, PREPROCESS_PREFIX
 from foldwise.catalog.steps import PREPROCESS
 from foldwise.evaluation.candidates import list_tuned_values
 from foldwise.evaluation.job import ModelConfig
@@ -56,6 +56,8 @@ class ModelPlan:
         """Where the spec gives a setting, or could."""
         assert isinstance(self.written, Model)
         at = f"/models/{self.position}"
+        if setting == KIND:
+            return f"{at}/kind"
         for field in ("tune", "sweep"):
             if setting in getattr(self.written, field):
                 return at + pointer_to(field, setting)
@@ -91,7 +93,7 @@ def _external_settings(model: ExternalModel) -> dict[str, str]:
 
 
 def resolve_model(model: Model, spec: Spec) -> Model:
-    learner = LEARNERS[model.kind]
+    learner = LEARNERS[spec.task][model.kind]
     inherited = resolve_preprocess(spec)
     if learner.needs_non_negative and inherited["scale"] != "none":
         inherited["scale"] = "minmax"
@@ -115,11 +117,15 @@ def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits
     if isinstance(written, ExternalModel):
         resolved = resolve_external(written)
         config = ModelConfig(
-            kind=EXTERNAL, settings=_external_settings(written), seed=spec.seed, threshold=resolved.threshold
+            kind=EXTERNAL,
+            task=spec.task,
+            settings=_external_settings(written),
+            seed=spec.seed,
+            threshold=resolved.threshold,
         )
         return [ModelPlan(str(resolved.name), config, position, written)]
     _check_set_once(written)
-    model, learner = resolve_model(written, spec), LEARNERS[written.kind]
+    model, learner = resolve_model(written, spec), LEARNERS[spec.task][written.kind]
     tune = expand_grid(model.kind, model.tune, "tune", limits.max_candidates, model.draws)
     sweep = expand_grid(model.kind, model.sweep, "sweep", limits.max_models)
     return [
@@ -127,6 +133,7 @@ def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits
             swept_name(str(model.name), model.kind, swept),
             ModelConfig(
                 kind=model.kind,
+                task=spec.task,
                 settings=dict(sorted((_fixed_settings(model) | swept).items())),
                 tune=tune,
                 draws=model.draws,
@@ -143,7 +150,9 @@ def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits
 
 
 def plan_baseline(spec: Spec) -> ModelPlan:
-    return ModelPlan(BASELINE, ModelConfig(kind=BASELINE, settings={}, seed=spec.seed), None, None)
+    return ModelPlan(
+        BASELINE, ModelConfig(kind=BASELINE, task=spec.task, settings={}, seed=spec.seed), None, None
+    )
 
 
 def _fixed_settings(model: Model) -> dict[str, Any]:

@@ -45,6 +45,14 @@ class TrainingParts:
     def classes(self) -> int:
         return len(self.rows.classes)
 
+    @property
+    def is_weighted(self) -> bool:
+        return self.rows.weights is not None
+
+    @cached_property
+    def least_target(self) -> float:
+        return float(self.rows.y.min())
+
     @cached_property
     def minimums(self) -> dict[str, float]:
         numbers = columns_with(self.rows.data.roles, self.rows.source, Role.NUMBER)

@@ -10,6 +10,7 @@ from foldwise.findings.finding import Finding
 from foldwise.findings.patches import SpecPart
 from foldwise.findings.registry import run_checks
 from foldwise.findings.stages import (
+    ChosenTask,
     DatasetFeatures,
     FoldFeatures,
     PlannedDataset,
@@ -40,7 +41,7 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     findings = [
         finding
         for position in range(len(work.datasets))
-        for finding in _check_dataset(SpecPart(resolved), separation, position, dry_run)
+        for finding in _check_dataset(SpecPart(resolved), spec, separation, position, dry_run)
     ]
     plan = Plan.model_construct(
         spec=work.spec,
@@ -51,7 +52,9 @@ def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -
     return PlannedExperiment(plan, work.cells, work.diagnostics, checks_relations)
 
 
-def _check_dataset(spec: SpecPart, separation: Separation, position: int, dry_run: bool) -> list[Finding]:
+def _check_dataset(
+    spec: SpecPart, written: Spec, separation: Separation, position: int, dry_run: bool
+) -> list[Finding]:
     work = separation.work
     dataset, name = work.datasets[position], work.datasets[position].name
     own = [split for split in work.splits if split.dataset.name == name]
@@ -64,6 +67,9 @@ def _check_dataset(spec: SpecPart, separation: Separation, position: int, dry_ru
         PlannedModels(spec, dataset, work.models),
         PlannedWork(spec, dataset, work.models, workloads, left_out),
     ]
+    if guess := work.task.guesses.get(position):
+        fields = written.model_dump(mode="json", exclude_unset=True)
+        stages.insert(0, ChosenTask(spec, dataset, work.task, guess, fields))
     if relations := separation.relations.get(position):
         chosen, refusal = separation.chosen.get(position), separation.refusals.get(position)
         stages.append(RelatedRows(spec, name, relations, folds, chosen, refusal))

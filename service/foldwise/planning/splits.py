@@ -10,6 +10,7 @@ from foldwise.arrays import Codes
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.scores import Basis
 from foldwise.evaluation.splits.folds import Folds, choose_basis, count_folds, make_folds
+from foldwise.evaluation.tasks import TASKS
 from foldwise.planning.datasets import DatasetPlan
 from foldwise.refusal import Refusal, quote, refusing_at
 from foldwise.settings import Limits
@@ -60,7 +61,7 @@ class SplitPlan:
 
     @cached_property
     def basis(self) -> Basis:
-        return choose_basis(self.test_counts)
+        return choose_basis(self.rule, self.dataset.rows, self.test_counts)
 
     @cached_property
     def tested(self) -> Codes:
@@ -96,7 +97,9 @@ def _resolve_split(split: Split, seed: int, datasets: Sequence[DatasetPlan]) -> 
     rule = first if all(other == first for other in others) else split.rule
     inner = split.inner if isinstance(rule, Auto) else _choose_inner(split, rule)
     return SPLITS[rule.kind](
-        name=split.name or split.kind, inner=inner and _with_seed(inner, seed), **dict(rule)
+        name=split.name or split.kind,
+        inner=inner and _settle_shuffling(inner, seed, datasets[0].rows),
+        **dict(rule),
     )
 
 
@@ -112,13 +115,15 @@ def _resolve_rule(rule: Rule, seed: int, rows: Rows) -> Rule:
         if rows.data.order_by is not None:
             return TimeSeries()
         rule = LeaveOneOut() if len(rows) <= AUTO_LEAVE_ONE_OUT_ROWS else KFold()
-    return _with_seed(rule, seed)
+    return _settle_shuffling(rule, seed, rows)
 
 
-def _with_seed(rule: Rule, seed: int) -> Rule:
-    return (
-        rule.model_copy(update={"seed": seed}) if isinstance(rule, Shuffled) and rule.seed is None else rule
-    )
+def _settle_shuffling(rule: Rule, seed: int, rows: Rows) -> Rule:
+    """The rule with its seed, and unstratified if the task has no strata."""
+    if not isinstance(rule, Shuffled):
+        return rule
+    stratify = rule.stratify and TASKS[rows.data.task].is_stratified
+    return rule.model_copy(update={"seed": seed if rule.seed is None else rule.seed, "stratify": stratify})
 
 
 def plan_split(

@@ -21,6 +21,7 @@ from foldwise.planning.models import (
 )
 from foldwise.planning.result import PlannedCell, PlannedDiagnostic
 from foldwise.planning.splits import SplitPlan, plan_split, reserved_columns, resolve_splits
+from foldwise.planning.task import TaskChoice, choose_task, with_task
 from foldwise.refusal import Refusal, collect, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.bounds import check_limit
@@ -38,9 +39,12 @@ class Work:
     cells: list[PlannedCell]
     diagnostics: list[PlannedDiagnostic]
     fits: int
+    task: TaskChoice
 
 
 def plan_work(spec: Spec, find: Finder, limits: Limits) -> Work:
+    task = choose_task(spec, find, limits)
+    spec = with_task(spec, task.kind)
     datasets: list[DatasetPlan] = []
     models: list[ModelPlan] = []
     collect(
@@ -62,12 +66,14 @@ def plan_work(spec: Spec, find: Finder, limits: Limits) -> Work:
     diagnostics = plan_diagnostics(cells, datasets, resolved, limits)
     fits += sum(diagnostic.cell.fits for diagnostic in diagnostics)
     check_limit("/diagnostics", fits, "fits", limits.max_fits)
-    return Work(resolved, datasets, splits, models, choices.left_out, cells, diagnostics, fits)
+    return Work(resolved, datasets, splits, models, choices.left_out, cells, diagnostics, fits, task)
 
 
 def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan]:
     reserved = reserved_columns(spec.splits or []) | external_columns(spec)
-    learns = any(isinstance(model, Model) and LEARNERS[model.kind].reads_features for model in spec.models)
+    learns = any(
+        isinstance(model, Model) and LEARNERS[spec.task][model.kind].reads_features for model in spec.models
+    )
 
     def plan_one(position: int) -> DatasetPlan:
         return plan_dataset(

@@ -37,7 +37,9 @@ def print_loading(job: Job, rows: Rows, files: list[DatasetFile], uploads: list[
     arguments = {
         "x": Raw(_FEATURES),
         "roles": matrix_roles(job.data.roles),
-        "y": call("to_codes", column_expression(job.data.target)),
+        "y": call("to_codes" if rows.classes else "to_floats", column_expression(job.data.target)),
+        "classes": len(rows.classes),
+        "weights": job.data.weight and call("to_floats", column_expression(job.data.weight)),
         "metric": Raw("metric"),
         "positive": job.task.positive,
         "costs": None if job.task.costs is None else Raw("costs"),
@@ -58,22 +60,23 @@ def _print_reading(rows: Rows, files: list[DatasetFile], uploads: list[str]) -> 
             yield f"{variable} = read_bunch(datasets.load_{file.dataset_id}())"
         else:
             yield f"{variable} = read_parquet(sys.argv[{uploads.index(file.dataset_id) + 1}])"
-        target = file.source.coded(rows.data.target)
-        classes = Coded(target.codes[whole.numbers[is_in_file]], target.values).recoding(
-            whole.y[is_in_file].tolist()
-        )
-        yield _print_recoding(variable, rows.data.target, classes)
-        yield from _print_missing_values(variable, file.source, rows.data)
+        if rows.classes:
+            target = file.source.coded(rows.data.target)
+            codes = target.codes[whole.numbers[is_in_file]]
+            classes = Coded(codes, target.values).recoding(whole.y[is_in_file].tolist())
+            yield _print_recoding(variable, rows.data.target, classes)
+        yield from _print_missing_values(variable, file.source, rows)
     if len(files) > 1:
         yield from _print_respelling(rows, with_gaps(files[1].source, rows.data.missing_values))
         yield "table = append_rows(table, test)"
 
 
-def _print_missing_values(variable: str, source: Source, data: Data) -> Iterator[str]:
-    """The lines that turn the values of `missing_values` into gaps."""
+def _print_missing_values(variable: str, source: Source, rows: Rows) -> Iterator[str]:
+    """The lines that turn the values of `missing_values` into gaps. Classes are recoded without them."""
+    data = rows.data
     blanked = with_gaps(source, data.missing_values)
     for name, listed in data.missing_values.items():
-        if name != data.target and name in source.columns:
+        if (name != data.target or not rows.classes) and name in source.columns:
             column = f"{variable}[{name!r}]"
             cells = call("with_gaps", Raw(column), find_gap_values(source.coded(name), listed))
             became_numbers = blanked.columns[name].type != source.columns[name].type
@@ -111,9 +114,11 @@ def _print_column_names(names: list[str], source: Source) -> Any:
 def _print_row_selection(rows: Rows) -> Iterator[str]:
     data, first_tested = rows.data, rows.source.first_test_row
     yield f"rows = complete_rows(table, [{data.target!r}{', *numbers, *categories' * data.drop_rows}])"
+    if data.weight is not None:
+        yield f"rows = rows[to_floats({column_expression(data.weight).text}) > 0]"
     if not data.sample:
         return
-    y = f"to_codes({column_expression(data.target).text})"
+    y = f"to_codes({column_expression(data.target).text})" if rows.classes else "None"
     drawn = f"sample_rows(rows, {y}, {data.sample.rows}, seed={data.sample.seed})"
     if rows.is_of_test_file.any():
         yield f"rows, tested = rows[rows < {first_tested}], rows[rows >= {first_tested}]"

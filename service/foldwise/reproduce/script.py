@@ -29,7 +29,7 @@ The scores were made with scikit-learn {scikit-learn} and NumPy {numpy}. Other v
 _DOWNLOADS = "\nEach file is at /v1/datasets/ of the service, under that name. Reading them needs pyarrow.\n"
 _SVM = """
 Unless `engine` is "stock", Foldwise solves an SVM itself, to the same tolerance. Up to 1 label in 1,000 may differ."""
-_SETUP = """def metric(data: ExperimentData, actual: Array, predicted: Array, scores: Array) -> Any:
+_SETUP = """def metric(data: ExperimentData, actual: Array, predicted: Array, scores: Array, weights: Any) -> Any:
     return {expression}
 
 

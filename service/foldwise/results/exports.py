@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from foldwise.catalog.metrics import METRICS
 from foldwise.results import flat
 from foldwise.results.predictions import all_blocks, error_blocks
 from foldwise.results.tables import TABLES, Reading, name_cell
@@ -77,9 +78,10 @@ def _predictions(reading: Reading, shape: flat.ColumnGroup) -> Batches:
     """Yield the batches of `predictions`. Its columns are known from the classes, so nothing has to wait."""
     links = [(link, reading.task(link)) for link, _ in reading.links()]
     shape.take_block({"scores": {label: [] for _, task in links for label in task.classes}}, {})
+    target_type = pa.float64() if METRICS[reading.stored.metric].task == "regression" else pa.string()
+    shape.members |= {side: flat.FlatColumn(side, target_type) for side in ("actual", "predicted")}
     blocks_of = error_blocks if reading.filters.get("wrong") else all_blocks
     for link, task in links:
-        labels, texts = task.classes, pa.array(task.classes)
         for block in blocks_of(reading.connection, link.cell, task):
             records, batch = block.records, dict[str, Any]()
             columns = {name: pa.repeat(value, len(block)) for name, value in name_cell(link).items()} | {
@@ -87,9 +89,7 @@ def _predictions(reading: Reading, shape: flat.ColumnGroup) -> Batches:
                 "fold": block.folds,
                 "row": records["row"],
                 **({"id": block.ids} if len(block.ids) else {}),
-                "actual": texts.take(records["actual"]),
-                "predicted": texts.take(records["predicted"]),
-                "scores": dict(zip(labels, records["scores"].T, strict=True)),
+                **task.show_columns(records),
             }
             shape.take_block(columns, batch)
             yield len(block), batch

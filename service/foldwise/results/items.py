@@ -74,9 +74,11 @@ class FoldRow(OfFold):
 class PredictionRow(OfFold):
     row: int = Field(description="The position among the dataset's rows, from 0.")
     id: str | None = Field(default=None, description="From `id_column`, if the spec names one.")
-    actual: str
-    predicted: str
-    scores: dict[str, float | None] = Field(description="Probabilities, else decision values.")
+    actual: str | float = Field(description="A class, or in a regression a number.")
+    predicted: str | float | None = Field(description="Null if a regressor gave no finite number.")
+    scores: dict[str, float | None] = Field(
+        description="Probabilities, else decision values. Empty in a regression."
+    )
 
 
 class ClassRow(OfCell):

@@ -12,7 +12,7 @@ import numpy as np
 from foldwise.arrays import Floats, Records
 from foldwise.catalog.metrics import METRICS, Counts
 from foldwise.evaluation.job import Job, ModelConfig
-from foldwise.evaluation.tasks import AnyTask
+from foldwise.evaluation.tasks import AnyTask, Classification
 from foldwise.results.items import Item
 from foldwise.spec.models import find_sweep
 from foldwise.store import results, tables
@@ -91,7 +91,10 @@ class Entry:
 
     @cached_property
     def counts(self) -> Counts:
-        """Its hits and errors by class, over all held-out predictions."""
+        """Its hits and errors by class, over all held-out predictions. Rows count by their weights."""
+        task = self.job.task
+        if isinstance(task, Classification) and task.is_weighted:
+            return Counts.of(task.confusion(self.held_out(), weighted=True), task.positive)
         confusion = [
             list(item["predicted_as"].values()) for item in self._read_column(tables.classes, "item")
         ]

@@ -62,7 +62,7 @@ def all_blocks(connection: Connection, cell: int, task: Task) -> Iterator[Block]
 
 
 def error_blocks(connection: Connection, cell: int, task: Task, first: int = 0) -> Iterator[Block]:
-    """Yield the wrong predictions, the most confident first. Equal ones keep the table's order."""
+    """Yield the wrong predictions, the worst first. Equal ones keep the table's order."""
     found = [
         block[block.records["actual"] != block.records["predicted"]]
         for block in all_blocks(connection, cell, task)
@@ -71,8 +71,8 @@ def error_blocks(connection: Connection, cell: int, task: Task, first: int = 0) 
         return
     errors = Block(*map(np.concatenate, zip(*(vars(block).values() for block in found), strict=True)))
     del found
-    confidence = errors.records["scores"][np.arange(len(errors)), errors.records["predicted"]]
-    order, length = np.argsort(-confidence, kind="stable"), _BYTES_IN_BLOCK // errors.records.itemsize
+    order = np.argsort(-task.rank_errors(errors.records), kind="stable")
+    length = _BYTES_IN_BLOCK // errors.records.itemsize
     for start in range(first, len(order), length):
         yield errors[order[start : start + length]]
 

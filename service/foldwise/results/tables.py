@@ -36,7 +36,10 @@ class Filters(BaseModel):
 
 
 class PredictionFilters(Filters):
-    wrong: bool = Field(default=False, description="Keeps each model's errors, the most confident first.")
+    wrong: bool = Field(
+        default=False,
+        description="Keeps each model's errors, the most confident first; in a regression, the largest.",
+    )
 
 
 class KindFilters(Filters):

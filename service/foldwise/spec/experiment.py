@@ -7,6 +7,7 @@ from pydantic import Field, FiniteFloat, model_validator
 from foldwise.catalog.diagnostics import DIAGNOSTICS
 from foldwise.catalog.learners import DEFAULT_KINDS
 from foldwise.catalog.metrics import METRICS
+from foldwise.catalog.task_kinds import TaskKind
 from foldwise.catalog.values import LARGEST_INTEGER
 from foldwise.findings.registry import CHECKS
 from foldwise.spec.base import NO_NUL, STRICT, Label, Name, Seed, StrictModel, or_shorthand
@@ -59,11 +60,14 @@ else:
 
 
 class DatasetSpec(StrictModel):
-    id: Name = Field(description="An upload's id, or iris, wine, breast_cancer or digits.")
+    id: Name = Field(description="An upload's id, or iris, wine, breast_cancer, digits or diabetes.")
     name: Name | None = Field(default=None, description="Its key in results. Default: the dataset's name.")
     target: str | None = Field(
         default=None,
         description="Default: what the file declares, or the one column named target, label, class or y.",
+    )
+    task: TaskKind | None = Field(
+        default=None, description="Default: from the target. All datasets of an experiment have one task."
     )
     features: list[str] | None = Field(
         default=None, min_length=1, description="Default: all but identifiers, dates and columns with a role."
@@ -76,6 +80,7 @@ class DatasetSpec(StrictModel):
     )
     group: AnyGroup | None = Field(default=None, description="A group is never on both sides of a fold.")
     order_by: str | None = Field(default=None, description="The column that gives the time order.")
+    weight: str | None = Field(default=None, description="A column of row weights, for fitting and scoring.")
     id_column: str | None = Field(default=None, description="Returned as `id` with each prediction.")
     positive_label: Label | None = None
     labels: dict[str, Label] = Field(default={}, description="Renames or merges classes.")
@@ -88,7 +93,7 @@ class DatasetSpec(StrictModel):
     test: AnyTestFile | None = Field(
         default=None, description="A separate test file, for the split test_set."
     )
-    sample: Sample | None = Field(default=None, description="A stratified subset.")
+    sample: Sample | None = Field(default=None, description="A random subset, stratified by class.")
 
 
 if TYPE_CHECKING:
@@ -152,10 +157,12 @@ class Spec(StrictModel):
     )
     preprocess: Preprocess = {}
     models: list[AnyModel] = Field(
-        default_factory=lambda: list(DEFAULT_KINDS),
+        default_factory=lambda: list(DEFAULT_KINDS["classification"]),
         min_length=1,
         validate_default=True,
-        description=f"Default: {', '.join(DEFAULT_KINDS)}; without svm and knn where they would be slow.",
+        description="Default: "
+        + "; ".join(f"for {task}, {', '.join(kinds)}" for task, kinds in DEFAULT_KINDS.items())
+        + ". svm and knn are left out where they would be slow.",
     )
     baseline: bool = Field(default=True, description="Adds the model named baseline.")
     require: list[Requirement] = Field(
@@ -167,7 +174,7 @@ class Spec(StrictModel):
     metric: MetricName | None = Field(
         default=None,
         description="Ranks the models and picks tuned candidates. Default: f1_macro; cost with `costs`; "
-        "average_precision or roc_auc if one of two classes is rare.",
+        "average_precision or roc_auc if one of two classes is rare; rmse for regression.",
     )
     metrics: list[MetricName] | None = Field(default=None, description="Default: every metric that applies.")
     train_scores: bool = True
@@ -180,3 +187,8 @@ class Spec(StrictModel):
     )
     fit_timeout_seconds: float = Field(default=3600, gt=0, le=1e9)
     reuse: bool = Field(default=True, description="Takes identical work from other experiments.")
+
+    @property
+    def task(self) -> TaskKind:
+        """The task of all its datasets, once planning has written it into them."""
+        return self.datasets[0].task or "classification"

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, create_model, model_validator, with_config
 from typing_extensions import TypedDict
 
-from foldwise.catalog.learner import Learner
-from foldwise.catalog.learners import LEARNERS, grid_parameters
+from foldwise.catalog.learners import grid_parameters, learners_by_task, list_kinds, parameters_in_any_task
 from foldwise.catalog.steps import PREPROCESS
 from foldwise.catalog.values import LARGEST_INTEGER, NULL, Parameter, number, one_of, stated_as
 from foldwise.spec.base import STRICT, Name, StrictModel, or_shorthand
@@ -121,16 +120,17 @@ def _axis_type(parameter: Parameter) -> Any:
     ]
 
 
-def _model_class(kind: str, learner: Learner) -> type[Model]:
+def _model_class(kind: str) -> type[Model]:
     title = kind.title().replace("_", "")
-    axes = {name: _axis_type(parameter) for name, parameter in grid_parameters(learner).items()}
+    axes = {name: _axis_type(parameter) for name, parameter in grid_parameters(kind).items()}
     grid = _optional_fields_type(f"{title}Grid", axes)
+    classes = (learner.estimator.rpartition(".")[2] for learner in learners_by_task(kind).values())
     return create_model(
         f"{title}Model",
         __base__=Model,
-        __doc__=f"scikit-learn's {learner.estimator.rpartition('.')[2]}.",
+        __doc__=f"{' or '.join(classes)}.",
         kind=(Literal[kind], ...),  # type: ignore[arg-type]
-        params=(_settings_type(f"{title}Params", learner.params), {}),
+        params=(_settings_type(f"{title}Params", parameters_in_any_task(kind)), {}),
         preprocess=(Preprocess, Field({}, description="Overrides the spec's `preprocess` for this model.")),
         tune=(grid, Field({}, description="One candidate is chosen inside each training part.")),
         sweep=(grid, Field({}, description="Each combination is a model of its own.")),
@@ -142,7 +142,7 @@ if TYPE_CHECKING:
     AnyModel = Model | ExternalModel
 else:
     Preprocess = _settings_type("Preprocess", PREPROCESS)
-    _classes = reduce(operator.or_, (_model_class(*entry) for entry in LEARNERS.items())) | ExternalModel
+    _classes = reduce(operator.or_, map(_model_class, list_kinds())) | ExternalModel
     AnyModel = or_shorthand(
-        Annotated[_classes, Field(discriminator="kind")], "kind", Literal[(*LEARNERS, "external")]
+        Annotated[_classes, Field(discriminator="kind")], "kind", Literal[(*list_kinds(), "external")]
     )

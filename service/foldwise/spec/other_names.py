@@ -21,11 +21,18 @@ OTHER_NAMES = {
     "f1_weighted": "weighted_f1",
     "log_loss": "cross_entropy nll binary_logloss mlogloss",
     "brier": "brier_score_loss",
+    "rmse": "root_mean_squared_error mean_squared_error mse",
+    "mae": "mean_absolute_error",
+    "median_absolute_error": "medae mdae",
+    "mape": "mean_absolute_percentage_error",
+    "r2": "r_squared rsq",
     # Kinds of model, beside the names of scikit-learn's classes.
     "gradient_boosting": "xgboost xgb lightgbm lgbm catboost gbm gbdt gbt hgb boosting",
     "random_forest": "rf forest ranger",
     "decision_tree": "tree dt cart rpart j48",
     "logistic_regression": "lr logreg logistic logit glm",
+    "linear_regression": "ols lm linreg least_squares",
+    "elastic_net": "glmnet enet",
     "naive_bayes": "nb gnb bayes",
     "knn": "kneighbors nearest_neighbors nearest_neighbours k_nearest_neighbors ibk",
     "svm": "support_vector_machine smo",
@@ -53,6 +60,8 @@ OTHER_NAMES = {
     "features": "x columns predictors",
     "exclude": "drop ignore",
     "group": "groups group_by",
+    "weight": "sample_weight row_weights",
+    "task": "problem problem_type",
     "order_by": "time date sort_by",
     "positive_label": "pos_label positive_class",
     "n_neighbors": "k",
@@ -63,7 +72,10 @@ def find_meanings(name: str) -> list[str]:
     """List Foldwise's names for what `name` means elsewhere. The first that fits the place is the one to suggest."""
     wanted = _fold(name)
     kinds = [
-        kind for kind, learner in LEARNERS.items() if _fold(learner.estimator.rpartition(".")[2]) == wanted
+        kind
+        for learners in LEARNERS.values()
+        for kind, learner in learners.items()
+        if _fold(learner.estimator.rpartition(".")[2]) == wanted
     ]
     return kinds + [
         own for own, others in OTHER_NAMES.items() if wanted in map(_fold, [own, *others.split()])
@@ -72,4 +84,4 @@ def find_meanings(name: str) -> list[str]:
 
 def _fold(name: str) -> str:
     """Drop case, punctuation and scikit-learn's affixes, as in neg_log_loss, f1_score and MLPClassifier."""
-    return re.sub(r"^neg_|[\W_]|(?<=.)(score|classifier)$", "", name[:200].casefold())
+    return re.sub(r"^neg_|[\W_]|(?<=.)(score|classifier|regressor)$", "", name[:200].casefold())

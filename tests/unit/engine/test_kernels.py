@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise.catalog.estimator import load_class
-from foldwise.catalog.learners import LEARNERS
 from foldwise_worker.engine.kernels.boosting import model as boosting
 from foldwise_worker.engine.kernels.boosting.bins import bin_rows, binning_key
 from foldwise_worker.engine.kernels.compiling import KERNELS
@@ -85,7 +85,9 @@ def make_table(rng, rows, columns, classes, kinds=AWKWARD_COLUMNS):
 
 def make_args(kind, **changed):
     return (
-        {name: param.default for name, param in LEARNERS[kind].params.items()} | {"random_state": 7} | changed
+        {name: param.default for name, param in CLASSIFIERS[kind].params.items()}
+        | {"random_state": 7}
+        | changed
     )
 
 
@@ -99,7 +101,7 @@ def draw(rng, choices):
 
 
 def fit_stock(kind, args, x, y):
-    return load_class(LEARNERS[kind].estimator)(**args).fit(x, y)
+    return load_class(CLASSIFIERS[kind].estimator)(**args).fit(x, y)
 
 
 def fit_forest(kind, args, x, y, threads=1):

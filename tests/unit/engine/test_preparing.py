@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise.evaluation.pipeline import make_pipeline
 from foldwise.evaluation.tasks import Classification
 from foldwise_worker.engine.preparing import Features, prepare
@@ -37,7 +37,7 @@ def test_a_prepared_fold_is_what_the_built_pipeline_gives_its_learner(seed, engi
         "select": [None, None, 2],
         "pca": [None, None, 1, 2],
     }
-    settings = {name: parameter.default for name, parameter in LEARNERS[kind].params.items()}
+    settings = {name: parameter.default for name, parameter in CLASSIFIERS[kind].params.items()}
     settings |= {
         f"preprocess.{name}": values[random.integers(len(values))] for name, values in choices.items()
     }

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise.catalog.steps import PREPROCESS
 from foldwise.evaluation.candidates import bundle_candidates, list_tuned_values
 from foldwise.evaluation.job import ModelConfig
@@ -44,7 +44,7 @@ def random_part(seed, rows, columns, classes, levels=None, tested=60, noise=1.0)
 
 
 def pipelines_for(kind, tune, **params):
-    defaults = {name: it.default for name, it in LEARNERS[kind].params.items()}
+    defaults = {name: it.default for name, it in CLASSIFIERS[kind].params.items()}
     defaults |= {f"preprocess.{name}": it.default for name, it in PREPROCESS.items()}
     model = ModelConfig(kind=kind, settings=defaults | params, tune=tune, seed=3)
     return [make_pipeline(kind, model.settings | tuned, "n", 3) for tuned in list_tuned_values(model)]
@@ -184,7 +184,7 @@ def test_the_defaults_are_compiled_unless_a_value_is_not_finite(kind):
     assert fitting.choose_fitter(pipeline, part, "fast", is_finite=False) is Fitter
 
 
-@pytest.mark.parametrize("kind", LEARNERS)
+@pytest.mark.parametrize("kind", CLASSIFIERS)
 def test_the_stock_engine_takes_no_shortcut(kind):
     (pipeline,) = pipelines_for(kind, {})
     assert fitting.choose_fitter(pipeline, random_part(0, 50, 3, 2), "stock", is_finite=True) is Fitter

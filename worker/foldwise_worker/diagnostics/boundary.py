@@ -97,7 +97,7 @@ def _predict(context: DiagnosticContext, plane: Plane, points: Floats) -> Codes:
     elif context.pipeline.learner.needs_non_negative:
         least = np.vstack((x, points)).min(axis=0)
         x, points = x - least, points - least
-    return context.fit(x, y)(points).predicted
+    return context.fit(x, y, context.rows.weights_at(plane.fold.train))(points).predicted
 
 
 def _choose_drawn(context: DiagnosticContext, part: Codes) -> Codes:

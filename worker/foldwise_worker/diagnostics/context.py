@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Codes, Floats
+from foldwise.arrays import Codes, Floats, Targets
 from foldwise.catalog.diagnostics import STAND_IN_FOLDS
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.pipeline import Pipeline, PipelineStep
@@ -18,6 +18,7 @@ from foldwise.spec.splits import KFold, LeaveOneOut, TimeSeries
 from foldwise.store import diagnostics
 from foldwise_worker.cell import Cell
 from foldwise_worker.diagnostics import subsets
+from foldwise_worker.engine.plain import fit_estimator
 from foldwise_worker.engine.preparing import PreparedFold
 from foldwise_worker.workspace import Workspace
 
@@ -99,13 +100,13 @@ class DiagnosticContext:
     def prepare(self, steps: Sequence[PipelineStep], fold: Fold) -> PreparedFold:
         return self.workspace.prepare(self.cell, fold, steps)
 
-    def fit(self, x: Floats, y: Codes) -> Callable[[Floats], Prediction]:
+    def fit(self, x: Floats, y: Targets, weights: Floats | None) -> Callable[[Floats], Prediction]:
         """Fit the learner on prepared rows, and give a function that predicts others.
 
         It takes the plain path, since the shortcuts answer only for a fold's own rows.
         """
         self.on_new_fit()
-        model = self.pipeline.estimator.build().fit(x, y)
+        model = fit_estimator(self.pipeline.last_step, x, y, weights)
         job, threshold = self.cell.job, self._choice[1]
 
         def predict(new_x: Floats) -> Prediction:
@@ -114,14 +115,14 @@ class DiagnosticContext:
 
         return predict
 
-    def score(self, actual: Sequence[Codes], predictions: Sequence[Prediction]) -> float | None:
+    def score(self, parts: Sequence[Codes], predictions: Sequence[Prediction]) -> float | None:
         """The metric on one fold's rows, or on several folds' together."""
-        arrays: tuple[Any, ...] = (
-            actual,
-            [prediction.predicted for prediction in predictions],
-            [prediction.scores for prediction in predictions],
+        rows, part = self.rows, np.concatenate(parts)
+        predicted = np.concatenate([prediction.predicted for prediction in predictions])
+        scores = np.concatenate([prediction.scores for prediction in predictions])
+        return self._scorer.score(rows.y[part], predicted, scores, rows.weights_at(part)).values.get(
+            self.metric
         )
-        return self._scorer.score(*map(np.concatenate, arrays)).values.get(self.metric)
 
     @cached_property
     def _scorer(self) -> Scorer:

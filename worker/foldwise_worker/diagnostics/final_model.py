@@ -58,6 +58,7 @@ def final_model(context: DiagnosticContext) -> Piece:
         [("read", _make_reader(columns, _list_gap_values(context))), *pipeline.build(roles).steps]
     )
     labels = _make_labels(rows)
+    weights = {} if rows.weights is None else {f"{model.steps[-1][0]}__sample_weight": rows.weights[train]}
     if threshold is not None and cell.job.task.positive is not None:
         model = FixedThresholdClassifier(
             model, threshold=threshold, pos_label=labels.item(cell.job.task.positive)
@@ -65,7 +66,8 @@ def final_model(context: DiagnosticContext) -> Piece:
     context.workspace.reserve(cell)
     context.on_new_fit()
     fit = _fit_on_codes if pipeline.learner.needs_coded_labels else type(model).fit
-    fit(model, _read_features(rows, columns, train), labels[rows.y[train]])
+    y = labels[rows.y[train]] if rows.classes else rows.y[train]
+    fit(model, _read_features(rows, columns, train), y, **weights)
     file = skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
     if len(file) > _LARGEST_FILE_BYTES:
         raise Refusal(
@@ -97,10 +99,12 @@ def _make_labels(rows: Rows) -> np.ndarray:
     return np.array(rows.classes, dtype=np.int64 if are_integers else object)
 
 
-def _fit_on_codes(model: Pipeline | FixedThresholdClassifier, features: pa.Table, labels: np.ndarray) -> None:
+def _fit_on_codes(
+    model: Pipeline | FixedThresholdClassifier, features: pa.Table, labels: np.ndarray, **weights: Any
+) -> None:
     """Fit on the labels' codes, since a forest looks for the weight of the class "7" under the integer 7."""
     classes, codes = np.unique(labels, return_inverse=True)
-    model.fit(features, codes)
+    model.fit(features, codes, **weights)
     getattr(model, "estimator_", model)[-1].classes_ = classes
 
 

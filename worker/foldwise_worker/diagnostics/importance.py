@@ -14,6 +14,7 @@ from foldwise.evaluation.data.columns import matrix_columns
 from foldwise.evaluation.data.widths import encoded_widths
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
+from foldwise_worker.engine.preparing import PreparedFold
 
 _REPEATS = 5
 
@@ -21,19 +22,19 @@ _REPEATS = 5
 def importance(context: DiagnosticContext) -> Piece:
     folds, rows, sign = context.split_by_fold(), context.rows, METRICS[context.metric].sign
     columns = matrix_columns(rows.data.roles, rows.source)
-    actual = [rows.y[fold_context.fold.test] for fold_context in folds]
+    tested = [fold_context.fold.test for fold_context in folds]
     predictions: list[Iterable[list[Prediction]]] = [
         _predict_shuffles(fold_context) for fold_context in folds
     ]
     if len(folds) > 1:
         # Keeping the predictions of every fold takes less than keeping their models.
-        size = 8 * (1 + len(rows.classes)) * sum(map(len, actual)) * _REPEATS * len(columns)
+        size = 8 * (1 + len(rows.classes)) * sum(map(len, tested)) * _REPEATS * len(columns)
         context.workspace.machine.reserve(
             size, "pooling the shuffled predictions", "Use `sample` or fewer `features`"
         )
         predictions = [list(of_fold) for of_fold in predictions]
     scores = (
-        [context.score(actual, of_shuffle) for of_shuffle in zip(*of_column, strict=True)]
+        [context.score(tested, of_shuffle) for of_shuffle in zip(*of_column, strict=True)]
         for of_column in zip(*predictions, strict=True)
     )
     (unshuffled,) = next(scores)
@@ -47,7 +48,7 @@ def importance(context: DiagnosticContext) -> Piece:
 def _predict_shuffles(context: DiagnosticContext) -> Iterator[list[Prediction]]:
     """The predictions for a fold's test rows as they are, and then with each column shuffled."""
     encoded = context.prepare([step for step in context.pipeline.steps if step.kind.roles], context.fold)
-    predict, x = _fit(context, encoded.x_fit, encoded.y_fit), encoded.x["test"]
+    predict, x = _fit(context, encoded), encoded.x["test"]
     yield [predict(x)]
     copies, shuffled = np.tile(x, (_REPEATS, 1)), _make_shuffles(len(x), context.seed)
     for block in _find_column_blocks(context):
@@ -60,16 +61,17 @@ def _predict_shuffles(context: DiagnosticContext) -> Iterator[list[Prediction]]:
         copies[:, block] = np.tile(x[:, block], (_REPEATS, 1))
 
 
-def _fit(context: DiagnosticContext, x: Floats, y: Codes) -> Callable[[Floats], Prediction]:
+def _fit(context: DiagnosticContext, encoded: PreparedFold) -> Callable[[Floats], Prediction]:
+    x, y = encoded.x_fit, encoded.y_fit
     reducers = [step.estimator.build() for step in context.pipeline.steps if step.kind.roles is None]
     for reducer in reducers:
         x = reducer.fit_transform(x, y)
-    predict_reduced = context.fit(x, y)
+    predict_reduced = context.fit(x, y, encoded.weights)
 
-    def predict(encoded: Floats) -> Prediction:
+    def predict(new_x: Floats) -> Prediction:
         for reducer in reducers:
-            encoded = reducer.transform(encoded)
-        return predict_reduced(encoded)
+            new_x = reducer.transform(new_x)
+        return predict_reduced(new_x)
 
     return predict
 

@@ -36,14 +36,14 @@ def _take_share(context: DiagnosticContext, share: float) -> Codes:
 
 def _score_size(folds: Sequence[DiagnosticContext], trains: Sequence[Codes]) -> dict[str, float | None]:
     """The test and training scores at one size. As in the summary, the first is pooled and the second averaged."""
-    y, held_out, in_training = folds[0].rows.y, [], []
+    held_out, in_training = [], []
     for context, train in zip(folds, trains, strict=True):
         prepared = context.prepare(context.pipeline.steps, replace(context.fold, train=train))
-        predict = context.fit(prepared.x_fit, prepared.y_fit)
+        predict = context.fit(prepared.x_fit, prepared.y_fit, prepared.weights)
         held_out.append(predict(prepared.x["test"]))
-        if (score := context.score([y[train]], [predict(prepared.x["train"])])) is not None:
+        if (score := context.score([train], [predict(prepared.x["train"])])) is not None:
             in_training.append(score)
     return {
-        "test": folds[0].score([y[context.fold.test] for context in folds], held_out),
+        "test": folds[0].score([context.fold.test for context in folds], held_out),
         "train": fmean(in_training) if in_training else None,
     }

@@ -23,7 +23,7 @@ def projection(context: DiagnosticContext) -> Piece:
     taken = subsets.stratified(rows, np.arange(len(rows)), _MOST_ROWS, seed)
     if len(taken) < len(rows):
         context.notes.append(f"A sample of {len(taken):,} of {len(rows):,} rows (seed {seed}).")
-    standard = make_steps(_DEFAULTS, rows.data.roles, LEARNERS["dummy"], seed)
+    standard = make_steps(_DEFAULTS, rows.data.roles, LEARNERS[rows.data.task]["dummy"], seed)
     features = context.workspace.table(context.cell).features
     x = prepare(standard, features, taken, rows.y[taken], taken[:1], context.cell.job.task).x_fit
     if np.count_nonzero(np.ptp(x, axis=0)) < 2:

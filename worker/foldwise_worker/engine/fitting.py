@@ -20,6 +20,7 @@ from foldwise_worker.engine.neighbours import NeighbourFitter
 from foldwise_worker.engine.plain import Fitter
 from foldwise_worker.engine.preparing import PreparedFold
 from foldwise_worker.engine.priors import PriorFitter
+from foldwise_worker.engine.targets import on_transformed_target
 
 # Trees work in 32 bits.
 _LARGEST_SAFE = float(np.finfo(np.float32).max)
@@ -58,7 +59,11 @@ class Outcome:
 def choose_fitter(pipeline: Pipeline, fold: PreparedFold, engine: Engine, is_finite: bool) -> type[Fitter]:
     """The quickest way to fit a pipeline. Values that are not finite are left to scikit-learn's own checks."""
     shortcuts = SHORTCUTS.get(pipeline.learner.shortcut, ()) if engine == "fast" and is_finite else ()
-    return next((shortcut for shortcut in shortcuts if shortcut.serves(pipeline, fold)), Fitter)
+    allowed = (shortcut for shortcut in shortcuts if fold.weights is None or shortcut.takes_weights)
+    chosen = next((shortcut for shortcut in allowed if shortcut.serves(pipeline, fold)), None)
+    if chosen and pipeline.target_transformers:
+        return on_transformed_target(chosen)
+    return chosen or Fitter
 
 
 def is_finite(fold: PreparedFold) -> bool:
@@ -74,7 +79,7 @@ def run(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bool)
     try:
         return _fit_and_time(fitter, pipeline, train_scores, is_finite)
     except (ValueError, IndexError):
-        if np.ptp(fitter.fold.y_fit):
+        if not fitter.fold.classes or np.ptp(fitter.fold.y_fit):
             raise
         # Some learners say so by its code, and others stumble on an array's shape.
         raise Refusal(_ONE_CLASS) from None

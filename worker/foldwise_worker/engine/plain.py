@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
+from foldwise.arrays import Floats, Targets
+from foldwise.catalog.estimator import Estimator
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.machine import Machine
@@ -17,8 +19,14 @@ Predictor = Callable[[Side], Prediction]
 _WORTH_THREADS = 50_000
 
 
+def fit_estimator(estimator: Estimator, x: Floats, y: Targets, weights: Floats | None) -> Any:
+    return estimator.build().fit(x, y, **({} if weights is None else {"sample_weight": weights}))
+
+
 class Fitter:
     """Fits the pipelines of one family on one prepared fold. They come largest first, but any order is right."""
+
+    takes_weights: ClassVar[bool] = False  # Said of a shortcut. The plain path always does.
 
     def __init__(self, fold: PreparedFold, machine: Machine) -> None:
         self.fold = fold
@@ -41,7 +49,7 @@ class Fitter:
         return lambda side: self.fold.task.predict(model, self.fold.x[side], pipeline.learner.scores)
 
     def fit_plainly(self, pipeline: Pipeline) -> Any:
-        return pipeline.estimator.build().fit(self.fold.x_fit, self.fold.y_fit)
+        return fit_estimator(pipeline.last_step, self.fold.x_fit, self.fold.y_fit, self.fold.weights)
 
     def forget(self) -> None:
         self._shared.clear()

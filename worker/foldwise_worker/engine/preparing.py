@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Codes, Floats
+from foldwise.arrays import Codes, Floats, Targets
 from foldwise.catalog.estimator import Estimator, load_class
 from foldwise.catalog.learners import LEARNERS
 from foldwise.catalog.roles import Role
@@ -48,11 +48,12 @@ class PreparedFold:
     """A fold after the pipeline steps. It holds no test label, so no model can see one."""
 
     x_fit: Floats
-    y_fit: Codes
+    y_fit: Targets
     x: dict[Side, Floats]  # What to predict.
     task: AnyTask
     seconds: float = 0.0
     shared: dict[str, TimedValues] = field(default_factory=dict)  # By fitters of different families.
+    weights: Floats | None = None  # Of the training rows, for the learner alone.
 
     @property
     def classes(self) -> int:
@@ -61,9 +62,10 @@ class PreparedFold:
 
 def import_learners() -> None:
     """Load every learner and the usual steps, so that no fit pays for an import in its time or its timeout."""
-    for learner in LEARNERS.values():
-        load_class(learner.estimator)
-    for module in ("impute", "feature_selection", "decomposition"):
+    for learners in LEARNERS.values():
+        for learner in learners.values():
+            load_class(learner.estimator)
+    for module in ("impute", "feature_selection", "decomposition", "compose"):
         import_module(f"sklearn.{module}")
     load_kernels()
 
@@ -72,7 +74,7 @@ def prepare(
     steps: Sequence[PipelineStep],
     features: Features,
     train: Codes,
-    y_train: Codes,
+    y_train: Targets,
     test: Codes,
     task: AnyTask,
     engine: Engine = "stock",
@@ -102,9 +104,11 @@ def prepare(
     )
 
 
-def prepare_without_features(y_fit: Codes, n_train: int, n_test: int, task: AnyTask) -> PreparedFold:
+def prepare_without_features(
+    y_fit: Targets, n_train: int, n_test: int, task: AnyTask, weights: Floats | None = None
+) -> PreparedFold:
     x: dict[Side, Floats] = {"test": np.empty((n_test, 0)), "train": np.empty((n_train, 0))}
-    return PreparedFold(np.empty((len(y_fit), 0)), y_fit, x, task)
+    return PreparedFold(np.empty((len(y_fit), 0)), y_fit, x, task, weights=weights)
 
 
 def _take_rows(columns: NDArray[Any], rows: Codes) -> NDArray[Any]:
@@ -115,7 +119,7 @@ def _prepare_numbers(
     steps: Sequence[PipelineStep],
     features: Features,
     train: Codes,
-    y_train: Codes,
+    y_train: Targets,
     test: Codes,
     build: Callable[[Estimator], Any],
 ) -> tuple[Floats, Floats]:

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from foldwise.arrays import Codes
 from foldwise.evaluation.baseline import Baseline
 from foldwise.evaluation.external import External
@@ -24,8 +26,9 @@ def fit_candidate(
     """What the cell's candidate at `position` predicts on a fold."""
     task, fold, table = cell.job.task, keyed.fold, workspace.table(cell)
 
-    def fit_without_features(pipeline: Pipeline, y: Codes) -> fitting.Outcome:
-        prepared = prepare_without_features(y, len(fold.train), len(fold.test), task)
+    def fit_without_features(pipeline: Pipeline, part: Codes) -> fitting.Outcome:
+        y, weights = table.rows.y[part], table.rows.weights_at(part)
+        prepared = prepare_without_features(y, len(fold.train), len(fold.test), task, weights)
         chosen = fitting.choose_fitter(pipeline, prepared, cell.job.model.engine, is_finite=True)
         return fitting.run(chosen(prepared, workspace.machine), pipeline, train_scores, is_finite=True)
 
@@ -34,10 +37,10 @@ def fit_candidate(
             answers = table.read_answers(candidate, task)
             outcome = fitting.Outcome(Prediction(answers.predicted[fold.test], answers.scores[fold.test]))
         case Baseline():
-            y = table.rows.y if candidate.fits_all_rows else table.rows.y[fold.train]
-            outcome = fit_without_features(candidate.pipeline, y).relabel(task.decide_baseline)
+            part = np.arange(len(table.rows)) if candidate.fits_all_rows else fold.train
+            outcome = fit_without_features(candidate.pipeline, part).relabel(task.decide_baseline)
         case Pipeline() if not candidate.learner.reads_features:
-            outcome = fit_without_features(candidate, table.rows.y[fold.train])
+            outcome = fit_without_features(candidate, fold.train)
         case _:
             outcome = _fit_pipeline(workspace, cell, keyed, cell.pipeline(position), train_scores)
     if threshold is None:
@@ -57,7 +60,5 @@ def _fit_pipeline(
     engine = cell.job.model.engine
     prepared, is_finite = workspace.prepared.get((keyed.key, pipeline.preparation_key, engine), prepare_fold)
     chosen = fitting.choose_fitter(pipeline, prepared, engine, is_finite)
-    fitter = workspace.fitter.get(
-        (pipeline.family, chosen.__name__), lambda: chosen(prepared, workspace.machine)
-    )
+    fitter = workspace.fitter.get((pipeline.family, chosen.__name__), lambda: chosen(prepared, workspace.machine))
     return fitting.run(fitter, pipeline, train_scores, is_finite)

@@ -18,7 +18,7 @@ def make_tallies(scorer: Scorer, rows: Rows, fold: Fold, outcome: Outcome) -> li
     """The tally of the test part and, if they were predicted, of the training rows."""
     sides = ((fold.test, outcome.test), (fold.train, outcome.train))
     return [
-        scorer.tally(rows.y[part], prediction.predicted, prediction.scores)
+        scorer.tally(rows.y[part], prediction.predicted, prediction.scores, rows.weights_at(part))
         for part, prediction in sides
         if prediction
     ]
@@ -50,6 +50,8 @@ def make_records(task: Task, rows: Rows, fold: Fold, prediction: Prediction) -> 
     records = np.empty(len(fold.test), dtype=task.record_type)
     records["row"], records["actual"] = rows.numbers[fold.test], rows.y[fold.test]
     records["predicted"], records["scores"] = prediction.predicted, prediction.scores
+    if rows.weights is not None:
+        records["weight"] = rows.weights[fold.test]
     return records
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Records
+from foldwise.arrays import Records, weights_in
 from foldwise.catalog.learners import EXTERNAL
 from foldwise.evaluation.scores import Basis, Scores, average_score
 from foldwise.evaluation.search import Trial
@@ -123,7 +123,7 @@ def _score_at_best_threshold(cell: Cell, inner: InnerResults, basis: Basis) -> C
         for records in held_out
     )
     scores = [
-        cell.scorer.score(records["actual"], prediction.predicted, prediction.scores)
+        cell.scorer.score(records["actual"], prediction.predicted, prediction.scores, weights_in(records))
         for records, prediction in zip(held_out, predictions, strict=True)
     ]
     return CandidateScores(_average_scores(scores, cell.metrics), threshold=threshold)

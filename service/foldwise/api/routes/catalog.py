@@ -7,9 +7,11 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from foldwise.api.services import AppServices
-from foldwise.catalog.learners import LEARNERS
-from foldwise.catalog.metrics import METRICS
-from foldwise.catalog.steps import PREPROCESS
+from foldwise.catalog.learner import Learner
+from foldwise.catalog.learners import EXTERNAL, learners_by_task, list_kinds
+from foldwise.catalog.metrics import METRICS, Needs
+from foldwise.catalog.steps import PREPROCESSORS
+from foldwise.catalog.task_kinds import TASK_KINDS, TaskKind
 from foldwise.catalog.values import Parameter
 from foldwise.findings.registry import CHECKS
 from foldwise.settings import Limits
@@ -23,11 +25,23 @@ class ParameterEntry(BaseModel):
     default: Any
 
 
-class ModelEntry(BaseModel):
-    kind: str = Field(examples=["svm"])
+class LearnerEntry(BaseModel):
     estimator: str | None = Field(examples=["sklearn.svm.SVC"])
     scores: Literal["probability", "decision"] | None
     params: dict[str, ParameterEntry]
+    takes_weights: bool
+
+
+class ModelEntry(LearnerEntry):
+    """A kind, as the first of its tasks has it."""
+
+    kind: str = Field(examples=["svm"])
+    tasks: list[TaskKind]
+    by_task: dict[TaskKind, LearnerEntry]
+
+
+class StepEntry(ParameterEntry):
+    tasks: list[TaskKind]
 
 
 class SplitEntry(BaseModel):
@@ -39,7 +53,8 @@ class SplitEntry(BaseModel):
 class MetricEntry(BaseModel):
     name: str = Field(examples=["f1_macro"])
     direction: Literal["higher", "lower"] = Field(description="Which is better.")
-    needs: Literal["counts", "ranking", "probabilities"]
+    needs: Needs
+    tasks: list[TaskKind]
     two_classes_only: bool
 
 
@@ -50,7 +65,7 @@ class FindingEntry(BaseModel):
 
 class Catalog(BaseModel):
     models: list[ModelEntry]
-    preprocess: dict[str, ParameterEntry]
+    preprocess: dict[str, StepEntry]
     splits: list[SplitEntry]
     metrics: list[MetricEntry]
     findings: list[FindingEntry]
@@ -64,20 +79,42 @@ def _parameters(parameters: Mapping[str, Parameter]) -> dict[str, ParameterEntry
     }
 
 
+_FITTED_ELSEWHERE = LearnerEntry(estimator=None, scores=None, params={}, takes_weights=True)
+
+
+def _describe_learner(learner: Learner) -> LearnerEntry:
+    return LearnerEntry(
+        estimator=learner.estimator,
+        scores=None if learner.scores == "none" else learner.scores,
+        params=_parameters(learner.params),
+        takes_weights=learner.takes_weights,
+    )
+
+
+def _describe_kind(kind: str, by_task: dict[TaskKind, LearnerEntry]) -> ModelEntry:
+    return ModelEntry(kind=kind, tasks=list(by_task), by_task=by_task, **dict(next(iter(by_task.values()))))
+
+
 @router.get("/catalog")
 async def get_catalog(services: AppServices) -> Catalog:
     return Catalog(
         models=[
-            ModelEntry(
-                kind=kind,
-                estimator=learner.estimator,
-                scores=learner.scores,
-                params=_parameters(learner.params),
+            *(
+                _describe_kind(
+                    kind,
+                    {task: _describe_learner(learner) for task, learner in learners_by_task(kind).items()},
+                )
+                for kind in list_kinds()
+            ),
+            _describe_kind(EXTERNAL, dict.fromkeys(TASK_KINDS, _FITTED_ELSEWHERE)),
+        ],
+        preprocess={
+            step.name: StepEntry(
+                allowed=step.parameter.values.rule, default=step.parameter.default, tasks=list(step.tasks)
             )
-            for kind, learner in LEARNERS.items()
-        ]
-        + [ModelEntry(kind="external", estimator=None, scores=None, params={})],
-        preprocess=_parameters(PREPROCESS),
+            for step in PREPROCESSORS
+            if step.parameter
+        },
         splits=[
             SplitEntry(
                 kind=kind,
@@ -95,6 +132,7 @@ async def get_catalog(services: AppServices) -> Catalog:
                 name=name,
                 direction=metric.direction,
                 needs=metric.needs,
+                tasks=[metric.task],
                 two_classes_only=metric.two_classes_only,
             )
             for name, metric in METRICS.items()

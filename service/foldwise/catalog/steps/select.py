@@ -1,8 +1,8 @@
-"""Keeps the encoded columns with the highest ANOVA F."""
+"""Keeps the encoded columns with the highest F: of an ANOVA for classes, and of a line for a number."""
 
 from collections.abc import Iterator
 
-from foldwise.catalog.estimator import Estimator
+from foldwise.catalog.estimator import Estimator, Function
 from foldwise.catalog.learner import Learner
 from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits, too_many
 from foldwise.catalog.preprocessor import Preprocessor
@@ -10,7 +10,8 @@ from foldwise.catalog.values import NULL, Parameter, integer
 
 
 def _make(count: int | None, learner: Learner, seed: int) -> Estimator | None:
-    return Estimator("sklearn.feature_selection.SelectKBest", {"k": count}) if count else None
+    score = {"score_func": Function("sklearn.feature_selection.f_regression")} if learner.is_regressor else {}
+    return Estimator("sklearn.feature_selection.SelectKBest", {**score, "k": count}) if count else None
 
 
 def _find_obstacles(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
-from foldwise.arrays import Codes
+from foldwise.arrays import Codes, Floats, Targets
 from foldwise.catalog.roles import Role
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.fingerprints import number_copies
 from foldwise.evaluation.data.source import MISSING, Coded, Source
+from foldwise.evaluation.data.weights import read_weights
 from foldwise.evaluation.job import Data
 from foldwise.evaluation.tasks import TASKS
 from foldwise.ingest.description import Column
@@ -26,10 +27,12 @@ class Rows:
     source: Source
     data: Data
     positions: Codes
-    y: Codes
+    y: Targets
     classes: list[str]
     without_target: int
     incomplete: int
+    weights: Floats | None = None  # Each is above 0.
+    weightless: int = 0  # The rows that are left out, because their weight is 0.
     _coded: dict[str, Coded] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -53,7 +56,10 @@ class Rows:
 
     @cached_property
     def class_counts(self) -> Codes:
-        return np.bincount(self.y, minlength=len(self.classes))
+        return np.bincount(self.strata, minlength=len(self.classes))[: len(self.classes)]
+
+    def weights_at(self, part: Codes) -> Floats | None:
+        return None if self.weights is None else self.weights[part]
 
     @cached_property
     def groups(self) -> Coded | None:
@@ -114,29 +120,34 @@ class Rows:
 def select_rows(source: Source, data: Data) -> Rows:
     """The rows that `data` keeps, with their target. Refusals point into the dataset's part of the spec."""
     task, column = TASKS[data.task], source.coded(data.target)
-    renamed = [data.labels.get(label, label) for label in column.labels]
-    target = task.encode_target(column, renamed, source.columns[data.target].type == "number")
-    kept = target.is_known & _complete_rows(source, data) if data.drop_rows else target.is_known
+    target = task.encode_target(column, data.labels, source.columns[data.target].type == "number")
+    complete = target.is_known & _complete_rows(source, data) if data.drop_rows else target.is_known
+    weights = None if data.weight is None else read_weights(source, data.weight, complete)
+    kept = complete if weights is None else complete & (weights > 0)
     first_test_row = source.first_test_row or len(kept)
     training = np.flatnonzero(kept[:first_test_row])
     if data.sample:
-        training = training[_draw_sample(task.strata(target.y[training]), data.sample)]
+        draw = _draw_stratified_sample if task.is_stratified else _draw_sample
+        training = training[draw(task.strata(target.y[training]), data.sample)]
     tested = training[:0]
     if data.test and data.test.is_tested:
         tested = first_test_row + np.flatnonzero(kept[first_test_row:])
         if not len(tested):
             raise Refusal.at(
-                "/test/id", "No row of the test file is left: each lacks its target or a feature."
+                "/test/id", "No row of the test file is left: each lacks its target, a feature or weight."
             )
     y, classes = task.select_target(target, training, tested)
+    positions = np.concatenate((training, tested))
     return Rows(
         source,
         data,
-        np.concatenate((training, tested)),
+        positions,
         y,
         classes,
         without_target=int((~target.is_known).sum()),
-        incomplete=int((target.is_known & ~kept).sum()),
+        incomplete=int((target.is_known & ~complete).sum()),
+        weights=None if weights is None else weights[positions],
+        weightless=int((complete & ~kept).sum()),
     )
 
 
@@ -149,6 +160,17 @@ def _complete_rows(source: Source, data: Data) -> np.ndarray:
 
 
 def _draw_sample(strata: Codes, sample: Sample) -> Codes:
+    if sample.rows > len(strata):
+        raise Refusal.at(
+            "/sample/rows",
+            f"A sample of {sample.rows:,} cannot be drawn from {len(strata):,} rows. Use fewer, or leave `sample` out.",
+        )
+    if sample.rows == len(strata):
+        return np.arange(len(strata))
+    return next(ShuffleSplit(n_splits=1, train_size=sample.rows, random_state=sample.seed).split(strata))[0]
+
+
+def _draw_stratified_sample(strata: Codes, sample: Sample) -> Codes:
     shared, single = separate_single_rows(strata)
     classes = int((np.bincount(strata) > 1).sum())
     if sample.rows == len(strata):

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.arrays import Codes
-from foldwise.evaluation.data.labels import to_label
+from foldwise.arrays import Codes, Floats
+from foldwise.evaluation.data.labels import as_number, to_label
 from foldwise.ingest.description import Column, Description
 
 MISSING = -1
@@ -71,6 +71,12 @@ class Coded:
     @cached_property
     def labels(self) -> list[str]:
         return [to_label(value) for value in self.values.to_pylist()]
+
+    def numbers(self) -> Floats:
+        """Each row's value, with NaN for a gap or for text that is no number."""
+        is_text = pa.types.is_string(self.values.type) or pa.types.is_large_string(self.values.type)
+        values = list(map(as_number, self.labels)) if is_text else self.values.to_numpy(zero_copy_only=False)
+        return np.append(np.asarray(values, dtype=np.float64), np.nan)[self.codes]
 
     def spread(self, values: pa.Array) -> pa.ChunkedArray:
         """A value for each row, from one for each distinct value."""

@@ -17,6 +17,7 @@ from foldwise.evaluation.data.labels import find_label
 from foldwise.evaluation.data.rows import Rows, separate_single_rows
 from foldwise.evaluation.scores import Basis
 from foldwise.evaluation.splits.group_folds import stratified_group_folds
+from foldwise.evaluation.tasks import TASKS
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, TestSet, TimeSeries
 
@@ -95,9 +96,9 @@ def make_folds(rule: Rule, rows: Rows, among: Codes | None = None) -> Folds:
         return _MAKERS[rule.kind](rule, rows, among)
 
 
-def choose_basis(test_counts: Codes) -> Basis:
-    """How the folds' scores are combined: pooled if a test part lacks a class, since a mean would mislead."""
-    return "mean" if test_counts.all() else "pooled"
+def choose_basis(rule: Rule, rows: Rows, test_counts: Codes) -> Basis:
+    """How the scores of a rule's folds are combined."""
+    return TASKS[rows.data.task].choose_basis(test_counts, isinstance(rule, LeaveOneOut))
 
 
 def count_folds(rule: Rule, rows: Rows, among: Codes) -> int:
@@ -118,7 +119,7 @@ def _holdout(rule: Holdout, rows: Rows, among: Codes) -> Folds:
         groups = rows.groups.codes[among]
         _check_test_size(rule, len(np.unique(groups)), "groups", at_least=1)
         splits = model_selection.GroupShuffleSplit(**options).split(strata, groups=groups)
-    elif rule.stratify and len(shared):
+    elif rule.stratify and rows.classes and len(shared):
         _check_test_size(rule, len(shared), "rows", at_least=int((np.bincount(strata) > 1).sum()))
         splits = (
             (np.concatenate((shared[train], single)), shared[test])
@@ -145,6 +146,7 @@ def _check_test_size(rule: Holdout, total: int, noun: str, at_least: int) -> Non
 
 def _kfold(rule: KFold, rows: Rows, among: Codes) -> Folds:
     strata = rows.strata[among]
+    rule = rule if rows.classes else rule.model_copy(update={"stratify": False})
     groups = None if rows.groups is None else rows.groups.codes[among]
     most, noun = (len(strata), "rows") if groups is None else (len(np.unique(groups)), "groups")
     if rule.folds <= most and (assigned := _assign_folds(rule, rule.folds, strata, groups)) is not None:

@@ -1,21 +1,21 @@
 """Classification: one of several labels for each row."""
 
 import json
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from foldwise.arrays import Codes, Floats, Records
-from foldwise.catalog.estimator import Estimator
+from foldwise.arrays import Codes, Floats, Records, weights_in
 from foldwise.catalog.learner import ScoreKind
 from foldwise.catalog.metrics import METRICS, Counts, f_score, precision, recall
 from foldwise.evaluation.data.labels import sort_labels, suggest_mapping
+from foldwise.evaluation.scores import Basis
 from foldwise.evaluation.tasks.class_scores import predict_with_decisions, predict_with_probabilities
 from foldwise.evaluation.tasks.classification_scorer import ClassificationScorer
-from foldwise.evaluation.tasks.task import Prediction, Scorer, Target, Task
+from foldwise.evaluation.tasks.task import Prediction, Scorer, Target, Task, make_record_type
 from foldwise.evaluation.tasks.thresholds import best_threshold
 from foldwise.refusal import Refusal, listing, quote
 
@@ -30,14 +30,18 @@ class Classification(Task):
     classes: list[str]
     positive: int | None = None  # Set only if there are two classes.
     costs: list[tuple[int, int, float]] | None = None  # Actual, predicted and cost, where the spec gives one.
-    metric_names: ClassVar[tuple[str, ...]] = tuple(METRICS)
+    metric_names: ClassVar[tuple[str, ...]] = tuple(
+        name for name, metric in METRICS.items() if metric.task == "classification"
+    )
+    is_stratified: ClassVar[bool] = True
 
     @classmethod
-    def encode_target(cls, column: "Coded", renamed: list[str], is_numeric: bool) -> Target:
-        classes = sort_labels(renamed, is_numeric)
+    def encode_target(cls, column: "Coded", renamed: Mapping[str, str], is_numeric: bool) -> Target:
+        labels = [renamed.get(label, label) for label in column.labels]
+        classes = sort_labels(labels, is_numeric)
         code_of = {label: code for code, label in enumerate(classes)}
         # A gap's code is -1, so it takes the last entry.
-        y = np.array([*(code_of[label] for label in renamed), -1])[column.codes]
+        y = np.array([*(code_of[label] for label in labels), -1])[column.codes]
         return Target(y, y >= 0, classes)
 
     @classmethod
@@ -59,11 +63,18 @@ class Classification(Task):
     def strata(cls, y: Codes) -> Codes:
         return y
 
+    @classmethod
+    def choose_basis(cls, test_counts: Codes, is_leave_one_out: bool) -> Basis:
+        """Pooled if a test part lacks a class, since a mean would mislead."""
+        return "mean" if test_counts.all() else "pooled"
+
     @property
     def default_metric(self) -> str:
         return "cost" if self.costs else "f1_macro"
 
     def why_unsuited(self, metric: str, dataset: str) -> str | None:
+        if metric not in self.metric_names:
+            return f"{metric} scores numbers, and {quote(dataset)} is a classification. Use one such as f1_macro."
         if METRICS[metric].two_classes_only and self.positive is None:
             other = f"{metric}_macro" if f"{metric}_macro" in METRICS else "f1_macro"
             return (
@@ -105,9 +116,6 @@ class Classification(Task):
         assert self.positive is not None
         return best_threshold(held_out, self.positive, self.cost_matrix(), metric)
 
-    def baseline(self, seed: int) -> Estimator:
-        return Estimator("sklearn.dummy.DummyClassifier", {"strategy": "prior", "random_state": seed})
-
     def decide_baseline(self, prediction: Prediction) -> Prediction:
         if (costs := self.cost_matrix()) is None:
             return prediction
@@ -115,13 +123,12 @@ class Classification(Task):
         expected = (prediction.scores[0] @ costs / (costs.max() or 1)).round(12)
         return Prediction(np.full(len(prediction.scores), expected.argmin()), prediction.scores)
 
-    @property
-    def baseline_words(self) -> str:
+    def describe_baseline(self, settings: Mapping[str, Any]) -> str:
         return f"always the {'cheapest answer' if self.costs else 'commonest class'}"
 
     @property
     def record_type(self) -> np.dtype[Any]:
-        return _record_type(len(self.classes))
+        return make_record_type("<i4", len(self.classes), self.is_weighted)
 
     def show_records(self, records: Records) -> Iterator[dict[str, Any]]:
         labels = self.classes
@@ -134,16 +141,38 @@ class Classification(Task):
                 "scores": dict(zip(labels, scores.tolist(), strict=True)),
             }
 
-    def class_table(self, repeats: Sequence[Records]) -> list[dict[str, Any]]:
-        """An item for each class. A row counts once in each repeat that tests it."""
-        labels = self.classes
-        size = len(labels)
+    def show_columns(self, records: Records) -> dict[str, Any]:
+        # The API's own process loads no Arrow.
+        import pyarrow as pa
+
+        labels = pa.array(self.classes)
+        return {
+            "actual": labels.take(records["actual"]),
+            "predicted": labels.take(records["predicted"]),
+            "scores": dict(zip(self.classes, records["scores"].T, strict=True)),
+        }
+
+    def rank_errors(self, records: Records) -> Floats:
+        return records["scores"][np.arange(len(records)), records["predicted"]]
+
+    def confusion(self, repeats: Sequence[Records], weighted: bool) -> NDArray[Any]:
+        """The rows, or their weights, of each actual and predicted class."""
+        size = len(self.classes)
         pairs = (
-            np.bincount(records["actual"] * size + records["predicted"], minlength=size**2)
+            np.bincount(
+                records["actual"] * size + records["predicted"],
+                weights_in(records) if weighted else None,
+                size**2,
+            )
             for records in repeats
         )
-        confusion = sum(pairs, np.zeros(size**2, dtype=np.int64)).reshape(size, size)
-        counts = Counts.of(confusion.astype(np.float64), None)
+        return sum(pairs, np.zeros(size**2, dtype=np.int64)).reshape(size, size)
+
+    def class_table(self, repeats: Sequence[Records]) -> list[dict[str, Any]]:
+        """An item for each class. A row counts once in each repeat that tests it. Only the scores are weighted."""
+        labels, confusion = self.classes, self.confusion(repeats, weighted=False)
+        weighted = self.confusion(repeats, weighted=True) if self.is_weighted else confusion
+        counts = Counts.of(weighted.astype(np.float64), None)
         by_class = {
             "precision": precision(counts)[0],
             "recall": recall(counts, otherwise=np.nan)[0],
@@ -168,8 +197,3 @@ class Classification(Task):
             "" if self.positive is None else f", of which {quote(self.classes[self.positive])} is positive"
         )
         return f"has {len(self.classes):,} classes{positive}"
-
-
-@cache
-def _record_type(classes: int) -> np.dtype[Any]:
-    return np.dtype([("row", "<i4"), ("actual", "<i4"), ("predicted", "<i4"), ("scores", "<f8", (classes,))])

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldwise.arrays import Codes, Floats
 from foldwise.catalog.learner import ScoreKind
@@ -20,7 +22,7 @@ NOT_FINITE = "The model gave scores that are not finite numbers."
 
 @dataclass(frozen=True)
 class Tally:
-    counts: tuple[Codes, Codes, Codes]  # For each class: its hits, its rows and its predictions.
+    counts: tuple[NDArray[Any], ...]  # For each class: its hits, its rows and its predictions.
     scores: Scores  # By the metrics that need more than counts.
     one_row: bool
     cost: float
@@ -47,19 +49,20 @@ class ClassificationScorer(Scorer):
         }
         self._needs_scores = bool(self._by_need["ranking"] or self._by_need["probabilities"])
 
-    def tally(self, actual: Codes, predicted: Codes, scores: Floats) -> Tally:
-        hits = np.bincount(actual[actual == predicted], minlength=self._classes)
-        support = np.bincount(actual, minlength=self._classes)
+    def tally(self, actual: Codes, predicted: Codes, scores: Floats, weights: Floats | None = None) -> Tally:
+        is_hit = actual == predicted
+        hits = np.bincount(actual[is_hit], None if weights is None else weights[is_hit], self._classes)
+        support = np.bincount(actual, weights, self._classes)
         result, one_row = Scores(), len(actual) == 1
         ranking = [] if one_row else self._by_need["ranking"]
         if self._needs_scores and not np.isfinite(scores).all():
             result.undefined = dict.fromkeys([*ranking, *self._by_need["probabilities"]], self._not_scored)
         else:
             if ranking:
-                self._score_rankings(actual, scores, support, result)
-            self._score_probabilities(actual, scores, result)
-        cost = 0.0 if self._costs is None else float(self._costs[actual, predicted].sum())
-        return Tally((hits, support, np.bincount(predicted, minlength=self._classes)), result, one_row, cost)
+                self._score_rankings(actual, scores, weights, support, result)
+            self._score_probabilities(actual, scores, weights, result)
+        cost = 0.0 if self._costs is None else _total(self._costs[actual, predicted], weights)
+        return Tally((hits, support, np.bincount(predicted, weights, self._classes)), result, one_row, cost)
 
     def finish(self, tallies: Sequence[Tally]) -> list[Scores]:
         """Each tally's scores, with the metrics of counts worked out for all tallies at once."""
@@ -83,20 +86,29 @@ class ClassificationScorer(Scorer):
                     tally.scores.values[name] = value
         return [tally.scores for tally in tallies]
 
-    def _score_rankings(self, actual: Codes, scores: Floats, support: Codes, result: Scores) -> None:
+    def _score_rankings(
+        self, actual: Codes, scores: Floats, weights: Floats | None, support: NDArray[Any], result: Scores
+    ) -> None:
         present = np.flatnonzero(support).tolist()
         if len(present) < 2:
             result.undefined |= {name: METRICS[name].undefined for name in self._by_need["ranking"]}
             return
         ranked = present if self._positive is None else [self._positive]
-        rankings = [rank_scores(actual == code, scores[:, code]) for code in ranked]
+        rankings = [rank_scores(actual == code, scores[:, code], weights) for code in ranked]
         for name in self._by_need["ranking"]:
             by_class = [METRICS[name].compute(ranking) for ranking in rankings]
             result.values[name] = by_class[0] if len(by_class) == 1 else float(np.mean(by_class))
 
-    def _score_probabilities(self, actual: Codes, scores: Floats, result: Scores) -> None:
+    def _score_probabilities(
+        self, actual: Codes, scores: Floats, weights: Floats | None, result: Scores
+    ) -> None:
+        rows = len(actual) if weights is None else float(weights.sum())
         for name in self._by_need["probabilities"]:
             if self._has_probabilities:
-                result.values[name] = float(METRICS[name].compute(actual, scores).sum()) / len(actual)
+                result.values[name] = _total(METRICS[name].compute(actual, scores), weights) / rows
             else:
                 result.undefined[name] = _NO_PROBABILITIES
+
+
+def _total(values: Floats, weights: Floats | None) -> float:
+    return float((values if weights is None else values * weights).sum())

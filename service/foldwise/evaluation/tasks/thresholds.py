@@ -4,28 +4,38 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foldwise.arrays import Codes, Floats, Records
+from foldwise.arrays import Codes, Floats, Records, weights_in
 from foldwise.catalog.metrics import METRICS, Counts, Ranking, ratio
 
 
-def rank_scores(is_member: np.ndarray, scores: Floats) -> Ranking:
+def rank_scores(is_member: np.ndarray, scores: Floats, weights: Floats | None = None) -> Ranking:
     """The true and the false positives at each distinct score, from the highest down."""
     order = scores.argsort()[::-1]
     descending = scores[order]
     last_of_each = np.append(np.flatnonzero(descending[1:] != descending[:-1]), len(scores) - 1)
+    if weights is not None:
+        return Ranking(*((weights * side)[order].cumsum()[last_of_each] for side in (is_member, ~is_member)))
     hits = is_member[order].cumsum(dtype=np.float64)[last_of_each]
     return Ranking(hits, last_of_each + 1 - hits)
 
 
 def counts_at(
-    thresholds: Floats, actual: Codes, scores: Floats, positive: int, costs: Floats | None
+    thresholds: Floats,
+    actual: Codes,
+    scores: Floats,
+    positive: int,
+    costs: Floats | None,
+    weights: Floats | None = None,
 ) -> Counts:
     """The counts at each threshold, from one sort of each class's scores."""
     confusions = np.empty((len(thresholds), 2, 2))
     for code in (0, 1):
-        class_scores = np.sort(scores[actual == code])
-        below = class_scores.searchsorted(thresholds)
-        confusions[:, code, 1 - positive], confusions[:, code, positive] = below, len(class_scores) - below
+        class_scores = scores[actual == code]
+        order = class_scores.argsort()
+        each = np.ones(len(order)) if weights is None else weights[actual == code][order]
+        running = np.append(0, each.cumsum())
+        below = running[class_scores[order].searchsorted(thresholds)]
+        confusions[:, code, 1 - positive], confusions[:, code, positive] = below, running[-1] - below
     return Counts(
         confusions.diagonal(axis1=1, axis2=2),
         confusions.sum(axis=2),
@@ -49,9 +59,8 @@ def best_threshold(held_out: Sequence[Records], positive: int, costs: Floats | N
     thresholds = thresholds_between(np.concatenate([records["scores"][:, positive] for records in held_out]))
     total, defined = np.zeros(len(thresholds)), np.zeros(len(thresholds))
     for records in held_out:
-        values = measure.compute(
-            counts_at(thresholds, records["actual"], records["scores"][:, positive], positive, costs)
-        )
+        actual, scores = records["actual"], records["scores"][:, positive]
+        values = measure.compute(counts_at(thresholds, actual, scores, positive, costs, weights_in(records)))
         total += np.nan_to_num(values)
         defined += ~np.isnan(values)
     gains = ratio(measure.sign * total, defined, -np.inf)

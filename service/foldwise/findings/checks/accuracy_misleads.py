@@ -49,5 +49,6 @@ CHECK = Check(
     meaning="Accuracy looks good only because of the largest class.",
     gravity=120,
     stages={ScoredLearner: find},
+    tasks=("classification",),
     has_safe_fix=True,
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from foldwise.catalog.learners import LEARNERS, grid_parameters
+from foldwise.catalog.learners import grid_parameters
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.stages import ScoredLearner
 from foldwise.refusal import quote
@@ -82,7 +82,7 @@ def _is_allowed(kind: str, name: str, value: float) -> bool:
 
 @cache
 def _validator(kind: str, name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(grid_parameters(LEARNERS[kind])[name].values.annotation)
+    return TypeAdapter(grid_parameters(kind)[name].values.annotation)
 
 
 CHECK = Check(

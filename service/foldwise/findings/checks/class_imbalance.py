@@ -35,4 +35,5 @@ CHECK = Check(
     meaning="One class is much rarer than another.",
     gravity=40,
     stages={PlannedDataset: find},
+    tasks=("classification",),
 )

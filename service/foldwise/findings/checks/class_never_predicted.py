@@ -18,7 +18,7 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
     never = np.flatnonzero((entry.counts.predicted[0] == 0) & (tested > 0))
     if not len(never):
         return
-    ignored = {board.task.classes[code]: int(tested[code]) for code in never}
+    ignored = {board.task.classes[int(code)]: int(tested[code]) for code in never}
     rows = sum(ignored.values())
     is_weighted = config.settings.get("class_weight")
     fix = None if is_weighted else change_settings(stage.written, "params", class_weight="balanced")
@@ -41,5 +41,6 @@ CHECK = Check(
     meaning="A model ignores a class.",
     gravity=110,
     stages={ScoredLearner: find},
+    tasks=("classification",),
     has_safe_fix=True,
 )

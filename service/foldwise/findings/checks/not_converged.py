@@ -25,7 +25,7 @@ def _allow_more_iterations(stage: ScoredLearner) -> Patch | None:
     config = stage.entry.config
     if (most := config.settings.get("max_iter")) is None:
         return None
-    default = LEARNERS[config.kind].params["max_iter"].default
+    default = LEARNERS[config.task][config.kind].params["max_iter"].default
     # A default of -1 means no limit.
     return change_settings(
         stage.written, "params", max_iter=default if default < 0 else 10 * max(most, default)

@@ -18,7 +18,9 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
     gap, scale = board.sign * (train - test), 1.0 if board.measure.high else max(test, 1.0)
     if gap < _LARGE_GAP * scale:
         return
-    recalls = all(LEARNERS[config.kind].recalls_rows(config.settings | own) for own in entry.chosen or [{}])
+    recalls = all(
+        LEARNERS[config.task][config.kind].recalls_rows(config.settings | own) for own in entry.chosen or [{}]
+    )
     advice = (
         "Each training row is its own nearest neighbour and outvotes the rest, so that training score means "
         "nothing. Go by the test score."

@@ -37,5 +37,6 @@ CHECK = Check(
     meaning="A class is absent from some test or training part.",
     gravity=100,
     stages={PlannedSplit: find},
+    tasks=("classification",),
     order=10,
 )

@@ -10,8 +10,9 @@ def find(stage: PlannedDataset) -> Iterator[Notice]:
     total = rows.source.description.rows
     impute = stage.spec.named("datasets", stage.dataset.name).set(missing="impute")
     for dropped, reason, remedy, fix in (
-        (rows.without_target, f"they have no {quote(rows.data.target)}", "Label them to use them.", None),
+        (rows.without_target, f"they have no {quote(rows.data.target)}", "Fill it in to use them.", None),
         (rows.incomplete, "they lack a feature", 'To keep them, set `missing` to "impute".', impute),
+        (rows.weightless, "their weight is 0", "Give them a weight to use them.", None),
     ):
         if dropped:
             yield Notice(
@@ -24,7 +25,7 @@ def find(stage: PlannedDataset) -> Iterator[Notice]:
 
 CHECK = Check(
     code="rows_dropped",
-    meaning="Rows were left out, because they have no target or `missing` is drop_rows.",
+    meaning="Rows were left out, because they have no target or a weight of 0, or `missing` is drop_rows.",
     gravity=90,
     stages={PlannedDataset: find},
     order=40,

@@ -57,4 +57,5 @@ CHECK = Check(
     meaning="The leader on a metric of labels ranks the rows worse than another model does.",
     gravity=155,
     stages={ScoredSplit: find},
+    tasks=("classification",),
 )

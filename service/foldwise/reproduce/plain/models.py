@@ -1,4 +1,4 @@
-"""The models of a script. A model is a function from (data, train, test) to the test rows' classes and scores."""
+"""The models of a script. A model is a function from (data, train, test) to the test rows' predictions and scores."""
 
 from contextlib import suppress
 from itertools import compress
@@ -8,26 +8,30 @@ import numpy as np
 from sklearn.base import clone
 
 from foldwise.evaluation.assembly import assemble
-from foldwise.reproduce.plain.scoring import HeldOut, cross_predict, mean_score
+from foldwise.reproduce.plain.scoring import HeldOut, cross_predict, mean_score, score_rows
 from foldwise.reproduce.plain.tables import Array, ExperimentData
 
 
 def learner(estimator: Any, steps: Any = (), on_all_rows: bool = False) -> Any:
     """A model that fits the steps and the estimator on the training rows.
 
-    A model is a function from (data, train, test) to the test rows' predicted classes and scores. A baseline under
-    pooled scores is fitted on all rows, so that its answer does not change with the fold.
+    A model is a function from (data, train, test) to the test rows' predictions and scores. A baseline of classes
+    under pooled scores is fitted on all rows, so that its answer does not change with the fold.
     """
 
     def predict(data: ExperimentData, train: Array, test: Array) -> Any:
         rows = slice(None) if on_all_rows else train
         has_values = ~np.isnan(data.x[rows]).all(axis=0)  # A column with no value to learn from is left out.
         model = assemble("".join(compress(data.roles, has_values)), steps, estimator)
-        fitted, x = clone(model).fit(data.x[rows][:, has_values], data.y[rows]), data.x[test][:, has_values]
+        weights = {} if data.weights is None else {f"{model.steps[-1][0]}__sample_weight": data.weights[rows]}
+        fitted = clone(model).fit(data.x[rows][:, has_values], data.y[rows], **weights)
+        x = data.x[test][:, has_values]
+        if not data.classes:
+            return fitted.predict(x), np.empty((len(test), 0))
         has_probabilities = hasattr(fitted, "predict_proba")
         raw_scores = fitted.predict_proba(x) if has_probabilities else fitted.decision_function(x)
         # A class that the training part lacks gets the lowest score.
-        scores = np.full((len(test), data.y.max() + 1), 0.0 if has_probabilities else np.finfo(float).min)
+        scores = np.full((len(test), data.classes), 0.0 if has_probabilities else np.finfo(float).min)
         scores[:, fitted.classes_] = (
             raw_scores if raw_scores.ndim == 2 else np.column_stack([-raw_scores, raw_scores])
         )
@@ -48,7 +52,12 @@ def cheapest(baseline: Any) -> Any:
 
 def given_classes(column: Array) -> Any:
     """A model that gives the classes that another system predicted, and no scores."""
-    return lambda data, _, test: (column[test].astype(int), np.full((len(test), data.y.max() + 1), np.nan))
+    return lambda data, _, test: (column[test].astype(int), np.full((len(test), data.classes), np.nan))
+
+
+def given_numbers(column: Array) -> Any:
+    """A model that gives the numbers that another system predicted."""
+    return lambda data, _, test: (column[test], np.empty((len(test), 0)))
 
 
 def given_scores(column: Array, are_probabilities: bool) -> Any:
@@ -85,16 +94,16 @@ def best_threshold(
     midpoints = distinct[:-1] / 2 + distinct[1:] / 2
     thresholds = np.concatenate([distinct[:1], midpoints, [np.nextafter(distinct[-1], np.inf)]])
     by_fold = []
-    for actual, _, scores in held_out:
+    for rows, _, scores in held_out:
         # A fold's score changes only at its own rows' scores, so it is worked out only there.
         fold_thresholds = np.append(np.unique(scores[:, data.positive]), np.inf)
         values = np.array(
-            [data.metric(data, actual, *apply_threshold(data, scores, cut)) for cut in fold_thresholds]
+            [score_rows(data, rows, *apply_threshold(data, scores, cut)) for cut in fold_thresholds]
         )
         by_fold.append(values[fold_thresholds.searchsorted(thresholds)])
     gains = sign * np.nanmean(by_fold, axis=0)
     threshold = thresholds[np.isclose(gains, np.nanmax(gains), rtol=1e-12, atol=0).argmax()]
-    decided = [(actual, *apply_threshold(data, scores, threshold)) for actual, _, scores in held_out]
+    decided = [(rows, *apply_threshold(data, scores, threshold)) for rows, _, scores in held_out]
     return at_threshold(model, threshold), decided
 
 
@@ -110,7 +119,7 @@ def tuned(candidates: list[Any], inner: Any, sign: int, refine: Any = None) -> A
             with suppress(
                 Exception
             ):  # A candidate that fails, as with more neighbours than rows, is skipped.
-                held_out = cross_predict(data, model, inner(data, train))
+                held_out = cross_predict(data, model, inner, train)
                 if refine:
                     model, held_out = refine(data, model, held_out, sign)
                 if (gain := sign * mean_score(data, held_out)) > best_gain:

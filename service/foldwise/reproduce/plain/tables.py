@@ -19,6 +19,8 @@ class ExperimentData:
     roles: str  # A letter for each column of x: n for a number, b for 0 or 1, c for a category.
     y: Array
     metric: Any
+    classes: int  # Their number, or 0 if y holds the numbers of a regression.
+    weights: Array | None = None
     positive: int | None = None  # The positive class, if there are two.
     costs: Array | None = None  # By actual, then predicted class.
     groups: Array | None = None
@@ -36,7 +38,9 @@ def read_parquet(file: str) -> Table:
 def read_bunch(bunch: Any) -> Table:
     """One of scikit-learn's own datasets as a table."""
     features = dict(zip(bunch.feature_names, bunch.data.T, strict=True))
-    return features | {"target": bunch.target_names[bunch.target]}
+    return features | {
+        "target": bunch.target_names[bunch.target] if "target_names" in bunch else bunch.target
+    }
 
 
 def recode(column: Array, values: dict[Any, Any]) -> Array:
@@ -69,10 +73,12 @@ def complete_rows(table: Table, names: list[str]) -> Array:
     return np.flatnonzero(~np.any([is_missing(table[name]) for name in names], axis=0))
 
 
-def sample_rows(rows: Array, y: Array, size: int, seed: int) -> Array:
-    """A stratified sample. The only row of a class cannot be divided, and is kept."""
+def sample_rows(rows: Array, y: Array | None, size: int, seed: int) -> Array:
+    """A sample, stratified by the classes `y` if there are any. The only row of a class cannot be divided, and is kept."""
     if size == len(rows):
         return rows
+    if y is None:
+        return model_selection.train_test_split(rows, train_size=size, random_state=seed)[0]
     is_alone = np.bincount(y)[y] == 1
     drawn, _ = model_selection.train_test_split(
         rows[~is_alone], train_size=size, stratify=y[~is_alone], random_state=seed

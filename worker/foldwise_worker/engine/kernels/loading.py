@@ -12,7 +12,7 @@ import numpy as np
 from filelock import FileLock
 from numba.core import event
 
-from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise_worker.engine.kernels.boosting import model as boosting
 from foldwise_worker.engine.kernels.boosting.bins import bin_rows
 from foldwise_worker.engine.kernels.compiling import KERNELS
@@ -79,7 +79,7 @@ def _call_every_kernel() -> None:
 
 
 def _default_args(kind: str) -> dict[str, Any]:
-    return {name: parameter.default for name, parameter in LEARNERS[kind].params.items()} | {
+    return {name: parameter.default for name, parameter in CLASSIFIERS[kind].params.items()} | {
         "random_state": 0
     }
 
