@@ -56,6 +56,7 @@ def upgrade() -> None:
     _rewrite("cells", "job", lambda number, job: _convert_job(job, number in of_baselines))
     _rewrite("experiments", "spec", lambda _, spec: {"metrics": spec["metrics"]})
     _rewrite("datasets", "description", lambda _, description: _attach_notes(description))
+    _record_targets()
     op.add_column("experiments", sa.Column("methods", sa.JSON()))
     experiments = sa.table("experiments", sa.column("number"), sa.column("methods", sa.JSON()))
     analysed = sa.text("SELECT number, metric FROM experiments WHERE conclusion IS NOT NULL")
@@ -76,6 +77,18 @@ def _rewrite(name: str, source: str, convert: Callable[[int, Any], dict[str, Any
         changes = [{"own": number, **convert(number, json.loads(text))} for number, text in rows]
         connection.execute(table.update().where(table.c.number == sa.bindparam("own")), changes)
         last = rows[-1].number
+
+
+def _record_targets() -> None:
+    op.add_column("uses", sa.Column("target", sa.Text()))
+    connection = op.get_bind()
+    read = sa.text("SELECT spec FROM experiments WHERE number = :own")
+    update = sa.text(
+        "UPDATE uses SET target = :target WHERE experiment = :own AND name = :name AND dataset = :id"
+    )
+    for number in connection.scalars(sa.text("SELECT number FROM experiments")).all():
+        datasets = json.loads(connection.execute(read, {"own": number}).scalar_one())["datasets"]
+        connection.execute(update, [dataset | {"own": number} for dataset in datasets])
 
 
 def _convert_job(old: dict[str, Any], is_baseline: bool) -> dict[str, Any]:

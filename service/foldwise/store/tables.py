@@ -119,6 +119,7 @@ uses = _experiment_table(
     "uses",
     _key("name", Text),
     Column("dataset", Text, ForeignKey("datasets.id"), primary_key=True),
+    Column("target", Text),  # Null for a test file. Lists show and search it without reading any spec.
     Index(None, "dataset", "experiment"),
     Index(None, "name", "experiment"),
 )
