@@ -43,6 +43,7 @@ _TESTS = {
 
 
 def upgrade() -> None:
+    _extend_scheduling()
     # Unfinished cells are planned afresh, so they need no rounds.
     op.drop_column("cells", "searches_per_fold")
     op.add_column("cells", sa.Column("search_rounds", sa.JSON()))
@@ -66,6 +67,19 @@ def upgrade() -> None:
         op.get_bind().execute(
             experiments.update().where(experiments.c.number == number).values(methods=methods)
         )
+
+
+def _extend_scheduling() -> None:
+    op.add_column("cells", sa.Column("tier", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("units", sa.Column("by_spare", sa.Boolean()))
+    op.add_column("turns", sa.Column("needs", sa.Text(), nullable=False, server_default="{}"))
+    op.add_column("workers", sa.Column("versions", sa.JSON()))
+    op.create_table(
+        "mismatches",
+        sa.Column("worker", sa.Text(), primary_key=True),
+        sa.Column("needs", sa.Text(), primary_key=True),
+        sa.Column("difference", sa.Text(), nullable=False),
+    )
 
 
 def _rewrite(name: str, source: str, convert: Callable[[int, Any], dict[str, Any]]) -> None:

@@ -28,7 +28,7 @@ from foldwise.settings import Limits
 from foldwise.store import results
 from foldwise.store.database import Database
 from foldwise.store.sources import open_job_source
-from foldwise.versions import current_versions
+from foldwise.versions import describe_mismatch
 from foldwise_worker.cell import Cell
 from foldwise_worker.engine.features import load_features
 from foldwise_worker.engine.machine import Machine
@@ -161,10 +161,9 @@ class Workspace:
         with self.database.read() as connection:
             stored = results.get_cell(connection, number)
         job = Job.model_validate_json(stored.job)
-        if job.versions != current_versions():
+        if mismatch := describe_mismatch(job.versions):
             raise Refusal(
-                f"It was planned for {job.versions}, and a worker has {current_versions()}. "
-                "Run the same release everywhere, then resume the experiment."
+                f"A worker has {mismatch}. Run the same release everywhere, then resume the experiment."
             )
         return Cell(number, job, stored.metrics, stored.search_rounds, stored.rescores)
 

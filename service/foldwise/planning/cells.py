@@ -9,6 +9,7 @@ from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Job, ModelConfig
 from foldwise.evaluation.search import AnySearch, GridSearch
 from foldwise.planning.datasets import DatasetPlan
+from foldwise.planning.durations import Workload
 from foldwise.planning.external import check_external
 from foldwise.planning.metrics import suits
 from foldwise.planning.models import ModelPlan
@@ -18,7 +19,7 @@ from foldwise.planning.splits import SplitPlan
 from foldwise.refusal import collect, refusing_at
 from foldwise.spec.experiment import Spec
 from foldwise.spec.splits import LeaveOneOut
-from foldwise.versions import current_versions
+from foldwise.versions import job_versions
 
 
 def count_fits(split: SplitPlan, model: ModelPlan, metric: str) -> int:
@@ -36,6 +37,7 @@ def plan_cells(split: SplitPlan, models: Sequence[ModelPlan], spec: Spec) -> lis
     """A cell for each model. `spec` is the resolved one."""
     parts_for, metric = find_training_parts(split), str(spec.metric)
     metrics = [name for name in spec.metrics or [] if suits(name, split.dataset)]
+    workload = Workload.of_split(split, spec.train_scores)
 
     def plan_one(model: ModelPlan) -> PlannedCell:
         check_model(model, parts_for(model), metric)
@@ -54,6 +56,8 @@ def plan_cells(split: SplitPlan, models: Sequence[ModelPlan], spec: Spec) -> lis
             if job.search and split.inner
             else [],
             family=sort_key(candidates[0]),
+            estimated_seconds=workload.estimate_seconds(model),
+            versions=job.versions,
             metrics=_metrics_to_store(job, split.dataset, metrics),
             can_rescore=not job.train_scores and job.search is None,
         )
@@ -97,7 +101,7 @@ def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
         train_scores=spec.train_scores
         and config.kind != EXTERNAL
         and not isinstance(split.rule, LeaveOneOut),
-        versions=current_versions(),
+        versions=job_versions(),
     )
 
 

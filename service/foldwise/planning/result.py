@@ -56,6 +56,8 @@ class PlannedCell:
     metrics: list[str]  # Those that it is scored by. An experiment shows only those that it asked for.
     can_rescore: bool  # The stored predictions of an equal job are enough to score it.
     family: str  # Cells that share work sort together.
+    estimated_seconds: float  # Of all its fits, on one core.
+    versions: dict[str, str]  # Its job's.
 
 
 @dataclass(frozen=True)

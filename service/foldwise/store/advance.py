@@ -42,7 +42,7 @@ def start(connection: Connection, experiment: int) -> None:
         select(
             links.c.dataset,
             links.c.split,
-            *cells.c["number", "family", "folds", "folds_done", "search_rounds"],
+            *cells.c["number", "tier", "family", "folds", "folds_done", "search_rounds"],
         )
         .select_from(links.join(cells))
         .where(links.c.experiment == experiment, cells.c.status == "queued")
@@ -63,7 +63,7 @@ def start(connection: Connection, experiment: int) -> None:
 def plan_again(connection: Connection, experiment: int) -> None:
     """Replace an experiment's units by one that plans it afresh, so that no two versions' numbers mix."""
     scheduler.remove(connection, experiment)
-    scheduler.add(connection, experiment)
+    scheduler.add(connection, experiment, is_outdated=True)
     new_units.add(connection, experiment, new_units.for_experiment(UnitKind.PLAN))
 
 

@@ -16,7 +16,7 @@ from foldwise.store.admission import Idempotency, require_room
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
 from foldwise.store.tables import cells, datasets, experiments, tags, uses
-from foldwise.versions import current_versions
+from foldwise.versions import describe_mismatch
 
 
 def submit(connection: Connection, planned: PlannedExperiment, idempotency: Idempotency | None = None) -> str:
@@ -157,7 +157,7 @@ def resume(connection: Connection, experiment_id: str, most_queued: int) -> None
         .where(experiments.c.number == experiment.number)
         .values(status="queued", error=None, finished_at=None, fits_done=done.scalar_subquery())
     )
-    start = advance.start if experiment.versions == current_versions() else advance.plan_again
+    start = advance.plan_again if describe_mismatch(experiment.versions) else advance.start
     start(connection, experiment.number)
 
 
@@ -165,7 +165,7 @@ def restart_outdated(connection: Connection) -> None:
     """Have workers plan again the unfinished experiments that other versions planned."""
     active = select(*experiments.c["number", "versions"]).where(experiments.c.status.in_(ACTIVE))
     for experiment in connection.execute(active.order_by(experiments.c.number)).all():
-        if experiment.versions != current_versions():
+        if describe_mismatch(experiment.versions):
             advance.plan_again(connection, experiment.number)
 
 

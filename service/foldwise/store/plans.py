@@ -12,7 +12,7 @@ from foldwise.planning.result import PlannedCell, PlannedDiagnostic, PlannedExpe
 from foldwise.store import results
 from foldwise.store.database import AnyRow, among
 from foldwise.store.tables import cells, diagnostics, experiments, findings, links
-from foldwise.versions import current_versions
+from foldwise.store.tiers import assign_tiers
 
 _LINKING = (links, diagnostics)
 
@@ -56,7 +56,7 @@ def experiment_columns(planned: PlannedExperiment, reusable: Reusable) -> dict[s
         "relations_checked": planned.relations_checked,
         "fits": planned.plan.fits,
         "fits_done": sum(cell.fits for cell in _all_cells(planned) if reusable.spares_fits(cell)),
-        "versions": current_versions(),
+        "versions": {name: number for cell in planned.cells for name, number in cell.versions.items()},
         "spec": planned.plan.spec.model_dump_json(),
         "question": _analysis_key(planned),
     }
@@ -108,13 +108,15 @@ def _analysis_key(planned: PlannedExperiment) -> str:
 def _ensure_cells(connection: Connection, planned: Sequence[PlannedCell], reusable: Reusable) -> list[int]:
     """The number of each planned cell: that of a reusable one, or of one that is inserted now."""
     found = [reusable.with_metrics(cell) for cell in planned]
+    tiers = assign_tiers([0 if reusable.spares_fits(cell) else cell.estimated_seconds for cell in planned])
     new = [
         {
             field: getattr(cell, field)
             for field in ("key", "job", "family", "folds", "fits", "search_rounds", "metrics")
         }
         | {"status": "queued", "folds_done": 0, "fits_done": 0, "rescores": reusable.with_predictions(cell)}
-        for cell, number in zip(planned, found, strict=True)
+        | {"tier": tier}
+        for cell, number, tier in zip(planned, found, tiers, strict=True)
         if number is None
     ]
     inserting = insert(cells).returning(cells.c.number, sort_by_parameter_order=True)

@@ -20,8 +20,8 @@ def migrate(database: Database) -> None:
     config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
     with database.engine.begin() as connection:
         if database.is_sqlite:
-            # Both are kept in the file. The first hands deleted rows' space back, and must precede any table.
-            connection.exec_driver_sql("PRAGMA auto_vacuum = FULL")
+            # Both are kept in the file. The first lets `shrink` free space, and must precede any table.
+            connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             # Alembic alters a table by copying and dropping it, which would cascade to every result.
             connection.exec_driver_sql("PRAGMA foreign_keys = OFF")

@@ -152,6 +152,7 @@ cells = _numbered_table(
     _required("status", Text),
     Column("error", Text),
     _required("family", Text),
+    _required("tier", Integer, server_default="0"),  # An experiment's lower tiers are fitted first.
     _required("folds", Integer),
     _required("folds_done", Integer),
     _required("fits", Integer),
@@ -240,16 +241,31 @@ units = _numbered_table(
     _required("careful_until", BigInteger),  # After a crash, steps before this one are claimed singly.
     Column("worker", Text, index=True),
     Column("pid", Integer),
+    Column("by_spare", Boolean),  # The process is its worker's spare one, which fills no slot.
     Index(None, "experiment", "priority", "number"),
 )
 
 # The scheduler's place in line for each experiment that has not ended, and the seconds that it has had.
 turns = _experiment_table(
-    "turns", _required("turn", Double), _required("seconds", Double), Index(None, "turn", "experiment")
+    "turns",
+    _required("turn", Double),
+    _required("seconds", Double),
+    _required("needs", Text, server_default="{}"),  # The versions that a worker must have, as JSON.
+    Index(None, "turn", "experiment"),
 )
 
 workers = Table(
-    "workers", metadata, _key("id", Text), _required("slots", Integer), _required("seen_at", Double)
+    "workers",
+    metadata,
+    _key("id", Text),
+    _required("slots", Integer),
+    _required("seen_at", Double),
+    Column("versions", _Json),
+)
+
+# The `needs` that a worker has found that it does not meet, and what it has instead.
+mismatches = Table(
+    "mismatches", metadata, _key("worker", Text), _key("needs", Text), _required("difference", Text)
 )
 
 # One row, of counts that only grow.
