@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from tests.harness.defaults import FIVE_MODELS
 from tests.oracle.experiment import mean_of, run
 from tests.oracle.problem import problem_of
-from tests.oracle.scores import metrics_for, pooled
+from tests.oracle.scores import OF_NUMBERS, metrics_for, pooled
 
 
 def close(expected):
@@ -37,6 +37,9 @@ def run_and_compare(client, frame, dataset=None, **spec):
             run_and_compare(client, frame, dataset, **spec | {"models": exact})
         spec["engine"] = "stock"
     dataset = dataset or {}
+    is_regression = dataset.get("task") == "regression"
+    if is_regression:
+        spec.setdefault("metric", "rmse")
     dataset_id = dataset.get("id") or client.upload(frame)["id"]
     experiment = client.run({"datasets": [dataset | {"id": dataset_id}], **spec})
     splits = [
@@ -44,7 +47,10 @@ def run_and_compare(client, frame, dataset=None, **spec):
     ]
     rules = [*splits, *(split.get("inner", {}) for split in splits)]
     problem = problem_of(frame, dataset, [rule["column"] for rule in rules if "column" in rule])
-    metrics = {spec.get("metric", "f1_macro"), *spec.get("metrics", metrics_for(problem.positive))}
+    metrics = {
+        spec.get("metric", "f1_macro"),
+        *spec.get("metrics", OF_NUMBERS if is_regression else metrics_for(problem.positive)),
+    }
     with plain_conditions():
         for split in splits:
             for name, model in _models(spec).items():
@@ -68,7 +74,12 @@ def _models(spec):
         settings = model.get("params", {}) | {f"preprocess.{name}": it for name, it in preprocess.items()}
         models[model.get("name", model["kind"])] = model | {"settings": settings}
     if spec.get("baseline", True):
-        models["baseline"] = {"kind": "dummy", "settings": {}, "is_baseline": True}
+        is_absolute = spec.get("metric") in ("mae", "median_absolute_error", "mape")
+        models["baseline"] = {
+            "kind": "dummy",
+            "settings": {"strategy": "median"} if is_absolute else {},
+            "is_baseline": True,
+        }
     return models
 
 
@@ -82,6 +93,10 @@ def _compare_predictions(rows, expected, classes):
     where = rows[0]["split"], rows[0]["model"]
     assert [(row["repeat"], row["fold"], row["row"]) for row in rows] == places, where
     answers = pooled([fit.test for fit in expected.fits])
+    if not classes:
+        assert [row["actual"] for row in rows] == answers.actual.tolist(), where
+        assert [row["predicted"] for row in rows] == close(answers.predicted.tolist()), where
+        return
     assert [row["actual"] for row in rows] == [classes[code] for code in answers.actual], where
     assert [row["predicted"] for row in rows] == [classes[code] for code in answers.predicted], where
     assert list(rows[0]["scores"]) == classes
@@ -113,14 +128,21 @@ def _compare_scores(experiment, cell, expected, metrics):
 
 
 def _compare_classes(rows, expected, classes):
+    if not classes:
+        assert rows == []
+        return
     answers, codes = pooled([fit.test for fit in expected.fits]), list(range(len(classes)))
     confusion = confusion_matrix(answers.actual, answers.predicted, labels=codes).tolist()
-    by_class = precision_recall_fscore_support(answers.actual, answers.predicted, labels=codes)
+    by_class = precision_recall_fscore_support(
+        answers.actual, answers.predicted, labels=codes, sample_weight=answers.weights
+    )[:3]
     assert [row["label"] for row in rows] == classes
     for row, counts, *figures in zip(rows, confusion, *by_class, strict=True):
         assert row["predicted_as"] == dict(zip(classes, counts, strict=True))
         if row["support"]:
-            assert [row[name] for name in ("precision", "recall", "f1", "support")] == close(figures)
+            assert [row[name] for name in ("precision", "recall", "f1", "support")] == close(
+                [*figures, sum(counts)]
+            )
         else:
             assert row["recall"] is None and row["reason"]
 

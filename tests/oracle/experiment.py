@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from tests.oracle.pipeline import pipeline_of
-from tests.oracle.scores import Answers, answers_of, pooled, score
+from tests.oracle.scores import LOSSES, Answers, answers_of, pooled, score
 from tests.oracle.splits import folds_of, inner_of
 
 
@@ -25,6 +25,7 @@ class Run:
     repeats: list  # Of lists of Fit.
     classes: int
     positive: int | None
+    is_leave_one_out: bool
 
     @property
     def fits(self):
@@ -32,6 +33,12 @@ class Run:
 
     @property
     def basis(self):
+        if not self.classes:
+            return (
+                "pooled"
+                if self.is_leave_one_out or any(len(fit.test_rows) == 1 for fit in self.fits)
+                else "mean"
+            )
         return "mean" if all(len(set(fit.test.actual)) == self.classes for fit in self.fits) else "pooled"
 
     def by_fold(self, metric, side="test"):
@@ -59,7 +66,7 @@ def run(problem, split, model, spec):
     )
     on_all_rows = model.get("is_baseline") and lacks_a_class and is_shuffled
     fits = [[_fit(problem, *pair, split, model, spec, on_all_rows) for pair in repeat] for repeat in repeats]
-    return Run(fits, len(problem.classes), problem.positive)
+    return Run(fits, len(problem.classes), problem.positive, split["kind"] == "leave_one_out")
 
 
 def _fit(problem, train_rows, test_rows, split, model, spec, on_all_rows):
@@ -67,11 +74,15 @@ def _fit(problem, train_rows, test_rows, split, model, spec, on_all_rows):
     chosen, candidates = _tune(train, inner_of(split), model, spec) if model.get("tune") else ({}, [])
     pipeline = pipeline_of(model["kind"], model["settings"] | chosen, problem, spec.get("seed", 42))
     fitted_on = problem if on_all_rows else train
-    pipeline.fit(fitted_on.x, fitted_on.y)
+    pipeline.fit(
+        fitted_on.x,
+        fitted_on.y,
+        **({} if problem.weights is None else {"model__sample_weight": fitted_on.weights}),
+    )
 
     def ask(part):
         prepared = pipeline[:-1].transform(part.x)
-        return answers_of(pipeline[-1], prepared, part.y, len(problem.classes))
+        return answers_of(pipeline[-1], prepared, part.y, len(problem.classes), part.weights)
 
     with_training = spec.get("train_scores", True) and split["kind"] != "leave_one_out"
     on_train = ask(train) if with_training else None
@@ -85,5 +96,5 @@ def _tune(train, inner, model, spec):
         for params in ParameterGrid(model["tune"])
     ]
     values = np.array([trial.value(metric) for _, trial in candidates], dtype=float)
-    best = np.nanargmin(values) if metric in ("log_loss", "brier") else np.nanargmax(values)
+    best = np.nanargmin(values) if metric in LOSSES else np.nanargmax(values)
     return candidates[best][0], candidates

@@ -2,19 +2,20 @@
 
 from itertools import groupby
 
+import numpy as np
 from pandas.api.types import is_numeric_dtype
-from sklearn import discriminant_analysis, ensemble, naive_bayes, svm
-from sklearn.compose import ColumnTransformer
+from sklearn import discriminant_analysis, ensemble, linear_model, naive_bayes, svm
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.decomposition import PCA
-from sklearn.dummy import DummyClassifier
-from sklearn.feature_selection import SelectKBest
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, RobustScaler, StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 ESTIMATORS = {
     "decision_tree": DecisionTreeClassifier,
@@ -34,7 +35,26 @@ ESTIMATORS = {
     "bernoulli_nb": naive_bayes.BernoulliNB,
     "dummy": DummyClassifier,
 }
+REGRESSORS = {
+    "linear_regression": linear_model.LinearRegression,
+    "ridge": linear_model.Ridge,
+    "lasso": linear_model.Lasso,
+    "elastic_net": linear_model.ElasticNet,
+    "decision_tree": DecisionTreeRegressor,
+    "svm": svm.SVR,
+    "knn": KNeighborsRegressor,
+    "random_forest": ensemble.RandomForestRegressor,
+    "extra_trees": ensemble.ExtraTreesRegressor,
+    "gradient_boosting": ensemble.HistGradientBoostingRegressor,
+    "adaboost": ensemble.AdaBoostRegressor,
+    "linear_svm": svm.LinearSVR,
+    "mlp": MLPRegressor,
+    "dummy": DummyRegressor,
+}
+ON_STANDARDISED_TARGET = ("svm", "linear_svm", "mlp", "lasso", "elastic_net")
 CHANGED_DEFAULTS = {
+    "lasso": {"alpha": 0.01},
+    "elastic_net": {"alpha": 0.01},
     "logistic_regression": {"max_iter": 1000},
     "mlp": {"max_iter": 1000},
     "qda": {"solver": "eigen", "shrinkage": 0.05},
@@ -63,14 +83,23 @@ def pipeline_of(kind, settings, problem, seed=42):
     columns = ColumnTransformer([(str(at), *block) for at, block in enumerate(blocks)], sparse_threshold=0)
     if kind == "naive_bayes" and scale == "standard" and (categories or problem.zero_one):
         params = {"var_smoothing": 0.1} | params
-    model = ESTIMATORS[kind](**CHANGED_DEFAULTS.get(kind, {}) | params)
+    model = (ESTIMATORS if problem.classes else REGRESSORS)[kind](**CHANGED_DEFAULTS.get(kind, {}) | params)
     if "random_state" in model.get_params():
         model.set_params(random_state=seed)
+    if not problem.classes and kind in ON_STANDARDISED_TARGET:
+        model = TransformedTargetRegressor(model, transformer=StandardScaler())
+    if settings.get("preprocess.target_transform") == "log" and kind != "dummy":
+        model = TransformedTargetRegressor(model, func=np.log1p, inverse_func=np.expm1)
     select, pca = settings.get("preprocess.select"), settings.get("preprocess.pca")
     return Pipeline(
         [
             ("columns", columns),
-            ("select", SelectKBest(k=select) if select else "passthrough"),
+            (
+                "select",
+                SelectKBest(f_classif if problem.classes else f_regression, k=select)
+                if select
+                else "passthrough",
+            ),
             ("pca", PCA(pca, random_state=seed) if pca else "passthrough"),
             ("model", model),
         ]

@@ -14,10 +14,11 @@ class Problem:
     features: list
     zero_one: list
     y: np.ndarray
-    classes: list
+    classes: list  # Empty in a regression.
     positive: int | None
     groups: np.ndarray | None
     order_by: str | None
+    weights: np.ndarray | None = None
 
     @property
     def x(self):
@@ -25,35 +26,46 @@ class Problem:
 
     def take(self, rows):
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, frame=self.frame.iloc[rows], y=self.y[rows], groups=groups)
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, frame=self.frame.iloc[rows], y=self.y[rows], groups=groups, weights=weights)
 
 
 def builtin(name):
     bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+    if "target_names" not in bunch:
+        return bunch.frame
     return bunch.data.assign(target=[str(bunch.target_names[code]) for code in bunch.target])
 
 
 def problem_of(frame, dataset, reserved=()):
-    """Identifiers are not detected here: drop them from the frame, or name `features`."""
+    """Identifiers are not detected here: drop them, or name `features`. A regression must name its `task`."""
     target, group = dataset.get("target", "target"), dataset.get("group")
+    weight, is_regression = dataset.get("weight"), dataset.get("task") == "regression"
     group = {"column": group} if isinstance(group, str) else group or {}
-    taken = [target, group.get("column"), dataset.get("order_by"), dataset.get("id_column")]
+    taken = [target, group.get("column"), dataset.get("order_by"), dataset.get("id_column"), weight]
     taken += [*reserved, *dataset.get("exclude", [])]
     features = [name for name in frame if name in dataset.get("features", frame) and name not in taken]
     frame = frame.reset_index(drop=True).astype(dict.fromkeys(dataset.get("categorical", []), object))
     zero_one = [name for name in features if frame[name].dropna().isin([0, 1]).all()]
     frame = frame.dropna(subset=[target, *features] if dataset.get("missing") == "drop_rows" else [target])
+    frame = frame[frame[weight] > 0] if weight else frame
     labels = frame[target].map(lambda label: dataset.get("labels", {}).get(str(label), label))
     if sample := dataset.get("sample"):
         frame, _, labels, _ = train_test_split(
-            frame, labels, train_size=sample["rows"], stratify=labels, random_state=sample.get("seed", 42)
+            frame,
+            labels,
+            train_size=sample["rows"],
+            stratify=None if is_regression else labels,
+            random_state=sample.get("seed", 42),
         )
     values, y = np.unique(labels, return_inverse=True)
     classes = [str(value) for value in values]
+    if is_regression:
+        y, classes = labels.to_numpy(dtype=float), []
     positive = _positive(classes, y, dataset.get("positive_label"))
-    return Problem(
-        frame, features, zero_one, y, classes, positive, _groups(frame, group), dataset.get("order_by")
-    )
+    weights = frame[weight].to_numpy(dtype=float) if weight else None
+    groups = _groups(frame, group)
+    return Problem(frame, features, zero_one, y, classes, positive, groups, dataset.get("order_by"), weights)
 
 
 def _groups(frame, group):

@@ -9,7 +9,9 @@ def folds_of(split, problem, seed=42):
     kind = split["kind"]
     if kind == "auto":
         kind = "time_series" if problem.order_by else "leave_one_out" if len(problem.y) <= 200 else "kfold"
-    return globals()[f"_{kind}"]({"seed": seed, "repeats": 1, "stratify": True} | split, problem)
+    return globals()[f"_{kind}"](
+        {"seed": seed, "repeats": 1, "stratify": bool(problem.classes)} | split, problem
+    )
 
 
 def inner_of(split):

@@ -28,3 +28,17 @@ def tied(rows=120, classes=2, seed=0, columns=3):
     x = random.integers(1, 5, size=(rows, columns))
     y = (x[:, 0] + x[:, 1] // 2 + random.integers(3, size=rows)) * classes // 9
     return pd.DataFrame(x, columns=[f"x{at}" for at in range(columns)]).assign(target=y)
+
+
+def priced(rows=90, seed=0):
+    """The features of `mixed`, and a positive, skewed number as the target."""
+    frame, random = mixed(rows, 3, seed), np.random.default_rng([seed, 1])
+    level = frame["target"].map({"ant": 2.0, "bee": 2.5, "cat": 3.0})
+    return frame.assign(target=np.exp(level + 0.2 * frame["noise"] + random.normal(0, 0.2, rows)).round(2))
+
+
+def with_weights(frame, seed=0):
+    """Adds the column `w`: fractions, whole numbers and a few zeros."""
+    random = np.random.default_rng([seed, 2])
+    weights = random.choice([0, 0.25, 1, 1, 2, 3.7], len(frame), p=[0.05, 0.2, 0.25, 0.2, 0.15, 0.15])
+    return frame.assign(w=weights)

@@ -26,7 +26,12 @@ def _twin(kind: str, estimator: str, changed: dict[str, Parameter | None], **fie
     params = {**classifier.params, "class_weight": None, **changed}
     kept = {name: parameter for name, parameter in params.items() if parameter}
     clashes = tuple(clash for clash in classifier.clashes if clash.param in kept)
-    own: dict[str, Any] = {"scores": "none", "needs_coded_labels": False, "shortcut": None, "bundled": False} | fields
+    own: dict[str, Any] = {
+        "scores": "none",
+        "needs_coded_labels": False,
+        "shortcut": None,
+        "bundled": False,
+    } | fields
     shares = tuple(name for name in classifier.shares if name in kept)
     return replace(classifier, estimator=estimator, params=kept, clashes=clashes, shares=shares, **own)
 

@@ -9,7 +9,7 @@ from foldwise.planning.cells import apply_data_defaults, count_fits, plan_cells
 from foldwise.planning.choices import LeftOutModel, choose_metric_and_models, choose_split
 from foldwise.planning.datasets import DatasetPlan, Finder, plan_dataset
 from foldwise.planning.diagnostics import plan_diagnostics
-from foldwise.planning.metrics import resolve_metrics, resolve_requirements
+from foldwise.planning.metrics import resolve_metrics
 from foldwise.planning.models import (
     ModelPlan,
     external_columns,
@@ -19,6 +19,7 @@ from foldwise.planning.models import (
     resolve_model,
     resolve_preprocess,
 )
+from foldwise.planning.requirements import resolve_requirements
 from foldwise.planning.result import PlannedCell, PlannedDiagnostic
 from foldwise.planning.splits import SplitPlan, plan_split, reserved_columns, resolve_splits
 from foldwise.planning.task import TaskChoice, choose_task, with_task

@@ -120,7 +120,7 @@ KINDS: dict[str, Callable[[OneAgainstRest], Item | None]] = {
 def held_out_curves(entry: Entry, kind: str, codes: Iterable[int] | None = None) -> Iterator[Item]:
     """Yield the curve of the positive label, or of each class that some but not all held-out rows have."""
     task, records = entry.job.task, np.concatenate(entry.held_out())
-    if not np.isfinite(records["scores"]).all():
+    if not isinstance(task, Classification) or not np.isfinite(records["scores"]).all():
         return
     every = range(len(task.classes)) if task.positive is None else [task.positive]
     for code in every if codes is None else codes:

@@ -1,9 +1,10 @@
 """What all objects of a spec have in common."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from foldwise.catalog.metrics import METRICS
 from foldwise.catalog.values import stated_as
 
 # Strict, because "false" or 2.5 folds are mistakes that should not pass as something else.
@@ -27,6 +28,11 @@ Label = Annotated[
     Annotated[str, Field(pattern=NO_NUL)] | bool | int | Annotated[float, Field(allow_inf_nan=False)],
     stated_as("text without NUL, a number, true or false"),
 ]
+
+if TYPE_CHECKING:
+    MetricName = str
+else:
+    MetricName = Literal[tuple(METRICS)]
 
 
 def or_shorthand(model: Any, field: str, text: Any = str) -> Any:

@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import Field, model_validator
 
 from foldwise.catalog.diagnostics import DIAGNOSTICS
 from foldwise.catalog.learners import DEFAULT_KINDS
-from foldwise.catalog.metrics import METRICS
 from foldwise.catalog.task_kinds import TaskKind
 from foldwise.catalog.values import LARGEST_INTEGER
 from foldwise.findings.registry import CHECKS
-from foldwise.spec.base import NO_NUL, STRICT, Label, Name, Seed, StrictModel, or_shorthand
+from foldwise.spec.base import NO_NUL, STRICT, Label, MetricName, Name, Seed, StrictModel, or_shorthand
 from foldwise.spec.models import AnyModel, Preprocess
+from foldwise.spec.requirements import Requirement
 from foldwise.spec.splits import AnySplit
 
 
@@ -98,12 +98,10 @@ class DatasetSpec(StrictModel):
 
 if TYPE_CHECKING:
     AnyDataset = DatasetSpec
-    MetricName = str
     DiagnosticName = str
     FindingCode = str
 else:
     AnyDataset = or_shorthand(DatasetSpec, "id")
-    MetricName = Literal[tuple(METRICS)]
     DiagnosticName = Literal[tuple(DIAGNOSTICS)]
     FindingCode = Literal[tuple(CHECKS)]
 
@@ -111,26 +109,6 @@ Engine = Literal["fast", "stock"]
 TAG_KEY = r"^[^:\x00]+$"
 _TagKey = Annotated[str, Field(pattern=TAG_KEY, max_length=100)]
 _TagValue = Annotated[str, Field(pattern=NO_NUL, max_length=200)]
-
-
-class Requirement(StrictModel):
-    """It must hold on every dataset and under every split."""
-
-    model: str
-    metric: MetricName | None = Field(default=None, description="Default: the spec's `metric`.")
-    on: Literal["value", "low", "high"] = Field(
-        default="value", description="The score, or an end of its interval."
-    )
-    min: FiniteFloat | None = None
-    max: FiniteFloat | None = None
-
-    @model_validator(mode="after")
-    def _check_bounds(self) -> Self:
-        if self.min is None and self.max is None:
-            raise ValueError("A requirement needs a `min` or a `max`. Add one.")
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("Its `min` is above its `max`, so nothing could meet it. Swap them.")
-        return self
 
 
 class Spec(StrictModel):

@@ -27,8 +27,8 @@ class Scoring:
         """The least and the most that a metric can be."""
         measure = METRICS[metric]
         if measure.needs_costs and self.costs is not None:
-            return measure.low, float(self.costs.max()) or 1.0
-        return measure.low, measure.high or np.inf
+            return 0.0, float(self.costs.max()) or 1.0
+        return -np.inf if measure.low is None else measure.low, measure.high or np.inf
 
     def scale(self, metric: str) -> float:
         """What one wrong row weighs: 1, or in whatever unit costs are, the dearest error."""

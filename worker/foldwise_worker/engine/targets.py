@@ -1,16 +1,13 @@
 """Lets a shortcut learn a transformed target, as TransformedTargetRegressor lets an estimator."""
 
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.regression import predict_numbers
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.plain import Fitter, Predictor
-from foldwise_worker.engine.preparing import PreparedFold, Side
-from foldwise_worker.engine.machine import Machine
-from collections.abc import Callable
+from foldwise_worker.engine.preparing import Side
 
 
 def on_transformed_target(shortcut: type[Fitter]) -> type[Fitter]:

@@ -60,5 +60,7 @@ def _fit_pipeline(
     engine = cell.job.model.engine
     prepared, is_finite = workspace.prepared.get((keyed.key, pipeline.preparation_key, engine), prepare_fold)
     chosen = fitting.choose_fitter(pipeline, prepared, engine, is_finite)
-    fitter = workspace.fitter.get((pipeline.family, chosen.__name__), lambda: chosen(prepared, workspace.machine))
+    fitter = workspace.fitter.get(
+        (pipeline.family, chosen.__name__), lambda: chosen(prepared, workspace.machine)
+    )
     return fitting.run(fitter, pipeline, train_scores, is_finite)

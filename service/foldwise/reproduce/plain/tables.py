@@ -38,9 +38,8 @@ def read_parquet(file: str) -> Table:
 def read_bunch(bunch: Any) -> Table:
     """One of scikit-learn's own datasets as a table."""
     features = dict(zip(bunch.feature_names, bunch.data.T, strict=True))
-    return features | {
-        "target": bunch.target_names[bunch.target] if "target_names" in bunch else bunch.target
-    }
+    target = bunch.target_names[bunch.target] if "target_names" in bunch else bunch.target
+    return features | {"target": target}
 
 
 def recode(column: Array, values: dict[Any, Any]) -> Array:
