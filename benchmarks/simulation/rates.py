@@ -51,6 +51,7 @@ def _judge(evidence, metric, truth):
         evidence,
         scores={name: _select(spread, slice(TWINS)) for name, spread in evidence.scores.items()},
         differences={metric: _select(evidence.differences[metric], _TWIN_PAIRS)},
+        pairs=evidence.pairs[:, _TWIN_PAIRS],
     )
     comparisons, intervals = compare_pairs(twins, metric), bound_scores(twins, metric)
     leader = METRICS[metric].merit(twins.scores[metric].value).argmax()

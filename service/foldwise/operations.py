@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foldwise.ingest.description import ReadOptions
+from foldwise.results.held_out_rows import open_held_out_splits
 from foldwise.results.tables import Reading, open_experiment
 from foldwise.settings import Settings
 from foldwise.spec.experiment import Spec
@@ -77,7 +78,8 @@ class Operations:
         from foldwise.store.sources import find_source
 
         self.add_builtins()
-        return make_plan(spec, partial(find_source, self.database), self.settings, dry_run)
+        open_earlier = partial(open_held_out_splits, self.database)
+        return make_plan(spec, partial(find_source, self.database), self.settings, dry_run, open_earlier)
 
     def export(
         self,

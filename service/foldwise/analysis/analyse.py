@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from foldwise.analysis.conclusion import choose_main, conclude
-from foldwise.analysis.judging import Judgement, judge, read_design
+from foldwise.analysis.judging import Judgement, ReadRows, judge, read_design
 from foldwise.analysis.methods import describe_methods
 from foldwise.analysis.over_datasets import rank_over_datasets
 from foldwise.analysis.requirements import check_requirement
@@ -28,7 +28,6 @@ from foldwise.findings.stages import (
 )
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.leaderboard import Entry, Leaderboard
-from foldwise.spec.comparisons import PAIR
 from foldwise.store.work import Analysis
 
 if TYPE_CHECKING:
@@ -55,11 +54,7 @@ def analyse_experiment(experiment: StoredExperiment, data: DataReader) -> Analys
     planned = [Finding.model_construct(**item) for item in experiment.read("findings")]
     judgements: list[Judgement] = []
     for boards in experiment.by_dataset.values():
-        own = [
-            judge(board, read_design(board, data.rows(board.finished[0])))
-            for board in boards
-            if board.finished
-        ]
+        own = [judge(board, read_design(board, data.rows)) for board in boards if board.finished]
         for judgement in own:
             _add_verdicts(analysis, judgement)
             _add_segments(analysis, judgement, data)
@@ -70,7 +65,8 @@ def analyse_experiment(experiment: StoredExperiment, data: DataReader) -> Analys
     items = (item for ranking in rankings for item in ranking.list_items())
     analysis.rankings = [{"position": position, "item": item} for position, item in enumerate(items)]
     analysis.methods = describe_methods(judgements, rankings)
-    unmet = _add_requirements(analysis, experiment, {judgement.board: judgement for judgement in judgements})
+    by_board = {judgement.board: judgement for judgement in judgements}
+    unmet = _add_requirements(analysis, experiment, by_board, data.rows)
     findings = planned + analysis.findings
     blocking = blocking_codes(map(dict, findings), experiment.spec)
     analysis.passed = not (unmet or blocking) if analysis.requirements else None
@@ -110,10 +106,7 @@ def _score_stages(of_dataset: Sequence[Judgement]) -> list[Stage]:
 def _add_verdicts(analysis: Analysis, judgement: Judgement) -> None:
     """Add the intervals and comparisons. The store knows a model by its position in the whole experiment."""
     positions = np.array([entry.link.position for entry in judgement.board.finished])
-    columns, method = judgement.comparisons.columns, judgement.comparisons.method
-    pairs = np.zeros(len(columns["model"]), PAIR)
-    for name, column in columns.items():
-        pairs[name] = column
+    pairs, method = judgement.comparisons.pack(), judgement.comparisons.method
     by_model = np.split(pairs, pairs["model"].searchsorted(np.arange(1, len(positions))))
     pairs["model"], pairs["other"] = positions[pairs["model"]], positions[pairs["other"]]
     for position, bounds, own in zip(positions.tolist(), judgement.intervals.values(), by_model, strict=True):
@@ -140,14 +133,22 @@ def _add_segments(analysis: Analysis, judgement: Judgement, data: DataReader) ->
 
 
 def _add_requirements(
-    analysis: Analysis, experiment: StoredExperiment, judgements: Mapping[Leaderboard, Judgement]
+    analysis: Analysis,
+    experiment: StoredExperiment,
+    judgements: Mapping[Leaderboard, Judgement],
+    read_rows: ReadRows,
 ) -> list[str]:
     """Add the outcome of each requirement, and give the names of the models that miss one."""
     unmet = []
     for entry in experiment.entries:
         lines = (line for line in experiment.spec["require"] if line["model"] == entry.name)
-        if items := [check_requirement(line, entry, judgements.get(entry.board)) for line in lines]:
+        if items := [
+            check_requirement(line, entry, judgements.get(entry.board), read_rows) for line in lines
+        ]:
             analysis.requirements.append({"position": entry.link.position, "items": items})
             if not all(item["passed"] for item in items):
                 unmet.append(entry.name)
+            # An equal experiment must not copy this outcome, since the earlier one may be readable by then.
+            if any(item["against_experiment"] and item["observed"] is None for item in items):
+                analysis.is_whole = False
     return list(dict.fromkeys(unmet))

@@ -1,5 +1,6 @@
 """A leaderboard with its intervals and comparisons: what findings and the conclusion are read from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Codes
+from foldwise.evaluation.tasks import AnyTask
 from foldwise.results.leaderboard import Entry, Leaderboard
 from foldwise.spec.comparisons import BETTER, VERDICTS, WORSE, Doubt
 from foldwise.statistics.comparisons import Comparisons, compare_pairs, find_negligible
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 # Low, high and the method's name, by metric.
 Bounds = dict[str, tuple[float, float, str]]
+# Gives the rows on which an entry was fitted and tested.
+ReadRows = Callable[[Entry], "Rows"]
 
 
 @dataclass(frozen=True)
@@ -132,19 +136,24 @@ def judge(board: Leaderboard, design: Design) -> Judgement:
         HeldOutModel({metric: entry.value(metric) for metric in board.metrics}, entry.held_out)
         for entry in board.finished
     ]
-    scoring = Scoring(len(board.task.classes), board.task.positive, board.task.cost_matrix())
-    evidence = gather(models, scoring, design, [board.metric])
+    evidence = gather(models, make_scoring(board.task), design, [board.metric])
     by_fold = np.array([entry.by_fold for entry in board.finished]) if design.folds > 1 else None
     return Judgement(board, design, evidence, compare_pairs(evidence, board.metric, by_fold))
 
 
-def read_design(board: Leaderboard, rows: "Rows") -> Design:
+def make_scoring(task: AnyTask) -> Scoring:
+    return Scoring(len(task.classes), task.positive, task.cost_matrix())
+
+
+def read_design(board: Leaderboard, read_rows: ReadRows) -> Design:
+    """Give a leaderboard's design. Its table is read only for its groups or its time order."""
     first = board.finished[0]
-    totals, job = first.fold_totals, first.job
+    totals, job, groups, times = first.fold_totals, first.job, None, None
+    is_in_time = job.split.kind == "time_series"
+    if job.data.group or is_in_time:
+        rows = read_rows(first)
+        groups = None if rows.groups is None else rows.index_by_number(rows.groups.codes)
+        times = rows.index_by_number(rows.moments) if is_in_time else None
     return Design(
-        totals.folds,
-        float(first.counts.rows[0]) / int(totals.trained),
-        job.basis == "pooled",
-        None if rows.groups is None else rows.index_by_number(rows.groups.codes),
-        rows.index_by_number(rows.moments) if job.split.kind == "time_series" else None,
+        totals.folds, int(totals.tested) / int(totals.trained), job.basis == "pooled", groups, times
     )

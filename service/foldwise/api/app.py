@@ -13,7 +13,17 @@ from foldwise.api import examples, problems
 from foldwise.api.middleware import access
 from foldwise.api.middleware.tracing import Tracing
 from foldwise.api.pool import Pool
-from foldwise.api.routes import catalog, datasets, experiments, front, health, monitoring, reports, results
+from foldwise.api.routes import (
+    catalog,
+    comparisons,
+    datasets,
+    experiments,
+    front,
+    health,
+    monitoring,
+    reports,
+    results,
+)
 from foldwise.api.services import Services
 from foldwise.operations import Operations
 from foldwise.settings import Settings
@@ -48,7 +58,7 @@ def create_app(settings: Settings, make_pool: type[Pool] = Pool) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     problems.install(app)
-    routers = [module.router for module in (datasets, experiments, results, reports, catalog)]
+    routers = [module.router for module in (datasets, experiments, results, comparisons, reports, catalog)]
     for router in routers:
         app.include_router(router, responses=problems.documented(422, 429, 503))
     app.state.paths = [

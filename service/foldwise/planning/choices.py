@@ -123,7 +123,7 @@ def choose_metric_and_models(
         # Training parts that are too small for inner folds leave the thresholds as they are.
         with suppress(Refusal):
             splits, threshold = [with_inner_folds(split, spec.seed, limits) for split in splits], "tune"
-    required = {line.model for line in spec.require}
+    required = {name for line in spec.require for name in line.own_models.values()}
     reasons = (
         _find_reason_to_leave_out(
             replace(model, config=model.config.model_copy(update={"threshold": threshold})), splits, spec

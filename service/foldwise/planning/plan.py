@@ -24,6 +24,7 @@ from foldwise.planning.datasets import Finder
 from foldwise.planning.dependent_rows import Separation, separate_rows
 from foldwise.planning.durations import Workload
 from foldwise.planning.fixes import drop_refused_fixes
+from foldwise.planning.requirements import OpenEarlier, check_earlier_experiments
 from foldwise.planning.result import ClassSizes, Plan, PlannedExperiment, Span, SplitSizes
 from foldwise.planning.splits import SplitPlan
 from foldwise.planning.work import plan_work
@@ -31,12 +32,19 @@ from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
 
 
-def make_plan(spec: Spec, find: Finder, limits: Limits, dry_run: bool = False) -> PlannedExperiment:
-    """An experiment leaves the reading of features to its analysis, unless its split depends on them."""
+def make_plan(
+    spec: Spec, find: Finder, limits: Limits, dry_run: bool = False, open_earlier: OpenEarlier | None = None
+) -> PlannedExperiment:
+    """An experiment leaves the reading of features to its analysis, unless its split depends on them.
+
+    Without `open_earlier`, it leaves the earlier experiments that `require` names to the analysis too.
+    """
     checks_relations = dry_run or not (spec.splits or any(dataset.test for dataset in spec.datasets))
     work = plan_work(spec, find, limits)
     separation = separate_rows(spec, work, find, limits) if checks_relations else Separation(work, {})
     work = separation.work
+    if open_earlier:
+        check_earlier_experiments(work.spec, work.splits, open_earlier)
     resolved = work.spec.model_dump(mode="json")
     findings = [
         finding

@@ -100,7 +100,9 @@ class CandidateRow(OfFold):
 
 
 class ComparisonRow(OfCell):
-    other: str = Field(description="Later in the spec than `model`; the baseline is last.", examples=["knn"])
+    other: str = Field(
+        description="Later in the spec than `model`, or a model of `other_experiment`.", examples=["knn"]
+    )
     metric: str = Field(examples=["f1_macro"])
     method: str = Field(examples=["paired_row_jackknife"])
     difference: float | None = Field(description="The score of `model` minus that of `other`.")
@@ -109,7 +111,9 @@ class ComparisonRow(OfCell):
     statistic: float | None = Field(description="Student's t.")
     p_value: float | None = Field(description="Two-sided.")
     p_adjusted: float | None = Field(description="By Holm, over the pairs of this dataset and split.")
-    p_better: float | None = Field(description="The posterior's share in which `model` leads by over 0.01.")
+    p_better: float | None = Field(
+        description="The posterior's share in which `model` leads by more than is negligible."
+    )
     p_equivalent: float | None
     p_worse: float | None
     folds_won: int | None = Field(
@@ -150,7 +154,9 @@ class RequirementRow(OfCell):
     on: Literal["value", "low", "high"]
     min: float | None
     max: float | None
-    observed: float | None
+    against: str | None = Field(description="The model whose score is subtracted.")
+    against_experiment: str | None = Field(description="That model's experiment, if it is another.")
+    observed: float | None = Field(description="With `against`, of the difference.")
     passed: bool
     reason: str | None = Field(description="Why `observed` is null.")
 

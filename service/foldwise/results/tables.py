@@ -1,6 +1,5 @@
 """The result tables: each is one entry in TABLES, and yields its items in a fixed order with their keys."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -16,11 +15,12 @@ from foldwise.evaluation.tasks.task import Task
 from foldwise.findings.finding import Finding
 from foldwise.results import derived_tables
 from foldwise.results import items as shapes
+from foldwise.results.comparisons import show_pairs
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.keys import START, Key, Keyed
 from foldwise.results.predictions import Block, error_blocks
 from foldwise.spec.base import Text
-from foldwise.spec.comparisons import NUMBERS, PAIR, REASONS, VERDICTS
+from foldwise.spec.comparisons import PAIR
 from foldwise.store import analyses, results, tables
 from foldwise.store.database import AnyRow
 
@@ -164,18 +164,9 @@ def _comparisons(reading: Reading) -> Keyed:
         if (row := analyses.find_comparisons(connection, experiment.number, link.position)) is None:
             continue
         pairs = np.frombuffer(row.packed, PAIR)
-        for _, other, *numbers, verdict, doubt in pairs[pairs["other"] >= (since or (0,))[0]].tolist():
-            finite = {
-                name: number for name, number in zip(NUMBERS, numbers, strict=True) if math.isfinite(number)
-            }
-            yield (
-                (link.position, other),
-                name_cell(link)
-                | {"other": names[other], "metric": experiment.metric, "method": row.method}
-                | {name: finite.get(name) for name in NUMBERS}
-                | {"folds_won": int(finite["folds_won"]) if "folds_won" in finite else None}
-                | {"verdict": VERDICTS[verdict], "reason": REASONS[doubt]},
-            )
+        head = {"metric": experiment.metric, "method": row.method}
+        for _, other, numbers in show_pairs(pairs[pairs["other"] >= (since or (0,))[0]]):
+            yield (link.position, other), name_cell(link) | {"other": names[other]} | head | numbers
 
 
 def _analysed_items(table: Table, reading: Reading) -> Keyed:
@@ -183,6 +174,12 @@ def _analysed_items(table: Table, reading: Reading) -> Keyed:
         items = analyses.list_items(reading.connection, table, reading.experiment.number, link.position)
         for position in range(since[0] if since else 0, len(items)):
             yield (link.position, position), name_cell(link) | items[position]
+
+
+def _requirements(reading: Reading) -> Keyed:
+    for key, item in _analysed_items(tables.requirements, reading):
+        # An item that 0.1.0 stored has no `against`.
+        yield key, {name: item.get(name) for name in shapes.RequirementRow.model_fields}
 
 
 def _rankings(reading: Reading) -> Keyed:
@@ -239,7 +236,7 @@ TABLES = {
     ),
     "requirements": ResultTable(
         shapes.RequirementRow,
-        partial(_analysed_items, tables.requirements),
+        _requirements,
         "Each line of `require`, on each dataset and split.",
     ),
     "findings": ResultTable(Finding, _findings, "What to know before trusting the scores."),

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Records
 from foldwise.catalog.metrics import METRICS, ratio
-from foldwise.spec.comparisons import BETTER, EQUIVALENT, UNCLEAR, WORSE, Doubt
+from foldwise.spec.comparisons import BETTER, EQUIVALENT, PAIR, UNCLEAR, WORSE, Doubt
 from foldwise.statistics.errors import beats_chance, estimate_error
 from foldwise.statistics.evidence import Evidence
 from foldwise.statistics.influence import Scoring
@@ -26,6 +26,12 @@ class Comparisons:
     # The fields of spec.comparisons.PAIR. NaN is null.
     columns: dict[str, NDArray[Any]]
 
+    def pack(self) -> Records:
+        pairs = np.zeros(len(self.columns["model"]), PAIR)
+        for name, column in self.columns.items():
+            pairs[name] = column
+        return pairs
+
     def count_contenders(self, leader: int, baseline: int | None = None) -> int:
         """Count the leader and the other models that it is not shown to beat."""
         model, other, verdict = (self.columns[name] for name in ("model", "other", "verdict"))
@@ -34,9 +40,9 @@ class Comparisons:
 
 
 def compare_pairs(evidence: Evidence, metric: str, by_fold: Floats | None = None) -> Comparisons:
-    """Compare each pair of models that have a value. `by_fold` is models × folds, with NaN for null."""
+    """Compare the pairs of models that have a value. `by_fold` is models × folds, with NaN for null."""
     sign, (least, most) = METRICS[metric].sign, evidence.scoring.span(metric)
-    model, other = np.triu_indices(len(evidence.scores[metric].value), 1)
+    model, other = evidence.pairs
     difference = _drop_noise(evidence.differences[metric].value)
     (error, freedom), skilled = estimate_error(evidence, metric, paired=True), beats_chance(evidence, metric)
     statistic, margin = ratio(difference, error), error * special.stdtrit(freedom, 1 - ALPHA / 2)
@@ -67,7 +73,8 @@ def compare_pairs(evidence: Evidence, metric: str, by_fold: Floats | None = None
     }
     columns["folds_won"], columns["corrected_t_p"] = np.full((2, len(model)), np.nan)
     if by_fold is not None and by_fold.shape[1] > 1 and len(model):
-        gaps = (_drop_noise(sign * (own - by_fold[at + 1 :])) for at, own in enumerate(by_fold))
+        # A model at a time, since pairs × folds could fill the memory.
+        gaps = (_drop_noise(sign * (by_fold[at] - by_fold[other[model == at]])) for at in np.unique(model))
         by_model = [(_count_wins(gap), corrected_t_p(gap, evidence.layout.ratio)) for gap in gaps]
         columns["folds_won"], columns["corrected_t_p"] = np.hstack(by_model)
     scored = {name: line[~np.isnan(difference)] for name, line in columns.items()}

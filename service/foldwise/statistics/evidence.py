@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Floats, Records
+from foldwise.arrays import Codes, Floats, Records
 from foldwise.catalog.metrics import METRICS
 from foldwise.statistics.design import Design, HeldOutLayout, lay_out
 from foldwise.statistics.influence import Scoring, find_influences
@@ -43,13 +43,19 @@ class Evidence:
     scoring: Scoring
     layout: HeldOutLayout
     scores: dict[str, Spread]  # By metric, with those of PROOF_OF_SKILL.
-    differences: dict[str, Spread]  # By compared metric. Pairs are in the order of np.triu_indices.
+    differences: dict[str, Spread]  # By compared metric.
+    pairs: Codes  # The two models of each difference, as 2 × pairs.
 
 
 def gather(
-    models: Sequence[HeldOutModel], scoring: Scoring, design: Design, compared: Sequence[str]
+    models: Sequence[HeldOutModel],
+    scoring: Scoring,
+    design: Design,
+    compared: Sequence[str],
+    pairs: Codes | None = None,
 ) -> Evidence:
-    """Reads each model's records once. `compared` names the metrics on which pairs will be compared."""
+    """Reads each model's records once. `compared` names the metrics on which `pairs`, by default all, are compared."""
+    pairs = np.array(np.triu_indices(len(models), 1)) if pairs is None else pairs
     repeats = models[0].held_out()
     layout, places = lay_out(design, repeats)
     shape = layout.repeats, layout.units
@@ -71,13 +77,13 @@ def gather(
             if found.metric in kept:
                 kept[found.metric][at], floors[found.metric][at] = units.reshape(shape), found.paired_floor
     scores = {name: Spread(*table) for name, table in sums.items()}
-    differences = {name: _subtract(scores[name], kept[name], floors[name]) for name in compared}
-    return Evidence(scoring, layout, scores, differences)
+    differences = {name: _subtract(scores[name], kept[name], floors[name], pairs) for name in compared}
+    return Evidence(scoring, layout, scores, differences, pairs)
 
 
-def _subtract(scores: Spread, units: Floats, floors: Floats) -> Spread:
+def _subtract(scores: Spread, units: Floats, floors: Floats, pairs: Codes) -> Spread:
     """Expands the powers of each pair's difference, so that all pairs take a few matrix products."""
-    first, second = np.triu_indices(len(units), 1)
+    first, second = pairs
 
     def sum_squares(gram: Floats) -> Floats:
         return np.maximum(gram[first, first] + gram[second, second] - 2 * gram[first, second], 0)

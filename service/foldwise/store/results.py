@@ -40,6 +40,7 @@ _FOLD_TOTALS = (
         func.count().label("folds"),
         (func.max(folds.c.repeat) + 1).label("repeats"),
         func.sum(folds.c.n_train).label("trained"),
+        func.sum(folds.c.n_test).label("tested"),
         func.count().filter(~folds.c.converged).label("unconverged"),
     )
     .where(folds.c.cell.in_(bindparam("cells", expanding=True)))

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from foldwise.evaluation.data.append_test_file import align_test_file, with_test_file
 from foldwise.evaluation.data.missing_values import with_gaps
+from foldwise.evaluation.data.rows import Rows, select_rows
 from foldwise.evaluation.data.source import Source
 from foldwise.evaluation.job import Data
 from foldwise.ingest import builtin
@@ -68,6 +69,10 @@ def open_job_source(database: Database, data: Data) -> Source:
         return training
     test = align_test_file(training, open_stored(data.test.sha256), data.test, data.missing_values)
     return with_test_file(training, test, data.target, data.test.labels)
+
+
+def load_rows(database: Database, data: Data) -> Rows:
+    return select_rows(open_job_source(database, data), data)
 
 
 def find_source(database: Database, dataset_id: str, pointer: str) -> Source:

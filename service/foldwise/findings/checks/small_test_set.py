@@ -15,7 +15,7 @@ _FEWEST_TEST_ROWS_OF_A_CLASS = 10
 def find(stage: PlannedSplit) -> Iterator[Notice]:
     split, rows = stage.split, stage.split.dataset.rows
     # A row that is tested again in a repeat is no new evidence.
-    tested = np.bincount(rows.y[split.tested], minlength=len(rows.classes))
+    tested = np.bincount(rows.strata[split.tested], minlength=len(rows.classes))
     total = int(tested.sum())
     few = {
         rows.classes[code]: int(tested[code])

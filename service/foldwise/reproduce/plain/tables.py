@@ -73,7 +73,7 @@ def complete_rows(table: Table, names: list[str]) -> Array:
 
 
 def sample_rows(rows: Array, y: Array | None, size: int, seed: int) -> Array:
-    """A sample, stratified by the classes `y` if there are any. The only row of a class cannot be divided, and is kept."""
+    """A sample, stratified by any classes `y`. The only row of a class cannot be divided, and is kept."""
     if size == len(rows):
         return rows
     if y is None:
