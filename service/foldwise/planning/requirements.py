@@ -115,4 +115,6 @@ def _list_held_out(split: SplitPlan) -> HeldOutRows:
         parts.append(fold.test[rows.numbers[fold.test].argsort()])
         places.append((fold.repeat, fold.fold))
     tested, folds = np.concatenate(parts), np.repeat(places, [len(part) for part in parts], axis=0).T
-    return HeldOutRows(split.dataset.task, folds, rows.numbers[tested], rows.y[tested], rows.weights_at(tested))
+    return HeldOutRows(
+        split.dataset.task, folds, rows.numbers[tested], rows.y[tested], rows.weights_at(tested)
+    )
