@@ -16,13 +16,14 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 from sqlalchemy import func, select
 
-from foldwise.report.pictures.labels import fold_names, shorten, shorten_distinctly, text_width
+from foldwise.report.labels import fold_names, shorten, shorten_distinctly, text_width
 from foldwise.report.pictures.style import MODEL_COLOURS
 from foldwise.store import tables as schema
 from foldwise.store.database import Database
 from tests.harness.client import checked, wait_until
 from tests.harness.examples import example
 from tests.harness.processes import having_loaded
+from tests.harness.reports import rows_under, texts
 from tests.oracle import tables
 
 AWKWARD = ["$a^b$ <i>&", "_好瓜\x01"]
@@ -39,25 +40,12 @@ def fetch(api, url):
     return answer.content
 
 
-def texts(svg):
-    return [it.text for it in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
-
-
 def picture(experiment, kind, **filters):
     return fetch(experiment.client, experiment.table("plots", kind=kind, **filters)[0]["url"])
 
 
 def report(experiment):
     return fetch(experiment.client, experiment["links"]["report.html"]).decode()
-
-
-def rows_under(page, heading):
-    """The cells of the first table after a heading."""
-    table = page.split(f"<h2>{heading}")[1].split("</thead>")[1].split("</table>")[0]
-    return [
-        [unescape(" ".join(re.sub("<.*?>", "", cell).split())) for cell in re.split("<td.*?>", row)[1:]]
-        for row in table.split("<tr")[1:]
-    ]
 
 
 def test_the_example_of_k_shows_three_boundaries_side_by_side_and_the_curve_over_k(api):
@@ -194,7 +182,7 @@ def test_the_report_tells_the_stored_results_in_order(api):
 
     assert re.findall("<h2>(.*?)</h2>", page) == [
         *("Conclusion", "Requirements: not met", "Before you trust the scores", "Leaderboard", "Comparisons"),
-        *("Pictures", "By class", "By segment", "Costs", "Worst errors", "Methods"),
+        *("Chosen parameters", "Pictures", "By class", "By segment", "Costs", "Worst errors", "Methods"),
     ]
     assert not re.search('<script|<link rel="?style|(src|href)="(?!data:)', page)
     assert experiment["conclusion"] in unescape(page)
@@ -204,7 +192,7 @@ def test_the_report_tells_the_stored_results_in_order(api):
         [name, f"{cost[name]:.3f}"] for name in sorted(cost, key=cost.get)
     ]
     assert "asked to fail" in failed[-1]
-    against = {row[0]: float(row[1].replace("−", "-")) for row in rows_under(page, "Comparisons")}
+    against = {row[0]: float(row[2].replace("−", "-")) for row in rows_under(page, "Comparisons")}
     assert against == pytest.approx({it: cost["lda"] - cost[it] for it in ("old", "baseline")}, abs=6e-4)
     worst = experiment.table("predictions", model="lda", wrong=True)[:10]
     assert [row[:2] for row in rows_under(page, "Worst errors")] == [

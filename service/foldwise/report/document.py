@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 
 from foldwise.report import methods, sections
+from foldwise.report.choices import list_choices
+from foldwise.report.overview import list_overviews
 from foldwise.report.templating import render
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import Picture
@@ -19,6 +21,8 @@ def write_report(experiment: StoredExperiment, draw_svg: Callable[[Picture], byt
         experiment=experiment,
         sections=sections,
         methods=methods,
+        list_overviews=list_overviews,
+        list_choices=list_choices,
         spec=_format_spec(experiment.spec),
         # As images, so that neither their ids nor their styles meet.
         embedded=lambda picture: f"data:image/svg+xml;base64,{base64.b64encode(draw_svg(picture)).decode()}",

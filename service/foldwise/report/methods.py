@@ -105,6 +105,10 @@ def _describe_rule(rule: Rule, job: Job) -> str:
     )
 
 
+def describe_rule_as_run(board: Leaderboard) -> str:
+    return _describe_rule(_rule_as_run(board), board.entries[0].job)
+
+
 def _rule_as_run(board: Leaderboard) -> Rule:
     rule = board.entries[0].job.split
     if isinstance(rule, TimeSeries) and board.ranked:
@@ -120,7 +124,7 @@ def _describe_split(board: Leaderboard) -> str:
     pooled = ", scored on all its held-out predictions together" if job.basis == "pooled" else ""
     tuning = next((entry.job.search for entry in board.entries if entry.job.search), None)
     inner = f"; tuning used {_describe_rule(tuning.split, job)} inside each training part" if tuning else ""
-    return f"The split {quote(board.split)} is {_describe_rule(_rule_as_run(board), job)}{pooled}{inner}."
+    return f"The split {quote(board.split)} is {describe_rule_as_run(board)}{pooled}{inner}."
 
 
 def _describe_models(board: Leaderboard) -> Iterator[str]:

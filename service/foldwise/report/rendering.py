@@ -1,15 +1,20 @@
-"""Makes a picture or the report by its file name, and keeps whatever had to be drawn for it."""
+"""Makes a picture, the report or a table for a paper by its file name, and keeps whatever had to be drawn for it."""
 
 from collections.abc import Callable
 from functools import partial
 
 from foldwise.refusal import Refusal, quote
 from foldwise.report.document import write_report
+from foldwise.report.latex import write_latex
+from foldwise.report.markdown import write_markdown
+from foldwise.report.overview import list_overviews
 from foldwise.report.pictures import draw
 from foldwise.results.experiment import StoredExperiment
-from foldwise.results.gallery import REPORT, Picture, list_pictures
+from foldwise.results.gallery import LATEX, MARKDOWN, REPORT, Picture, list_pictures
 from foldwise.store import renderings
 from foldwise.store.database import Database
+
+_TABLE_WRITERS = {MARKDOWN: write_markdown, LATEX: write_latex}
 
 
 class Rendering:
@@ -23,6 +28,8 @@ class Rendering:
             return self._find_or_make(
                 name, lambda: write_report(self._experiment, partial(self._picture, suffix="svg"))
             )
+        if write := _TABLE_WRITERS.get(name):
+            return self._find_or_make(name, lambda: write(list_overviews(self._experiment)).encode())
         stem, _, suffix = name.rpartition(".")
         for picture in list_pictures(self._experiment):
             if picture.name == stem:

@@ -1,5 +1,6 @@
 """Chooses what a report's tables hold. The API has every row; a report has those that a reader can take in."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -47,6 +48,16 @@ class FindingGroup:
 
     first: Item
     others: list[Item]
+
+
+@dataclass(frozen=True)
+class ChosenPictures:
+    """The report's pictures, by the section that they stand in."""
+
+    ranks: list[Picture]
+    leaderboards: list[Picture]
+    details: list[Picture]
+    left_out: list[Picture]  # Of the details, since better models fill the room for their kind.
 
 
 def findings(experiment: StoredExperiment) -> list[FindingGroup]:
@@ -115,10 +126,9 @@ def detailed(experiment: StoredExperiment) -> list[Leaderboard]:
     return list(islice((board for board in mains if board.models), MOST_DATASETS_IN_DETAIL))
 
 
-def pictures(experiment: StoredExperiment) -> dict[str, list[Picture]]:
-    """Choose the report's pictures, by the section that they stand in."""
+def pictures(experiment: StoredExperiment) -> ChosenPictures:
     every, mains = list(list_pictures(experiment)), detailed(experiment)
-    shown = []
+    shown, left_out = [], []
     for board in mains:
         own = [
             picture
@@ -126,14 +136,21 @@ def pictures(experiment: StoredExperiment) -> dict[str, list[Picture]]:
             if picture.dataset == board.dataset and _is_worth_showing(picture, board)
         ]
         for kind in _ORDER_OF_PICTURES:
-            shown += [picture for picture in own if picture.kind == kind][:_MOST_OF_A_KIND]
-    return {
-        "ranks": [picture for picture in every if picture.kind == "critical_difference"],
-        "leaderboards": [
+            of_kind = sorted((picture for picture in own if picture.kind == kind), key=_find_best_rank)
+            shown += of_kind[:_MOST_OF_A_KIND]
+            left_out += of_kind[_MOST_OF_A_KIND:]
+    return ChosenPictures(
+        ranks=[picture for picture in every if picture.kind == "critical_difference"],
+        leaderboards=[
             picture for picture in every if picture.kind == "leaderboard" and picture.board in mains
         ],
-        "details": shown,
-    }
+        details=shown,
+        left_out=left_out,
+    )
+
+
+def _find_best_rank(picture: Picture) -> float:
+    return min(entry.rank or math.inf for entry in picture.entries)
 
 
 def _is_worth_showing(picture: Picture, main: Leaderboard) -> bool:

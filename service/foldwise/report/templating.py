@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from foldwise.report import numbers
+from foldwise.report.labels import split_at_breaks
 
 # Quoted text is the user's, and stays as it is.
 _CODE = re.compile(r'"(?:\\.|[^"\\])*"|`([\w.]+)`')
@@ -34,11 +35,11 @@ _environment.filters |= {
     "score": numbers.score,
     "p_value": numbers.p_value,
     "prose": _mark_code,
-    # So that a swept model's name breaks after its bracket, and not inside a word.
-    "breakable": lambda name: Markup("(<wbr>").join(name.split("(")),
+    "duration": numbers.duration,
+    "breakable": lambda name: Markup("<wbr>").join(split_at_breaks(name)),
     "grouped": "{:,}".format,
 }
-_environment.globals["interval"] = numbers.interval
+_environment.globals["Digits"] = numbers.Digits
 
 
 def render(template: str, **values: Any) -> str:

@@ -1,12 +1,15 @@
 """Which pictures an experiment has. Listing them draws nothing."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.leaderboard import Entry, Leaderboard
 
 REPORT = "report.html"
+MARKDOWN = "leaderboard.md"
+LATEX = "leaderboard.tex"
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Picture:
     # Of the first model that it could show, so that a name outlasts the run's progress.
     position: int | None = None
     is_of_sweep: bool = False
+    absent: dict[str, str] = field(default_factory=dict)  # The models that it cannot show, with the reasons.
 
     @property
     def name(self) -> str:
@@ -52,20 +56,47 @@ def _has_spread(entry: Entry) -> bool:
 
 
 def _leaderboard_pictures(board: Leaderboard) -> Iterator[Picture]:
-    with_scores = [entry for entry in board.models if entry.config.scores != "none"]
-    shown = {
-        "leaderboard": board.models,
-        "roc": with_scores,
-        "precision_recall": with_scores,
-        "calibration": [entry for entry in with_scores if entry.config.scores == "probability"],
-        "threshold": with_scores,
-        "learning": [entry for entry in board.models if entry.has("learning_curve")],
-        "importance": [entry for entry in board.models if entry.has("importance")],
-        "decision_boundary": [entry for entry in board.members(None) if entry.has("decision_boundary")],
-    }
-    for kind, entries in shown.items():
-        if entries:
-            yield Picture(kind, board, entries, board.dataset, board.split)
+    for kind, why_absent in _OF_LEADERBOARD.items():
+        # Each sweep has a picture of its own boundaries.
+        every = board.members(None) if kind == "decision_boundary" else board.models
+        reasons = {entry: why_absent(entry) for entry in every}
+        if entries := [entry for entry in every if not reasons[entry]]:
+            absent = {entry.name: reason for entry in board.models if (reason := reasons.get(entry))}
+            yield Picture(kind, board, entries, board.dataset, board.split, absent=absent)
+
+
+def _lacks_scores(entry: Entry) -> str | None:
+    return "for lack of scores" if entry.config.scores == "none" else None
+
+
+def _lacks_probabilities(entry: Entry) -> str | None:
+    return "for lack of probabilities" if entry.config.scores != "probability" else None
+
+
+def _lacks_diagnostic(kind: str, entry: Entry) -> str | None:
+    if entry.has(kind):
+        return None
+    own = (row for row in entry.experiment.diagnostics if (row.kind, row.link) == (kind, entry.link.position))
+    match next((row.status for row in own), None):
+        case None:
+            return "as fitted outside Foldwise"
+        case "failed":
+            return "as the diagnostic failed"
+        case _:
+            return "as the diagnostic has not ended"
+
+
+# For each kind of picture, why a model cannot be in it, if so.
+_OF_LEADERBOARD: dict[str, Callable[[Entry], str | None]] = {
+    "leaderboard": lambda entry: None,
+    "roc": _lacks_scores,
+    "precision_recall": _lacks_scores,
+    "calibration": _lacks_probabilities,
+    "threshold": _lacks_scores,
+    "learning": partial(_lacks_diagnostic, "learning_curve"),
+    "importance": partial(_lacks_diagnostic, "importance"),
+    "decision_boundary": partial(_lacks_diagnostic, "decision_boundary"),
+}
 
 
 def _sweep_pictures(experiment: StoredExperiment, board: Leaderboard) -> Iterator[Picture]:

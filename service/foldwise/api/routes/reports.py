@@ -1,4 +1,4 @@
-"""Routes for pictures and the report. The pool draws each once; from then on the database has it."""
+"""Routes for pictures, the report and tables for a paper. The pool makes each once, and the database keeps it."""
 
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ from foldwise.api.paging import Id
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices, Services
 from foldwise.operations import Operations
-from foldwise.results.gallery import REPORT
+from foldwise.results.gallery import LATEX, MARKDOWN, REPORT
 from foldwise.store import experiments, renderings
 
 router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=documented(404))
@@ -24,7 +24,14 @@ _HEADERS = {
     # A resume changes what is at the same address.
     "Cache-Control": "private, no-cache",
 }
-_MEDIA_TYPES = {"html": "text/html", "svg": "image/svg+xml", "png": "image/png"}
+_MEDIA_TYPES = {
+    "html": "text/html",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+    "pdf": "application/pdf",
+    "md": "text/markdown",
+    "tex": "text/x-tex",
+}
 
 
 def _as_file(suffix: str) -> dict[str, Any]:
@@ -38,6 +45,18 @@ async def get_report(id: Id, services: AppServices) -> Response:
     return await _serve(services, id, REPORT)
 
 
+@router.get(f"/{MARKDOWN}", **_as_file("md"))
+async def get_leaderboard_as_markdown(id: Id, services: AppServices) -> Response:
+    """Datasets × models on `metric`, for each split. The best is bold, and † marks those it is not shown to beat."""
+    return await _serve(services, id, MARKDOWN)
+
+
+@router.get(f"/{LATEX}", **_as_file("tex"))
+async def get_leaderboard_as_latex(id: Id, services: AppServices) -> Response:
+    """The tables of `leaderboard.md`, for `\\input`. They need no package."""
+    return await _serve(services, id, LATEX)
+
+
 @router.get("/plots/{name}.svg", **_as_file("svg"))
 async def get_plot_as_svg(id: Id, name: PlotName, services: AppServices) -> Response:
     return await _serve(services, id, f"{name}.svg")
@@ -46,6 +65,11 @@ async def get_plot_as_svg(id: Id, name: PlotName, services: AppServices) -> Resp
 @router.get("/plots/{name}.png", **_as_file("png"))
 async def get_plot_as_png(id: Id, name: PlotName, services: AppServices) -> Response:
     return await _serve(services, id, f"{name}.png")
+
+
+@router.get("/plots/{name}.pdf", **_as_file("pdf"))
+async def get_plot_as_pdf(id: Id, name: PlotName, services: AppServices) -> Response:
+    return await _serve(services, id, f"{name}.pdf")
 
 
 async def _serve(services: Services, experiment_id: str, name: str) -> Response:

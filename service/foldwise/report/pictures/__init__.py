@@ -4,8 +4,10 @@ import io
 import warnings
 from pkgutil import resolve_name
 
+from matplotlib.figure import Figure
+
 from foldwise.report.pictures.layout import FigureLayout
-from foldwise.report.pictures.style import use_style
+from foldwise.report.pictures.style import embed_fonts, use_style
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import Picture
 from foldwise.store.database import Database
@@ -23,6 +25,7 @@ _MODULES = {
 _NO_METADATA = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "png": {"Software": None},
+    "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
 }
 
 
@@ -30,8 +33,15 @@ def draw(database: Database, experiment: StoredExperiment, picture: Picture, suf
     with use_style(), warnings.catch_warnings():
         # An SVG holds such a character as text, for the reader's own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        layout, file = FigureLayout(database, experiment, picture), io.BytesIO()
-        resolve_name(f"{__name__}.{_MODULES[picture.kind]}:{picture.kind}")(layout)
-        layout.write_notes()
-        layout.figure.savefig(file, format=suffix, metadata=_NO_METADATA[suffix])
+        figure, file = compose(database, experiment, picture), io.BytesIO()
+        with embed_fonts(figure):
+            figure.savefig(file, format=suffix, metadata=_NO_METADATA[suffix])
     return file.getvalue()
+
+
+def compose(database: Database, experiment: StoredExperiment, picture: Picture) -> Figure:
+    """Make a picture's figure. It is to be made and saved under `use_style`."""
+    layout = FigureLayout(database, experiment, picture)
+    resolve_name(f"{__name__}.{_MODULES[picture.kind]}:{picture.kind}")(layout)
+    layout.write_notes()
+    return layout.figure

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from foldwise.arrays import Floats
 from foldwise.catalog.metrics import ratio
 from foldwise.findings.wording import percent
-from foldwise.report.pictures.labels import shorten, text_width
+from foldwise.report.labels import shorten, text_width
 from foldwise.report.pictures.layout import FigureLayout, name_columns, name_right, name_rows, write
 from foldwise.report.pictures.style import INK
 

@@ -3,12 +3,13 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from foldwise.report.pictures.layout import FigureLayout, columns, name_rows, write_message
+from foldwise.report.pictures.layout import FigureLayout, columns, inches_for, name_rows, write_message
 from foldwise.report.pictures.style import MUTED
 from foldwise.results.spread import importances, learning_curves
 
 _MOST_MODELS = 6
 _MOST_FEATURES = 12
+_NAME_WIDTH = 26
 
 
 def learning(layout: FigureLayout) -> None:
@@ -44,10 +45,11 @@ def importance(layout: FigureLayout) -> None:
     every = list(dict.fromkeys(name for table in tables for name in table))
     every.sort(key=lambda name: -sum(table[name]["mean"] for table in tables if name in table))
     names = layout.keep_first(every, _MOST_FEATURES, "leading columns")
-    panels = layout.panels(len(entries), 0.7 + 0.17 * max(len(names), 4), sharex=True, sharey=True)
+    inches = 0.7 + max(0.7, inches_for(names, _NAME_WIDTH, row=0.17))
+    panels = layout.panels(len(entries), inches, sharex=True, sharey=True)
     for axes, entry, table in zip(panels, entries, tables, strict=True):
         layout.pieces(entry, "importance")
-        axes.set_title(layout.names(26)[entry.name])
+        axes.set_title(layout.names(26 if len(entries) < 3 else 20)[entry.name])
         if not table:
             write_message(axes, f"{layout.experiment.metric} is undefined in every fold.")
             continue
@@ -65,9 +67,9 @@ def importance(layout: FigureLayout) -> None:
         )
         axes.axvline(0, color=MUTED, linewidth=0.8)
         axes.grid(False, axis="y")
-        axes.xaxis.set_major_locator(MaxNLocator(4))
-        name_rows(axes, names, 26)
-    layout.label(panels, f"worsening of {layout.experiment.metric}", "")
+        axes.xaxis.set_major_locator(MaxNLocator(4 if len(entries) < 3 else 3))
+        name_rows(axes, names, _NAME_WIDTH)
+    layout.label_below(f"worsening of {layout.experiment.metric}")
     layout.notes.insert(
         0,
         "Each column is shuffled among the held-out rows; whiskers are one standard deviation over shuffles and "

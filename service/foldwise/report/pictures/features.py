@@ -14,7 +14,7 @@ from foldwise.catalog.roles import Role
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.rows import Rows, select_rows
 from foldwise.evaluation.data.source import MISSING, Coded
-from foldwise.report.pictures.labels import shorten_distinctly, text_width
+from foldwise.report.labels import shorten_distinctly, text_width
 from foldwise.report.pictures.layout import FigureLayout, name_rows
 from foldwise.report.pictures.style import FAINT, INK, MOST_COLOURS, pick_colour
 from foldwise.store.sources import open_job_source

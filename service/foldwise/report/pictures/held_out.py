@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from foldwise.report.labels import shorten_distinctly
 from foldwise.report.numbers import score
-from foldwise.report.pictures.labels import shorten_distinctly
 from foldwise.report.pictures.layout import REFERENCE, FigureLayout, columns, write_message
 from foldwise.results.curves import held_out_curves
 from foldwise.results.items import Item

@@ -1,7 +1,7 @@
 """What every picture has: a title, panels, a legend, and notes on how to read it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,7 +12,9 @@ from matplotlib.lines import Line2D
 
 from foldwise.arrays import Floats
 from foldwise.catalog.metrics import METRICS
-from foldwise.report.pictures.labels import fold_names, shorten, shorten_distinctly, text_width, wrap_words
+from foldwise.findings.wording import join_names
+from foldwise.report.labels import fold_names, shorten, shorten_distinctly, text_width, wrap_words
+from foldwise.report.numbers import Digits
 from foldwise.report.pictures.style import DASHES, MODEL_COLOURS, MUTED
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import Picture
@@ -45,6 +47,10 @@ class FigureLayout:
         metric = self.experiment.metric
         return metric if METRICS[metric].direction == "higher" else f"{metric} (lower is better)"
 
+    @cached_property
+    def digits(self) -> Digits:
+        return Digits.for_metric(self.picture.board)
+
     def title(self, text: str) -> None:
         where = [shorten(name, 28) for name in (self.picture.dataset, self.picture.split) if name is not None]
         whole = wrap_words(f"{text} · {', '.join(where)}", 84)
@@ -69,6 +75,10 @@ class FigureLayout:
             axes.set_xlabel(x)
         for axes in panels[::columns]:
             axes.set_ylabel(y)
+
+    def label_below(self, text: str) -> None:
+        """Label the horizontal axes of all panels at once, since a narrow panel has no room for a long label."""
+        self.body.supxlabel(text, fontsize="medium")
 
     def legend(self, looks: Sequence[tuple[str, Look]], title: str | None = None) -> None:
         """Put a legend beside the panel, unless long names would squeeze it."""
@@ -125,20 +135,26 @@ class FigureLayout:
         }
 
     def write_notes(self) -> None:
-        if text := wrap_words(" ".join(dict.fromkeys(self.notes)), 130):
+        if text := wrap_words(" ".join(dict.fromkeys([*self.notes, *self._explain_absences()])), 130):
             self._grow(_LINE_INCHES * (text.count("\n") + 1))
             self.figure.supxlabel(
                 text, x=_MARGIN, ha="left", multialignment="left", fontsize=7.5, color=MUTED
             )
 
+    def _explain_absences(self) -> Iterator[str]:
+        by_reason: dict[str, list[str]] = {}
+        for model, reason in self.picture.absent.items():
+            by_reason.setdefault(reason, []).append(shorten(model))
+        return (f"Left out, {reason}: {join_names(models, 3)}." for reason, models in by_reason.items())
+
     def _grow(self, inches: float) -> None:
         self.figure.set_figheight(self.figure.get_figheight() + inches)
 
 
-def inches_for(names: Sequence[str], width: int) -> float:
+def inches_for(names: Sequence[str], width: int, row: float = 0.26) -> float:
     """Give the height of the rows that `name_rows` names."""
     return len(names) * (
-        0.26 + 0.13 * max((text.count("\n") for text in fold_names(names, width).values()), default=0)
+        row + 0.13 * max((text.count("\n") for text in fold_names(names, width).values()), default=0)
     )
 
 

@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from foldwise.arrays import Codes, Floats
-from foldwise.report.pictures.labels import shorten, shorten_distinctly
-from foldwise.report.pictures.layout import FigureLayout, Look, write
+from foldwise.report.labels import shorten, shorten_distinctly
+from foldwise.report.pictures.layout import FigureLayout, Look
 from foldwise.report.pictures.style import INK, MOST_COLOURS, pick_colour, pick_marker
+from foldwise.report.pictures.tags import MOST_NAMED, make_tags, tag_clusters, tag_regions
 from foldwise.results.items import Item
 
 _MOST_PANELS = 12
-_MOST_NAMED = 40
+_NO_ROOM = "A tag that would cover another is left out."
 _ERROR: Look = {"marker": "o", "fillstyle": "none", "color": INK, "linestyle": ""}
 
 
@@ -31,6 +32,10 @@ def decision_boundary(layout: FigureLayout) -> None:
     for axes, entry in zip(panels, entries, strict=True):
         (piece,) = layout.pieces(entry, "decision_boundary")
         _regions(axes, piece, classes)
+        if tags := make_tags(classes):
+            layout.notes.append("A tag stands in the region where its class is predicted.")
+            if not tag_regions(axes, np.array(piece["regions"]), tags):
+                layout.notes.append(_NO_ROOM)
         axes.set_title(
             f"{layout.names(84 // across)[entry.name]}\n{piece['errors']:,} of {piece['tested']:,} wrong"
         )
@@ -58,7 +63,6 @@ def _regions(axes: Axes, piece: Item, classes: Sequence[str]) -> None:
     size = _size_for(len(train) + len(test))
     _points(axes, train, np.array(piece["train"]["actual"]), 0.55 * size, alpha=0.7, markeredgewidth=0)
     _points(axes, test, np.array(piece["test"]["actual"]), size, markeredgecolor="white", markeredgewidth=0.3)
-    _name_clusters(axes, train, np.array(piece["train"]["actual"]), classes)
     _ring(axes, test[piece["is_wrong"]], size)
     axes.set(
         xlabel=shorten(piece["axes"][0]),
@@ -81,7 +85,8 @@ def projection(layout: FigureLayout) -> None:
         at = np.array(piece[method], dtype=np.float64)
         _points(axes, at, actual, _size_for(len(at)), alpha=0.8, markeredgewidth=0)
         _ring(axes, at[is_wrong], _size_for(len(at)))
-        _name_clusters(axes, at, actual, classes)
+        if (tags := make_tags(classes)) and not tag_clusters(axes, at, actual, tags):
+            layout.notes.append(_NO_ROOM)
         axes.set(title=title, xticks=[], yticks=[])
     layout.notes.append(
         "From standardised columns. In t-SNE, the sizes of clusters and the gaps between them mean little."
@@ -125,27 +130,10 @@ def _ring(axes: Axes, at: Floats, size: float) -> None:
     axes.plot(*at.T, **_ERROR, markersize=size + 2, markeredgewidth=width)
 
 
-def _tags(classes: Sequence[str]) -> Sequence[str]:
-    """Give what stands for each class among the points, once colours run out. Long names would hide the points."""
-    if not MOST_COLOURS < len(classes) <= _MOST_NAMED:
-        return []
-    are_brief = all(shorten(label, 3) == label for label in classes)
-    return classes if are_brief else [str(code + 1) for code in range(len(classes))]
-
-
-def _name_clusters(axes: Axes, at: Floats, actual: Codes, classes: Sequence[str]) -> None:
-    """Write each tag where its class is densest."""
-    for code, tag in enumerate(_tags(classes)):
-        if len(own := at[(actual == code) & np.isfinite(at).all(axis=1)]):
-            x, y = own[np.argmin(np.median(np.abs(own[:, None] - own).sum(axis=2), axis=1))]
-            box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": pick_colour(code), "alpha": 0.85}
-            write(axes, x, y, tag, fontsize=6.5, bbox=box, clip_on=True)
-
-
 def _legend(layout: FigureLayout, classes: Sequence[str], error: str) -> None:
-    tags = _tags(classes)
+    tags = make_tags(classes)
     names = shorten_distinctly(classes, 20 if tags else 26).values() if tags != classes else ()
-    if len(classes) > _MOST_NAMED:
+    if len(classes) > MOST_NAMED:
         names = ()
         layout.notes.append(f"The {len(classes):,} classes are too many to name, and some look alike.")
     looks = [

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from foldwise.report.numbers import interval, score
-from foldwise.report.pictures.labels import shorten
+from foldwise.report.labels import shorten
 from foldwise.report.pictures.layout import REFERENCE, FigureLayout, inches_for, name_right, name_rows
 from foldwise.report.pictures.style import INK
 from foldwise.results.leaderboard import Entry
@@ -27,7 +26,7 @@ def leaderboard(layout: FigureLayout) -> None:
             axes.plot([own["low"], own["high"]], [row, row], color=colour, linewidth=2)
         axes.plot(own["value"], row, "o", color=colour, markersize=7, markeredgecolor="white")
     figures = [
-        f"{score(entry.score['value'])}  {interval(entry.score['low'], entry.score['high'])}"
+        f"{layout.digits.write(entry.score['value'])}  {layout.digits.write_interval(entry.score)}"
         for entry in entries
     ]
     name_right(layout.figure.axes[-1], figures)
@@ -35,7 +34,9 @@ def leaderboard(layout: FigureLayout) -> None:
     axes.set_xlabel(layout.metric_label)
     if baseline:
         of_baseline.axvline(baseline.score["value"], **REFERENCE)
-        layout.notes.append(f"The dotted line is the baseline, {score(baseline.score['value'])}.")
+        layout.notes.append(
+            f"The dotted line is the baseline, {layout.digits.write(baseline.score['value'])}."
+        )
     if has_intervals:
         layout.notes.append("Overlap is no test: see the comparisons.")
 
@@ -55,7 +56,7 @@ def _axes_for(layout: FigureLayout, entries: Sequence[Entry], baseline: Entry | 
         return axes, axes
     order = 1 if at < min(ends) else -1
     aside, axes = layout.panels(2, inches, sharey=True, width_ratios=[1, 7][::order])[::order]
-    aside.set_xticks([at], [score(at)])
+    aside.set_xticks([at], [layout.digits.write(at)])
     aside.set_xlim(at - 1, at + 1)
     aside.grid(False, axis="x")
     right = layout.figure.axes[1]
@@ -77,7 +78,7 @@ def splits(layout: FigureLayout) -> None:
         for entry in board.models:
             if entry.name in names:
                 _with_folds(axes, entry, names.index(entry.name), layout.colour(entry.name))
-        floor = f"\nbaseline {score(board.baseline.score['value'])}" if board.baseline else ""
+        floor = f"\nbaseline {layout.digits.write(board.baseline.score['value'])}" if board.baseline else ""
         axes.set_title(shorten(board.split, 20) + floor)
         name_rows(axes, names, width)
     layout.label(panels, layout.metric_label, "")

@@ -6,6 +6,8 @@ from typing import Any
 
 import matplotlib
 from matplotlib import font_manager
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 from noto_cjk_sans_otc import FONT_PATH
 
 INK = "#1f2933"
@@ -78,6 +80,15 @@ def _add_font() -> None:
 def use_style() -> AbstractContextManager[None]:
     _add_font()
     return matplotlib.rc_context(_STYLE)
+
+
+def embed_fonts(figure: Figure) -> AbstractContextManager[None]:
+    """Have a PDF embed TrueType, since publishers refuse Type 3. The CJK font is no TrueType, and needs Type 3."""
+    covered = font_manager.get_font(font_manager.findfont(_STYLE["font.family"][0])).get_charmap()
+    used = {
+        ord(character) for text in figure.findobj(Text) for character in text.get_text() if character != "\n"
+    }
+    return matplotlib.rc_context({"pdf.fonttype": 42 if used <= covered.keys() else 3})
 
 
 def pick_colour(code: int) -> str:

@@ -10,8 +10,8 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from foldwise.catalog.metrics import METRICS
 from foldwise.refusal import quote
+from foldwise.report.labels import shorten
 from foldwise.report.numbers import setting, settings
-from foldwise.report.pictures.labels import shorten
 from foldwise.report.pictures.layout import FigureLayout, Look, columns, name_columns
 from foldwise.report.pictures.style import INK, MUTED, pick_colour
 from foldwise.results.items import Item

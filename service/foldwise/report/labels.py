@@ -1,18 +1,37 @@
-"""Fits users' text into the room that a picture has for it."""
+"""Fits users' text into the room that a picture or a table has for it."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 from os.path import commonprefix
+
+WIDEST_WORD = 20
+_BREAK = re.compile(rf"\(|[^\s(]{{{WIDEST_WORD}}}(?=[^\s(])")
+# Persian, the Indic scripts and emoji are spelled with these.
+_JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"
 
 
 def text_width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
+def as_one_line(text: str) -> str:
+    """Put a blank for each line break and control character."""
+    return "".join(
+        character if character.isprintable() or character in _JOINERS else " " for character in text
+    )
+
+
+def split_at_breaks(name: str) -> list[str]:
+    """Split a name where a table may break it: after a bracket, and inside a word that is too long for a column."""
+    ends = [0, *(found.end() for found in _BREAK.finditer(name)), len(name)]
+    return [name[start:end] for start, end in pairwise(ends)]
+
+
 def shorten(text: str, width: int = 30, keep_end: bool = True) -> str:
     """Cut text to one line that XML can hold. It keeps both ends, since names often differ only in the last."""
-    text = "".join(character if character.isprintable() else " " for character in text)
+    text = as_one_line(text)
     if text_width(text) <= width:
         return text
     cuts = (f"{text[:n]}…{text[-n:] * keep_end}" for n in range(width, 0, -1))
