@@ -5,53 +5,108 @@ half-written messages.
 """
 
 import contextlib
+import logging
 import sqlite3
 from functools import cached_property
+from pathlib import Path
 from queue import Empty
 from typing import Any
 
+from filelock import FileLock
 from kombu.transport import virtual
 from kombu.utils import json
+
+# The plain ERROR is what a file with another table gives.
+_DAMAGE = (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR)
+
+_log = logging.getLogger(__name__)
+
+
+class QueueFile:
+    """The file of messages. They only wake workers, so a damaged file is replaced by an empty one."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = FileLock(path.with_suffix(".lock"), poll_interval=0.002)
+        self._database: sqlite3.Connection | None = None
+        self._inode: int | None = None
+
+    def query(self, statement: str, *values: object) -> list[Any]:
+        try:
+            return self._connect().execute(statement, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF not in _DAMAGE:
+                raise
+            with self._lock:
+                if self._find_inode() == self._inode:
+                    _log.warning("The queue is damaged (%s); starting an empty one.", error)
+                    self._remove()
+            return self._connect().execute(statement, values).fetchall()
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+        self._database = None
+
+    def _connect(self) -> sqlite3.Connection:
+        """The connection, which is made anew if another process has replaced the file."""
+        if self._database and self._find_inode() == self._inode:
+            return self._database
+        with self._lock:
+            self.close()
+            if self._find_inode() is None:
+                self._remove()
+            database = sqlite3.connect(self._path, timeout=5, isolation_level=None, check_same_thread=False)
+            self._inode = self._find_inode()
+            # Losing messages loses nothing, so they need not wait for the disk.
+            database.execute("PRAGMA journal_mode = WAL")
+            database.execute("PRAGMA synchronous = NORMAL")
+            database.execute(
+                "CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, queue TEXT, body TEXT)"
+            )
+            self._database = database
+            return database
+
+    def _find_inode(self) -> int | None:
+        with contextlib.suppress(FileNotFoundError):
+            return self._path.stat().st_ino
+        return None
+
+    def _remove(self) -> None:
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self._path}{suffix}").unlink(missing_ok=True)
 
 
 class Channel(virtual.Channel):
     @cached_property
-    def _database(self) -> sqlite3.Connection:
-        path = self.connection.client.transport_options["path"]
-        database = sqlite3.connect(path, timeout=5, isolation_level=None, check_same_thread=False)
-        # Losing messages loses nothing, so they need not wait for the disk.
-        database.execute("PRAGMA journal_mode = WAL")
-        database.execute("PRAGMA synchronous = NORMAL")
-        database.execute(
-            "CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, queue TEXT, body TEXT)"
-        )
-        return database
+    def _file(self) -> QueueFile:
+        return QueueFile(Path(self.connection.client.transport_options["path"]))
 
     def _put(self, queue: str, message: Any, **_options: Any) -> None:
-        self._database.execute(
-            "INSERT INTO messages (queue, body) VALUES (?, ?)", (queue, json.dumps(message))
-        )
+        self._file.query("INSERT INTO messages (queue, body) VALUES (?, ?)", queue, json.dumps(message))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         # Looking first keeps an idle poll from taking the write lock.
-        for (oldest,) in self._query("SELECT id FROM messages WHERE queue = ? ORDER BY id LIMIT 1", queue):
-            for (body,) in self._query("DELETE FROM messages WHERE id = ? RETURNING body", oldest):
-                return json.loads(body)
+        for (oldest,) in self._file.query(
+            "SELECT id FROM messages WHERE queue = ? ORDER BY id LIMIT 1", queue
+        ):
+            # As bytes, since damaged text would fail the statement and stay first in line.
+            taking = "DELETE FROM messages WHERE id = ? RETURNING CAST(body AS BLOB)"
+            for (body,) in self._file.query(taking, oldest):
+                with contextlib.suppress(ValueError, TypeError):
+                    return json.loads(body)
         raise Empty
 
     def _size(self, queue: str) -> int:
-        return self._query("SELECT count(*) FROM messages WHERE queue = ?", queue)[0][0]
+        return self._file.query("SELECT count(*) FROM messages WHERE queue = ?", queue)[0][0]
 
     def _purge(self, queue: str) -> int:
-        return len(self._query("DELETE FROM messages WHERE queue = ? RETURNING id", queue))
+        return len(self._file.query("DELETE FROM messages WHERE queue = ? RETURNING id", queue))
 
     def close(self) -> None:
         virtual.Channel.close(self)
-        if database := vars(self).pop("_database", None):
-            database.close()
-
-    def _query(self, statement: str, value: object) -> list[Any]:
-        return self._database.execute(statement, (value,)).fetchall()
+        if file := vars(self).pop("_file", None):
+            file.close()
 
 
 class Transport(virtual.Transport):
