@@ -19,6 +19,7 @@ from billiard import semaphore_tracker
 from foldwise.logs import configure_logging
 from foldwise.scratch import scratch_folder
 from foldwise.store.database import UNAVAILABLE
+from foldwise.versions import current_versions
 from foldwise_worker.runtime.app import (
     READY_SIGNAL,
     WakingDatabase,
@@ -30,6 +31,7 @@ from foldwise_worker.runtime.app import (
 from foldwise_worker.runtime.identity import Identity
 from foldwise_worker.runtime.pool import make_pool_class
 from foldwise_worker.runtime.recovery import HEARTBEAT_SECONDS, Recovery
+from foldwise_worker.runtime.spare import Spare
 from foldwise_worker.runtime.watchdog import CHECK_SECONDS, Watchdog
 
 _log = logging.getLogger("foldwise_worker")
@@ -47,13 +49,15 @@ def main(slots: int, parent: int | None = None, forks: bool = False) -> None:
     signal.signal(READY_SIGNAL, lambda *_: ready.set())
     for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(stop, lambda *_: signalled.set())
+    # Now, so that they are those of the code that is loaded, whatever is installed later.
+    current_versions()
     cleanup = contextlib.ExitStack()
     folder = cleanup.enter_context(scratch_folder())
     # For the folder that billiard makes.
     tempfile.tempdir = str(folder)
     worker, database, tracker = Identity.create(folder), WakingDatabase(), _start_tracker()
     recovery = Recovery(database, worker, slots, settings.lease_seconds)
-    watchdog = Watchdog(database, worker)
+    watchdog, spare = Watchdog(database, worker), Spare(database, worker, slots)
 
     def shut_down(status: int) -> NoReturn:
         """Kill the pool and exit at once. Celery's own shutdown would wait for fits that may take hours."""
@@ -78,6 +82,7 @@ def main(slots: int, parent: int | None = None, forks: bool = False) -> None:
         for target in (
             partial(_repeat, recovery.run, HEARTBEAT_SECONDS, ready, stopping),
             partial(_repeat, watchdog.check, CHECK_SECONDS, ready, stopping),
+            partial(_repeat, spare.check, CHECK_SECONDS, ready, stopping),
             shut_down_when_told,
         ):
             threading.Thread(target=target, daemon=True).start()

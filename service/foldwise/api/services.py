@@ -1,5 +1,6 @@
 """What routes work with, made once for each API process."""
 
+import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Annotated
 
@@ -13,6 +14,10 @@ from foldwise.queue.broker import make_celery, wake
 from foldwise.settings import Settings
 from foldwise.store import workers
 from foldwise.store.database import Database
+from foldwise.versions import current_versions
+
+# A request may wait a minute for its experiment, and a large upload or export takes longer.
+_BUCKETS = (*Histogram.DEFAULT_BUCKETS[:-1], 20, 30, 60, 120, 300, 600)
 
 
 class Services:
@@ -24,8 +29,15 @@ class Services:
         self.waiters = Waiters(self.database, settings.max_waiting_requests)
         self.key_cache = KeyCache(self.database)
         self.request_seconds = Histogram(
-            "foldwise_request_seconds", "Time to answer a request.", ["route", "status"], registry=None
+            "foldwise_request_seconds",
+            "Time to answer a request.",
+            ["route", "status"],
+            buckets=_BUCKETS,
+            registry=None,
         )
+        # Both are found now: a full disk or an upgrade would change the answers.
+        self.temporary_folder = tempfile.gettempdir()
+        self.versions = current_versions()
         self._publisher = ThreadPoolExecutor(1, "publisher")
         self._last_call: Future[None] | None = None
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from foldwise.store import activity, advance, scheduler
+from foldwise.store import activity, advance, mismatches, scheduler
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE
-from foldwise.store.tables import cells, experiments, folds, pieces, trials, units, workers
+from foldwise.store.tables import cells, experiments, folds, pieces, trials, turns, units, workers
 from foldwise.store.work import NO_CELL, Lease, Results, Unit, UnitKind
 
 MOST_CRASHES = 3
@@ -23,27 +23,23 @@ _FIRST_UNITS = (
     .where(_OTHERS.c.kind != UnitKind.SUMMARISE)
     .limit(256)
 ).subquery()
-_NEXT = (
-    select(
-        units,
-        experiments.c.id,
-        experiments.c.status,
-        experiments.c.started_at,
-        experiments.c.fit_timeout_seconds,
-        select(func.sum(workers.c.slots)).scalar_subquery().label("slots"),
-        select(workers.c.slots)
-        .where(workers.c.id == bindparam("claimant"))
-        .scalar_subquery()
-        .label("own_slots"),
-        select(func.sum(_FIRST_UNITS.c.steps)).scalar_subquery().label("steps_left"),
-        select(func.sum(_FIRST_UNITS.c.steps))
-        .where(_FIRST_UNITS.c.worker.is_(None))
-        .scalar_subquery()
-        .label("steps_queued"),
-    )
-    .select_from(units.join(experiments))
-    .where(units.c.number == scheduler.NEXT_UNIT)
-)
+_CLAIMABLE = select(
+    units,
+    turns.c.needs,
+    experiments.c.id,
+    experiments.c.status,
+    experiments.c.started_at,
+    experiments.c.fit_timeout_seconds,
+    select(func.sum(workers.c.slots)).scalar_subquery().label("slots"),
+    select(workers.c.slots).where(workers.c.id == bindparam("claimant")).scalar_subquery().label("own_slots"),
+    select(func.sum(_FIRST_UNITS.c.steps)).scalar_subquery().label("steps_left"),
+    select(func.sum(_FIRST_UNITS.c.steps))
+    .where(_FIRST_UNITS.c.worker.is_(None))
+    .scalar_subquery()
+    .label("steps_queued"),
+).select_from(units.join(experiments).join(turns))
+_NEXT = _CLAIMABLE.where(units.c.number == scheduler.NEXT_UNIT.correlate(None))
+_NEXT_SMALL = _CLAIMABLE.where(units.c.number == scheduler.NEXT_SMALL_UNIT.correlate(None))
 _STATES = select(cells.c.number, cells.c.status).where(cells.c.number.in_(bindparam("cells", expanding=True)))
 _FOLDS_DONE = select(folds.c.cell, folds.c.position).where(
     folds.c.cell.in_(bindparam("cells", expanding=True)),
@@ -56,16 +52,20 @@ _DELETE = delete(units).where(_THE_UNIT)
 _UNLEASED = {"worker": None, "pid": None}
 
 
-def claim(connection: Connection, worker: str, pid: int) -> Lease | None:
-    """Lease the first steps of the unit that the scheduler picks, or give None if no unit waits."""
-    while row := connection.execute(_NEXT, {"claimant": worker}).first():
+def claim(connection: Connection, worker: str, pid: int, is_spare: bool = False) -> Lease | None:
+    """Lease the first steps of the unit that the scheduler picks, or give None if no unit waits for this process."""
+    while row := connection.execute(_NEXT_SMALL if is_spare else _NEXT, {"claimant": worker}).first():
+        if mismatches.record_if_unmet(connection, worker, row.needs):
+            continue
         wanted = [cell for cell in connection.execute(_STATES, {"cells": row.cells}) if cell.status in ACTIVE]
         if not wanted and row.cells != [NO_CELL]:
             connection.execute(_DELETE, {"unit": row.number})
             continue
         # A counter would not do: if a crash of the database undid a claim, the next would get the same attempt.
         unit = replace(Unit.from_row(row), attempt=secrets.randbits(31), stop=_end_of_lease(row))
-        _split_unit(connection, row, unit.stop, attempt=unit.attempt, worker=worker, pid=pid)
+        _split_unit(
+            connection, row, unit.stop, attempt=unit.attempt, worker=worker, pid=pid, by_spare=is_spare
+        )
         _mark_running(connection, row, [cell.number for cell in wanted if cell.status == "queued"])
         numbers = {cell.number for cell in wanted} or {NO_CELL}
         done = _already_done(connection, unit)

@@ -2,13 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any
 
 from sqlalchemy import Connection, func, insert, select
 
 from foldwise.store.database import AnyRow
-from foldwise.store.tables import trials, units
+from foldwise.store.tables import cells, trials, units
 from foldwise.store.work import NO_CELL, UnitKind
 
 NewUnit = dict[str, Any]
@@ -25,22 +25,24 @@ def for_experiment(kind: UnitKind) -> list[NewUnit]:
     return [_unit(kind, [NO_CELL], 1, range(1))]
 
 
-def for_leaderboard(connection: Connection, cells: Sequence[AnyRow]) -> list[NewUnit]:
-    """The first units of the queued cells of one dataset and split. Cells without a search share one."""
-    folds, untuned = cells[0].folds, []
-    new = for_summaries([cell.number for cell in cells if cell.folds_done == folds])
-    for cell in sorted((cell for cell in cells if cell.folds_done < folds), key=lambda cell: cell.family):
+def for_leaderboard(connection: Connection, queued: Sequence[AnyRow]) -> list[NewUnit]:
+    """The first units of the queued cells of one dataset and split. A tier's cells without a search share one."""
+    folds, untuned = queued[0].folds, []
+    new = for_summaries([cell.number for cell in queued if cell.folds_done == folds])
+    unfitted = (cell for cell in queued if cell.folds_done < folds)
+    for cell in sorted(unfitted, key=lambda cell: (cell.tier, cell.family)):
         if cell.search_rounds:
             new += for_search(connection, cell.number, cell.search_rounds, range(folds), is_start=True)
         else:
-            untuned.append(cell.number)
-    if untuned:
-        new.append(_unit(UnitKind.FIT, untuned, len(untuned), range(folds * len(untuned))))
+            untuned.append(cell)
+    for tier, of_tier in groupby(untuned, key=lambda cell: cell.tier):
+        numbers = [cell.number for cell in of_tier]
+        new.append(_unit(UnitKind.FIT, numbers, len(numbers), range(folds * len(numbers)), tier))
     return new
 
 
-def for_summaries(cells: list[int]) -> list[NewUnit]:
-    return [_unit(UnitKind.SUMMARISE, cells, len(cells), range(len(cells)))] if cells else []
+def for_summaries(fitted: list[int]) -> list[NewUnit]:
+    return [_unit(UnitKind.SUMMARISE, fitted, len(fitted), range(len(fitted)))] if fitted else []
 
 
 def for_diagnostic(cell: int, steps: int) -> list[NewUnit]:
@@ -68,8 +70,9 @@ def for_search(
         elif is_start or done in bounds:
             current = bisect_right(bounds, done)
             _extend(searches, range(fold * width + bounds[current - 1], fold * width + bounds[current]))
+    tier = connection.execute(select(cells.c.tier).where(cells.c.number == cell)).scalar_one()
     return [
-        _unit(kind, [cell], steps_per_fold, steps)
+        _unit(kind, [cell], steps_per_fold, steps, tier)
         for kind, steps_per_fold, ranges in ((UnitKind.SEARCH, width, searches), (UnitKind.REFIT, 1, refits))
         for steps in ranges
     ]
@@ -82,7 +85,8 @@ def _extend(ranges: list[range], more: range) -> None:
     ranges.append(more)
 
 
-def _unit(kind: UnitKind, cells: list[int], width: int, steps: range) -> NewUnit:
+def _unit(kind: UnitKind, numbers: list[int], width: int, steps: range, tier: int = 0) -> NewUnit:
     """A unit of these steps, which run `width` to a fold."""
     extent = {"width": width, "start": steps.start, "stop": steps.stop}
-    return {"kind": kind, "priority": list(UnitKind).index(kind), "cells": cells, **extent}
+    priority = tier * len(UnitKind) + list(UnitKind).index(kind)
+    return {"kind": kind, "priority": priority, "cells": numbers, **extent}

@@ -19,6 +19,7 @@ from foldwise.settings import Settings
 from foldwise.store import workers
 from foldwise.store.database import Database
 from foldwise_worker.runtime.identity import Identity
+from foldwise_worker.runtime.recovery import HEARTBEAT_SECONDS
 
 if TYPE_CHECKING:
     from foldwise_worker.runtime.runner import Runner
@@ -39,20 +40,29 @@ class WakingDatabase(Database):
     def write(self) -> Iterator[Connection]:
         with super().write() as connection:
             yield connection
-            idle = workers.wakeups_needed(connection)
+            # A worker that cannot run a unit would else pass its message round until a dead one's lease ran out.
+            idle = workers.wakeups_needed(connection, heard_within=3 * HEARTBEAT_SECONDS)
         # Each slot that wakes does the same. Waking them all would send messages by the square of their number.
         wake(app, min(idle, 2))
 
 
-@cache
-def _runner() -> "Runner":
+def make_runner(is_spare: bool) -> "Runner":
+    load_libraries()
+    # What scikit-learn warns of in users' data is for findings to say, not for the log.
+    for category in (UserWarning, RuntimeWarning):
+        warnings.simplefilter("ignore", category)
     # Imported here, so that the worker's main process holds no scikit-learn.
     from foldwise_worker.engine.machine import Machine
     from foldwise_worker.runtime.runner import Runner
     from foldwise_worker.workspace import Workspace
 
     workspace = Workspace(WakingDatabase(), Machine(settings.worker_memory_bytes), settings)
-    return Runner(workspace, Identity.inherited())
+    return Runner(workspace, Identity.inherited(), is_spare)
+
+
+@cache
+def _runner() -> "Runner":
+    return make_runner(is_spare=False)
 
 
 @app.task(name=WORK_TASK)
@@ -72,11 +82,7 @@ def load_libraries() -> None:
 
 @worker_process_init.connect
 def _warm_up(**_: Any) -> None:
-    load_libraries()
     _runner()
-    # What scikit-learn warns of in users' data is for findings to say, not for the log.
-    for category in (UserWarning, RuntimeWarning):
-        warnings.simplefilter("ignore", category)
     worker = Identity.inherited()
     worker.leave_if_orphaned()
     os.kill(worker.pid, READY_SIGNAL)

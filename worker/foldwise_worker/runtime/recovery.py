@@ -13,7 +13,7 @@ import psutil
 from sqlalchemy import Connection
 
 from foldwise import logs
-from foldwise.store import experiments, leases, workers
+from foldwise.store import experiments, leases, mismatches, workers
 from foldwise.store.database import UNAVAILABLE, Database
 from foldwise.store.work import Unit
 from foldwise_worker.runtime import step_status
@@ -41,6 +41,7 @@ class Recovery:
             if self._others_had_time_to_beat():
                 for unit in workers.remove_expired(connection, self._lease_seconds):
                     _queue_again(connection, unit, unit.start, "A worker has gone silent")
+                mismatches.explain_waits(connection)
 
     def _recover_own(self, connection: Connection) -> None:
         statuses = step_status.read_all(self._worker.status_folder)

@@ -23,7 +23,8 @@ _log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, workspace: Workspace, worker: Identity) -> None:
+    def __init__(self, workspace: Workspace, worker: Identity, is_spare: bool) -> None:
+        self._is_spare = is_spare
         self._database = workspace.database
         self._worker = worker
         self._workspace = workspace
@@ -54,7 +55,7 @@ class Runner:
                     is_lost = outcome is not None and not outcome.hand_in(connection)
                     if may_hold_lease or is_lost:
                         leases.release(connection, self._worker.name, os.getpid())
-                    return leases.claim(connection, self._worker.name, os.getpid())
+                    return leases.claim(connection, self._worker.name, os.getpid(), self._is_spare)
             except UNAVAILABLE as error:
                 _log.warning("The database is unavailable; trying again. %s", error)
                 # The commit may have gone through unanswered.

@@ -57,9 +57,14 @@ class Watchdog:
                 _time_out(connection, unit, status, now)
             else:
                 return
-            leases.release(connection, self._worker.name, pid)
-            _kill_child(pid)
-            step_status.remove(self._worker.status_folder, pid)
+            kill_process(connection, self._worker, pid)
+
+
+def kill_process(connection: Connection, worker: Identity, pid: int) -> None:
+    """Kill one of the worker's processes, and queue its unit again without counting a crash."""
+    leases.release(connection, worker.name, pid)
+    _kill_child(pid)
+    step_status.remove(worker.status_folder, pid)
 
 
 def _still_wanted(connection: Connection, status: StepStatus) -> Unit | None:

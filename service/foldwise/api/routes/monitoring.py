@@ -37,7 +37,7 @@ def get_metrics(services: AppServices) -> Response:
 def _work_metrics(connection: Connection, services: Services) -> Iterator[Metric]:
     active, since = activity.experiments_by_status(connection), activity.queued_since(connection)
     age = (datetime.now(UTC) - since).total_seconds() if since else 0
-    slots = workers.live_slots(connection, services.settings.lease_seconds)
+    slots = sum(worker.slots for worker in workers.list_live(connection, services.settings.lease_seconds))
     yield Gauge("foldwise_queue_depth", "Experiments that wait for a worker.", active["queued"])
     yield Gauge("foldwise_queue_age_seconds", "How long the oldest has waited to start.", age)
     yield Gauge(
