@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.simulation.experiments import simulate
 from benchmarks.simulation.rates import measure_rates
-from benchmarks.simulation.scenarios import CORE, SCENARIOS
+from benchmarks.simulation.scenarios import CORE, SUITES
 from benchmarks.simulation.scoring import list_metrics
 from benchmarks.simulation.targets import average_power, sum_up
 from foldwise.statistics.design import choose_repeats
@@ -31,11 +31,19 @@ def _list_repeats(scenario):
     return tuple(sorted({1, choose_repeats(scenario.rows)})) if scenario.split.endswith("-fold") else (1,)
 
 
-def _print_targets(cells):
+def _measure_cells(scenarios, runs, seed, by_repeats):
+    for scenario in scenarios:
+        repeats = _COMPARED_REPEATS if by_repeats else _list_repeats(scenario)
+        experiments = run_experiments(scenario, repeats, runs, seed)
+        for count, metric in product(repeats, list_metrics(scenario.classes)):
+            yield measure_rates(scenario, experiments, count, metric)
+
+
+def _print_targets(suite, cells):
     """Gives whether all are met."""
     summary = sum_up(cells)
     for heading, figures in summary.items():
-        click.echo(f"\n| {heading} | Measured | Target | Met | Where |\n{'|---' * 5}|")
+        click.echo(f"\n| {suite.capitalize()}: {heading} | Measured | Target | Met | Where |\n{'|---' * 5}|")
         for figure in figures:
             ends = (("≥", figure.least), ("≤", figure.most))
             target = ", ".join(f"{sign} {figure.spell(end)}" for sign, end in ends if np.isfinite(end))
@@ -51,17 +59,19 @@ def _is_near(figure):
     return figure.excess <= _SLACK * figure.rate.error
 
 
-def _print_cell(cell):
-    shares = " | ".join(
-        f"{100 * rate.mean:.1f}" for rate in (cell.false_winners, cell.coverage, cell.leader, cell.power)
-    )
-    click.echo(f"| {cell.scenario} | {cell.repeats} | {cell.metric} | {shares} | {cell.width:.2f} |")
-
-
-def _print_power_by_repeats(cells):
+def _print_cells(cells):
     click.echo(
-        f"\n| Rows | {' | '.join(map(str, _COMPARED_REPEATS))} |\n{'|---' * (len(_COMPARED_REPEATS) + 1)}|"
+        f"\n| Scenario | Repeats | Metric | False winners | Coverage | Leader | Power | Width |\n{'|---' * 8}|"
     )
+    for cell in cells:
+        rates = (cell.false_winners, cell.coverage, cell.leader, cell.power)
+        shares = " | ".join(f"{100 * rate.mean:.1f}" for rate in rates)
+        click.echo(f"| {cell.scenario} | {cell.repeats} | {cell.metric} | {shares} | {cell.width:.2f} |")
+
+
+def _print_power_by_repeats(suite, cells):
+    heads = [f"{suite.capitalize()}: rows", *map(str, _COMPARED_REPEATS)]
+    click.echo(f"\n| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
     for rows in sorted({cell.scenario.rows for cell in cells}):
         powers = (
             average_power([cell for cell in cells if (cell.scenario.rows, cell.repeats) == (rows, repeats)])
@@ -75,28 +85,25 @@ def _print_power_by_repeats(cells):
     "--runs", default=600, show_default=True, help="Experiments in a scenario; fewer in a slow one."
 )
 @click.option("--seed", default=1, show_default=True)
+@click.option(
+    "--only", type=click.Choice(list(SUITES)), multiple=True, help="Run only this suite of scenarios."
+)
 @click.option("--each", is_flag=True, help="Print the rates of each scenario and metric too.")
 @click.option("--by-repeats", is_flag=True, help="Print the power of 10-fold by its repeats instead.")
-def main(runs, seed, each, by_repeats):
-    cells = []
-    if each:
-        click.echo(
-            "| Scenario | Repeats | Metric | False winners | Coverage | Leader | Power | Width |\n"
-            + "|---" * 8
-            + "|"
-        )
-    with threadpool_limits(1):
-        for scenario in CORE if by_repeats else SCENARIOS:
-            repeats = _COMPARED_REPEATS if by_repeats else _list_repeats(scenario)
-            experiments = run_experiments(scenario, repeats, runs, seed)
-            for count, metric in product(repeats, list_metrics(scenario.classes)):
-                cells.append(measure_rates(scenario, experiments, count, metric))
-                if each:
-                    _print_cell(cells[-1])
-    if by_repeats:
-        _print_power_by_repeats(cells)
-    elif not _print_targets(cells):
-        sys.exit("A target is missed by more than the simulation's own error.")
+def main(runs, seed, only, each, by_repeats):
+    missed = []
+    for suite in only or SUITES:
+        scenarios = [scenario for scenario in SUITES[suite] if scenario in CORE or not by_repeats]
+        with threadpool_limits(1):
+            cells = list(_measure_cells(scenarios, runs, seed, by_repeats))
+        if each:
+            _print_cells(cells)
+        if by_repeats:
+            _print_power_by_repeats(suite, cells)
+        elif not _print_targets(suite, cells):
+            missed.append(suite)
+    if missed:
+        sys.exit(f"A target is missed by more than the simulation's own error: {', '.join(missed)}.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Learners that make all the fits of an experiment at once.
 
-Each takes one model's features, the classes, the training rows of each fit as a mask, the rows to predict and
-the fit that predicts each. It gives their probabilities.
+Each takes one model's features, the target, the weight of each row in each fit (0 if it is not a training row), the
+rows to predict and the fit that predicts each. It gives their probabilities, or in a regression their numbers.
 """
 
 import numpy as np
@@ -42,6 +42,7 @@ def tuned(x, y, train, asked, fit):
     candidates = np.array(
         [[1, 0, 0, 0], [0, 1, 0, 0], [1, 1, 0, 0], [1, 0, 1, 1], [0, 1, 1, 1], [1, 1, 1, 1]]
     )
+    train = train > 0
     inner = train.cumsum(axis=1) % 3 > 0
     centres, prior = _find_centres(x, y, train & inner)
     tried = centres * candidates[:, None, None]
@@ -51,14 +52,20 @@ def tuned(x, y, train, asked, fit):
     return _predict_nearest(centres * candidates[right.sum(axis=2).argmax(axis=0), None], prior, asked, fit)
 
 
-def neighbours(x, y, train, asked, fit):
-    """The votes of the three nearest training rows, so scores tie."""
+def _find_neighbours(x, train, asked, fit):
+    """Give the rows near each asked one, and a mask of the three nearest that its fit was trained on."""
+    train = train > 0
     # Enough that three of them all but surely are training rows.
     searched = 9 if train.mean() > 0.85 else 30
     _, first, row = np.unique(asked[:, 0], return_index=True, return_inverse=True)
     near = spatial.KDTree(x).query(asked[first], searched)[1][row]
     usable = train[fit[:, None], near]
-    votes = usable & (usable.cumsum(axis=1) <= 3)
+    return near, usable & (usable.cumsum(axis=1) <= 3)
+
+
+def neighbours(x, y, train, asked, fit):
+    """The votes of the three nearest training rows, so scores tie."""
+    near, votes = _find_neighbours(x, train, asked, fit)
     return np.column_stack([(votes & (y[near] == code)).sum(axis=1) for code in range(y.max() + 1)]) / 3
 
 
@@ -68,9 +75,49 @@ def tree(x, y, train, asked, fit):
     model = DecisionTreeClassifier(random_state=np.random.RandomState(0))
     with config_context(skip_parameter_validation=True):
         for number in np.unique(fit):
-            model.fit(x, y, sample_weight=train[number].astype(float), check_input=False)
+            model.fit(x, y, sample_weight=train[number], check_input=False)
             scores[fit == number] = model.predict_proba(asked[fit == number], check_input=False)
     return scores
 
 
-LEARNERS = {learner.__name__: learner for learner in (centre, column, tuned, neighbours, tree)}
+def _sum_products(x, y, train):
+    """Each fit's means of the columns and the target, and the sums of their centred products."""
+    table = np.column_stack([x, y])
+    totals = train.sum(axis=1)
+    means = train @ table / totals[:, None]
+    products = train @ (table[:, :, None] * table[:, None]).reshape(len(y), -1)
+    return means, products.reshape(-1, COLUMNS + 1, COLUMNS + 1) - np.einsum(
+        "f,fi,fj->fij", totals, means, means
+    )
+
+
+def _predict_linear(means, slopes, asked, fit):
+    offsets = means[:, -1] - (means[:, :-1] * slopes).sum(axis=1)
+    return np.einsum("nd,nd->n", slopes[fit], asked) + offsets[fit]
+
+
+def ridge(x, y, train, asked, fit):
+    """Ridge regression: stable."""
+    means, products = _sum_products(x, y, train)
+    slopes = np.linalg.solve(products[:, :-1, :-1] + np.eye(COLUMNS), products[:, :-1, -1:])[..., 0]
+    return _predict_linear(means, slopes, asked, fit)
+
+
+def line(x, y, train, asked, fit):
+    """Least squares on the one column that looks best: unstable, since two are equally good."""
+    means, products = _sum_products(x, y, train)
+    slopes = products[:, :-1, -1] / np.einsum("fii->fi", products)[:, :-1]
+    best = np.eye(COLUMNS)[(slopes * products[:, :-1, -1]).argmax(axis=1)]
+    return _predict_linear(means, slopes * best, asked, fit)
+
+
+def mean_of_neighbours(x, y, train, asked, fit):
+    """The mean of the three nearest training rows. On counts, its errors tie."""
+    near, used = _find_neighbours(x, train, asked, fit)
+    return (y[near] * used).sum(axis=1) / 3
+
+
+LEARNERS = {
+    learner.__name__.replace("_", " "): learner
+    for learner in (centre, column, tuned, neighbours, tree, ridge, line, mean_of_neighbours)
+}

@@ -8,7 +8,10 @@ from benchmarks.simulation.rates import Rate
 from benchmarks.simulation.scenarios import CORE
 from foldwise.statistics.design import choose_repeats
 
-_POWER_METRICS = ("accuracy", "f1_macro", "roc_auc")
+_POWER_METRICS = ("accuracy", "f1_macro", "roc_auc", "rmse", "mae", "r2")
+_METRICS_OF_A_TASK = 3
+# Those on which a model must be shown to beat chance: one of each kind of proof.
+_SKILL_METRICS = ("accuracy", "roc_auc", "mape")
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def sum_up(cells):
     """By heading, the figures of the default split and of every design."""
     ten_fold = [cell for cell in cells if cell.scenario.split == "10-fold"]
     default = [cell for cell in ten_fold if cell.repeats == choose_repeats(cell.scenario.rows)]
-    noise = [cell for cell in cells if not cell.scenario.signal and cell.metric in _POWER_METRICS]
+    noise = [cell for cell in cells if not cell.scenario.signal and cell.metric in _SKILL_METRICS]
     return {
         "10-fold with the default repeats": [
             _find_worst("Most false winners", default, "false_winners", most=0.06),
@@ -48,7 +51,7 @@ def sum_up(cells):
             ),
             Figure("Mean power", average_power(default), least=0.32),
         ],
-        "Every design": [
+        "every design": [
             _find_worst("Most false winners", cells, "false_winners", most=0.07),
             _find_worst("Lowest coverage", cells, "coverage", least=0.9),
             _find_worst("Lowest coverage of the leader", cells, "leader"),
@@ -77,5 +80,5 @@ def _take_median(numbers):
 def average_power(cells):
     """Over the core scenarios. The metrics of one scenario are taken to err together."""
     rates = [cell.power for cell in cells if cell.scenario in CORE and cell.metric in _POWER_METRICS]
-    error = np.sqrt(len(_POWER_METRICS) * sum(rate.error**2 for rate in rates)) / len(rates)
+    error = np.sqrt(_METRICS_OF_A_TASK * sum(rate.error**2 for rate in rates)) / len(rates)
     return Rate(np.mean([rate.mean for rate in rates]), error)

@@ -104,14 +104,15 @@ class Judgement:
 
     @property
     def negligible(self) -> float:
-        """The largest difference in the metric that is of no practical interest."""
-        return find_negligible(self.evidence.scoring, self.board.metric)
+        """The largest difference from the best score that is of no practical interest."""
+        best = np.array([self.board.ranked[0].score["value"]])
+        return float(find_negligible(self.evidence, self.board.metric, best)[0])
 
     @property
     def tested(self) -> Codes:
-        """The distinct tested rows of each class."""
+        """The distinct tested rows of each class. A regression has one count."""
         tested = self.evidence.layout.tested
-        return np.pad(tested, (0, self.evidence.scoring.classes - len(tested)))
+        return np.pad(tested, (0, max(self.evidence.scoring.classes - len(tested), 0)))
 
     @cached_property
     def _beat_chance(self) -> NDArray[np.bool_]:

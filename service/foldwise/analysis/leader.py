@@ -6,8 +6,9 @@ import numpy as np
 
 from foldwise.analysis.judging import Judgement, Lead
 from foldwise.analysis.over_datasets import SplitRanking
+from foldwise.evaluation.scores import average_score
 from foldwise.findings.winners import find_winners
-from foldwise.findings.wording import format_gap, format_score, join_names, percent
+from foldwise.findings.wording import format_amount, format_gap, format_score, join_names, percent
 from foldwise.refusal import quote
 from foldwise.results.leaderboard import Entry, Leaderboard
 from foldwise.spec.comparisons import Doubt
@@ -29,7 +30,7 @@ def describe_leader(main: Judgement, judgements: Sequence[Judgement]) -> Iterato
         yield _compare_with_runner_up(main)
         yield from _describe_verdicts({rival.name: main.verdict(best, rival) for rival in rivals[1:]})
     yield from _compare_with_baseline(main)
-    yield from _describe_cases(best)
+    yield from _describe_cases(best) if board.task.classes else _describe_misses(best)
     yield from _describe_unscored(_list_unscored(board))
     of_dataset = [own for own in judgements if own.board.dataset == board.dataset and own.board.models]
     if len(of_dataset) > 1 and rivals:
@@ -44,7 +45,7 @@ def _describe_score(judgement: Judgement) -> str:
     if baseline and baseline.rank == 1:
         claim = (
             f"no model has a {'higher' if board.sign > 0 else 'lower'} {board.metric} than the baseline's "
-            f"{_format_amount(baseline)}; {name if is_alone else f'the best, {name},'} has"
+            f"{_format_value(baseline)}; {name if is_alone else f'the best, {name},'} has"
         )
     elif is_alone:
         claim = f"{name} has {board.metric}"
@@ -57,16 +58,40 @@ def _describe_score(judgement: Judgement) -> str:
     )
     return (
         f"On {quote(board.dataset)} under {quote(board.split)}, {claim} "
-        f"{_format_amount(best)}{_format_interval(interval, remark)}."
+        f"{_format_value(best)}{_format_interval(interval, board.metric, remark)}."
     )
 
 
-def _format_amount(entry: Entry) -> str:
-    return format_score(entry.score["value"]) + (" a row" if entry.board.measure.needs_costs else "")
+def _format_value(entry: Entry) -> str:
+    return format_score(entry.score["value"], entry.board.metric) + (
+        " a row" if entry.board.measure.needs_costs else ""
+    )
 
 
-def _format_interval(interval: tuple[float, float] | None, remark: str = "") -> str:
-    return f" (95% interval {' to '.join(map(format_score, interval))}{remark})" if interval else ""
+def _format_interval(interval: tuple[float, float] | None, metric: str, remark: str = "") -> str:
+    if interval is None:
+        return ""
+    return f" (95% interval {' to '.join(format_score(end, metric) for end in interval)}{remark})"
+
+
+def _describe_misses(entry: Entry) -> Iterator[str]:
+    """Say how far off a regressor is in the target's own units, beside the baseline."""
+    board, target = entry.board, quote(entry.job.data.target)
+    if (miss := _find_mean_miss(entry)) is None:
+        return
+    sentence = f"It misses {target} by {format_amount(miss)} on {'weighted ' * board.task.is_weighted}average"
+    if board.baseline and (usual := _find_mean_miss(board.baseline)) is not None:
+        answer = board.task.describe_baseline(board.baseline.config.settings)
+        sentence += f", where the baseline ({answer}) misses it by {format_amount(usual)}"
+    yield f"{sentence}."
+
+
+def _find_mean_miss(entry: Entry) -> float | None:
+    """Give the summary's mae, or the pooled one if the spec leaves that metric out."""
+    if (stored := entry.value("mae")) is not None:
+        return stored
+    scorer = entry.board.task.scorer(["mae"])
+    return average_score([scorer.score_records(records) for records in entry.held_out()], "mae")
 
 
 def _describe_cases(entry: Entry) -> Iterator[str]:
@@ -86,7 +111,8 @@ def _describe_cases(entry: Entry) -> Iterator[str]:
         cost = f"one false alarm for every {1 / alarms:,.0f} found"
     else:
         cost = f"{alarms:,.1f} false alarms for each one found"
-    yield f"It finds {percent(found / counts.actual[0, positive])} of {label}, with {cost}."
+    subject = "By weight, it" if board.task.is_weighted else "It"
+    yield f"{subject} finds {percent(found / counts.actual[0, positive])} of {label}, with {cost}."
 
 
 def _compare_with_baseline(judgement: Judgement) -> Iterator[str]:
@@ -94,7 +120,7 @@ def _compare_with_baseline(judgement: Judgement) -> Iterator[str]:
     if baseline is None or baseline.rank == 1:
         return
     lead = judgement.lead(best, baseline)
-    margin = f"the baseline's {_format_amount(baseline)} by {format_gap(lead.size)}"
+    margin = f"the baseline's {_format_value(baseline)} by {format_gap(lead.size, judgement.board.metric)}"
     if lead.verdict == "better":
         yield f"It beats {margin}."
     elif (
@@ -121,11 +147,11 @@ def _compare_with_baseline(judgement: Judgement) -> Iterator[str]:
 def _compare_with_runner_up(judgement: Judgement) -> str:
     best, rival = judgement.board.models[:2]
     lead = judgement.lead(best, rival)
-    interval = _format_interval(lead.interval)
+    interval = _format_interval(lead.interval, judgement.board.metric)
     if rival.rank == best.rank:
         return f"It ties with {quote(rival.name)}: their difference is 0{interval}."
-    size = f"{format_gap(lead.size)}{interval}"
-    runner_up = f"the runner-up, {quote(rival.name)} at {_format_amount(rival)}"
+    size = f"{format_gap(lead.size, judgement.board.metric)}{interval}"
+    runner_up = f"the runner-up, {quote(rival.name)} at {_format_value(rival)}"
     if lead.verdict == "better":
         return f"It is better than {runner_up}, by {size}."
     return f"It leads {runner_up}, by {size}, which {_explain(lead)}."
@@ -180,15 +206,13 @@ def describe_leader_over_datasets(main: SplitRanking, rankings: Sequence[SplitRa
     """Yield the sentences on the model that ranks best over several datasets."""
     leader, judgements = main.leader, main.judgements
     entries = [next(entry for entry in own.board.models if entry.name == leader) for own in judgements]
-    scores, rank = [entry.score["value"] for entry in entries], ""
+    claims = list(_describe_range(entries))
     if main.standings:
         first, second = np.sort(main.standings.mean_ranks)[:2]
         verb = "shares" if first == second else "has"
-        rank = f"{verb} the best mean rank of the {len(main.names)} models, {first:.2f}, and "
-    yield (
-        f"Over {len(judgements)} datasets under {quote(main.split)}, {quote(leader)} {rank}has "
-        f"{judgements[0].board.metric} from {format_score(min(scores))} to {format_score(max(scores))}."
-    )
+        claims.insert(0, f"{verb} the best mean rank of the {len(main.names)} models, {first:.2f}")
+    claim = ", and ".join(claims) or f"is the only model with {main.metric} on each"
+    yield f"Over {len(judgements)} datasets under {quote(main.split)}, {quote(leader)} {claim}."
     yield from _compare_over_datasets(main)
     leads = [
         own.lead(entry, own.board.baseline)
@@ -208,6 +232,18 @@ def describe_leader_over_datasets(main: SplitRanking, rankings: Sequence[SplitRa
             splits_by_model.setdefault(ranking.leader, []).append(ranking.split)
         is_real = any(own.leader_beats(winner) for own in rankings for winner in splits_by_model)
         yield _describe_agreement(splits_by_model, is_real)
+
+
+def _describe_range(entries: Sequence[Entry]) -> Iterator[str]:
+    """Say how a model's scores range over datasets. Errors in different units are given as shares of the baselines'."""
+    board, scores = entries[0].board, np.array([entry.score["value"] for entry in entries])
+    if not board.measure.in_target_units:
+        yield f"has {board.metric} from {format_score(scores.min())} to {format_score(scores.max())}"
+        return
+    baselines = [entry.board.baseline.score["value"] if entry.board.baseline else 0 for entry in entries]
+    if all(baselines):
+        shares = scores / baselines
+        yield f"has {board.metric} from {percent(shares.min())} to {percent(shares.max())} of the baseline's"
 
 
 def _compare_over_datasets(ranking: SplitRanking) -> Iterator[str]:

@@ -19,7 +19,9 @@ def describe_methods(judgements: Sequence[Judgement], rankings: Sequence[SplitRa
         for own in judgements
         if own.board.ranked
     }
-    ranks = {("", own.split): describe_rankings(own.standings) for own in rankings if own.standings}
+    ranks = {
+        ("", own.split): describe_rankings(own.standings, own.metric) for own in rankings if own.standings
+    }
     return [" ".join(_merge(by_place)) for by_place in (verdicts, ranks) if by_place]
 
 

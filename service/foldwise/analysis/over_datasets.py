@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.analysis.judging import Judgement
+from foldwise.statistics.comparisons import is_error_size
 from foldwise.statistics.rankings import Standings, critical_difference, rank_models
 
 
@@ -24,14 +25,16 @@ class SplitRanking:
     def split(self) -> str:
         return self.judgements[0].board.split
 
+    @property
+    def metric(self) -> str:
+        return self.judgements[0].board.metric
+
     @cached_property
     def standings(self) -> Standings | None:
         """The ranks and their tests, unless there is only one model."""
         if len(self.names) < 2:
             return None
-        by_dataset = [
-            {entry.name: merit for entry, merit in own.board.merits.items()} for own in self.judgements
-        ]
+        by_dataset = map(_list_merits, self.judgements)
         return rank_models(np.array([[merits[name] for name in self.names] for merits in by_dataset]))
 
     @property
@@ -53,13 +56,22 @@ class SplitRanking:
                 "dataset": None,
                 "split": self.split,
                 "model": name,
-                "metric": self.judgements[0].board.metric,
+                "metric": self.metric,
                 "datasets": standings.datasets,
                 "mean_rank": float(standings.mean_ranks[index]),
                 "friedman_p": standings.friedman_p,
                 "critical_difference": critical_difference(len(self.names), standings.datasets),
                 "tied_with": [self.names[other] for other in np.flatnonzero(tied).tolist() if other != index],
             }
+
+
+def _list_merits(judgement: Judgement) -> dict[str, float]:
+    """Give each model's merit on a scale on which differences compare between datasets, whatever their units."""
+    board = judgement.board
+    merits = np.array(list(board.merits.values()))
+    if is_error_size(board.metric):
+        merits = -np.log(np.maximum(-merits / judgement.evidence.rounding(board.metric), 1))
+    return {entry.name: merit for entry, merit in zip(board.merits, merits.tolist(), strict=True)}
 
 
 def rank_over_datasets(judgements: Sequence[Judgement]) -> list[SplitRanking]:

@@ -23,11 +23,12 @@ def check_requirement(
     """Give the outcome of one line of `require`. A score that is not there does not pass."""
     observed, reason = _observe(line, entry, judgement, read_rows)
     low, high, rival = line["min"], line["max"], line.get("against", {})
-    # Rounded, so that ten folds of 0.7 meet a minimum of 0.7.
+    # So that ten folds of 0.7 meet a minimum of 0.7.
+    slack = judgement.evidence.rounding(line["metric"]) if judgement else 0.0
     passed = (
         observed is not None
-        and (low is None or round(observed - low, 12) >= 0)
-        and (high is None or round(high - observed, 12) >= 0)
+        and (low is None or observed >= low - slack)
+        and (high is None or observed <= high + slack)
     )
     return {name: line[name] for name in ("metric", "on", "min", "max")} | {
         "against": rival.get("model"),

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from sqlalchemy import Connection
 
+from foldwise.arrays import weights_in
 from foldwise.evaluation.splits.counterparts import HeldOutRows, HeldOutSplit
 from foldwise.refusal import Refusal, quote
 from foldwise.results.experiment import StoredExperiment
@@ -53,4 +54,6 @@ def read_in_row_order(entry: Entry) -> Block:
 def _read_rows(entry: Entry) -> HeldOutRows:
     block = read_in_row_order(entry)
     records, folds = block.records, np.array([block.repeats, block.folds])
-    return HeldOutRows(entry.job.task, folds, records["row"].copy(), records["actual"].copy(), None)
+    return HeldOutRows(
+        entry.job.task, folds, records["row"].copy(), records["actual"].copy(), weights_in(records)
+    )

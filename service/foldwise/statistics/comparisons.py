@@ -15,7 +15,7 @@ from foldwise.statistics.evidence import Evidence
 from foldwise.statistics.influence import Scoring
 from foldwise.statistics.significance import ALPHA, holm
 
-# A difference smaller than this is of no practical interest.
+# A difference smaller than this is of no practical interest. For a regression's error, it is a share of the error.
 NEGLIGIBLE = 0.01
 SURE = 0.95
 
@@ -43,13 +43,12 @@ def compare_pairs(evidence: Evidence, metric: str, by_fold: Floats | None = None
     """Compare the pairs of models that have a value. `by_fold` is models × folds, with NaN for null."""
     sign, (least, most) = METRICS[metric].sign, evidence.scoring.span(metric)
     model, other = evidence.pairs
-    difference = _drop_noise(evidence.differences[metric].value)
+    values, rounding = evidence.scores[metric].value, evidence.rounding(metric)
+    difference = _drop_noise(evidence.differences[metric].value, rounding)
     (error, freedom), skilled = estimate_error(evidence, metric, paired=True), beats_chance(evidence, metric)
     statistic, margin = ratio(difference, error), error * special.stdtrit(freedom, 1 - ALPHA / 2)
-    p_value, negligible = (
-        2 * special.stdtr(freedom, -abs(statistic)),
-        find_negligible(evidence.scoring, metric),
-    )
+    p_value = 2 * special.stdtr(freedom, -abs(statistic))
+    negligible = find_negligible(evidence, metric, np.maximum(values[model], values[other]))
     better = special.stdtr(freedom, ratio(sign * difference - negligible, error, -np.inf))
     worse = special.stdtr(freedom, ratio(-sign * difference - negligible, error, -np.inf))
     p_adjusted, p_equivalent = holm(p_value), np.maximum(1 - better - worse, 0)
@@ -74,8 +73,11 @@ def compare_pairs(evidence: Evidence, metric: str, by_fold: Floats | None = None
     columns["folds_won"], columns["corrected_t_p"] = np.full((2, len(model)), np.nan)
     if by_fold is not None and by_fold.shape[1] > 1 and len(model):
         # A model at a time, since pairs × folds could fill the memory.
-        gaps = (_drop_noise(sign * (by_fold[at] - by_fold[other[model == at]])) for at in np.unique(model))
-        by_model = [(_count_wins(gap), corrected_t_p(gap, evidence.layout.ratio)) for gap in gaps]
+        gaps = (
+            _drop_noise(sign * (by_fold[at] - by_fold[other[model == at]]), rounding)
+            for at in np.unique(model)
+        )
+        by_model = [(_count_wins(gap), corrected_t_p(gap, evidence.layout.ratio, rounding)) for gap in gaps]
         columns["folds_won"], columns["corrected_t_p"] = np.hstack(by_model)
     scored = {name: line[~np.isnan(difference)] for name, line in columns.items()}
     return Comparisons(f"paired_{evidence.layout.unit}_jackknife", scored)
@@ -86,22 +88,34 @@ def _count_wins(leads: Floats) -> Floats:
     return np.where(np.isnan(leads).all(axis=1), np.nan, (leads > 0).sum(axis=1))
 
 
-def find_negligible(scoring: Scoring, metric: str) -> float:
-    """Give the largest difference of no interest. It is less for costs that are all below 1."""
+def find_negligible(evidence: Evidence, metric: str, scores: Floats) -> Floats:
+    """Give the largest difference of no interest beside each of some scores."""
+    if is_error_size(metric):
+        return np.maximum(NEGLIGIBLE * scores, evidence.rounding(metric))
+    return np.full(len(scores), find_fixed_margin(evidence.scoring, metric))
+
+
+def find_fixed_margin(scoring: Scoring, metric: str) -> float:
+    """Give the same for a metric that is no error's size. It is less for costs that are all below 1."""
     return NEGLIGIBLE * min(scoring.scale(metric), 1.0)
 
 
-def corrected_t_p(differences: Floats, test_to_train: float | None) -> Floats:
+def is_error_size(metric: str) -> bool:
+    """Tell whether a metric is the size of a regression's errors, of which only ratios have a meaning everywhere."""
+    return METRICS[metric].needs == "errors" and METRICS[metric].direction == "lower"
+
+
+def corrected_t_p(differences: Floats, test_to_train: float | None, rounding: float = 0.0) -> Floats:
     """Nadeau and Bengio's two-sided p-value for each line of folds, leaving out NaN."""
     if test_to_train is None:
         return np.full(len(differences), np.nan)
     folds = (~np.isnan(differences)).sum(axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        mean = _drop_noise(np.nansum(differences, axis=1) / folds)
+        mean = _drop_noise(np.nansum(differences, axis=1) / folds, rounding)
         variance = np.nansum((differences - mean[:, None]) ** 2, axis=1) / (folds - 1)
         t = np.where(mean == 0, 0.0, mean / np.sqrt(variance * (1 / folds + test_to_train)))
     return 2 * special.stdtr(folds - 1, -np.abs(t))
 
 
-def _drop_noise(differences: Floats) -> Floats:
-    return np.where(np.abs(differences) < 1e-13, 0.0, differences)
+def _drop_noise(differences: Floats, rounding: float) -> Floats:
+    return np.where(np.abs(differences) < rounding, 0.0, differences)

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.arrays import Codes, Records
+from foldwise.arrays import Codes, Floats, Records, weights_in
+from foldwise.statistics.influence import read_weights
 
 # Repeats make comparisons sharper, and less so the more rows there are. Up to so many rows, so many repeats.
 REPEATS_UP_TO = {1000: 5, 5000: 3}
@@ -41,10 +42,13 @@ class HeldOutLayout:
     units: int
     repeats: int
     tests: float  # How often a tested unit is tested: `repeats` in k-fold, less in repeated holdout.
-    tested: Codes  # The distinct tested rows of each class, up to the last class that has one.
+    # The distinct tested rows of each class, up to the last class that has one. A regression counts as one class.
+    tested: Codes
     classes: int  # Those that were tested.
-    rarest: float  # The rarest of them, as a share of an even split.
+    rarest: float  # The rarest of them by rows or by weight, as a share of an even split.
     clustering: float  # How many rows of a group go wrong together.
+    is_weighted: bool
+    target_size: float  # The root mean square of a regression's target, else 1.
 
 
 def choose_repeats(rows: int) -> int:
@@ -55,14 +59,18 @@ def choose_repeats(rows: int) -> int:
 def lay_out(design: Design, repeats: Sequence[Records]) -> tuple[HeldOutLayout, Codes]:
     """The layout, and each record's place in a flat table of repeats × units."""
     rows, actual = (np.concatenate([part[field] for part in repeats]) for field in ("row", "actual"))
+    is_number = actual.dtype.kind == "f"
+    classes = np.zeros(len(rows), dtype=np.intp) if is_number else actual
     repeat = np.repeat(np.arange(len(repeats)), [len(part) for part in repeats])
     unit, owner = _find_units(design, rows)
     units = int(owner.max()) + 1
     is_tested = np.zeros((len(repeats), units), dtype=bool)
     is_tested[repeat, owner] = True
     tests = is_tested.sum(axis=0)
-    support = np.bincount(actual)
-    support = support[support > 0]
+    weights = np.concatenate([read_weights(part) for part in repeats])
+    support = np.array([np.bincount(classes), np.bincount(classes, weights)])
+    support = support[:, support[0] > 0]
+    measure_clustering = _measure_number_clustering if is_number else _measure_class_clustering
     layout = HeldOutLayout(
         _name_scheme(design, len(repeats), len(repeats[0])),
         None if design.pooled or design.folds == 1 else design.ratio,
@@ -70,10 +78,12 @@ def lay_out(design: Design, repeats: Sequence[Records]) -> tuple[HeldOutLayout, 
         min(units, MOST_UNITS),
         len(repeats),
         float(tests @ tests / tests.sum()),
-        _count_distinct(rows, actual),
-        len(support),
+        _count_distinct(rows, classes),
+        support.shape[1],
         float(support.min() / support.mean()),
-        _measure_clustering(repeats[0]["actual"], owner[repeat == 0]) if unit == "group" else 1.0,
+        measure_clustering(repeats[0]["actual"], owner[repeat == 0]) if unit == "group" else 1.0,
+        weights_in(repeats[0]) is not None,
+        (float(np.sqrt(actual @ actual / len(actual))) or 1.0) if is_number else 1.0,
     )
     if units > MOST_UNITS:
         owner = (np.random.default_rng(0).permutation(units) % MOST_UNITS)[owner]
@@ -105,10 +115,19 @@ def _find_units(design: Design, rows: Codes) -> tuple[SamplingUnit, Codes]:
     return "row", np.unique(rows, return_inverse=True)[1]
 
 
-def _measure_clustering(actual: Codes, groups: Codes) -> float:
+def _measure_class_clustering(actual: Codes, groups: Codes) -> float:
     """Kish's design effect, from how much more often than by chance two rows of a group share a class."""
     sizes = np.bincount(groups)
     alike = np.unique(groups * (int(actual.max()) + 1) + actual, return_counts=True)[1]
     by_chance = float(((np.bincount(actual) / len(actual)) ** 2).sum())
     excess = float(alike @ (alike - 1) - sizes @ (sizes - 1) * by_chance)
     return 1 + excess / (1 - by_chance) / len(actual) if excess > 0 else 1.0
+
+
+def _measure_number_clustering(actual: Floats, groups: Codes) -> float:
+    """The design effect, from how much more the groups' sums vary than those of independent rows would."""
+    if not np.ptp(actual):
+        return 1.0
+    deviations = actual - actual.mean()
+    sums = np.bincount(groups, deviations)
+    return max(float(sums @ sums / (deviations @ deviations)), 1.0)

@@ -7,7 +7,8 @@ from scipy import special
 from foldwise.arrays import Floats
 from foldwise.catalog.metrics import METRICS, ratio
 from foldwise.statistics.design import HeldOutLayout
-from foldwise.statistics.evidence import OVERALL_SKILL, PROOF_OF_SKILL, Evidence, Spread
+from foldwise.statistics.error_influence import RANK_COVARIANCE
+from foldwise.statistics.evidence import OVERALL_SKILL, Evidence, Spread, find_proof_of_skill
 from foldwise.statistics.significance import ALPHA
 
 # Influences show what other test rows would change. These factors allow for other training rows too.
@@ -73,11 +74,14 @@ def _estimate_variance(
 
 
 def beats_chance(evidence: Evidence, metric: str) -> NDArray[np.bool_]:
-    """Whether each model is shown to do better than guessing. A metric of probabilities asks for no proof."""
-    layout, proof = evidence.layout, PROOF_OF_SKILL.get(METRICS[metric].needs)
-    if proof is None or layout.classes < 2:
+    """Whether each model is shown to do better than guessing, if the metric asks for proof of that."""
+    layout, proof = evidence.layout, find_proof_of_skill(metric)
+    if proof is None or (evidence.scoring.classes and layout.classes < 2):
         return np.ones(evidence.scores[metric].value.shape, dtype=bool)
-    spread, chance = evidence.scores[proof], 1 / (2 if proof == "roc_auc" else layout.classes)
+    spread, chance = (
+        evidence.scores[proof],
+        {"roc_auc": 0.5, RANK_COVARIANCE: 0.0}.get(proof, 1 / layout.classes),
+    )
     variance, freedom = _estimate_variance(spread, layout, FACTORS[layout.scheme][2])
     return spread.pooled - chance > np.sqrt(variance) * special.stdtrit(freedom, 1 - ALPHA / 2)
 

@@ -1,19 +1,21 @@
 """Reduces the models' held-out records to the few sums that intervals and verdicts need."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from foldwise.arrays import Codes, Floats, Records
 from foldwise.catalog.metrics import METRICS
+from foldwise.statistics.class_influence import find_class_influences
 from foldwise.statistics.design import Design, HeldOutLayout, lay_out
-from foldwise.statistics.influence import Scoring, find_influences
+from foldwise.statistics.error_influence import RANK_COVARIANCE, find_error_influences
+from foldwise.statistics.influence import Influence, Scoring
 
-# By what a metric needs: the score that tells whether a model does better than guessing.
-PROOF_OF_SKILL = {"counts": "balanced_accuracy", "ranking": "roc_auc"}
 # It counts rows and not classes, so a tiny class cannot hide the skill on the others.
 OVERALL_SKILL = "mcc"
+# Scores that are closer than this, or than this share of the target's size, differ by rounding alone.
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,31 @@ class Spread:
 class Evidence:
     scoring: Scoring
     layout: HeldOutLayout
-    scores: dict[str, Spread]  # By metric, with those of PROOF_OF_SKILL.
+    scores: dict[str, Spread]  # By metric, with the proofs of skill.
     differences: dict[str, Spread]  # By compared metric.
     pairs: Codes  # The two models of each difference, as 2 × pairs.
+
+    def rounding(self, metric: str) -> float:
+        """The largest difference between two scores that rounding alone can make."""
+        return _ROUNDING * (self.layout.target_size if METRICS[metric].in_target_units else 1.0)
+
+
+def find_proof_of_skill(metric: str) -> str | None:
+    """Name the score that tells whether a model does better than guessing.
+
+    A metric needs none if no guess can beat the baseline on it.
+    """
+    if metric in ("mape", "median_absolute_error"):
+        return RANK_COVARIANCE
+    return {"counts": "balanced_accuracy", "ranking": "roc_auc"}.get(METRICS[metric].needs)
+
+
+def find_influences(
+    repeats: Sequence[Records], metrics: Sequence[str], scoring: Scoring
+) -> Iterator[Influence]:
+    if scoring.classes:
+        return find_class_influences(repeats, metrics, scoring)
+    return find_error_influences(repeats, metrics)
 
 
 def gather(
@@ -59,13 +83,14 @@ def gather(
     repeats = models[0].held_out()
     layout, places = lay_out(design, repeats)
     shape = layout.repeats, layout.units
-    names = {*compared, OVERALL_SKILL, *PROOF_OF_SKILL.values()}.union(*(model.values for model in models))
+    names = {*compared, OVERALL_SKILL}.union(*(model.values for model in models))
+    names |= {find_proof_of_skill(name) or name for name in names}
     sums = {name: np.full((7, len(models)), np.nan) for name in sorted(names)}
     kept = {name: np.zeros((len(models), *shape)) for name in compared}
     floors = {name: np.zeros(len(models)) for name in compared}
     for at, model in enumerate(models):
         values = {name: value for name, value in model.values.items() if value is not None}
-        proofs = [PROOF_OF_SKILL.get(METRICS[name].needs, name) for name in values]
+        proofs = [find_proof_of_skill(name) or name for name in values]
         proofs += [OVERALL_SKILL] if scoring.classes > 2 else []
         repeats = model.held_out() if at else repeats
         for found in find_influences(repeats, sorted({*values, *proofs}), scoring):

@@ -11,9 +11,6 @@ from foldwise.statistics.errors import estimate_error
 from foldwise.statistics.evidence import Evidence
 from foldwise.statistics.significance import ALPHA
 
-# No score is taken to be surer than this, so that nothing divides by zero.
-_LEAST_ERROR = 1e-12
-
 
 @dataclass(frozen=True)
 class Intervals:
@@ -31,17 +28,19 @@ def bound_scores(evidence: Evidence, metric: str, contenders: int = 1) -> Interv
     """
     layout, value = evidence.layout, evidence.scores[metric].value
     (error, freedom), (least, most) = estimate_error(evidence, metric), evidence.scoring.span(metric)
-    error = np.maximum(error, _LEAST_ERROR)
+    # No score is surer than its rounding, so nothing divides by zero.
+    error = np.maximum(error, 10 * evidence.rounding(metric))
     tails = (ALPHA / 2 / contenders, ALPHA / 2)[:: METRICS[metric].sign]
     ends = []
     for side, tail in zip((-1, 1), tails, strict=True):
         t = side * special.stdtrit(freedom, 1 - tail)
-        if np.isfinite(most):
-            span = most - least
+        if np.isfinite(span := most - least):
             ends.append(least + span * find_wilson_end((value - least) / span, error / span, t))
         else:
-            base = np.maximum(value, error)
-            ends.append(value + base * np.expm1(t * error / base))
+            # On the log scale of the distance from the one end that the metric has.
+            away, distance = (1, value - least) if np.isfinite(least) else (-1, most - value)
+            base = np.maximum(distance, error)
+            ends.append(value + away * base * np.expm1(away * t * error / base))
     low, high = np.minimum(np.maximum(ends[0], least), value), np.maximum(np.minimum(ends[1], most), value)
     return Intervals(low, high, f"{layout.unit}_jackknife")
 

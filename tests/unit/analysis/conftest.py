@@ -1,3 +1,4 @@
+import json
 from types import SimpleNamespace
 
 import numpy as np
@@ -58,7 +59,8 @@ def board_of():
             _stored(name, y, given, task, metrics, folds, basis, metric) for name, given in models.items()
         ]
         design = Design(folds, 1 / (folds - 1 or 2), pooled, groups)
-        row = SimpleNamespace(metric=metric, metrics=metrics, spec='{"seed": 0, "require": [], "models": []}')
+        spec = {"seed": 0, "require": [], "models": [], "datasets": [{"name": "data", "task": task.kind}]}
+        row = SimpleNamespace(metric=metric, metrics=metrics, spec=json.dumps(spec))
         place = {"dataset": "data", "split": split, "status": "succeeded", "metrics": metrics, "bounds": None}
         links = [
             SimpleNamespace(**place, cell=name, model=name, is_baseline=name == "baseline", summary=summary)

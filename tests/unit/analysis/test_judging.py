@@ -7,6 +7,7 @@ from foldwise.analysis.judging import judge
 from foldwise.analysis.methods import describe_methods
 from foldwise.analysis.over_datasets import rank_over_datasets
 from foldwise.catalog.metrics import METRICS
+from foldwise.evaluation.tasks import Classification
 from foldwise.findings.finding import Finding
 from foldwise.findings.registry import run_checks
 from foldwise.findings.stages import ScoredDataset, ScoredModel, ScoredSplit
@@ -39,7 +40,7 @@ def wrong_in(y, rows):
 
 
 @pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", Classification.metric_names)
 def test_the_better_model_wins_in_every_direction_and_design(board_of, design, metric):
     y = np.arange(300) % 2
     models = {"weak": guesses(y, 0.5, 1), "strong": guesses(y, 3, 2), "twin": guesses(y, 3, 2)}
@@ -71,7 +72,9 @@ def test_any_small_board_gives_sound_numbers(board_of, seed):
     size, rows = random.integers(2, 5), random.integers(8, 40)
     y = np.append(np.arange(size), random.choice(size, rows, p=random.dirichlet(np.ones(size) / 2)))
     models = {"a": guesses(y, 3, seed), "b": guesses(y, 0, seed).round(1), "baseline": np.zeros_like(y)}
-    metric = random.choice([name for name, own in METRICS.items() if size == 2 or not own.two_classes_only])
+    metric = random.choice(
+        [name for name in Classification.metric_names if size == 2 or not METRICS[name].two_classes_only]
+    )
     groups = random.integers(4, size=len(y)) if seed % 3 == 0 else None
     judged = judge_board(board_of(y, models, metric, pooled=seed % 2, groups=groups))
     for entry, intervals in zip(judged.board.entries, judged.intervals.values(), strict=True):

@@ -15,7 +15,9 @@ class Bench:
     def __init__(self, y, seed=0):
         self.y, self.classes, self.random = y, max(int(y.max()) + 1, 2), np.random.default_rng(seed)
         self.metrics = [
-            name for name, metric in METRICS.items() if self.classes == 2 or not metric.two_classes_only
+            name
+            for name in Classification.metric_names
+            if self.classes == 2 or not METRICS[name].two_classes_only
         ]
         positive, labels = 1 if self.classes == 2 else None, [str(code) for code in range(self.classes)]
         self.task = Classification(classes=labels, positive=positive, costs=[(1, 0, 4.0)])

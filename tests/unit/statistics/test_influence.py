@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from foldwise.statistics import influence
+from foldwise.statistics import class_influence
 from foldwise.statistics.design import MOST_UNITS, Design
-from foldwise.statistics.influence import find_influences
+from foldwise.statistics.evidence import find_influences
 
 
 @pytest.mark.parametrize("decimals", [1, 9])
 @pytest.mark.parametrize("classes", [2, 3, 6])
 def test_influences_equal_a_brute_force_jackknife_for_every_metric(bench_of, monkeypatch, classes, decimals):
-    monkeypatch.setattr(influence, "_NUMBERS_AT_ONCE", 20)
+    monkeypatch.setattr(class_influence, "_NUMBERS_AT_ONCE", 20)
     bench = bench_of(np.arange(40) % (classes + 1) % classes)
     repeats = [bench.predict(1.0), bench.predict(0.5)[5:]]
     for part in repeats:

@@ -29,7 +29,7 @@ def test_three_datasets_that_nearly_agree_prove_nothing():
     standings = rank_models(-np.array([[1.0, 2, 3], [1, 2, 3], [1, 3, 2]]))
     assert standings.friedman_p == pytest.approx(7 / 36)
     assert find_cliques(standings.tied) == [range(3)]
-    assert "too few datasets" in describe_rankings(standings)[-1]
+    assert "too few datasets" in describe_rankings(standings, "accuracy")[-1]
 
 
 @pytest.mark.parametrize("models", EXACT_UP_TO)
@@ -74,7 +74,7 @@ def test_datasets_needed_is_the_least_at_which_agreement_tells(models, needed):
     )
     assert count_datasets_needed(models) == needed
     assert fewer.tied.all() and find_cliques(enough.tied) == []
-    assert "too few" not in " ".join(describe_rankings(enough))
+    assert "too few" not in " ".join(describe_rankings(enough, "accuracy"))
 
 
 def test_a_bar_joins_only_models_that_are_all_tied():

@@ -23,5 +23,5 @@ def test_the_simulation_finds_real_gaps_and_few_false_ones(monkeypatch, split):
 def test_the_simulation_scores_folds_as_the_worker_does(bench_of, classes):
     bench, part = bench_of(np.arange(120) % classes), np.arange(120) // 30
     records = bench.record(bench.predict(1)["scores"].round(1))
-    for metric, scores in score_parts(part, bench.y, records["scores"], bench.scoring).items():
+    for metric, scores in score_parts(part, bench.y, records["scores"], np.ones(120), bench.scoring).items():
         assert scores == pytest.approx([bench.score(fold)[metric] for fold in np.split(records, 4)]), metric
