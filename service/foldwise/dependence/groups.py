@@ -14,6 +14,7 @@ from foldwise.dependence.points import SAMPLED_ROWS, Matrix, Points, measure_dis
 from foldwise.dependence.skill import FEWEST_RECOGNISED, measure_skill
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import MISSING, Coded
+from foldwise.evaluation.likeness import NumberLikeness, compare_targets, measure_chance_gap
 from foldwise.ingest.description import Column
 from foldwise.spec.experiment import Group
 
@@ -26,7 +27,7 @@ _LARGEST_GROUP = 0.25
 _FEWEST_WITH_MATES = 0.2
 _TIMES_CHANCE = 4
 _LOSS_BY_COPIES = 0.05
-# If this share of the pairs in a group have one class, beyond chance, the class belongs to the group.
+# If the targets within a group are this much more alike than by chance, the target belongs to the group.
 _PURE = 0.8
 
 
@@ -41,22 +42,26 @@ class Grouping:
 
     def judge(self, rows: Rows, points: Points, barred: Sequence[Codes]) -> Dependence | None:
         """Give the dependence within the groups, if their rows recognise each other and that adds skill."""
-        groups, y = self.codes[self.sample], rows.y[self.sample]
+        groups, target = self.codes[self.sample], compare_targets(rows.y[self.sample])
         axes = points.take(self.sample, without=self.group.column)
         if not (recognised := self._measure_recognition(axes, barred)):
             return None
-        distances = measure_distances(axes, len(y), [codes[self.sample] for codes in barred])
-        skill = measure_skill(distances, groups[:, None] == groups, y, groups)
+        distances = measure_distances(axes, len(groups), [codes[self.sample] for codes in barred])
+        skill = measure_skill(distances, groups[:, None] == groups, target, groups)
         if self.group.copies:
             is_clear = skill.is_clearly_lower(_LOSS_BY_COPIES)
             return Dependence(self.codes, recognised, skill, True, self.group) if is_clear else None
         _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
-        is_pure = _is_pure(groups, y)
-        # A column that spells the classes anew is a leak, and no group.
-        if not skill.seems_lower() or (is_pure and len(first) <= 2 * len(rows.classes)):
+        is_pure = target.measure_mean_gap(groups) <= (1 - _PURE) * measure_chance_gap(target)
+        # A column that spells the target anew is a leak, and no group.
+        if isinstance(target, NumberLikeness):
+            spells_target = _follows_target(inverse, target, distances.argmin(axis=1))
+        else:
+            spells_target = is_pure and len(first) <= 2 * len(rows.classes)
+        if spells_target or not skill.seems_lower():
             return None
         # A product is recognised by its price too. Columns that never vary within a group are proof only
-        # if its class does not vary either.
+        # if its target does not vary either.
         varying = axes[(axes != axes[:, first[inverse]]).any(axis=1)]
         is_proven = is_pure or bool(self._measure_recognition(varying, barred))
         return Dependence(self.codes, recognised, skill, is_proven and skill.is_clearly_lower(), self.group)
@@ -127,11 +132,18 @@ def _sample_groups(codes: Codes) -> Codes:
     return random.permutation(np.flatnonzero(random.random(len(codes), dtype=np.float32) < shares[codes]))
 
 
-def _is_pure(groups: Codes, y: Codes) -> bool:
-    def count_pairs(codes: Codes) -> float:
-        sizes = np.unique(codes, return_counts=True)[1]
-        return float((sizes * (sizes - 1)).sum())
-
-    alike = count_pairs(groups.astype(np.int64) * (y.max() + 1) + y) / count_pairs(groups)
-    chance = count_pairs(y) / (len(y) * (len(y) - 1))
-    return alike - chance >= _PURE * (1 - chance)
+def _follows_target(groups: Codes, target: NumberLikeness, nearest: Codes) -> bool:
+    """Tell whether the groups are ranges or values of the target, which features that predict it will recognise."""
+    by_mean = np.argsort(np.bincount(groups, target.values) / np.bincount(groups), kind="stable").argsort()[
+        groups
+    ]
+    order = np.lexsort((by_mean, target.values))
+    steps = np.diff(by_mean[order])
+    if (steps < 0).any():
+        return False
+    # Bands meet, where subjects with a steady target leave room between them.
+    widths = np.diff(target.numbers[order])
+    if widths[steps == 0].sum() > widths[steps > 0].sum():
+        return True
+    apart = np.abs(by_mean[nearest] - by_mean)
+    return bool((apart == 0).mean() < _TIMES_CHANCE * (apart == 1).mean())

@@ -27,7 +27,7 @@ def measure_interpolation(rows: Rows) -> dict[int, float]:
     """Give, by class, the share of its rows that lie between two of its others. Empty if the columns cannot tell."""
     columns = [column for column in rows.columns_with(Role.NUMBER) if column.type == "number"]
     columns = [column for column in columns if column.distinct >= _FEWEST_VALUES][:_MOST_COLUMNS]
-    if len(columns) < _FEWEST_COLUMNS:
+    if len(columns) < _FEWEST_COLUMNS or not rows.classes:
         return {}
     values = [cells.to_numpy() for cells in rows.source.read_each(columns)]
     shares = {}

@@ -10,6 +10,7 @@ from foldwise.dependence.dependence import Dependence
 from foldwise.dependence.points import SAMPLED_ROWS, Points, measure_distances
 from foldwise.dependence.skill import FEWEST_RECOGNISED, measure_skill
 from foldwise.evaluation.data.rows import Rows
+from foldwise.evaluation.likeness import compare_targets
 from foldwise.ingest.description import Column
 
 _STRETCHES = 20
@@ -38,7 +39,7 @@ class Timeline:
         recognised = float(is_close[np.arange(len(sample)), distances.argmin(axis=1)].mean())
         if recognised < max(FEWEST_RECOGNISED, _TIMES_CHANCE * is_close.mean()):
             return None
-        skill = measure_skill(distances, is_close, rows.y[sample], self.stretches[sample])
+        skill = measure_skill(distances, is_close, compare_targets(rows.y[sample]), self.stretches[sample])
         if not skill.seems_lower():
             return None
         return Dependence(

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from foldwise.arrays import Codes
 from foldwise.dependence.points import Matrix
+from foldwise.evaluation.likeness import Likeness, measure_chance_gap
 
 FEWEST_RECOGNISED = 0.3  # The share of rows whose nearest neighbour must be a related row.
 _CLEAR_LOSS = 0.1
@@ -17,7 +18,7 @@ _NOTABLE_ERRORS = 2
 
 @dataclass(frozen=True)
 class Skill:
-    """How often a row's nearest neighbour has its class: 0 by chance, and 1 always."""
+    """How like a row's target is that of its nearest neighbour: 0 by chance, and 1 if always the same."""
 
     shuffled: float
     apart: float  # With its related rows barred.
@@ -36,13 +37,14 @@ class Skill:
         return self.loss >= max(_CLEAR_LOSS, _NOTABLE_ERRORS * self.error)
 
 
-def measure_skill(distances: Matrix, is_related: NDArray[np.bool_], y: Codes, clusters: Codes) -> Skill:
+def measure_skill(
+    distances: Matrix, is_related: NDArray[np.bool_], target: Likeness, clusters: Codes
+) -> Skill:
     """Measure the skill with and without related rows. Rows of one cluster count as one piece of evidence."""
-    asked = len(distances)
-    shuffled = y[distances.argmin(axis=1)] == y[:asked]
-    apart = y[np.where(is_related, np.inf, distances).argmin(axis=1)] == y[:asked]
-    chance = float((np.bincount(y)[y[:asked]] - 1).mean() / (len(y) - 1))
-    room, losses = max(1 - chance, 1 / asked), shuffled.astype(np.float64) - apart
-    by_cluster = np.bincount(np.unique(clusters[:asked], return_inverse=True)[1], losses - losses.mean())
-    error = float(np.sqrt((by_cluster**2).sum())) / asked / room
-    return Skill(float(shuffled.mean() - chance) / room, float(apart.mean() - chance) / room, error)
+    rows, chance = np.arange(len(distances)), measure_chance_gap(target)
+    shuffled = target.measure_gaps(rows, distances.argmin(axis=1))
+    apart = target.measure_gaps(rows, np.where(is_related, np.inf, distances).argmin(axis=1))
+    room, losses = max(chance, 1 / len(rows)), apart - shuffled
+    by_cluster = np.bincount(np.unique(clusters, return_inverse=True)[1], losses - losses.mean())
+    error = float(np.sqrt((by_cluster**2).sum())) / len(rows) / room
+    return Skill(float(chance - shuffled.mean()) / room, float(chance - apart.mean()) / room, error)

@@ -44,7 +44,7 @@ def find(stage: FoldFeatures) -> Iterator[Notice]:
     yield Notice(
         "warning" if share >= _GRAVE_SHARE and not by_chance else "info",
         f"{percent(share)} of the test rows also stand in the training part, with the same features and "
-        f"class. {advice}",
+        f"target. {advice}",
         {"share": share, "rows": seen, "of": tested},
         fix=fix,
     )

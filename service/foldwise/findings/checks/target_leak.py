@@ -7,19 +7,17 @@ from foldwise.findings.stages import DatasetFeatures
 from foldwise.findings.wording import join_names
 from foldwise.refusal import quote
 
-# A threshold that is right for 96% of rows has about this skill.
+# A threshold that is right for 96% of rows has about this skill, as has a correlation of 0.99.
 _ALL_BUT_GIVES = 0.85
-_RESTATES = 0.97
 _CLEAR_LEAD = 0.08
 _MOST_LEAKS = 10
 
 
 def find(stage: DatasetFeatures) -> Iterator[Notice]:
-    rows, columns, skills = stage.survey.rows, stage.survey.columns, stage.survey.skills
-    if skills is None:
+    rows, columns = stage.survey.rows, stage.survey.columns
+    if stage.survey.skills is None:
         return
-    # A column that spells the classes anew is a leak however well the others do.
-    restating = (skills >= _RESTATES) & [column.distinct <= 2 * len(rows.classes) for column in columns]
+    skills, restating = stage.survey.skills
     leaks = np.flatnonzero(restating).tolist()
     others = np.flatnonzero(~restating)
     others = others[np.argsort(-skills[others], kind="stable")]
