@@ -14,3 +14,9 @@ Records = NDArray[Any]  # Held-out rows, with the fields of their task's `record
 def weights_in(records: Records) -> Floats | None:
     """The weight of each held-out row, or None if the dataset has no `weight`."""
     return records["weight"] if "weight" in (records.dtype.names or ()) else None
+
+
+def rank(values: NDArray[Any]) -> Floats:
+    """Give each value its place from 0 up. Equal values share the mean of theirs, and gaps come last."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right") - 1) / 2

@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from foldwise.arrays import Codes, Floats
+from foldwise.arrays import Codes, Floats, Targets, rank
 
 
 @dataclass(frozen=True)
@@ -49,19 +48,13 @@ class NumberLikeness:
 Likeness = ClassLikeness | NumberLikeness
 
 
-def compare_targets(y: NDArray[Any]) -> Likeness:
+def compare_targets(y: Targets) -> Likeness:
     return NumberLikeness(y) if y.dtype.kind == "f" else ClassLikeness(y)
 
 
 def measure_chance_gap(likeness: Likeness) -> float:
     """Give the mean gap between any two rows."""
     return likeness.measure_mean_gap(np.zeros(len(likeness.values), dtype=np.intp))
-
-
-def rank(values: NDArray[Any]) -> Floats:
-    """Give each value its place from 0 up. Equal values share the mean of theirs, and gaps come last."""
-    ordered = np.sort(values)
-    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right") - 1) / 2
 
 
 def _count_pairs(codes: Codes) -> float:

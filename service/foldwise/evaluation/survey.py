@@ -35,7 +35,9 @@ class Survey:
 
     @cached_property
     def drifts(self) -> dict[str, Drift]:
-        return find_drifts(self.rows, self.columns)
+        """By name, for the features and for a numeric target, whose unit may differ as theirs may."""
+        target = [] if self.rows.classes else [self.rows.source.columns[self.rows.data.target]]
+        return find_drifts(self.rows, [*target, *self.columns])
 
     def find_twins(self, positions: list[int]) -> list[int]:
         """Give the first of these columns, and the others that say the same."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from foldwise.catalog.metrics import METRICS
 from foldwise.refusal import quote
 
 _MOST_NAMED = 5
@@ -27,7 +28,7 @@ def format_gap(difference: float, metric: str | None = None) -> str:
 
 
 def _has_units(metric: str | None) -> bool:
-    return metric in ("rmse", "mae", "median_absolute_error")
+    return metric is not None and METRICS[metric].in_target_units
 
 
 def percent(share: float) -> str:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Codes, Floats
+from foldwise.arrays import Codes, Floats, rank
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.leaks.probe import FEWEST_ROWS, RESTATES, Flags, Lines, Skills, correlate_with_first
-from foldwise.evaluation.likeness import NumberLikeness, measure_chance_gap, rank
+from foldwise.evaluation.likeness import NumberLikeness, measure_chance_gap
 
 _SAMPLED_ROWS = 1000
 _FEWEST_UNUSUAL = 10  # Rows without the target's commonest value.

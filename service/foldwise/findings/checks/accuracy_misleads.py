@@ -23,6 +23,7 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
     if accuracy < _GOOD_ACCURACY or accuracy - balanced < _LARGE_GAP or share < _GOOD_ACCURACY * accuracy:
         return
     weakest, labels = int(recall(counts, np.inf)[0].argmin()), board.task.classes
+    by_weight = " by weight" if board.task.is_weighted else ""
     ranks_by_accuracy = is_share_of_rows(board.metric)
     advice = (
         f"Rank the models by balanced_accuracy, in which it has {format_score(balanced)}."
@@ -32,7 +33,7 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
     yield Notice(
         "warning" if ranks_by_accuracy else "info",
         f"The accuracy of {quote(entry.name)}, {format_score(accuracy)}, leans on {quote(labels[largest])}, "
-        f"which is {percent(share)} of the test rows; it finds {percent(recall(counts)[0, weakest])} of "
+        f"which is {percent(share)} of the test rows{by_weight}; it finds {percent(recall(counts)[0, weakest])} of "
         f"{quote(labels[weakest])}. {advice}",
         {
             "accuracy": accuracy,

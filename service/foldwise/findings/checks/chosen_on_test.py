@@ -13,8 +13,8 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
         yield Notice(
             "warning" if entry is board.models[0] else "info",
             f"{quote(entry.name)} is the best of {len(members):,} swept models by their test scores, so its "
-            f"{format_score(entry.score['value'])} is optimistic. To choose a value and score it fairly, write "
-            "`tune` in place of `sweep`.",
+            f"{format_score(entry.score['value'], board.metric)} is optimistic. "
+            "To choose a value and score it fairly, write `tune` in place of `sweep`.",
             {"sweep": entry.sweep["name"], "models": len(members)},
             fix=_tune_instead(stage),
         )
@@ -25,8 +25,10 @@ def _tune_instead(stage: ScoredLearner) -> Patch:
     model = stage.written
     patch = model.set(tune=model["tune"] | model["sweep"], sweep={})
     for line in stage.spec.each("require"):
-        if line["model"].startswith(f"{model['name']}("):
-            patch += line.set(model=model["name"])
+        against = line.value.get("against")
+        for side in [line, line.at("against")] if against and against["experiment"] is None else [line]:
+            if side["model"].startswith(f"{model['name']}("):
+                patch += side.set(model=model["name"])
     return patch
 
 

@@ -1,5 +1,7 @@
 from collections.abc import Iterator
 
+import numpy as np
+
 from foldwise.catalog.metrics import is_share_of_rows
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.stages import PlannedDataset
@@ -10,13 +12,19 @@ _IMBALANCED = 4
 
 
 def find(stage: PlannedDataset) -> Iterator[Notice]:
-    counts, labels = stage.dataset.rows.class_counts, stage.dataset.rows.classes
+    rows = stage.dataset.rows
+    counts, labels = np.bincount(rows.strata, rows.weights, len(rows.classes)), rows.classes
     rarest, largest = int(counts.argmin()), int(counts.argmax())
     if counts[largest] < _IMBALANCED * counts[rarest]:
         return
     share, ratio = float(counts[largest] / counts.sum()), float(counts[largest] / counts[rarest])
+    by_weight = "" if rows.weights is None else " by weight"
+    most, least = (
+        f"{counts[code]:,}" if rows.weights is None else percent(counts[code] / counts.sum())
+        for code in (largest, rarest)
+    )
     effect = (
-        f"always answering {quote(labels[largest])} is right for {percent(share)} of rows"
+        f"always answering {quote(labels[largest])} is right for {percent(share)} of rows{by_weight}"
         if share > 1 / 2
         else "accuracy hardly feels the small classes"
     )
@@ -24,8 +32,8 @@ def find(stage: PlannedDataset) -> Iterator[Notice]:
     advice = "Rank by f1_macro or balanced_accuracy" if is_share_of_rows(metric) else f"Go by {metric}"
     yield Notice(
         "info",
-        f"{quote(labels[largest])} has {counts[largest]:,} rows and {quote(labels[rarest])} only "
-        f"{counts[rarest]:,}, so {effect}. {advice}, and read the table of classes.",
+        f"{quote(labels[largest])} has {most} {'of the weight' if by_weight else 'rows'} and "
+        f"{quote(labels[rarest])} only {least}, so {effect}. {advice}, and read the table of classes.",
         {"largest": labels[largest], "rarest": labels[rarest], "ratio": ratio, "share": share},
     )
 

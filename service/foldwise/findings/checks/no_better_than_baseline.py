@@ -27,7 +27,8 @@ def find(stage: ScoredModel) -> Iterator[Notice]:
             f"{board.metric} too uncertain. Add rows of those classes, or merge them with `labels`."
         )
     elif not judgement.beats_chance(entry):
-        advice = "Guessing at random could give such a lead. Test on more rows, or try other features."
+        guess = "A mere constant" if board.measure.task == "regression" else "Guessing at random"
+        advice = f"{guess} could give such a lead. Test on more rows, or try other features."
     elif judgement.stands_clear(entry, baseline):
         severity = "info"
         advice = "Their intervals lie apart, so the lead is likely real. To test it, use more rows or fewer models."
@@ -35,7 +36,7 @@ def find(stage: ScoredModel) -> Iterator[Notice]:
         advice = (
             "Its lead may be real, but these rows cannot show it. Test on more rows, or compare fewer models."
         )
-    scores = f"{board.metric} {format_score(score)} against {format_score(floor)}"
+    scores = f"{board.metric} {format_score(score, board.metric)} against {format_score(floor, board.metric)}"
     claim = f"{quote(entry.name)} is not shown to beat the baseline, with {scores}."
     if severity == "critical" and len(board.models) > 1:
         claim = f"No model is shown to beat the baseline. The best, {quote(entry.name)}, has {scores}."

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from foldwise.catalog.learners import LEARNERS
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.scale import measure_scale
 from foldwise.findings.stages import ScoredLearner
 from foldwise.findings.wording import format_score
 from foldwise.refusal import quote
@@ -14,9 +15,8 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
     train, test = entry.train and entry.train[board.metric]["value"], entry.score["value"]
     if not isinstance(train, float):
         return
-    # A loss with no upper end has no scale but its own.
-    gap, scale = board.sign * (train - test), 1.0 if board.measure.high else max(test, 1.0)
-    if gap < _LARGE_GAP * scale:
+    gap = board.sign * (train - test)
+    if gap <= 0 or gap < _LARGE_GAP * measure_scale(entry):
         return
     recalls = all(
         LEARNERS[config.task][config.kind].recalls_rows(config.settings | own) for own in entry.chosen or [{}]
@@ -30,8 +30,8 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
     yield Notice(
         # The test score stands either way, so the gap is an alarm only in the model that would be chosen.
         "warning" if entry is board.models[0] and not recalls else "info",
-        f"The {board.metric} of {quote(entry.name)} is {format_score(train)} on its training rows and "
-        f"{format_score(test)} on test rows. {advice}",
+        f"The {board.metric} of {quote(entry.name)} is {format_score(train, board.metric)} on its training rows and "
+        f"{format_score(test, board.metric)} on test rows. {advice}",
         {
             "metric": board.metric,
             "train": train,

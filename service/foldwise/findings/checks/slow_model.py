@@ -1,9 +1,14 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from foldwise.catalog.learners import LEARNERS
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.stages import PlannedWork
 from foldwise.findings.wording import percent
 from foldwise.refusal import quote
+
+if TYPE_CHECKING:
+    from foldwise.planning.choices import LeftOutModel
 
 _HOUR = 3600
 _HOURS_OF_WORK = 2 * _HOUR
@@ -17,20 +22,23 @@ def find(stage: PlannedWork) -> Iterator[Notice]:
 
 def _explain_omissions(stage: PlannedWork) -> Iterator[Notice]:
     for model in stage.left_out:
-        reason = (
-            f"its default settings do not fit: {model.obstacle}"
-            if model.seconds is None
-            else f"it would take roughly {_format_duration(model.seconds)} on one core."
-        )
-        remedy = (
-            "with other `params`" if model.seconds is None else "all the same, or on a `sample` of the rows"
-        )
         yield Notice(
             "info",
-            f"The default model {quote(model.name)} was left out, because {reason} "
-            f"Name it in `models` to run it {remedy}.",
+            f"The default model {quote(model.name)} was left out, because {_give_reason(model, stage)}",
             {"left_out": model.name, "seconds": model.seconds and round(model.seconds)},
         )
+
+
+def _give_reason(model: "LeftOutModel", stage: PlannedWork) -> str:
+    rows = stage.dataset.rows
+    if rows.weights is not None and not LEARNERS[rows.data.task][model.name].takes_weights:
+        return "it takes no weights. To run it, leave out the dataset's `weight`."
+    if model.seconds is None:
+        return f"its default settings do not fit: {model.obstacle} Name it in `models` to run it with other `params`."
+    return (
+        f"it would take roughly {_format_duration(model.seconds)} on one core. "
+        "Name it in `models` to run it all the same, or on a `sample` of the rows."
+    )
 
 
 def _warn_of_hours(stage: PlannedWork) -> Iterator[Notice]:

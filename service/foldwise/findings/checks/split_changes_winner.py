@@ -1,9 +1,11 @@
 from collections.abc import Iterator
 from itertools import permutations
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.scale import measure_scale
 from foldwise.findings.stages import (
     ScoredDataset,
     ScoredSplit,
@@ -12,7 +14,10 @@ from foldwise.findings.winners import find_winners
 from foldwise.findings.wording import format_gap, format_score, join_names
 from foldwise.refusal import quote
 
-# A move of a score that a reader would notice.
+if TYPE_CHECKING:
+    from foldwise.results.leaderboard import Leaderboard
+
+# A move of a score that a reader would notice, as a share of its scale.
 _NOTABLE = 0.05
 
 
@@ -37,14 +42,14 @@ def _find_moved_winner(stage: ScoredDataset) -> Iterator[Notice]:
     yield Notice(
         "warning" if winners.is_real else "info",
         f"The best model depends on the split: {leads}. The widest lead among them is "
-        f"{format_gap(winners.lead)} in {metric}. {advice}",
+        f"{format_gap(winners.lead, metric)} in {metric}. {advice}",
         {"winners": winners.splits_by_model, "by": winners.lead, "within_noise": not winners.is_real},
     )
 
 
 def _find_moved_score(stage: ScoredDataset) -> Iterator[Notice]:
     """Name one model: that whose score moves the most, and beyond noise if any does."""
-    first = stage.judgements[0]
+    first, metric = stage.judgements[0], stage.judgements[0].board.metric
     by_model: dict[str, list[tuple[str, float, float, float]]] = {}
     for judgement in stage.judgements:
         for entry in judgement.board.models:
@@ -60,9 +65,11 @@ def _find_moved_score(stage: ScoredDataset) -> Iterator[Notice]:
         if top - bottom > first.negligible
     ]
     is_real, by, name, scores = max(moves, key=lambda move: move[:2], default=(False, 0.0, "", {}))
-    if not is_real and by < _NOTABLE:
+    if not is_real and not _is_notable(by, first.board):
         return
-    span = " to ".join(f"{format_score(score)} under {quote(split)}" for split, score in scores.items())
+    span = " to ".join(
+        f"{format_score(score, metric)} under {quote(split)}" for split, score in scores.items()
+    )
     advice = (
         "That is more than noise, so the splits ask different questions. Quote the one that is most like real use."
         if is_real
@@ -70,7 +77,7 @@ def _find_moved_score(stage: ScoredDataset) -> Iterator[Notice]:
     )
     yield Notice(
         "warning" if is_real else "info",
-        f"The {first.board.metric} of {quote(name)} moves by {format_score(by)} with the split, "
+        f"The {metric} of {quote(name)} moves by {format_score(by, metric)} with the split, "
         f"from {span}. {advice}",
         {"scores": scores, "by": by, "within_noise": not is_real},
         name,
@@ -91,16 +98,21 @@ def find_between_repeats(stage: ScoredSplit) -> Iterator[Notice]:
         float(np.ptp(scores)),
     )
     rivals = [name for name in wins if name != models[0].name]
-    if not rivals and by < _NOTABLE:
+    if not rivals and not _is_notable(by, board):
         return
     rest = f", and {join_names(rivals)} in the rest" if rivals else ""
     yield Notice(
         "info",
         f"{quote(models[0].name)} comes first in {times[0]} of {repeats} repeats{rest}; its {board.metric} moves "
-        f"by {format_gap(by)}, from {format_score(scores.min())} to {format_score(scores.max())}. Only the shuffle "
+        f"by {format_gap(by, board.metric)}, from {format_score(scores.min(), board.metric)} to "
+        f"{format_score(scores.max(), board.metric)}. Only the shuffle "
         "differs between repeats, so that is noise. Quote the mean with its interval, and not one repeat.",
         {"wins": wins, "by": by, "within_noise": True},
     )
+
+
+def _is_notable(move: float, board: "Leaderboard") -> bool:
+    return move > 0 and move >= _NOTABLE * measure_scale(board.models[0])
 
 
 CHECK = Check(

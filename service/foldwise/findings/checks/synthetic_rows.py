@@ -29,4 +29,5 @@ CHECK = Check(
     meaning="Rows were interpolated from others before the upload.",
     gravity=237,
     stages={RelatedRows: find},
+    tasks=("classification",),
 )

@@ -1,11 +1,18 @@
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.patches import Patch, SpecPart
 from foldwise.findings.stages import ScoredSplit
+from foldwise.findings.weights import count_effective_rows
 from foldwise.findings.wording import format_score
 from foldwise.refusal import quote
+
+if TYPE_CHECKING:
+    from foldwise.results.leaderboard import Entry
 
 _RANKING = "roc_auc"
 _PLAIN_GAP = 0.03
@@ -25,9 +32,8 @@ def find(stage: ScoredSplit) -> Iterator[Notice]:
     gap = areas[rival] - areas[leader]
     if gap < _PLAIN_GAP:
         return
-    tested = leader.counts.actual[0] / leader.fold_totals.repeats
     # The most that the standard error of a ROC AUC can be.
-    error = math.sqrt(areas[leader] * (1 - areas[leader]) / tested[tested > 0].min())
+    error = math.sqrt(areas[leader] * (1 - areas[leader]) / _count_rarest(leader))
     if gap < 2 * error:
         return
     remedy, fix = _choose_remedy(stage.spec, board.measure.needs_costs)
@@ -39,6 +45,18 @@ def find(stage: ScoredSplit) -> Iterator[Notice]:
         {"metric": _RANKING, "value": areas[leader], "rival": rival.name, "rival_value": areas[rival]},
         leader.name,
         fix,
+    )
+
+
+def _count_rarest(entry: "Entry") -> float:
+    """Give the tested rows in a repeat of the class that has fewest. Uneven weights make them fewer."""
+    if not entry.board.task.is_weighted:
+        tested = entry.counts.actual[0]
+        return float(tested[tested > 0].min() / entry.fold_totals.repeats)
+    records = entry.held_out()[0]
+    return min(
+        count_effective_rows(records["weight"][records["actual"] == code])
+        for code in np.unique(records["actual"])
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.arrays import Codes, Floats
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.scale import measure_scale
 from foldwise.findings.stages import ScoredSplit
 from foldwise.findings.wording import format_score, join_names
 from foldwise.refusal import quote
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 _FEWEST_FOLDS = 4
 _FEWEST_TEST_ROWS = 20
-# How far a collapsed fold lies below all others: in the score, and in their standard deviations.
+# How far a collapsed fold lies below all others: as a share of the score's scale, and in their standard deviations.
 _DEEP_FALL = 0.25
 _DEVIATIONS = 3
 _NEARLY_ALL = 0.9
@@ -29,15 +30,20 @@ def find(stage: ScoredSplit) -> Iterator[Notice]:
         scores = [fold["test"].get(board.metric) for fold in entry.read("folds")]
         return board.sign * np.array(scores, dtype=np.float64)
 
-    for entry in filter(_may_collapse, board.models):
+    for entry in board.models:
+        least = _DEEP_FALL * measure_scale(entry)
+        if not _may_collapse(entry, least):
+            continue
         merits = read_merits(entry)
-        collapsed = _find_collapsed(merits, entry.fold_totals.repeats, _choose_least_fall(entry))
+        collapsed = _find_collapsed(merits, entry.fold_totals.repeats, least)
         if not len(collapsed):
             continue
         decided = [
             rival.name
             for rival in board.ranked
             if rival is not entry
+            # A fold that is as hard for the rival shows no fault of this model.
+            and (read_merits(rival) - merits)[collapsed].mean() >= least / 2
             and _is_decided(
                 np.delete(merits - read_merits(rival), collapsed),
                 board.ranks[rival] < board.ranks[entry],
@@ -48,17 +54,12 @@ def find(stage: ScoredSplit) -> Iterator[Notice]:
             yield _describe(entry, board.sign * merits, collapsed, decided)
 
 
-def _choose_least_fall(entry: "Entry") -> float:
-    # A loss with no upper end has no scale but its own.
-    return _DEEP_FALL * (1.0 if entry.board.measure.high else max(entry.score["value"], 1.0))
-
-
-def _may_collapse(entry: "Entry") -> bool:
+def _may_collapse(entry: "Entry", least: float) -> bool:
     """Tell from the summary alone whether the folds are worth reading."""
     folds = entry.fold_totals.folds
-    if folds < _FEWEST_FOLDS or entry.counts.rows[0] < _FEWEST_TEST_ROWS * folds:
+    if folds < _FEWEST_FOLDS or entry.fold_totals.tested < _FEWEST_TEST_ROWS * folds:
         return False
-    return bool((entry.score["std"] or 0) * folds**0.5 >= _choose_least_fall(entry))
+    return bool((entry.score["std"] or 0) * folds**0.5 >= least > 0)
 
 
 def _find_collapsed(merits: Floats, repeats: int, least: float) -> Codes:
@@ -84,12 +85,13 @@ def _is_decided(leads: Floats, ranks_lower: bool, verdict: str) -> bool:
 def _describe(entry: "Entry", scores: Floats, collapsed: Codes, rivals: list[str]) -> Notice:
     repeat, fold = divmod(int(collapsed[0]), len(scores) // entry.fold_totals.repeats)
     worst, usual = float(scores[collapsed[0]]), float(np.nanmean(np.delete(scores, collapsed)))
+    metric = entry.board.metric
     where = f"fold {fold}" + (f" of repeat {repeat}" if entry.fold_totals.repeats > 1 else "")
     return Notice(
         "warning",
         f"{quote(entry.name)} collapses in {len(collapsed):,} of {len(scores):,} folds, which decides how it "
-        f"compares with {join_names(rivals)}. Its {entry.board.metric} is {format_score(worst)} in {where}, and "
-        f"{format_score(usual)} in the sound folds. Read that fold's predictions: an outlier, or a column that "
+        f"compares with {join_names(rivals)}. Its {metric} is {format_score(worst, metric)} in {where}, and "
+        f"{format_score(usual, metric)} in the sound folds. Read that fold's predictions: an outlier, or a column that "
         "is constant in its training part, can break a model.",
         {
             "repeat": repeat,
