@@ -12,11 +12,11 @@ from foldwise.arrays import Codes
 from foldwise.evaluation.tasks import AnyTask
 from foldwise.results.leaderboard import Entry, Leaderboard
 from foldwise.spec.comparisons import BETTER, VERDICTS, WORSE, Doubt
-from foldwise.statistics.comparisons import Comparisons, compare_pairs, find_negligible
+from foldwise.statistics.comparisons import Comparisons, compare_pairs, find_negligible, is_error_size
 from foldwise.statistics.design import Design
 from foldwise.statistics.errors import beats_chance, has_overall_skill
 from foldwise.statistics.evidence import Evidence, HeldOutModel, gather
-from foldwise.statistics.influence import Scoring
+from foldwise.statistics.influence import Scoring, read_weights
 from foldwise.statistics.intervals import bound_scores
 
 if TYPE_CHECKING:
@@ -107,6 +107,19 @@ class Judgement:
         """The largest difference from the best score that is of no practical interest."""
         best = np.array([self.board.ranked[0].score["value"]])
         return float(find_negligible(self.evidence, self.board.metric, best)[0])
+
+    @cached_property
+    def scale(self) -> float:
+        """The size of the metric's unit: the best constant's error in a regression, the dearest cost, or else 1."""
+        if not is_error_size(self.board.metric):
+            return self.evidence.scoring.scale(self.board.metric)
+        records, measure = self.board.finished[0].held_out()[0], self.board.measure
+        actual, weights = records["actual"], read_weights(records)
+        if measure.best_constant == "mean":
+            constant = np.average(actual, weights=weights)
+        else:
+            constant = np.quantile(actual, 0.5, method="inverted_cdf", weights=weights)
+        return float(measure.compute(actual, np.full(len(actual), constant), weights))
 
     @property
     def tested(self) -> Codes:
