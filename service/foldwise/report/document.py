@@ -17,7 +17,7 @@ from foldwise.results.items import Item
 
 def write_report(experiment: StoredExperiment, draw_svg: Callable[[Picture], bytes]) -> bytes:
     return render(
-        "report.html",
+        f"{experiment.boards[0].task.kind}.html",
         experiment=experiment,
         sections=sections,
         methods=methods,

@@ -66,8 +66,11 @@ def _describe_data(board: Leaderboard) -> str:
     if data.drop_rows:
         sentences.append("Rows with a missing feature were dropped.")
     if data.sample:
+        kind = "stratified" if job.task.is_stratified else "random"
+        sentences.append(f"A {kind} sample of {data.sample.rows:,} rows was used (seed {data.sample.seed}).")
+    if data.weight:
         sentences.append(
-            f"A stratified sample of {data.sample.rows:,} rows was used (seed {data.sample.seed})."
+            f"Rows were weighted by {quote(data.weight)} in fitting, tuning and scoring. Any of weight 0 was left out."
         )
     if data.group and data.group.copies:
         sentences.append("Rows with equal features were never on both sides of a fold.")
@@ -98,7 +101,9 @@ def _describe_rule(rule: Rule, job: Job) -> str:
         case _:
             return "testing on a separate file"
     assert isinstance(rule, Shuffled)
-    is_stratified = rule.stratify and not (isinstance(rule, Holdout) and job.data.group)
+    is_stratified = (
+        job.task.is_stratified and rule.stratify and not (isinstance(rule, Holdout) and job.data.group)
+    )
     repeats = f", repeated {rule.repeats:,} times" if rule.repeats > 1 else ""
     return (
         f"{'a ' * isinstance(rule, Holdout)}{'stratified ' * is_stratified}{text}{repeats} (seed {rule.seed})"
@@ -113,7 +118,7 @@ def _rule_as_run(board: Leaderboard) -> Rule:
     rule = board.entries[0].job.split
     if isinstance(rule, TimeSeries) and board.ranked:
         return rule.model_copy(update={"folds": sum(1 for _ in board.ranked[0].read("folds"))})
-    if isinstance(rule, KFold) and board.ranked:
+    if isinstance(rule, KFold) and board.ranked and board.task.is_stratified:
         largest = max(row["support"] for row in board.ranked[0].read("classes")) / rule.repeats
         return rule.model_copy(update={"stratify": rule.stratifies(rule.folds, largest)})
     return rule

@@ -90,7 +90,8 @@ def _write_caption(boards: Sequence[Leaderboard], rows: Sequence[Row]) -> Iterat
     first, rules = boards[0], {describe_rule_as_run(board) for board in boards}
     rule = rules.pop() if len(rules) == 1 else f"the split {quote(first.split)}"
     intervals = ", with 95% intervals" * any(row.has_intervals for row in rows)
-    yield f"Held-out {first.metric} ({first.measure.direction} is better) under {rule}{intervals}."
+    weighted = "weighted " * all(board.task.is_weighted for board in boards)
+    yield f"Held-out {weighted}{first.metric} ({first.measure.direction} is better) under {rule}{intervals}."
     if not first.experiment.row.conclusion:
         yield "The experiment is unfinished, so nothing is marked."
         return

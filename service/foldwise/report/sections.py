@@ -9,7 +9,7 @@ from foldwise.evaluation.tasks import Classification
 from foldwise.findings.finding import blocking_codes, gravest_first
 from foldwise.findings.wording import explain_ranking_metric
 from foldwise.results.experiment import StoredExperiment
-from foldwise.results.gallery import Picture, list_pictures
+from foldwise.results.gallery import OF_EACH_MODEL, Picture, list_pictures
 from foldwise.results.items import Item
 from foldwise.results.leaderboard import Entry, Leaderboard
 from foldwise.store import datasets
@@ -18,7 +18,7 @@ MOST_DATASETS_IN_DETAIL = 3
 _MOST_OF_A_KIND = 4
 _MOST_ERRORS = 10
 _MOST_SIDE_BY_SIDE = 3
-_OTHER_METRICS = ("accuracy", "balanced_accuracy", "roc_auc", "f1_macro")
+_OTHER_METRICS = ("accuracy", "balanced_accuracy", "roc_auc", "f1_macro", "r2", "mae", "rmse")
 _BESIDE = {
     **dict.fromkeys(("f1", "f2", "cost"), ("precision", "recall")),
     **dict.fromkeys(
@@ -28,6 +28,8 @@ _BESIDE = {
 _OPPOSITE = {"better": "worse", "worse": "better"}
 _ORDER_OF_PICTURES = (
     "splits",
+    "predicted_actual",
+    "residuals",
     "validation",
     "decision_boundary",
     "confusion",
@@ -154,7 +156,7 @@ def _find_best_rank(picture: Picture) -> float:
 
 
 def _is_worth_showing(picture: Picture, main: Leaderboard) -> bool:
-    if picture.kind == "confusion":
+    if picture.kind in OF_EACH_MODEL.values():
         return picture.entries[0] is main.models[0]
     if (
         picture.kind in ("precision_recall", "calibration", "threshold")
@@ -179,7 +181,7 @@ def segments(board: Leaderboard) -> list[tuple[str, list[tuple[Item, ...]]]]:
 
 
 def worst_errors(board: Leaderboard) -> list[Item]:
-    """List the best model's most confident errors. A row that several repeats got wrong stands once."""
+    """List the best model's worst errors. A row that several repeats got wrong stands once."""
     distinct: dict[int, Item] = {}
     for error in board.models[0].read("predictions", wrong=True):
         distinct.setdefault(error["row"], error)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Codes, Floats
+from foldwise.arrays import Codes, Floats, weights_in
 from foldwise.catalog.metrics import METRICS, Counts, Ranking
 from foldwise.evaluation.tasks import Classification
 from foldwise.evaluation.tasks.thresholds import counts_at, rank_scores
@@ -31,6 +31,7 @@ class OneAgainstRest:
     code: int
     is_member: NDArray[np.bool_]
     scores: Floats
+    weights: Floats | None
 
     @cached_property
     def thresholds(self) -> Floats:
@@ -39,7 +40,7 @@ class OneAgainstRest:
 
     @cached_property
     def ranking(self) -> Ranking:
-        return rank_scores(self.is_member, self.scores)
+        return rank_scores(self.is_member, self.scores, self.weights)
 
     @cached_property
     def kept(self) -> Codes:
@@ -54,7 +55,7 @@ class OneAgainstRest:
         """Count hits and errors at each threshold, for the rest and then for this class."""
         costs, order = self.task.cost_matrix(), [1 - self.code, self.code]
         priced = costs[np.ix_(order, order)] if costs is not None and len(costs) == 2 else None
-        return counts_at(thresholds, self.is_member.astype(np.int8), self.scores, 1, priced)
+        return counts_at(thresholds, self.is_member.astype(np.int8), self.scores, 1, priced, self.weights)
 
 
 def _points(**columns: NDArray[Any]) -> list[Item]:
@@ -80,7 +81,7 @@ def _precision_recall(sides: OneAgainstRest) -> Item:
     )
     return {
         "area": METRICS["average_precision"].compute(sides.ranking),
-        "chance": float(sides.is_member.mean()),
+        "chance": float(np.average(sides.is_member, weights=sides.weights)),
         "points": [{"x": 0.0, "y": 1.0, "threshold": None}, *points],
     }
 
@@ -89,9 +90,12 @@ def _calibration(sides: OneAgainstRest) -> Item | None:
     if not sides.gives_probabilities:
         return None
     bins = np.linspace(0, 1, _BINS + 1)[1:-1].searchsorted(sides.scores)
-    rows, promised, found = (np.bincount(bins, weights) for weights in (None, sides.scores, sides.is_member))
+    weights = np.ones(len(bins)) if sides.weights is None else sides.weights
+    rows, total, promised, found = (
+        np.bincount(bins, each) for each in (None, weights, weights * sides.scores, weights * sides.is_member)
+    )
     used = rows > 0
-    return {"points": _points(x=promised[used] / rows[used], y=found[used] / rows[used], rows=rows[used])}
+    return {"points": _points(x=promised[used] / total[used], y=found[used] / total[used], rows=rows[used])}
 
 
 def _threshold(sides: OneAgainstRest) -> Item:
@@ -119,7 +123,9 @@ KINDS: dict[str, Callable[[OneAgainstRest], Item | None]] = {
 
 def held_out_curves(entry: Entry, kind: str, codes: Iterable[int] | None = None) -> Iterator[Item]:
     """Yield the curve of the positive label, or of each class that some but not all held-out rows have."""
-    task, records = entry.job.task, np.concatenate(entry.held_out())
+    if not isinstance(task := entry.job.task, Classification):
+        return
+    records = np.concatenate(entry.held_out())
     if not isinstance(task, Classification) or not np.isfinite(records["scores"]).all():
         return
     every = range(len(task.classes)) if task.positive is None else [task.positive]
@@ -132,6 +138,7 @@ def held_out_curves(entry: Entry, kind: str, codes: Iterable[int] | None = None)
             code,
             is_member,
             records["scores"][:, code],
+            weights_in(records),
         )
         if is_member.any() and not is_member.all() and (curve := KINDS[kind](sides)):
             yield {"kind": kind, "label": task.classes[code]} | curve

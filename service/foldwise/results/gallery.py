@@ -11,6 +11,21 @@ REPORT = "report.html"
 MARKDOWN = "leaderboard.md"
 LATEX = "leaderboard.tex"
 
+# The kinds of picture that each task has, beside those of tuning and of a whole dataset.
+OF_EACH_MODEL = {"classification": "confusion", "regression": "residuals"}
+_OF_DIAGNOSTICS = ("learning", "importance", "decision_boundary")
+_OF_LEADERBOARD = {
+    "classification": (
+        "leaderboard",
+        "roc",
+        "precision_recall",
+        "calibration",
+        "threshold",
+        *_OF_DIAGNOSTICS,
+    ),
+    "regression": ("leaderboard", "predicted_actual", *_OF_DIAGNOSTICS),
+}
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -56,10 +71,10 @@ def _has_spread(entry: Entry) -> bool:
 
 
 def _leaderboard_pictures(board: Leaderboard) -> Iterator[Picture]:
-    for kind, why_absent in _OF_LEADERBOARD.items():
+    for kind in _OF_LEADERBOARD[board.task.kind]:
         # Each sweep has a picture of its own boundaries.
         every = board.members(None) if kind == "decision_boundary" else board.models
-        reasons = {entry: why_absent(entry) for entry in every}
+        reasons = {entry: _WHY_ABSENT[kind](entry) if kind in _WHY_ABSENT else None for entry in every}
         if entries := [entry for entry in every if not reasons[entry]]:
             absent = {entry.name: reason for entry in board.models if (reason := reasons.get(entry))}
             yield Picture(kind, board, entries, board.dataset, board.split, absent=absent)
@@ -86,9 +101,8 @@ def _lacks_diagnostic(kind: str, entry: Entry) -> str | None:
             return "as the diagnostic has not ended"
 
 
-# For each kind of picture, why a model cannot be in it, if so.
-_OF_LEADERBOARD: dict[str, Callable[[Entry], str | None]] = {
-    "leaderboard": lambda entry: None,
+# For the kinds of picture that need more than predictions, why a model cannot be in one, if so.
+_WHY_ABSENT: dict[str, Callable[[Entry], str | None]] = {
     "roc": _lacks_scores,
     "precision_recall": _lacks_scores,
     "calibration": _lacks_probabilities,
@@ -115,7 +129,7 @@ def _sweep_pictures(experiment: StoredExperiment, board: Leaderboard) -> Iterato
 def _model_pictures(board: Leaderboard) -> Iterator[Picture]:
     for entry in board.entries:
         if entry.has_succeeded:
-            for kind in ("validation", "confusion") if entry.config.tune else ("confusion",):
+            for kind in [*["validation"] * bool(entry.config.tune), OF_EACH_MODEL[board.task.kind]]:
                 yield Picture(
                     kind, board, [entry], board.dataset, board.split, entry.name, entry.link.position
                 )

@@ -1,16 +1,20 @@
-"""The class that a model gives at each point of a plane.
+"""What a model predicts at each point of a plane.
 
 With two numeric features the plane is theirs, and the model is the real one. Beyond two, the same learner is
 fitted anew on two principal components.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from sklearn.decomposition import PCA
 
-from foldwise.arrays import Codes, Floats
+from foldwise.arrays import Codes, Floats, Targets
+from foldwise.catalog.metrics import METRICS
 from foldwise.catalog.roles import Role
+from foldwise.catalog.task_kinds import TaskKind
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.splits.folds import Fold
 from foldwise.refusal import Refusal
@@ -18,7 +22,6 @@ from foldwise_worker.diagnostics import subsets
 from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
 from foldwise_worker.engine.preparing import prepare
 
-_PIXELS = 200
 _MOST_DRAWN = 600
 _MOST_FOR_A_GUIDE = 5_000
 
@@ -32,6 +35,14 @@ class Plane:
     is_guide: bool  # It shows a model refitted on two components, and not the real one.
 
 
+@dataclass(frozen=True)
+class Tested:
+    actual: Targets
+    predicted: Targets
+    weights: Floats | None
+    drawn: Codes  # The positions of those that the picture shows.
+
+
 def decision_boundary(context: DiagnosticContext) -> Piece:
     features = context.workspace.table(context.cell).features
     has_two_numbers = len(features.numbers) == 2 and not len(features.categories)
@@ -40,24 +51,48 @@ def decision_boundary(context: DiagnosticContext) -> Piece:
     extent = _extent(points)
     if ((points < np.transpose(extent)[0]) | (points > np.transpose(extent)[1])).any():
         context.notes.append("A few outlying rows are beyond the edges.")
-    pixels = np.stack(np.meshgrid(*(np.linspace(a, b, _PIXELS) for a, b in extent)), axis=-1).reshape(-1, 2)
-    regions, predicted = np.split(_predict(context, plane, np.vstack((pixels, plane.test))), [len(pixels)])
+    side, describe = _BY_TASK[context.rows.data.task]
+    pixels = np.stack(np.meshgrid(*(np.linspace(a, b, side) for a, b in extent)), axis=-1).reshape(-1, 2)
+    ground, predicted = np.split(_predict(context, plane, np.vstack((pixels, plane.test))), [len(pixels)])
     y, fold = context.rows.y, plane.fold
-    is_wrong = predicted != y[fold.test]
     train, test = _choose_drawn(context, fold.train), _choose_drawn(context, fold.test)
     return Piece(
         {
             "axes": plane.axes,
             "extent": extent,
             "is_guide": plane.is_guide,
-            "regions": regions.reshape(_PIXELS, _PIXELS).tolist(),
             "train": {"at": plane.train[train].tolist(), "actual": y[fold.train[train]].tolist()},
             "test": {"at": plane.test[test].tolist(), "actual": y[fold.test[test]].tolist()},
-            "is_wrong": is_wrong[test].tolist(),
-            "errors": int(is_wrong.sum()),
             "tested": len(fold.test),
+            **describe(
+                ground.reshape(side, side),
+                Tested(y[fold.test], predicted, context.rows.weights_at(fold.test), test),
+            ),
         }
     )
+
+
+def _describe_regions(ground: Codes, tested: Tested) -> dict[str, Any]:
+    is_wrong = tested.predicted != tested.actual
+    return {
+        "regions": ground.tolist(),
+        "is_wrong": is_wrong[tested.drawn].tolist(),
+        "errors": int(is_wrong.sum()),
+    }
+
+
+def _describe_surface(ground: Floats, tested: Tested) -> dict[str, Any]:
+    return {
+        "surface": ground.tolist(),
+        "rmse": METRICS["rmse"].compute(tested.actual, tested.predicted, tested.weights),
+    }
+
+
+# The pixels along a side, of which a border needs more than a slope does, and what is stored of the predictions.
+_BY_TASK: dict[TaskKind, tuple[int, Callable[[Targets, Tested], dict[str, Any]]]] = {
+    "classification": (200, _describe_regions),
+    "regression": (100, _describe_surface),
+}
 
 
 def _plane_of_features(context: DiagnosticContext) -> Plane:
@@ -86,7 +121,7 @@ def _extent(points: Floats) -> list[list[float]]:
     return np.column_stack((low - margin, high + margin)).tolist()
 
 
-def _predict(context: DiagnosticContext, plane: Plane, points: Floats) -> Codes:
+def _predict(context: DiagnosticContext, plane: Plane, points: Floats) -> Targets:
     x, y = plane.train, context.rows.y[plane.fold.train]
     if not plane.is_guide:
         both = np.vstack((x, points)).T

@@ -13,14 +13,25 @@ from foldwise.results.gallery import Picture
 from foldwise.store.database import Database
 
 # Each kind is the function of its name. A module is imported when needed, since `features` takes scikit-learn.
-_MODULES = {
+_OF_ANY_TASK = {
     **dict.fromkeys(("leaderboard", "splits", "critical_difference"), "scores"),
-    **dict.fromkeys(("roc", "precision_recall", "calibration", "threshold"), "held_out"),
     **dict.fromkeys(("learning", "importance"), "diagnosed"),
-    **dict.fromkeys(("decision_boundary", "projection"), "planes"),
-    "confusion": "confusion",
     "validation": "validation",
-    "features": "features",
+}
+_MODULES = {
+    "classification": {
+        **_OF_ANY_TASK,
+        **dict.fromkeys(("roc", "precision_recall", "calibration", "threshold"), "held_out"),
+        **dict.fromkeys(("decision_boundary", "projection"), "regions"),
+        "confusion": "confusion",
+        "features": "features",
+    },
+    "regression": {
+        **_OF_ANY_TASK,
+        **dict.fromkeys(("predicted_actual", "residuals"), "errors"),
+        **dict.fromkeys(("decision_boundary", "projection"), "surfaces"),
+        "features": "trends",
+    },
 }
 _NO_METADATA = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
@@ -42,6 +53,7 @@ def draw(database: Database, experiment: StoredExperiment, picture: Picture, suf
 def compose(database: Database, experiment: StoredExperiment, picture: Picture) -> Figure:
     """Make a picture's figure. It is to be made and saved under `use_style`."""
     layout = FigureLayout(database, experiment, picture)
-    resolve_name(f"{__name__}.{_MODULES[picture.kind]}:{picture.kind}")(layout)
+    module = _MODULES[picture.board.task.kind][picture.kind]
+    resolve_name(f"{__name__}.{module}:{picture.kind}")(layout)
     layout.write_notes()
     return layout.figure

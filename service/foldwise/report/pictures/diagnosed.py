@@ -5,6 +5,7 @@ from matplotlib.ticker import MaxNLocator
 
 from foldwise.report.pictures.layout import FigureLayout, columns, inches_for, name_rows, write_message
 from foldwise.report.pictures.style import MUTED
+from foldwise.report.pictures.ticks import set_ticks
 from foldwise.results.spread import importances, learning_curves
 
 _MOST_MODELS = 6
@@ -32,6 +33,7 @@ def learning(layout: FigureLayout) -> None:
         axes.set_title(layout.names(28)[entry.name])
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.xaxis.set_major_formatter("{x:,.0f}")
+        set_ticks(axes.yaxis, 6)
     layout.label(panels, "training rows", layout.metric_label)
     layout.legend_below(
         [("held out", {"color": MUTED, "marker": "o"}), ("training", {"color": MUTED, "linestyle": "--"})]
@@ -67,7 +69,7 @@ def importance(layout: FigureLayout) -> None:
         )
         axes.axvline(0, color=MUTED, linewidth=0.8)
         axes.grid(False, axis="y")
-        axes.xaxis.set_major_locator(MaxNLocator(4 if len(entries) < 3 else 3))
+        set_ticks(axes.xaxis, 4 if len(entries) < 3 else 3)
         name_rows(axes, names, _NAME_WIDTH)
     layout.label_below(f"worsening of {layout.experiment.metric}")
     layout.notes.insert(

@@ -131,6 +131,7 @@ def _by_class(layout: FigureLayout, most: int = _MOST_PANELS) -> list[Panel]:
     ]
     layout.notes.append(
         "From all held-out predictions together"
+        + ", each with its weight" * task.is_weighted
         + ("." if is_binary else ", for each class against the rest.")
     )
     return [panel for panel in panels if panel.curves]

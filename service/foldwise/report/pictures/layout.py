@@ -15,7 +15,7 @@ from foldwise.catalog.metrics import METRICS
 from foldwise.findings.wording import join_names
 from foldwise.report.labels import fold_names, shorten, shorten_distinctly, text_width, wrap_words
 from foldwise.report.numbers import Digits
-from foldwise.report.pictures.style import DASHES, MODEL_COLOURS, MUTED
+from foldwise.report.pictures.style import DASHES, INK, MODEL_COLOURS, MUTED
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.gallery import Picture
 from foldwise.results.items import Item
@@ -180,6 +180,14 @@ def name_columns(axes: Axes, names: Sequence[str], room: int) -> None:
     fits = (max(map(text_width, names)) + 1) * len(names) <= room
     slant: Look = {} if fits else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(names)), names, **slant)
+
+
+def draw_box(axes: Axes, values: Floats, row: int, colour: str) -> None:
+    """Draw the median of some values, their middle half as a box, and 90% of them as whiskers."""
+    least, low, middle, high, most = np.quantile(values, (0.05, 0.25, 0.5, 0.75, 0.95))
+    axes.plot([least, most], [row, row], color=colour, linewidth=1)
+    axes.plot([low, high], [row, row], color=colour, linewidth=7, solid_capstyle="butt")
+    axes.plot(middle, row, "|", color=INK, markersize=7)
 
 
 def columns(curve: Item, *names: str) -> list[Floats]:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from foldwise.report.labels import shorten
 from foldwise.report.pictures.layout import REFERENCE, FigureLayout, inches_for, name_right, name_rows
 from foldwise.report.pictures.style import INK
+from foldwise.report.pictures.ticks import set_ticks
 from foldwise.results.leaderboard import Entry
 
 _MOST_ROWS = 30
@@ -32,6 +33,7 @@ def leaderboard(layout: FigureLayout) -> None:
     name_right(layout.figure.axes[-1], figures)
     name_rows(layout.figure.axes[0], [entry.name for entry in entries], _NAME_WIDTH)
     axes.set_xlabel(layout.metric_label)
+    set_ticks(axes.xaxis, 5)
     if baseline:
         of_baseline.axvline(baseline.score["value"], **REFERENCE)
         layout.notes.append(
@@ -57,7 +59,7 @@ def _axes_for(layout: FigureLayout, entries: Sequence[Entry], baseline: Entry | 
     order = 1 if at < min(ends) else -1
     aside, axes = layout.panels(2, inches, sharey=True, width_ratios=[1, 7][::order])[::order]
     aside.set_xticks([at], [layout.digits.write(at)])
-    aside.set_xlim(at - 1, at + 1)
+    aside.set_xlim(at - (abs(at) or 1), at + (abs(at) or 1))
     aside.grid(False, axis="x")
     right = layout.figure.axes[1]
     right.spines["left"].set_visible(False)
@@ -81,6 +83,7 @@ def splits(layout: FigureLayout) -> None:
         floor = f"\nbaseline {layout.digits.write(board.baseline.score['value'])}" if board.baseline else ""
         axes.set_title(shorten(board.split, 20) + floor)
         name_rows(axes, names, width)
+        set_ticks(axes.xaxis, 7 if len(boards) == 1 else 3)
     layout.label(panels, layout.metric_label, "")
     layout.notes.append(
         "A large dot is the score, and the small ones are its folds. A single test part and a pooled score have none."

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -94,6 +95,11 @@ def embed_fonts(figure: Figure) -> AbstractContextManager[None]:
 def pick_colour(code: int) -> str:
     """Give the colour of a class, or of a parameter's value."""
     return _OTHER_COLOURS[code % len(_OTHER_COLOURS)]
+
+
+def size_points(count: int) -> float:
+    """Give the width of each of so many points."""
+    return float(np.interp(count, (30, 200, 1000), (6, 4.4, 3)))
 
 
 def pick_marker(code: int) -> str:

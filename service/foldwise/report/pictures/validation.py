@@ -14,6 +14,7 @@ from foldwise.report.labels import shorten
 from foldwise.report.numbers import setting, settings
 from foldwise.report.pictures.layout import FigureLayout, Look, columns, name_columns
 from foldwise.report.pictures.style import INK, MUTED, pick_colour
+from foldwise.report.pictures.ticks import set_ticks
 from foldwise.results.items import Item
 from foldwise.results.validation import is_number, place_on_axis, sweep_curves, tuning_curves
 
@@ -38,6 +39,7 @@ def validation(layout: FigureLayout) -> None:
             axes, [point["x"] for curve in shown for point in curve["points"]], 70 // len(groups)
         )
         axes.set_title(shorten(title, 30))
+        set_ticks(axes.yaxis, 8)
         for curve in curves:
             name = settings(curve["params"], by_line)
             own = (
