@@ -18,6 +18,7 @@ from foldwise.api.routes import (
     comparisons,
     datasets,
     experiments,
+    folds,
     front,
     health,
     monitoring,
@@ -58,7 +59,9 @@ def create_app(settings: Settings, make_pool: type[Pool] = Pool) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     problems.install(app)
-    routers = [module.router for module in (datasets, experiments, results, comparisons, reports, catalog)]
+    routers = [
+        module.router for module in (datasets, experiments, folds, results, comparisons, reports, catalog)
+    ]
     for router in routers:
         app.include_router(router, responses=problems.documented(422, 429, 503))
     app.state.paths = [
