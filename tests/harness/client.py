@@ -1,9 +1,15 @@
 """The HTTP API, as a test wants to call it."""
 
+import secrets
 import time
 
 import httpx
+import pytest
 
+from foldwise.scratch import scratch_folder
+from foldwise_client import Refused
+from foldwise_client.http import HttpService
+from foldwise_client.service import encode_spec
 from tests.harness.defaults import name_defaults
 
 FINAL = ("succeeded", "failed", "cancelled")
@@ -32,8 +38,12 @@ def as_bytes(content):
 
 
 class Client(httpx.Client):
+    """Sends any request as httpx does, and the usual ones through the Python client's `HttpService`."""
+
     def __init__(self, url):
         super().__init__(base_url=url, timeout=120, trust_env=False)
+        # A test is to see an outage, and not to outlast it.
+        self.service = HttpService(self, outage_seconds=0)
 
     def is_ready(self):
         try:
@@ -42,8 +52,9 @@ class Client(httpx.Client):
             return False
 
     def upload(self, content, name="data", **options):
-        params = {"name": name, **options}
-        return checked(self.post("/v1/datasets", content=as_bytes(content), params=params), 201)
+        with scratch_folder() as folder:
+            (folder / "file").write_bytes(as_bytes(content))
+            return self.service.upload(folder / "file", {"name": name, **options})
 
     def rows(self, dataset_id):
         return self.all_items(f"/v1/datasets/{dataset_id}/rows", limit=10_000)
@@ -57,32 +68,25 @@ class Client(httpx.Client):
 
     def submit(self, spec, wait=0):
         """`reuse` is off unless the spec says otherwise, so that every compared run is a real one."""
-        response = self.post(
-            "/v1/experiments",
-            json={"reuse": False, **name_defaults(spec)},
-            headers={"Prefer": f"wait={wait}"},
-        )
-        return Experiment(self, checked(response, 202))
+        encoded = encode_spec({"reuse": False, **name_defaults(spec)})
+        experiment = Experiment(self, self.service.submit(encoded, secrets.token_hex(16)))
+        return experiment.refresh(wait) if wait else experiment
 
     def run(self, spec, status="succeeded"):
         return self.submit(spec, wait=60).wait(status)
 
     def plan(self, spec):
-        return checked(self.post("/v1/plans", json=name_defaults(spec)))
+        return self.service.plan(encode_spec(name_defaults(spec)))
 
     def refusal(self, spec):
         """The faults of a spec, by pointer."""
-        response = self.post("/v1/experiments", json=name_defaults(spec))
-        assert response.headers["content-type"] == "application/problem+json", response.text
-        return {fault["pointer"]: fault["detail"] for fault in checked(response, 422)["errors"]}
+        with pytest.raises(Refused) as raised:
+            self.service.submit(encode_spec(name_defaults(spec)), secrets.token_hex(16))
+        assert raised.value.status == 422, raised.value
+        return dict(raised.value.faults)
 
     def all_items(self, url, **params):
-        page = checked(self.get(url, params=params))
-        items = page["items"]
-        while page["next"]:
-            page = checked(self.get(page["next"]))
-            items += page["items"]
-        return items
+        return self.service.read_pages(url, params)
 
 
 class Results:
@@ -113,7 +117,7 @@ class Experiment(Results):
         self.url = f"/v1/experiments/{state['id']}"
 
     def refresh(self, wait=0):
-        self.state = checked(self.client.get(self.url, headers={"Prefer": f"wait={wait}"}))
+        self.state = self.client.service.poll(self["id"], wait)
         return self
 
     def wait(self, status="succeeded", seconds=600):

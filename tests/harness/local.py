@@ -22,7 +22,7 @@ class LocalClient:
             return self.foldwise.upload(folder / "file", name, **options)
 
     def rows(self, dataset_id):
-        return self.foldwise.operations.read_rows(self._sha256(dataset_id), 0, 10**9)
+        return list(self.foldwise.operations.read_rows(self._sha256(dataset_id), 0, 10**9))
 
     def parquet(self, dataset_id):
         with datasets.StoredFile(self.database, self._sha256(dataset_id)) as file:

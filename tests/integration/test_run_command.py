@@ -167,7 +167,7 @@ def test_a_table_may_come_through_a_pipe_and_a_missing_target_names_the_option(e
     command = [FOLDWISE, "run", "/dev/stdin", "--url", f"{embedded.url}/v1/"]
     done = subprocess.run(command, input=TABLE, env=embedded.env, capture_output=True, text=True)
     assert done.returncode == 1
-    assert 'Likely ones: "kind"' in done.stderr and "--target COLUMN" in done.stderr
+    assert 'These could be classes: "kind"' in done.stderr and "--target COLUMN" in done.stderr
 
 
 class AnotherSite(BaseHTTPRequestHandler):
@@ -312,7 +312,13 @@ def test_save_keeps_everything_and_overwrites_nothing(run, saved, table, tmp_pat
     assert done.returncode == 0, done.stderr
     dataset = json.loads((folder / "experiment.json").read_text())["spec"]["datasets"][0]["id"]
     names = {it.name for it in folder.iterdir()}
-    assert {"summary.csv", "predictions.csv", "report.html", "0.skops", f"{dataset}.parquet"} <= names
+    assert {
+        "summary.csv",
+        "predictions.csv",
+        "report.html",
+        "naive_bayes.skops",
+        f"{dataset}.parquet",
+    } <= names
     assert "candidates.csv" not in names
     script = [sys.executable, "reproduce.py", f"{dataset}.parquet"]
     printed = subprocess.run(script, cwd=folder, capture_output=True, text=True, check=True).stdout

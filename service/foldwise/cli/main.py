@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from foldwise.cli.settings import load_settings
+from foldwise.unix import explain_missing_unix
 
 host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 port_option = click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
@@ -23,8 +24,16 @@ existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="foldwise")
-def main() -> None:
-    """Foldwise evaluates classifiers honestly. Start with `foldwise run DATA.csv` or `foldwise serve`."""
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Foldwise evaluates models on tables honestly. Start with `foldwise run DATA.csv` or `foldwise serve`."""
+    if context.invoked_subcommand != "run":
+        _require_unix(f"`foldwise {context.invoked_subcommand}`")
+
+
+def _require_unix(command: str) -> None:
+    if reason := explain_missing_unix(command, instead="`foldwise run --url`"):
+        raise click.ClickException(reason)
 
 
 @main.command()
@@ -71,13 +80,19 @@ def _check_folder_is_new(context: click.Context, option: click.Parameter, folder
 
 @main.command()
 @click.argument("file", type=existing_file)
-@click.option("--target", metavar="COLUMN", help="The column of classes in a data file.")
+@click.option("--target", metavar="COLUMN", help="The column to predict in a data file.")
+@click.option(
+    "--task",
+    type=click.Choice(["classification", "regression"]),
+    help="Whether a data file's target holds classes or numbers.  [default: from the target]",
+)
+@click.option("--weight", metavar="COLUMN", help="The column of row weights in a data file.")
 @click.option(
     "--data",
     metavar="NAME=FILE",
     multiple=True,
     callback=_parse_files,
-    help="Upload FILE as the spec's dataset NAME. May be repeated.",
+    help="Upload FILE as the spec's dataset, test file or predictions NAME. May be repeated.",
 )
 @click.option(
     "--read",
@@ -103,12 +118,14 @@ def _check_folder_is_new(context: click.Context, option: click.Parameter, folder
     metavar="FOLDER",
     type=click.Path(file_okay=False, writable=True, path_type=Path),
     callback=_check_folder_is_new,
-    help="Save the tables, the report, the script and final models in a new folder.",
+    help="Save the tables, the report, the pictures, the script and final models in a new folder.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print {experiment, summary, findings} as JSON.")
 def run(
     file: Path,
     target: str | None,
+    task: str | None,
+    weight: str | None,
     data: dict[str, Path],
     read: dict[str, str],
     url: str | None,
@@ -116,17 +133,21 @@ def run(
     save: Path | None,
     as_json: bool,
 ) -> None:
-    """Run a spec (.json), or the default one on a data file, and print the leaderboard.
+    """Run a spec or a saved experiment (.json), or the default spec on a data file, and print the leaderboard.
 
     The exit status is 3 if the spec's `require` does not pass, and 1 if the spec is refused or its run fails.
     A key for --url goes in FOLDWISE_API_KEY.
     """
+    if url is None:
+        _require_unix("`foldwise run` without --url")
     from foldwise.cli.run import run_submission
     from foldwise.cli.submission import read_submission
 
     if report and report.exists() and any(map(report.samefile, [file, *data.values()])):
         raise click.UsageError(f"--report would overwrite {report}, which is an input. Name another file.")
-    sys.exit(run_submission(read_submission(file, target, data, read), url, report, save, as_json))
+    given = {"target": target, "task": task, "weight": weight}
+    fields = {name: value for name, value in given.items() if value is not None}
+    sys.exit(run_submission(read_submission(file, fields, data, read), url, report, save, as_json))
 
 
 @main.command()

@@ -1,23 +1,22 @@
-"""`foldwise run`: a client of the HTTP API, from files to a leaderboard."""
+"""`foldwise run`: the Python client at work, from files to a leaderboard. Whatever goes wrong becomes a few lines."""
 
 import contextlib
+import io
 import json
 import os
-import secrets
 import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 
 from foldwise.cli import results
-from foldwise.cli.client import Client, Refused
-from foldwise.cli.own_service import own_service
-from foldwise.cli.saving import save_experiment
 from foldwise.cli.submission import Submission
-from foldwise.store.status import ACTIVE
+from foldwise_client import FoldwiseError, NotFoldwise, Refused, Result, Unavailable
+from foldwise_client.http import HttpService, open_session
+from foldwise_client.leaderboards import printable
+from foldwise_client.progress import run_to_end
 
 FAILED, NOT_MET, INTERRUPTED = 1, 3, 130
 
@@ -28,91 +27,112 @@ def run_submission(
     """Upload, run, show and save an experiment, and give the exit status."""
     # A CI job that is stopped gets SIGTERM, and should cancel too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Redirected output on Windows has a code page that lacks most scripts.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with _connect(url) as client:
-            uploads = {name: _upload(client, submission, name) for name in submission.files}
-            experiment = _run(client, submission.spec_with(uploads))
-            _show(client, experiment, as_json)
-            _save(client, experiment, report, folder)
+        with _connect(url) as service:
+            uploads = {name: _upload(service, submission, name) for name in submission.files}
+            result = _run(service, submission.spec_with(uploads))
+            _show(result, as_json)
+            _save(result, report, folder)
     except KeyboardInterrupt:
         return INTERRUPTED
-    except Refused as refused:
-        raise click.ClickException(
-            "\n".join([refused.message, *submission.advice_on(refused.pointers)])
-        ) from None
-    if experiment["status"] != "succeeded":
-        cause = results.printable(experiment["error"] or "")
-        click.echo(f"The experiment's status is {experiment['status']}. {cause}".strip(), err=True)
+    except FoldwiseError as error:
+        lines = [*str(error).split("\n"), *_advise(error, submission)]
+        raise click.ClickException("\n".join(map(printable, lines))) from None
+    if result.status != "succeeded":
+        _say(f"The experiment's status is {result.status}. {result.experiment['error'] or ''}".strip())
         return FAILED
     if url is not None:
-        click.echo(f"The experiment is at {results.printable(experiment['links']['self'])}", err=True)
-    return NOT_MET if experiment.get("passed") is False else 0
+        _say(f"The experiment is at {result.experiment['links']['self']}")
+    return NOT_MET if result.passed is False else 0
+
+
+def _say(line: str) -> None:
+    click.echo(printable(line), err=True)
 
 
 @contextlib.contextmanager
-def _connect(url: str | None) -> Iterator[Client]:
-    if url is not None:
-        yield Client(url, os.environ.get("FOLDWISE_API_KEY"))
-    else:
+def _connect(url: str | None) -> Iterator[HttpService]:
+    if url is None:
+        # It needs Unix, and --url does not.
+        from foldwise.cli.own_service import own_service
+
         with own_service() as own:
-            yield Client(own, use_proxies=False)
-
-
-def _upload(client: Client, submission: Submission, name: str) -> str:
-    """Upload a file and give its dataset's id. Show its notes, which say what was guessed or dropped."""
-    file = submission.files[name]
-    shown = results.printable(click.format_filename(file))
+            # Nothing would restart it, so an outage is its end.
+            yield HttpService(open_session(own, use_proxies=False), outage_seconds=0)
+        return
     try:
-        dataset = client.upload(file, {"name": name, **submission.read_options})
+        session = open_session(url, os.environ.get("FOLDWISE_API_KEY"))
+    except ValueError as error:
+        raise click.UsageError(f"{error} Check --url and FOLDWISE_API_KEY.") from None
+    yield HttpService(session)
+
+
+def _advise(error: FoldwiseError, submission: Submission) -> list[str]:
+    """The remedies for an error, in the command's own terms."""
+    if isinstance(error, NotFoldwise):
+        return ["Check --url."]
+    if isinstance(error, Unavailable) and error.status is None:
+        return ["Check that `foldwise serve` runs there, or leave out --url."]
+    if not isinstance(error, Refused):
+        return []
+    if error.status == 401:
+        return ["`foldwise run` takes it from FOLDWISE_API_KEY."]
+    if error.status == 404 and error.detail.startswith("There is nothing at"):
+        return ["--url takes the address of the service itself, as `foldwise serve` prints it."]
+    return submission.advice_on([fault.pointer for fault in error.faults])
+
+
+def _upload(service: HttpService, submission: Submission, name: str) -> str:
+    """Upload a file and give its dataset's id. Show its notes, which say what was guessed or dropped."""
+    file, options = submission.files[name]
+    shown = click.format_filename(file)
+    try:
+        dataset = service.upload(file, {"name": name, **options})
     except Refused as refused:
-        raise click.ClickException(
-            f"{shown}: {refused.message}\nAn option for reading a file is given as --read OPTION=VALUE."
-        ) from None
+        if not refused.faults:
+            raise
+        lines = [
+            *f"{shown}: {refused}".split("\n"),
+            "An option for reading a file is given as --read OPTION=VALUE.",
+        ]
+        raise click.ClickException("\n".join(map(printable, lines))) from None
     for note in dataset["notes"]:
-        click.echo(f"{shown}: {results.printable(note)}", err=True)
+        _say(f"{shown}: {note}")
     return dataset["id"]
 
 
-def _run(client: Client, spec: bytes) -> dict[str, Any]:
-    key = secrets.token_hex(16)
-    try:
-        return _follow(client, client.submit(spec, key))
-    except KeyboardInterrupt:
-        # The key finds the experiment even if the first answer never came.
-        experiment_id = client.submit(spec, key)["id"]
-        client.cancel(experiment_id)
-        click.echo(f"Cancelled experiment {experiment_id}.", err=True)
-        raise
+def _run(service: HttpService, spec: bytes) -> Result:
+    experiment = run_to_end(
+        service,
+        spec,
+        on_submitted=lambda experiment_id: _say(f"Experiment {experiment_id}"),
+        on_cancelled=lambda experiment_id: _say(f"Cancelled experiment {experiment_id}."),
+    )
+    return Result(service, experiment)
 
 
-def _follow(client: Client, experiment: dict[str, Any]) -> dict[str, Any]:
-    fits, label = experiment["progress"]["total"], f"Experiment {experiment['id']}"
-    with click.progressbar(length=fits, label=label, show_pos=True, file=sys.stderr) as bar:
-        while True:
-            bar.update(experiment["progress"]["done"] - bar.pos)
-            if experiment["status"] not in ACTIVE:
-                return experiment
-            experiment = client.poll(experiment["id"])
-
-
-def _show(client: Client, experiment: dict[str, Any], as_json: bool) -> None:
-    summary, findings = (client.table(experiment["id"], name) for name in ("summary", "findings"))
+def _show(result: Result, as_json: bool) -> None:
+    summary, findings = result.items("summary"), result.items("findings")
     if as_json:
-        click.echo(json.dumps({"experiment": experiment, "summary": summary, "findings": findings}))
+        click.echo(json.dumps({"experiment": result.experiment, "summary": summary, "findings": findings}))
     else:
-        required = client.table(experiment["id"], "requirements") if experiment["spec"].get("require") else []
-        click.echo(results.describe(experiment, summary, findings, required))
+        required = result.items("requirements") if result.spec.get("require") else []
+        click.echo(results.describe(result.experiment, summary, findings, required))
 
 
-def _save(client: Client, experiment: dict[str, Any], report: Path | None, folder: Path | None) -> None:
+def _save(result: Result, report: Path | None, folder: Path | None) -> None:
     try:
-        if report:
-            client.download(f"/v1/experiments/{experiment['id']}/report.html", report)
-            click.echo(f"The report is in {report}.", err=True)
+        # The folder comes first, since it must be empty and the report may be meant for it.
         if folder:
-            save_experiment(client, experiment, folder)
-            click.echo(f"The results are in {folder}.", err=True)
+            result.save(folder)
+            _say(f"The results are in {folder}.")
+        if report:
+            result.save_report(report)
+            _say(f"The report is in {report}.")
     except OSError as error:
         raise click.ClickException(
-            f"{error.filename or 'A file'} cannot be written: {error.strerror}."
+            f"{error.filename or 'A file'} cannot be written: {error.strerror or error}."
         ) from None
