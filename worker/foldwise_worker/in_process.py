@@ -1,33 +1,31 @@
 """Runs experiments inside the caller's process, with the service's planner, steps, store and analysis."""
 
-import json
-import os
 import shutil
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
-from sqlalchemy.exc import StatementError
-from threadpoolctl import ThreadpoolController
+from pydantic import BaseModel, ValidationError
 
 from foldwise.ingest.description import ReadOptions
 from foldwise.operations import Operations
 from foldwise.refusal import Refusal, quote, suggest
 from foldwise.results.descriptions import describe_dataset, describe_experiment
 from foldwise.results.gallery import REPORT
-from foldwise.results.tables import TABLES, Reading
+from foldwise.results.tables import TABLES, Filters, Reading
 from foldwise.scratch import scratch_folder
 from foldwise.settings import Settings
-from foldwise.store import datasets, experiments, leases, schema
-from foldwise.store.database import Database
-from foldwise_worker.engine.machine import Machine
-from foldwise_worker.engine.preparing import import_learners
-from foldwise_worker.runtime.units import run_unit
-from foldwise_worker.workspace import Workspace
+from foldwise.spec.faults import describe
+from foldwise.store import datasets, experiments, schema, workers
+from foldwise_client.service import encode_spec
+from foldwise_worker.unit_loop import WORKER, UnitLoop
 
-_WORKER = "in-process"
+M = TypeVar("M", bound=BaseModel)
+
+
+class _ComparisonFilters(Filters):
+    other: str | None = None
 
 
 class InProcess:
@@ -44,32 +42,29 @@ class InProcess:
         schema.migrate(self._database)
         with self._database.write() as connection:
             experiments.restart_outdated(connection)
-        machine = Machine(self._settings.worker_memory_bytes)
-        self._workspace = Workspace(Database(self._settings, durable=False), machine, self._settings)
-        # The controller knows only the libraries that are loaded when it is made.
-        import_learners()
-        self._thread_pools = ThreadpoolController()
+            # Whoever killed a run, as by restarting a notebook, does not want it to hold up the next.
+            for unit in workers.held_by(connection, WORKER):
+                experiments.cancel(connection, experiments.get_id(connection, unit.experiment))
+            workers.remove(connection, WORKER)
+        self.units = UnitLoop(self._settings)
 
     def upload(self, file: Path, name: str | None = None, **options: Any) -> dict[str, Any]:
         """Store a file as a dataset, and give its description. `options` are those of `ReadOptions`."""
-        if unknown := sorted(options.keys() - ReadOptions.model_fields.keys()):
-            raise Refusal(
-                f"{quote(unknown[0])} is not an option. {suggest(unknown[0], ReadOptions.model_fields)}"
-            )
+        reading = _parse_options(ReadOptions, options)
         if (size := file.stat().st_size) > (most := self._settings.max_upload_bytes):
             raise Refusal(f"The file has {size:,} bytes, and max_upload_bytes is {most:,}. Raise it.", 413)
         with scratch_folder() as folder:
             copy = shutil.copyfile(file, folder / "upload")
-            dataset_id = self.operations.store_upload(copy, name or file.name, ReadOptions(**options))
+            dataset_id = self.operations.store_upload(copy, name or file.name, reading)
         with self._database.read() as connection:
             return _as_json(describe_dataset(datasets.get(connection, dataset_id)))
 
     def plan(self, spec: Mapping[str, Any]) -> dict[str, Any]:
-        return orjson.loads(self.operations.plan(_encode(spec)))
+        return orjson.loads(self.operations.plan(encode_spec(spec)))
 
     def submit(self, spec: Mapping[str, Any]) -> str:
         """Queue an experiment for `run_next_unit`, and give its id."""
-        return self.operations.submit(_encode(spec))
+        return self.operations.submit(encode_spec(spec))
 
     def run(self, spec: Mapping[str, Any]) -> dict[str, Any]:
         """Run an experiment to its end, and give its description. An interruption cancels it."""
@@ -84,31 +79,7 @@ class InProcess:
 
     def run_next_unit(self) -> bool:
         """Claim a unit, run it and store its results. Say whether there was one."""
-        with self._workspace.database.write() as connection:
-            # An interrupted run may have left a lease.
-            leases.release(connection, _WORKER)
-            lease = leases.claim(connection, _WORKER, os.getpid())
-        if lease is None:
-            return False
-        # On one thread, as on a worker, numbers do not depend on the machine's size. Warnings are for findings to say.
-        with (
-            self._workspace.in_use(),
-            self._thread_pools.limit(limits=1),
-            warnings.catch_warnings(action="ignore"),
-        ):
-            try:
-                outcome = run_unit(self._workspace, lease)
-            finally:
-                self._workspace.release_memory_lock()
-        try:
-            with self._workspace.database.write() as connection:
-                outcome.hand_in(connection)
-        except StatementError as error:
-            if not outcome.results.rows:
-                raise
-            with self._workspace.database.write() as connection:
-                outcome.as_failure(error).hand_in(connection)
-        return True
+        return self.units.run_next_unit()
 
     def cancel(self, experiment_id: str) -> None:
         with self._database.write() as connection:
@@ -125,14 +96,18 @@ class InProcess:
 
     def table(self, experiment_id: str, name: str, **filters: Any) -> list[dict[str, Any]]:
         """All items of a result table that match the filters."""
-        if name not in TABLES:
-            raise Refusal(f"There is no table {quote(name)}. {suggest(name, TABLES)}", 404)
-        wanted = TABLES[name].filters(**filters).model_dump(exclude_none=True)
+        wanted = read_filters(name, filters)
         with (
             self._database.read() as connection,
             experiments.being_read(connection, experiment_id) as experiment,
         ):
             return _as_json([item for _, item in TABLES[name].read(Reading(connection, experiment, wanted))])
+
+    def compare(self, experiment_id: str, other_id: str, **filters: Any) -> list[dict[str, Any]]:
+        """Each model of one experiment against each of another."""
+        wanted = _parse_options(_ComparisonFilters, filters).model_dump(exclude_none=True)
+        with self.operations.compare(experiment_id, other_id, wanted) as items:
+            return _as_json([item for _, item in items])
 
     def report(self, experiment_id: str) -> str:
         return self.operations.render(experiment_id, REPORT).decode()
@@ -140,14 +115,33 @@ class InProcess:
     def script(self, experiment_id: str) -> str:
         return self.operations.make_script(experiment_id)
 
+    def retire(self) -> None:
+        """Give up the leases of all processes, and close. A later read opens the database again."""
+        with self._database.write() as connection:
+            workers.remove(connection, WORKER)
+        self.close()
+
     def close(self) -> None:
         self._database.engine.dispose()
-        self._workspace.database.engine.dispose()
+        self.units.close()
 
 
-def _encode(spec: Mapping[str, Any]) -> bytes:
-    """The spec as JSON. orjson would write NaN as null, which planning could then not refuse."""
-    return json.dumps(dict(spec)).encode()
+def read_filters(table: str, filters: Mapping[str, Any]) -> dict[str, Any]:
+    """The filters of a result table, checked as the API checks its query."""
+    if table not in TABLES:
+        raise Refusal(f"There is no table {quote(table)}. {suggest(table, TABLES)}", 404)
+    return _parse_options(TABLES[table].filters, filters).model_dump(exclude_none=True)
+
+
+def _parse_options(model: type[M], given: Mapping[str, Any]) -> M:
+    if unknown := sorted(given.keys() - model.model_fields.keys()):
+        raise Refusal(f"{quote(unknown[0])} is not an option. {suggest(unknown[0], model.model_fields)}")
+    try:
+        # As text, like a query, so that sheet=2 means the same here.
+        return model(**{name: str(value) for name, value in given.items() if value is not None})
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise Refusal(f"{error['loc'][0]}: {describe(error)}") from None
 
 
 def _as_json(value: Any) -> Any:

@@ -1,0 +1,106 @@
+"""Claims and runs units with no broker: in the caller of `InProcess`, or as one of its extra processes."""
+
+import json
+import os
+import queue
+import sys
+import threading
+import time
+import warnings
+from contextlib import closing, suppress
+
+from sqlalchemy.exc import StatementError
+from threadpoolctl import ThreadpoolController
+
+from foldwise.settings import Settings
+from foldwise.store import leases, workers
+from foldwise.store.database import UNAVAILABLE, Database
+from foldwise_worker.engine.machine import Machine
+from foldwise_worker.engine.preparing import import_learners
+from foldwise_worker.runtime.units import run_unit
+from foldwise_worker.workspace import Workspace
+
+WORKER = "in-process"
+LOOK_SECONDS = 0.01  # Between two looks for a unit.
+_IDLE_SECONDS = 300
+
+
+class UnitLoop:
+    def __init__(self, settings: Settings) -> None:
+        machine = Machine(settings.worker_memory_bytes)
+        self._workspace = Workspace(Database(settings, durable=False), machine, settings)
+        # The controller knows only the libraries that are loaded when it is made.
+        import_learners()
+        self._thread_pools = ThreadpoolController()
+
+    def has_work(self) -> bool:
+        """Whether a unit waits. Unlike a claim, asking takes no lock."""
+        with self._workspace.database.read() as connection:
+            return workers.wakeups_needed(connection) > 0
+
+    def run_next_unit(self) -> bool:
+        """Claim a unit, run it and store its results. Say whether there was one."""
+        with self._workspace.database.write() as connection:
+            # An interrupted run may have left a lease.
+            leases.release(connection, WORKER, os.getpid())
+            lease = leases.claim(connection, WORKER, os.getpid())
+        if lease is None:
+            return False
+        # On one thread, as on a worker, numbers do not depend on the machine's size. Warnings are for findings to say.
+        with (
+            self._workspace.in_use(),
+            self._thread_pools.limit(limits=1),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            try:
+                outcome = run_unit(self._workspace, lease)
+            finally:
+                self._workspace.release_memory_lock()
+        try:
+            with self._workspace.database.write() as connection:
+                outcome.hand_in(connection)
+        except StatementError as error:
+            if not outcome.results.rows:
+                raise
+            with self._workspace.database.write() as connection:
+                outcome.as_failure(error).hand_in(connection)
+        return True
+
+    def close(self) -> None:
+        self._workspace.database.engine.dispose()
+
+
+def _obey_input() -> None:
+    """Do as the latest line of input says: work under these settings or, for null, rest. See `ExtraProcesses`."""
+    lines = queue.SimpleQueue[str]()
+    import_learners()
+    threading.Thread(target=_read_input, args=(lines,), daemon=True).start()
+    with suppress(queue.Empty):
+        while True:
+            settings = json.loads(lines.get(timeout=_IDLE_SECONDS))
+            if settings and lines.empty():
+                _work_until_told(Settings(**settings), lines)
+    # An orderly exit would wait for the lock of the input that is being read.
+    os._exit(0)
+
+
+def _read_input(lines: queue.SimpleQueue[str]) -> None:
+    for line in sys.stdin:
+        lines.put(line)
+    # The caller has ended, perhaps killed.
+    os._exit(0)
+
+
+def _work_until_told(settings: Settings, lines: queue.SimpleQueue[str]) -> None:
+    with closing(UnitLoop(settings)) as loop:
+        while lines.empty():
+            if not (loop.has_work() and loop.run_next_unit()):
+                time.sleep(LOOK_SECONDS)
+
+
+if __name__ == "__main__":
+    try:
+        _obey_input()
+    except UNAVAILABLE:
+        # The caller meets the same fault and reports it, or has removed its folder.
+        os._exit(1)
