@@ -37,7 +37,7 @@ def column_expression(name: str) -> Raw:
 
 def statement(start: str, value: Any, indent: str = "") -> str:
     """The source of `start` followed by a value, on one line if it fits."""
-    value, line = _as_bracketed(value), indent + start + _format_on_one_line(value)
+    value, line = _as_bracketed(value), indent + start + format_on_one_line(value)
     if len(line) <= _WIDTH or not isinstance(value, Bracketed):
         return line
     members = [
@@ -66,9 +66,9 @@ def _as_bracketed(value: Any) -> Any:
     return value
 
 
-def _format_on_one_line(value: Any) -> str:
+def format_on_one_line(value: Any) -> str:
     value = _as_bracketed(value)
     if isinstance(value, Bracketed):
-        members = (before + _format_on_one_line(member) for before, member in value.members)
+        members = (before + format_on_one_line(member) for before, member in value.members)
         return value.opening + f"{value.separator} ".join(members) + value.closing
     return value.text if isinstance(value, Raw) else repr(value)

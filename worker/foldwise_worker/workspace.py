@@ -18,16 +18,18 @@ from foldwise.evaluation.data.widths import encoded_widths
 from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Data, Job
 from foldwise.evaluation.pipeline import PipelineStep
+from foldwise.evaluation.prediction_table import PredictionTable, read_prediction_table
 from foldwise.evaluation.scores import Basis
 from foldwise.evaluation.search import TrialRequest
 from foldwise.evaluation.splits.folds import Fold, Folds, choose_basis, make_folds
 from foldwise.evaluation.tasks import AnyTask
 from foldwise.evaluation.tasks.task import Prediction
+from foldwise.evaluation.uploaded import UploadedPredictions
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 from foldwise.store import results
 from foldwise.store.database import Database
-from foldwise.store.sources import open_job_source
+from foldwise.store.sources import open_content, open_job_source
 from foldwise.versions import describe_mismatch
 from foldwise_worker.cell import Cell
 from foldwise_worker.engine.features import load_features
@@ -68,6 +70,11 @@ class LoadedTable:
 
     rows: Rows
     _answers: dict[Hashable, Prediction] = field(default_factory=dict)
+    _subsets: "RecentCache[LoadedTable]" = field(default_factory=lambda: RecentCache(2))
+
+    def with_roles(self, roles: str | None) -> "LoadedTable":
+        """The table as a model with its own features sees it."""
+        return self._subsets.get(roles, lambda: LoadedTable(self.rows.with_roles(roles))) if roles else self
 
     def read_answers(self, external: External, task: AnyTask) -> Prediction:
         key = (external, task.positive)
@@ -113,6 +120,7 @@ class Workspace:
         self._idle_timer = threading.Timer(_KEEP_SECONDS, self._clear_when_idle)
         self._cells = RecentCache[Cell](1024)
         self._tables = RecentCache[LoadedTable](2)
+        self._predictions = RecentCache[PredictionTable](16)
         self._folds = RecentCache[Folds](8)
         self._inner_folds = RecentCache[tuple[Folds, Basis]](4)
         self.requests = RecentCache[list[TrialRequest]](4)  # Of the latest rounds of searches.
@@ -143,6 +151,7 @@ class Workspace:
             self.prepared,
             self._outer_fold,
             self._inner_folds,
+            self._predictions,
             self._folds,
             self._tables,
         ):
@@ -168,10 +177,23 @@ class Workspace:
         return Cell(number, job, stored.metrics, stored.search_rounds, stored.rescores)
 
     def table(self, cell: Cell) -> LoadedTable:
+        """The rows of a cell, with its model's features."""
+        return self.whole_table(cell).with_roles(cell.job.model.roles)
+
+    def whole_table(self, cell: Cell) -> LoadedTable:
         return self._tables.get(cell.data_key, lambda: self._load_table(cell.job.data))
 
     def _load_table(self, data: Data) -> LoadedTable:
         return LoadedTable(select_rows(open_job_source(self.database, data), data))
+
+    def predictions(self, cell: Cell, uploaded: UploadedPredictions) -> PredictionTable:
+        def read() -> PredictionTable:
+            if uploaded.sha256 is None:
+                raise Refusal(str(uploaded.error))
+            source = open_content(self.database, uploaded.sha256)
+            return read_prediction_table(source, uploaded.chosen, self.table(cell).rows)
+
+        return self._predictions.get(cell.number, read)
 
     def folds(self, cell: Cell) -> Folds:
         split = (cell.data_key, repr(cell.job.split))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from foldwise.catalog import durations
+from foldwise.catalog import durations, spaces
 from foldwise.catalog.learner import Clash, Learner
 from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits, too_many
 from foldwise.catalog.roles import Role
@@ -76,7 +76,7 @@ def _default_smoothing(settings: Settings, roles: str) -> dict[str, Any]:
     return {"var_smoothing": 0.1 if has_indicators and settings["preprocess.scale"] == "standard" else 1e-9}
 
 
-def _forest(estimator: str, bootstrap: bool) -> Learner:
+def _forest(estimator: str, title: str, bootstrap: bool) -> Learner:
     return Learner(
         estimator,
         {
@@ -87,6 +87,8 @@ def _forest(estimator: str, bootstrap: bool) -> Learner:
             "bootstrap": Parameter(BOOLEAN, bootstrap),
             "max_samples": Parameter(integer(1) | SHARE | NULL, None),
         },
+        title=title,
+        space=spaces.forest,
         needs_coded_labels=True,
         estimate_seconds=durations.forest,
         slow=True,
@@ -110,6 +112,8 @@ CLASSIFIERS: dict[str, Learner] = {
         estimate_seconds=durations.tree,
         shortcut="tree",
         shares=("max_depth",),
+        title="Decision tree",
+        space=spaces.tree,
     ),
     "svm": Learner(
         "sklearn.svm.SVC",
@@ -130,6 +134,8 @@ CLASSIFIERS: dict[str, Learner] = {
         by_distance=lambda settings: settings["kernel"] == "rbf",
         shortcut="svm",
         shares=("C", "class_weight"),
+        title="Support vector machine",
+        space=spaces.svm,
     ),
     "knn": Learner(
         "sklearn.neighbors.KNeighborsClassifier",
@@ -150,6 +156,8 @@ CLASSIFIERS: dict[str, Learner] = {
         shortcut="neighbours",
         shares=("n_neighbors", "weights"),
         bundled=True,
+        title="k-nearest neighbours",
+        space=spaces.neighbours,
     ),
     "logistic_regression": Learner(
         "sklearn.linear_model.LogisticRegression",
@@ -177,6 +185,8 @@ CLASSIFIERS: dict[str, Learner] = {
                 'An l1_ratio above 0 needs the solver "saga", or "liblinear" when it is 1. Set solver.',
             ),
         ),
+        title="Logistic regression",
+        space=spaces.logistic,
     ),
     "naive_bayes": Learner(
         "sklearn.naive_bayes.GaussianNB",
@@ -185,9 +195,13 @@ CLASSIFIERS: dict[str, Learner] = {
         data_defaults=_default_smoothing,
         shortcut="bayes",
         estimate_seconds=durations.one_pass,
+        title="Gaussian naive Bayes",
+        space=spaces.gaussian_bayes,
     ),
-    "random_forest": _forest("sklearn.ensemble.RandomForestClassifier", bootstrap=True),
-    "extra_trees": _forest("sklearn.ensemble.ExtraTreesClassifier", bootstrap=False),
+    "random_forest": _forest("sklearn.ensemble.RandomForestClassifier", "Random forest", bootstrap=True),
+    "extra_trees": _forest(
+        "sklearn.ensemble.ExtraTreesClassifier", "Extremely randomised trees", bootstrap=False
+    ),
     "gradient_boosting": Learner(
         "sklearn.ensemble.HistGradientBoostingClassifier",
         {
@@ -210,6 +224,8 @@ CLASSIFIERS: dict[str, Learner] = {
         shortcut="gradient_boosting",
         shares=("max_iter",),
         bundled=True,
+        title="Gradient boosting",
+        space=spaces.boosting,
     ),
     "adaboost": Learner(
         "sklearn.ensemble.AdaBoostClassifier",
@@ -219,6 +235,8 @@ CLASSIFIERS: dict[str, Learner] = {
         shortcut="adaboost",
         shares=("n_estimators",),
         bundled=True,
+        title="AdaBoost",
+        space=spaces.adaboost,
     ),
     "linear_svm": Learner(
         "sklearn.svm.LinearSVC",
@@ -239,6 +257,8 @@ CLASSIFIERS: dict[str, Learner] = {
                 'The penalty "l1" needs the loss "squared_hinge". Change one of them.',
             ),
         ),
+        title="Linear support vector machine",
+        space=spaces.linear_svm,
     ),
     "mlp": Learner(
         "sklearn.neural_network.MLPClassifier",
@@ -259,6 +279,8 @@ CLASSIFIERS: dict[str, Learner] = {
         },
         estimate_seconds=durations.network,
         slow=True,
+        title="Neural network",
+        space=spaces.network,
     ),
     "lda": Learner(
         "sklearn.discriminant_analysis.LinearDiscriminantAnalysis",
@@ -270,6 +292,8 @@ CLASSIFIERS: dict[str, Learner] = {
         seeded=False,
         takes_weights=False,
         clashes=(_SVD_CANNOT_SHRINK,),
+        title="Linear discriminant analysis",
+        space=spaces.shrinkage,
     ),
     "qda": Learner(
         "sklearn.discriminant_analysis.QuadraticDiscriminantAnalysis",
@@ -289,6 +313,8 @@ CLASSIFIERS: dict[str, Learner] = {
                 'reg_param acts only with the solver "svd". Use shrinkage, or set solver and a null shrinkage.',
             ),
         ),
+        title="Quadratic discriminant analysis",
+        space=spaces.shrinkage,
     ),
     "multinomial_nb": Learner(
         "sklearn.naive_bayes.MultinomialNB",
@@ -297,6 +323,8 @@ CLASSIFIERS: dict[str, Learner] = {
         needs_non_negative=True,
         obstacles=_check_signs,
         estimate_seconds=durations.one_pass,
+        title="Multinomial naive Bayes",
+        space=spaces.counting_bayes,
     ),
     "bernoulli_nb": Learner(
         "sklearn.naive_bayes.BernoulliNB",
@@ -307,11 +335,14 @@ CLASSIFIERS: dict[str, Learner] = {
         },
         seeded=False,
         estimate_seconds=durations.one_pass,
+        title="Bernoulli naive Bayes",
+        space=spaces.counting_bayes,
     ),
     "dummy": Learner(
         "sklearn.dummy.DummyClassifier",
         {"strategy": Parameter(one_of("prior", "most_frequent", "stratified", "uniform"), "prior")},
         reads_features=False,
         shortcut="priors",
+        title="Constant or random answers",
     ),
 }

@@ -13,15 +13,22 @@ class Diagnostic:
     """Work that runs per model and `split`, per `model` under the first split, or per `dataset`."""
 
     each: Literal["split", "model", "dataset"]
+    description: str
     most_steps: int = 1
     fits_per_fold: int = 1
     uses_metric: bool = False
 
 
 DIAGNOSTICS = {
-    "importance": Diagnostic("split", most_steps=10, uses_metric=True),
-    "learning_curve": Diagnostic("split", most_steps=5, fits_per_fold=len(LEARNING_SHARES), uses_metric=True),
-    "decision_boundary": Diagnostic("model"),
-    "projection": Diagnostic("dataset"),
-    "final_model": Diagnostic("model"),
+    "importance": Diagnostic("split", "Which columns each model relies on.", most_steps=10, uses_metric=True),
+    "learning_curve": Diagnostic(
+        "split",
+        "Whether more rows would help.",
+        most_steps=5,
+        fits_per_fold=len(LEARNING_SHARES),
+        uses_metric=True,
+    ),
+    "decision_boundary": Diagnostic("model", "A map of what each model predicts where."),
+    "projection": Diagnostic("dataset", "The rows drawn in two dimensions."),
+    "final_model": Diagnostic("model", "Each model fitted on all rows, as a file to download."),
 }

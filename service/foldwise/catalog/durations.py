@@ -55,6 +55,10 @@ def boosting(size: FitSize, settings: Settings) -> float:
     return settings["max_iter"] * size.outputs * one_tree
 
 
+def booster(size: FitSize, settings: Settings) -> float:
+    return settings["n_estimators"] * size.outputs * (3e-4 + 4e-9 * size.rows * size.columns)
+
+
 def svm(size: FitSize, settings: Settings) -> float:
     return 1.5e-10 * size.rows * (size.rows + size.predicted_rows) * (size.columns + 80)
 

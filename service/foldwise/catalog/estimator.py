@@ -2,13 +2,12 @@
 
 import inspect
 import pkgutil
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from foldwise.python_source import Bracketed, Raw
+from foldwise.python_source import Bracketed, Raw, format_on_one_line
 
 
 @dataclass(frozen=True)
@@ -39,17 +38,21 @@ class Estimator:
 
     def source(self) -> Bracketed:
         """The Python expression that builds it, without the arguments that are the class's defaults."""
-        defaults = inspect.signature(load_class(self.path)).parameters
+        defaults = {
+            name: given.default for name, given in inspect.signature(load_class(self.path)).parameters.items()
+        }
         args = self._with_nested(lambda nested: nested.source())
         changed = [
-            (f"{name}=", value) for name, value in args.items() if repr(value) != repr(defaults[name].default)
+            (f"{name}=", value)
+            for name, value in args.items()
+            if name not in defaults or repr(value) != repr(defaults[name])
         ]
         changed += [("**", Raw(self.unpacks))] if self.unpacks else []
         return Bracketed(f"{self.path.rpartition('.')[2]}(", changed, ")")
 
     def describe(self) -> str:
-        """The object as scikit-learn prints it, on one line."""
-        return re.sub(r"<u?func(?:tion)? '?(\w+)[^>]*>", r"\1", " ".join(repr(self.build()).split()))
+        """Its source on one line, with the arguments in the order in which scikit-learn prints them."""
+        return format_on_one_line(Estimator(self.path, dict(sorted(self.args.items()))).source())
 
     def without(self, names: Collection[str]) -> "Estimator":
         return Estimator(self.path, {name: value for name, value in self.args.items() if name not in names})
@@ -57,15 +60,18 @@ class Estimator:
     def class_paths(self) -> Iterator[str]:
         """The classes and functions that its source names."""
         yield self.path
-        for value in self.args.values():
-            if isinstance(value, Estimator | Function):
-                yield from value.class_paths()
+        nested: list[Estimator | Function] = []
+        self._with_nested(nested.append)
+        for value in nested:
+            yield from value.class_paths()
 
     def _with_nested(self, convert: Callable[["Estimator | Function"], Any]) -> dict[str, Any]:
-        return {
-            name: convert(value) if isinstance(value, Estimator | Function) else value
-            for name, value in self.args.items()
-        }
+        def visit(value: Any) -> Any:
+            if isinstance(value, list | tuple):
+                return type(value)(map(visit, value))
+            return convert(value) if isinstance(value, Estimator | Function) else value
+
+        return {name: visit(value) for name, value in self.args.items()}
 
 
 @cache

@@ -1,7 +1,8 @@
 """What the catalog knows of a kind of learner."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from foldwise.catalog import durations
@@ -11,6 +12,7 @@ from foldwise.refusal import quote
 
 # What a model gives beside its labels.
 ScoreKind = Literal["probability", "decision", "none"]
+Space = Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ class Learner:
     estimator: str
     params: Mapping[str, Parameter]
     seeded: bool = True
+    fixed_args: Mapping[str, Any] = field(default_factory=dict)  # Arguments that no spec can set.
+    preprocess: Mapping[str, Any] = field(default_factory=dict)  # Its own defaults for preprocessing.
+    # Gives the values that "tune": "auto" tries, from the model's fixed parameters.
+    space: Callable[[Settings], Space] = lambda params: {}
+    title: str = ""  # Its name in plain words.
+    # The packages that it may come from, as pip names them. Their versions are part of a job.
+    distributions: tuple[str, ...] = ()
+    install_advice: str = ""
     scores: ScoreKind = "probability"
     takes_weights: bool = True
     # Its defaults assume a target of scale 1, so it learns a standardised one.
@@ -35,6 +45,7 @@ class Learner:
     needs_non_negative: bool = False
     # It mistakes a label such as "7" for a number, so a final model fits it on codes.
     needs_coded_labels: bool = False
+    needs_consecutive_labels: bool = False  # It takes no labels but 0, 1, 2 and so on, with none left out.
     # Gives the defaults that depend on the data, from the settings and the columns' roles.
     data_defaults: Callable[[Settings, str], dict[str, Any]] = lambda settings, roles: {}
     clashes: tuple[Clash, ...] = ()
@@ -54,6 +65,10 @@ class Learner:
     shares: tuple[str, ...] = ()
     # Once the largest is fitted the others cost next to nothing, so a search takes them in one step.
     bundled: bool = False
+
+    @property
+    def is_installed(self) -> bool:
+        return find_spec(self.estimator.partition(".")[0]) is not None
 
     @property
     def is_regressor(self) -> bool:

@@ -1,15 +1,27 @@
 """The kinds of model that learn from a table, by task. A kind that both tasks have is an entry in each."""
 
+from foldwise.catalog.boosters import BOOSTERS
 from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise.catalog.learner import Learner
 from foldwise.catalog.limits import PREPROCESS_PREFIX
+from foldwise.catalog.plugins import load_plugins
 from foldwise.catalog.regressors import REGRESSORS
 from foldwise.catalog.steps import PREPROCESS
-from foldwise.catalog.task_kinds import TaskKind
+from foldwise.catalog.task_kinds import TASK_KINDS, TaskKind
 from foldwise.catalog.values import Parameter
 
-LEARNERS: dict[TaskKind, dict[str, Learner]] = {"classification": CLASSIFIERS, "regression": REGRESSORS}
+# The kinds that are no learner. The first is also its model's name.
+BASELINE = "baseline"
+EXTERNAL = "external"
+PREDICTIONS = "predictions"
 
+PLUGINS = load_plugins(
+    taken={*CLASSIFIERS, *REGRESSORS, *BOOSTERS["regression"], BASELINE, EXTERNAL, PREDICTIONS}
+)
+LEARNERS: dict[TaskKind, dict[str, Learner]] = {
+    task: own | BOOSTERS[task] | PLUGINS.learners[task]
+    for task, own in zip(TASK_KINDS, (CLASSIFIERS, REGRESSORS), strict=True)
+}
 DEFAULT_KINDS: dict[TaskKind, tuple[str, ...]] = {
     "classification": (
         "decision_tree",
@@ -22,9 +34,6 @@ DEFAULT_KINDS: dict[TaskKind, tuple[str, ...]] = {
     ),
     "regression": ("ridge", "decision_tree", "knn", "svm", "random_forest", "gradient_boosting"),
 }
-# The two kinds that are no learner. The first is also its model's name.
-BASELINE = "baseline"
-EXTERNAL = "external"
 
 
 def list_kinds() -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from foldwise.catalog import spaces
 from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise.catalog.learner import Learner
 from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits
@@ -49,15 +50,32 @@ def _forest(kind: str, estimator: str) -> Learner:
 
 REGRESSORS: dict[str, Learner] = {
     "linear_regression": Learner(
-        "sklearn.linear_model.LinearRegression", _LINEAR, seeded=False, scores="none"
+        "sklearn.linear_model.LinearRegression",
+        _LINEAR,
+        seeded=False,
+        scores="none",
+        title="Linear regression",
     ),
     "ridge": Learner(
-        "sklearn.linear_model.Ridge", {"alpha": Parameter(NOT_NEGATIVE, 1.0), **_LINEAR}, scores="none"
+        "sklearn.linear_model.Ridge",
+        {"alpha": Parameter(NOT_NEGATIVE, 1.0), **_LINEAR},
+        scores="none",
+        title="Ridge regression",
+        space=spaces.ridge,
     ),
-    "lasso": Learner("sklearn.linear_model.Lasso", _SPARSE_LINEAR, scores="none", standardises_target=True),
+    "lasso": Learner(
+        "sklearn.linear_model.Lasso",
+        _SPARSE_LINEAR,
+        scores="none",
+        standardises_target=True,
+        title="Lasso",
+        space=spaces.lasso,
+    ),
     "elastic_net": Learner(
         "sklearn.linear_model.ElasticNet",
         {**_SPARSE_LINEAR, "l1_ratio": Parameter(number(ge=0, le=1), 0.5)},
+        title="Elastic net",
+        space=spaces.elastic_net,
         scores="none",
         standardises_target=True,
     ),

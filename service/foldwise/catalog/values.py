@@ -14,9 +14,11 @@ LARGEST_INTEGER = 2**31 - 1
 class Values:
     type: Any
     rule: str
+    choices: list[Any] | None = None  # All of them, if they can be listed.
 
     def __or__(self, other: "Values") -> "Values":
-        return Values(self.type | other.type, f"{self.rule}, or {other.rule}")
+        choices = self.choices + other.choices if self.choices and other.choices else None
+        return Values(self.type | other.type, f"{self.rule}, or {other.rule}", choices)
 
     @property
     def annotation(self) -> Any:
@@ -49,7 +51,7 @@ def number(**bounds: float) -> Values:
 
 
 def one_of(*names: str) -> Values:
-    return Values(Literal[names], " or ".join(f'"{name}"' for name in names))
+    return Values(Literal[names], " or ".join(f'"{name}"' for name in names), list(names))
 
 
 def list_of(values: Values, most: int) -> Values:
@@ -59,8 +61,8 @@ def list_of(values: Values, most: int) -> Values:
     )
 
 
-NULL = Values(type(None), "null")
-BOOLEAN = Values(bool, "true or false")
+NULL = Values(type(None), "null", [None])
+BOOLEAN = Values(bool, "true or false", [True, False])
 POSITIVE = number(gt=0)
 NOT_NEGATIVE = number(ge=0)
 SHARE = number(gt=0, le=1)

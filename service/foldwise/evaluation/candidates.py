@@ -7,19 +7,22 @@ from typing import Any
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.random import sample_without_replacement
 
-from foldwise.catalog.learners import BASELINE, EXTERNAL
+from foldwise.catalog.learners import BASELINE, EXTERNAL, PREDICTIONS
 from foldwise.evaluation.baseline import Baseline
 from foldwise.evaluation.candidate import Candidate
 from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Job, ModelConfig
 from foldwise.evaluation.pipeline import Pipeline, make_pipeline
 from foldwise.evaluation.search import Bundle
+from foldwise.evaluation.uploaded import UploadedPredictions
 
 _MOST_IN_A_BUNDLE = 256
 
 
 def list_tuned_values(model: ModelConfig) -> list[dict[str, Any]]:
     """The tuned values of each candidate, in grid order. Draws are those of RandomizedSearchCV."""
+    if model.drawn:
+        return model.drawn
     grid = ParameterGrid(model.tune)
     if model.draws is None or model.draws >= len(grid):
         return list(grid)
@@ -33,7 +36,9 @@ def make_candidate(job: Job, tuned: Mapping[str, Any]) -> Candidate:
         return Baseline(job)
     if model.kind == EXTERNAL:
         return External.from_config(model)
-    return make_pipeline(model.kind, {**model.settings, **tuned}, job.data.roles, model.seed, model.task)
+    if model.kind == PREDICTIONS:
+        return UploadedPredictions(**model.settings)
+    return make_pipeline(model.kind, {**model.settings, **tuned}, job.roles, model.seed, model.task)
 
 
 def list_candidates(job: Job) -> list[Candidate]:
@@ -59,12 +64,13 @@ def bundle_candidates(candidates: Sequence[Candidate]) -> list[Bundle]:
     ]
 
 
-def sort_key(candidate: Candidate) -> str:
+def sort_key(candidate: Candidate, own_roles: str | None = None) -> str:
     """The key that orders a fold's models: slow kinds first, then by what they share, largest first."""
     if not isinstance(candidate, Pipeline):
         return "2"
     preparation, family = (
-        hashlib.sha256(key.encode()).hexdigest()[:8] for key in (candidate.preparation_key, candidate.family)
+        hashlib.sha256(key.encode()).hexdigest()[:8]
+        for key in (candidate.preparation_key + (own_roles or ""), candidate.family)
     )
     is_quick = int(not candidate.learner.slow)
     return f"{is_quick} {preparation} {candidate.kind} {family} {1 / (1 + candidate.size):.12f}"

@@ -10,7 +10,7 @@ from foldwise.arrays import Codes, Floats
 from foldwise.evaluation.candidate import Candidate
 from foldwise.evaluation.data.labels import make_label_matcher
 from foldwise.evaluation.data.rows import Rows
-from foldwise.evaluation.data.source import MISSING
+from foldwise.evaluation.data.source import MISSING, Coded
 from foldwise.evaluation.job import ModelConfig
 from foldwise.evaluation.splits.folds import FoldList, Folds
 from foldwise.evaluation.tasks import AnyTask
@@ -44,16 +44,7 @@ class External(Candidate):
         return rows.column(self.column).numbers()
 
     def read_labels(self, rows: Rows) -> Codes:
-        """Each row's class, or MISSING. The column may spell a class as the target does, or as it was renamed."""
-        column, data = rows.column(self.column), rows.data
-        codes_by_label = {label: code for code, label in enumerate(rows.classes)}
-        for renamed in (data.labels, data.test.labels if data.test else {}):
-            codes_by_label |= {
-                old: codes_by_label[new] for old, new in renamed.items() if new in codes_by_label
-            }
-        match_label = make_label_matcher(list(codes_by_label))
-        codes = [codes_by_label.get(match_label(label) or "", MISSING) for label in column.labels]
-        return np.array([*codes, MISSING])[column.codes]
+        return match_classes(rows.column(self.column), rows)
 
     def read_answers(self, rows: Rows, task: AnyTask) -> Prediction:
         """The prediction for every row. Where there are scores, a threshold makes the labels later."""
@@ -87,3 +78,13 @@ class External(Candidate):
 
     def describe(self, varied: Collection[str] = ()) -> str:
         return f"the column {quote(self.column)}, made by another system"
+
+
+def match_classes(column: Coded, rows: Rows) -> Codes:
+    """Each cell's class, or MISSING. The column may spell a class as the target does, or as it was renamed."""
+    data, codes_by_label = rows.data, {label: code for code, label in enumerate(rows.classes)}
+    for renamed in (data.labels, data.test.labels if data.test else {}):
+        codes_by_label |= {old: codes_by_label[new] for old, new in renamed.items() if new in codes_by_label}
+    match_label = make_label_matcher(list(codes_by_label))
+    codes = [codes_by_label.get(match_label(label) or "", MISSING) for label in column.labels]
+    return np.array([*codes, MISSING])[column.codes]

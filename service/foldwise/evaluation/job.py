@@ -49,11 +49,14 @@ class Data(StrictModel):
 class ModelConfig(StrictModel):
     """One entry of a leaderboard: a spec's model with its sweep written out and its ranges as lists."""
 
-    kind: str  # A learner's, or BASELINE, or EXTERNAL.
+    kind: str  # A learner's, or BASELINE, EXTERNAL or PREDICTIONS.
     task: TaskKind = "classification"  # Says which learner the kind means.
     settings: dict[str, Any]  # Those that are not tuned.
     tune: dict[str, list[Any]] = {}
     draws: int | None = None
+    # The candidates, where they were drawn from a continuous range. `tune` then has each setting's drawn values.
+    drawn: list[dict[str, Any]] | None = None
+    roles: str | None = None  # In place of the dataset's, if it has its own `features` or `exclude`.
     seed: int
     threshold: float | Literal["tune"] | None = None
     scores: ScoreKind = "probability"
@@ -87,6 +90,11 @@ class Job(StrictModel):
     search: AnySearch | None
     train_scores: bool
     versions: dict[str, str]
+
+    @property
+    def roles(self) -> str:
+        """The role of each column of the table for this model."""
+        return self.model.roles or self.data.roles
 
     @property
     def key(self) -> str:

@@ -47,6 +47,10 @@ class Pipeline(Candidate):
         return self._wrap(self.estimator)
 
     def _wrap(self, estimator: Estimator) -> Estimator:
+        if self.learner.needs_consecutive_labels:
+            # A vote of one is scikit-learn's own way to number a model's classes for it.
+            args: dict[str, Any] = {"estimators": [("model", estimator)], "voting": "soft"}
+            estimator = Estimator("sklearn.ensemble.VotingClassifier", args)
         for transformer in reversed(self.target_transformers):
             args = {"regressor": estimator, "transformer": transformer, "check_inverse": False}
             estimator = Estimator("sklearn.compose.TransformedTargetRegressor", args)
@@ -54,7 +58,7 @@ class Pipeline(Candidate):
 
     @property
     def params(self) -> dict[str, Any]:
-        return dict(self.estimator.without(["random_state"]).args)
+        return dict(self.estimator.without(["random_state", *self.learner.fixed_args]).args)
 
     def build(self, roles: str) -> Any:
         """The unfitted scikit-learn pipeline, for a matrix whose columns have these roles."""
@@ -81,7 +85,7 @@ class Pipeline(Candidate):
 
     def describe(self, varied: Collection[str] = ()) -> str:
         on_target = " on the standardised target" * self.learner.standardises_target
-        return self.estimator.without(varied).describe() + on_target
+        return self.estimator.without([*varied, *self.learner.fixed_args]).describe() + on_target
 
     def describe_steps(self, varied: Collection[str] = ()) -> list[str]:
         """The words for each step of preprocessing."""
@@ -120,6 +124,7 @@ def make_pipeline(
     learner = LEARNERS[task][kind]
     settings = {**settings, **learner.data_defaults(settings, roles)}
     args = {name: value for name, value in sorted(settings.items()) if not name.startswith(PREPROCESS_PREFIX)}
+    args |= learner.fixed_args
     if learner.seeded:
         args["random_state"] = seed
     steps = make_steps(settings, roles + Role.TARGET, learner, seed) if learner.reads_features else ()

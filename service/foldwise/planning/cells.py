@@ -1,19 +1,22 @@
 """Plans a cell for each model under one split of a dataset."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-from foldwise.catalog.learners import BASELINE, EXTERNAL
+from foldwise.catalog.learners import BASELINE, EXTERNAL, PREDICTIONS
 from foldwise.evaluation.candidates import bundle_candidates, list_candidates, sort_key
 from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Job, ModelConfig
-from foldwise.evaluation.search import AnySearch, GridSearch
+from foldwise.evaluation.search import SEARCHES, AnySearch
 from foldwise.planning.datasets import DatasetPlan
 from foldwise.planning.durations import Workload
 from foldwise.planning.external import check_external
 from foldwise.planning.metrics import suits
 from foldwise.planning.models import ModelPlan
 from foldwise.planning.obstacles import check_model, check_threshold, find_training_parts
+from foldwise.planning.own_features import choose_own_roles
+from foldwise.planning.predictions import configure_for_split
 from foldwise.planning.result import PlannedCell
 from foldwise.planning.splits import SplitPlan
 from foldwise.refusal import collect, refusing_at
@@ -40,7 +43,10 @@ def plan_cells(split: SplitPlan, models: Sequence[ModelPlan], spec: Spec) -> lis
     workload = Workload.of_split(split, spec.train_scores)
 
     def plan_one(model: ModelPlan) -> PlannedCell:
-        check_model(model, parts_for(model), metric)
+        parts = parts_for(model)
+        if roles := choose_own_roles(model, split.dataset):
+            parts = replace(parts, rows=parts.rows.with_roles(roles))
+        check_model(model, parts, metric)
         job = _make_job(split, model, spec)
         check_threshold(model, job, metric)
         candidates = list_candidates(job)
@@ -55,7 +61,7 @@ def plan_cells(split: SplitPlan, models: Sequence[ModelPlan], spec: Spec) -> lis
             search_rounds=job.search.round_sizes(max(split.inner.counts), bundle_candidates(candidates))
             if job.search and split.inner
             else [],
-            family=sort_key(candidates[0]),
+            family=sort_key(candidates[0], job.model.roles),
             estimated_seconds=workload.estimate_seconds(model),
             versions=job.versions,
             metrics=_metrics_to_store(job, split.dataset, metrics),
@@ -67,16 +73,15 @@ def plan_cells(split: SplitPlan, models: Sequence[ModelPlan], spec: Spec) -> lis
 
 def apply_data_defaults(model: ModelPlan, dataset: DatasetPlan) -> ModelConfig:
     """The model with the defaults that depend on the dataset."""
-    config = model.config
-    defaults = (
-        config.learner.data_defaults(config.settings, dataset.rows.data.roles) if config.learner else {}
-    )
-    return config.model_copy(update={"settings": config.settings | defaults})
+    config, roles = model.config, choose_own_roles(model, dataset)
+    learner = config.learner
+    defaults = learner.data_defaults(config.settings, roles or dataset.rows.data.roles) if learner else {}
+    return config.model_copy(update={"settings": config.settings | defaults, "roles": roles})
 
 
 def _plan_search(split: SplitPlan, model: ModelPlan, metric: str) -> AnySearch | None:
     return (
-        GridSearch(split=split.inner.rule, metric=metric)
+        SEARCHES[model.search](split=split.inner.rule, metric=metric)
         if split.inner and model.config.needs_search
         else None
     )
@@ -89,6 +94,8 @@ def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
         with refusing_at(f"/models/{model.position}/{external.field}"):
             scores = check_external(external, dataset.rows, split.tested, config.needs_search)
         config = config.model_copy(update={"scores": scores})
+    elif config.kind == PREDICTIONS:
+        config = configure_for_split(model, split)
     elif config.kind == BASELINE:
         config = config.model_copy(update={"settings": dataset.task.choose_baseline(str(spec.metric))})
     return Job(
@@ -99,7 +106,7 @@ def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
         model=config,
         search=_plan_search(split, model, str(spec.metric)),
         train_scores=spec.train_scores
-        and config.kind != EXTERNAL
+        and config.kind not in (EXTERNAL, PREDICTIONS)
         and not isinstance(split.rule, LeaveOneOut),
         versions=job_versions(),
     )

@@ -23,7 +23,6 @@ from foldwise.planning.splits import SplitPlan, with_inner_folds
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
-from foldwise.spec.models import ExternalModel
 from foldwise.spec.splits import SPLITS, KFold, Split
 from foldwise.statistics.design import choose_repeats
 
@@ -115,7 +114,7 @@ def choose_metric_and_models(
     spec: Spec, splits: list[SplitPlan], models: Sequence[ModelPlan], limits: Limits
 ) -> Choices:
     """Choose what depends on the folds. `spec` has its splits, and `models` are its own or all default ones."""
-    spec = spec.model_copy(update={"metric": spec.metric or _choose_metric(spec, splits)})
+    spec = spec.model_copy(update={"metric": spec.metric or _choose_metric(spec, splits, models)})
     if "models" in spec.model_fields_set:
         return Choices(spec, splits, [])
     threshold = None
@@ -149,10 +148,10 @@ def _choose_params(kind: str, splits: Sequence[SplitPlan]) -> dict[str, Any]:
     return {}
 
 
-def _choose_metric(spec: Spec, splits: Sequence[SplitPlan]) -> str:
+def _choose_metric(spec: Spec, splits: Sequence[SplitPlan], models: Sequence[ModelPlan]) -> str:
     """Choose a ranking metric for a rare class, where a metric of labels would mostly judge the threshold 0.5."""
     first, *others = map(_choose_ranking_metric, splits)
-    if first and all(other == first for other in others) and not _relies_on_usual_metric(spec):
+    if first and all(other == first for other in others) and not _relies_on_usual_metric(spec, models):
         return first
     usual = {split.dataset.task.default_metric for split in splits}
     return next(
@@ -171,10 +170,10 @@ def _choose_ranking_metric(split: SplitPlan) -> str | None:
     return "average_precision" if counts.argmin() == task.positive else "roc_auc"
 
 
-def _relies_on_usual_metric(spec: Spec) -> bool:
+def _relies_on_usual_metric(spec: Spec, models: Sequence[ModelPlan]) -> bool:
     judges_labels = any(
-        model.threshold is not None or (isinstance(model, ExternalModel) and model.score_column is None)
-        for model in spec.models
+        model.config.scores == "none" or (model.written and model.written.threshold is not None)
+        for model in models
     )
     # `metrics` need not list the spec's own metric, so a requirement that names another may mean that one.
     return judges_labels or any(

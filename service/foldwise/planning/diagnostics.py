@@ -34,7 +34,7 @@ def plan_diagnostics(
                 if kind == "importance":
                     _check_width(job, limits)
                 if kind == "final_model":
-                    _check_dates(rows_by_dataset[cell.dataset])
+                    _check_dates(rows_by_dataset[cell.dataset].with_roles(job.roles))
                     cell = replace(
                         cell, fits=cell.fits + _count_tuning_fits(job, rows_by_dataset[cell.dataset])
                     )
@@ -78,6 +78,10 @@ def _plan_cell(kind: str, model_cell: PlannedCell, job: Job, metric: str) -> Pla
     )
     key = f"{kind} {metric if diagnostic.uses_metric else ''} {depends_on}"
     steps = folds_by_step(kind, job, model_cell.folds)
+    if diagnostic.each == "dataset":
+        # It borrows a model's job, but looks at all of the dataset's features.
+        whole = job.model_copy(update={"model": job.model.model_copy(update={"roles": None})})
+        model_cell = replace(model_cell, job=whole.model_dump_json())
     return replace(
         model_cell,
         key=hashlib.sha256(key.encode()).hexdigest(),
@@ -105,7 +109,7 @@ def _count_tuning_fits(job: Job, rows: Rows) -> int:
 
 def _check_width(job: Job, limits: Limits) -> None:
     """Refuse importance for too many columns: each costs a prediction on all, so time grows with their square."""
-    columns = len(matrix_roles(job.data.roles))
+    columns = len(matrix_roles(job.roles))
     if columns > limits.max_permuted_columns:
         raise Refusal.at(
             "",

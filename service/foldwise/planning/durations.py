@@ -45,6 +45,9 @@ class Workload:
             seconds = learner.estimate_seconds(_reduce_columns(size, settings), settings)
             bundles[bundle] = max(seconds, bundles.get(bundle, 0))
         searched = self.inner_folds if model.config.needs_search else 0
+        if model.search == "halving":
+            # The halves add up to about two passes over the candidates.
+            searched = min(searched, 2 * self.folds)
         return sum(bundles.values()) * (searched + self.folds / len(bundles))
 
 

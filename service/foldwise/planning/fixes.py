@@ -10,6 +10,7 @@ from foldwise.findings.finding import Finding
 from foldwise.findings.patches import apply_patch
 from foldwise.findings.registry import CHECKS
 from foldwise.planning.datasets import Finder
+from foldwise.planning.predictions import check_prediction_tables
 from foldwise.planning.work import plan_work
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
@@ -24,7 +25,10 @@ def drop_refused_fixes(
     @cache
     def is_refused(fix: bytes) -> bool:
         try:
-            plan_work(parse_spec(orjson.dumps(apply_patch(spec, orjson.loads(fix))), limits), find, limits)
+            work = plan_work(
+                parse_spec(orjson.dumps(apply_patch(spec, orjson.loads(fix))), limits), find, limits
+            )
+            check_prediction_tables(work.models, work.splits)
         except Refusal:
             return True
         return False

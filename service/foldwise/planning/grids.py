@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
-from sklearn.model_selection import ParameterGrid
+from scipy.stats import loguniform, uniform
+from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from foldwise.catalog.learners import grid_parameters
 from foldwise.catalog.values import LARGEST_INTEGER
@@ -23,6 +24,15 @@ def expand_grid(
     kind: str, grid: Grid, field: str, most: int, drawn: int | None = None
 ) -> dict[str, list[Any]]:
     """A grid's values, refused before they are written out if there are more than `most` combinations."""
+    for name, axis in grid.items():
+        if isinstance(axis, Range) and axis.is_continuous:
+            or_draws = ", or the model needs `draws`" if field == "tune" else ""
+            needs = (
+                "A `log` range needs a `count`"
+                if axis.log
+                else "A range between fractions needs a `step` or a `count`"
+            )
+            raise Refusal.at(pointer_to(field, name), f"{needs}{or_draws}. Add one.")
     lengths = [_length(axis) for axis in grid.values()]
     size = math.prod(lengths)
     if min(size, drawn or size) > most or max(lengths, default=0) > most or size > LARGEST_INTEGER:
@@ -34,6 +44,28 @@ def expand_grid(
         name: _allowed_values(kind, name, axis, pointer_to(field, name)) if isinstance(axis, Range) else axis
         for name, axis in sorted(grid.items())
     }
+
+
+def draw_candidates(kind: str, grid: Grid, draws: int, seed: int, most: int) -> list[dict[str, Any]]:
+    """The candidates of a grid with a continuous range, as RandomizedSearchCV draws them. Equal ones count once."""
+    if draws > most:
+        raise Refusal.at("/draws", f"draws is {draws:,}; the limit is {most:,} candidates. Use fewer.")
+    ranges = {name: axis for name, axis in grid.items() if isinstance(axis, Range) and axis.is_continuous}
+    listed = expand_grid(kind, {name: grid[name] for name in grid if name not in ranges}, "tune", most, draws)
+    distributions = {
+        name: loguniform(axis.start, axis.to) if axis.log else uniform(axis.start, axis.to - axis.start)
+        for name, axis in ranges.items()
+        if axis.start < axis.to
+    }
+    points = {name: [axis.start] for name, axis in ranges.items() if name not in distributions}
+    drawn = list(ParameterSampler(listed | points | distributions, draws, random_state=seed))
+    for name, axis in ranges.items():
+        # The ends show whether the whole range is allowed, which the draws may not.
+        values = [float(axis.start), float(axis.to), *(float(candidate[name]) for candidate in drawn)]
+        allowed = _read_as_parameter(kind, name, axis, values, pointer_to("tune", name))
+        for candidate, value in zip(drawn, allowed[2:], strict=True):
+            candidate[name] = value
+    return list({repr(candidate): dict(sorted(candidate.items())) for candidate in drawn}.values())
 
 
 def _format_size(size: int) -> str:
@@ -54,16 +86,19 @@ def _as_decimal(number: float) -> Decimal:
 
 
 def _allowed_values(kind: str, name: str, axis: Range, pointer: str) -> list[Any]:
+    return list(dict.fromkeys(_read_as_parameter(kind, name, axis, _expand_range(axis), pointer)))
+
+
+def _read_as_parameter(kind: str, name: str, axis: Range, values: list[float], pointer: str) -> list[Any]:
     """A range's values in the parameter's type. Between whole numbers they are rounded, if fractions are refused."""
-    values = _expand_range(axis)
     readings: list[list[Any]] = [values]
     if isinstance(axis.start, int) and isinstance(axis.to, int):
         readings = [[int(value) if value.is_integer() else value for value in values]]
-        if axis.count:
+        if axis.count or axis.is_continuous:
             readings.append([round(value) for value in values])
     for reading in readings:
         try:
-            return _list_adapter(kind, name).validate_python(list(dict.fromkeys(reading)), strict=True)
+            return _list_adapter(kind, name).validate_python(reading, strict=True)
         except ValidationError as error:
             wrong = error.errors()[0]["input"]
     rule = grid_parameters(kind)[name].values.rule

@@ -5,16 +5,28 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from foldwise.catalog.learners import BASELINE, EXTERNAL, LEARNERS
+from foldwise.catalog.learner import Learner
+from foldwise.catalog.learners import BASELINE, EXTERNAL, LEARNERS, PREDICTIONS
 from foldwise.catalog.limits import KIND, PREPROCESS_PREFIX
-from foldwise.catalog.steps import PREPROCESS
+from foldwise.catalog.steps import PREPROCESS, PREPROCESSORS
 from foldwise.evaluation.candidates import list_tuned_values
+from foldwise.evaluation.data.source import Source
 from foldwise.evaluation.job import ModelConfig
-from foldwise.planning.grids import combinations, expand_grid, swept_name
+from foldwise.evaluation.prediction_table import has_scores
+from foldwise.planning.datasets import Finder
+from foldwise.planning.grids import combinations, draw_candidates, expand_grid, swept_name
 from foldwise.refusal import Refusal, pointer_to, quote
 from foldwise.settings import Limits
 from foldwise.spec.experiment import Spec
-from foldwise.spec.models import DEFAULT_THRESHOLD, ExternalModel, Model
+from foldwise.spec.models import (
+    DEFAULT_THRESHOLD,
+    AnyModel,
+    ExternalModel,
+    Grid,
+    Model,
+    PredictionsModel,
+    Range,
+)
 
 
 @dataclass(frozen=True)
@@ -24,10 +36,14 @@ class ModelPlan:
     name: str
     config: ModelConfig
     position: int | None  # In the spec's models; the baseline has none.
-    written: Model | ExternalModel | None
+    written: AnyModel | None
+    table: Source | None = None  # Of the kind `predictions`.
+    search: str = "grid"
 
     @property
     def candidate_count(self) -> int:
+        if self.config.drawn:
+            return len(self.config.drawn)
         size = math.prod(len(values) for values in self.config.tune.values())
         return min(size, self.config.draws or size)
 
@@ -58,9 +74,11 @@ class ModelPlan:
         at = f"/models/{self.position}"
         if setting == KIND:
             return f"{at}/kind"
-        for field in ("tune", "sweep"):
-            if setting in getattr(self.written, field):
+        for field, grid in (("tune", self.written.grid), ("sweep", self.written.sweep)):
+            if setting in grid:
                 return at + pointer_to(field, setting)
+        if self.written.tune == "auto" and setting in self.config.tune:
+            return f"{at}/tune"
         name = setting.removeprefix(PREPROCESS_PREFIX)
         if name == setting:
             return f"{at}/params/{name}"
@@ -94,14 +112,22 @@ def _external_settings(model: ExternalModel) -> dict[str, str]:
 
 def resolve_model(model: Model, spec: Spec) -> Model:
     learner = LEARNERS[spec.task][model.kind]
+    tune = _choose_space(model, learner) if model.tune == "auto" else model.tune
+    varied = {*tune, *model.sweep}
     inherited = resolve_preprocess(spec)
     if learner.needs_non_negative and inherited["scale"] != "none":
         inherited["scale"] = "minmax"
-    varied = {*model.tune, *model.sweep}
+    if not _mixes_columns(inherited | model.preprocess, varied):
+        inherited |= {
+            name: value for name, value in learner.preprocess.items() if name not in spec.preprocess
+        }
     params = learner.defaults | model.params
     return model.model_copy(
         update={
             "name": model.name or model.kind,
+            "tune": tune,
+            "search": (model.search or ("halving" if model.tune == "auto" else "grid")) if tune else None,
+            "draws": model.draws if tune else None,
             "params": {name: value for name, value in params.items() if name not in varied},
             "preprocess": {
                 name: value
@@ -112,7 +138,21 @@ def resolve_model(model: Model, spec: Spec) -> Model:
     )
 
 
-def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits: Limits) -> list[ModelPlan]:
+def _choose_space(model: Model, learner: Learner) -> Grid:
+    """What "auto" searches: the learner's space, without what the model fixes or sweeps."""
+    space = learner.space(learner.defaults | model.params)
+    return {name: list(values) for name, values in space.items() if name not in {*model.params, *model.sweep}}
+
+
+def _mixes_columns(preprocess: dict[str, Any], varied: set[str]) -> bool:
+    """Whether a step takes all columns together. It needs them filled and encoded, whatever the learner takes."""
+    return any(
+        step.roles is None and (preprocess.get(step.name) or PREPROCESS_PREFIX + step.name in varied)
+        for step in PREPROCESSORS
+    )
+
+
+def plan_model(position: int, written: AnyModel, spec: Spec, find: Finder, limits: Limits) -> list[ModelPlan]:
     """The entries that one of the spec's models gives: several if it has a sweep. Refusals point into it."""
     if isinstance(written, ExternalModel):
         resolved = resolve_external(written)
@@ -120,13 +160,23 @@ def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits
             kind=EXTERNAL,
             task=spec.task,
             settings=_external_settings(written),
+            scores="none" if written.score_column is None else "probability",
             seed=spec.seed,
             threshold=resolved.threshold,
         )
         return [ModelPlan(str(resolved.name), config, position, written)]
+    if isinstance(written, PredictionsModel):
+        return [_plan_predictions(position, written, spec, find)]
     _check_set_once(written)
     model, learner = resolve_model(written, spec), LEARNERS[spec.task][written.kind]
-    tune = expand_grid(model.kind, model.tune, "tune", limits.max_candidates, model.draws)
+    if not learner.is_installed:
+        raise Refusal.at("/kind", f"{model.kind} is not installed. {learner.install_advice}")
+    drawn = None
+    if model.draws and any(isinstance(axis, Range) and axis.is_continuous for axis in model.grid.values()):
+        drawn = draw_candidates(model.kind, model.grid, model.draws, spec.seed, limits.max_candidates)
+        tune = {name: list({repr(own[name]): own[name] for own in drawn}.values()) for name in drawn[0]}
+    else:
+        tune = expand_grid(model.kind, model.grid, "tune", limits.max_candidates, model.draws)
     sweep = expand_grid(model.kind, model.sweep, "sweep", limits.max_models)
     return [
         ModelPlan(
@@ -137,6 +187,7 @@ def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits
                 settings=dict(sorted((_fixed_settings(model) | swept).items())),
                 tune=tune,
                 draws=model.draws,
+                drawn=drawn,
                 seed=spec.seed,
                 threshold=model.threshold,
                 engine=spec.engine,
@@ -144,9 +195,23 @@ def plan_model(position: int, written: Model | ExternalModel, spec: Spec, limits
             ),
             position,
             written,
+            search=model.search or "grid",
         )
         for swept in combinations(sweep)
     ]
+
+
+def _plan_predictions(position: int, model: PredictionsModel, spec: Spec, find: Finder) -> ModelPlan:
+    table = None if model.id is None else find(model.id, "/id")
+    config = ModelConfig(
+        kind=PREDICTIONS,
+        task=spec.task,
+        settings={"sha256": table.description.sha256} if table else {"error": model.error},
+        seed=spec.seed,
+        threshold=model.threshold,
+        scores="none" if table and not has_scores(table) else "probability",
+    )
+    return ModelPlan(model.name or model.kind, config, position, model, table)
 
 
 def plan_baseline(spec: Spec) -> ModelPlan:
@@ -162,12 +227,16 @@ def _fixed_settings(model: Model) -> dict[str, Any]:
 def _check_set_once(model: Model) -> None:
     if model.draws and not model.tune:
         raise Refusal.at("/draws", f"draws is {model.draws}, but there is no `tune` to draw from. Add one.")
+    if model.search and not model.tune:
+        raise Refusal.at(
+            "/search", f"search is {quote(model.search)}, but there is no `tune` to search. Add one."
+        )
     for name, values in model.sweep.items():
         if isinstance(values, list) and len(set(map(repr, values))) < len(values):
             raise Refusal.at(pointer_to("sweep", name), f"{quote(values)} lists a value twice. Keep one.")
     seen = set(_fixed_settings(model))
-    for field in ("tune", "sweep"):
-        for name in getattr(model, field):
+    for field, grid in (("tune", model.grid), ("sweep", model.sweep)):
+        for name in grid:
             if name in seen:
                 raise Refusal.at(
                     pointer_to(field, name),

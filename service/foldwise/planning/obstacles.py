@@ -97,6 +97,8 @@ def check_threshold(model: ModelPlan, job: Job, metric: str) -> None:
         raise Refusal.at(
             at, f"A threshold needs two classes, and there are {len(job.task.classes)}. Leave it out."
         )
+    if job.model.scores == "none":
+        raise Refusal.at(at, "A threshold needs scores, and this model gives labels only. Leave it out.")
     if threshold == "tune":
         if METRICS[metric].needs != "counts":
             raise Refusal.at(

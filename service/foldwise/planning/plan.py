@@ -24,6 +24,7 @@ from foldwise.planning.datasets import Finder
 from foldwise.planning.dependent_rows import Separation, separate_rows
 from foldwise.planning.durations import Workload
 from foldwise.planning.fixes import drop_refused_fixes
+from foldwise.planning.predictions import check_prediction_tables
 from foldwise.planning.requirements import OpenEarlier, check_earlier_experiments
 from foldwise.planning.result import ClassSizes, Plan, PlannedExperiment, Span, SplitSizes
 from foldwise.planning.splits import SplitPlan
@@ -43,6 +44,7 @@ def make_plan(
     work = plan_work(spec, find, limits)
     separation = separate_rows(spec, work, find, limits) if checks_relations else Separation(work, {})
     work = separation.work
+    check_prediction_tables(work.models, work.splits)
     if open_earlier:
         check_earlier_experiments(work.spec, work.splits, open_earlier)
     resolved = work.spec.model_dump(mode="json")

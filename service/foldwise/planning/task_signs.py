@@ -14,7 +14,7 @@ from foldwise.catalog.steps import PREPROCESSORS
 from foldwise.catalog.task_kinds import TaskKind
 from foldwise.refusal import listing, pointer_to, quote
 from foldwise.spec.experiment import Spec
-from foldwise.spec.models import ExternalModel, Model
+from foldwise.spec.models import AnyModel, ExternalModel, Model
 
 _STEPS = {step.name: step for step in PREPROCESSORS}
 
@@ -61,12 +61,12 @@ def _find_step_signs(pointer: str, name: str, values: list[Any]) -> Iterator[Sig
         yield Sign(pointer, f"`{name}`", step.tasks[0])
 
 
-def _find_model_signs(at: str, model: Model | ExternalModel) -> Iterator[Sign]:
+def _find_model_signs(at: str, model: AnyModel) -> Iterator[Sign]:
     if model.threshold is not None:
         yield Sign(f"{at}/threshold", "A threshold", "classification")
-    if isinstance(model, ExternalModel):
-        if model.score_column is not None:
-            yield Sign(f"{at}/score_column", "`score_column`", "classification", "Use `prediction_column`")
+    if isinstance(model, ExternalModel) and model.score_column is not None:
+        yield Sign(f"{at}/score_column", "`score_column`", "classification", "Use `prediction_column`")
+    if not isinstance(model, Model):
         return
     tasks = list(learners_by_task(model.kind))
     if len(tasks) == 1:
@@ -85,9 +85,8 @@ def _list_settings(at: str, model: Model) -> Iterator[tuple[str, str, list[Any]]
         yield at + pointer_to("params", name), name, [value]
     for name, value in model.preprocess.items():
         yield at + pointer_to("preprocess", name), PREPROCESS_PREFIX + name, [value]
-    for field in ("tune", "sweep"):
-        grid = getattr(model, field)
-        for name, axis in grid.items() if isinstance(grid, dict) else ():
+    for field, grid in (("tune", model.grid), ("sweep", model.sweep)):
+        for name, axis in grid.items():
             yield at + pointer_to(field, name), name, axis if isinstance(axis, list) else []
 
 

@@ -19,6 +19,7 @@ from foldwise.planning.models import (
     resolve_model,
     resolve_preprocess,
 )
+from foldwise.planning.own_features import check_own_features
 from foldwise.planning.requirements import resolve_requirements
 from foldwise.planning.result import PlannedCell, PlannedDiagnostic
 from foldwise.planning.splits import SplitPlan, plan_split, reserved_columns, resolve_splits
@@ -27,7 +28,7 @@ from foldwise.refusal import Refusal, collect, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.bounds import check_limit
 from foldwise.spec.experiment import Spec
-from foldwise.spec.models import ExternalModel, Model, find_sweep
+from foldwise.spec.models import AnyModel, ExternalModel, Model, PredictionsModel, find_sweep
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,15 @@ def plan_work(spec: Spec, find: Finder, limits: Limits) -> Work:
     collect(
         [
             lambda: datasets.extend(_plan_datasets(spec, find, limits)),
-            lambda: models.extend(_plan_models(spec, limits)),
+            lambda: models.extend(_plan_models(spec, find, limits)),
         ]
     )
+    check_own_features(spec.models, datasets)
     wanted = spec.splits or [choose_split(datasets, spec.seed)]
     spec = spec.model_copy(update={"splits": resolve_splits(wanted, spec.seed, datasets)})
     choices = choose_metric_and_models(spec, _plan_splits(spec, datasets, models, limits), models, limits)
     if choices.spec.models != spec.models:
-        models = _plan_models(choices.spec, limits)
+        models = _plan_models(choices.spec, find, limits)
     resolved, splits = _resolve(choices.spec, datasets, models), choices.splits
     fits = sum(count_fits(split, model, str(resolved.metric)) for split in splits for model in models)
     check_limit("", fits, "fits", limits.max_fits)
@@ -86,13 +88,13 @@ def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan
     return datasets
 
 
-def _plan_models(spec: Spec, limits: Limits) -> list[ModelPlan]:
+def _plan_models(spec: Spec, find: Finder, limits: Limits) -> list[ModelPlan]:
     models: list[ModelPlan] = []
 
     def plan_one(position: int) -> None:
         if len(models) <= limits.max_models:
             with refusing_at(f"/models/{position}"):
-                models.extend(plan_model(position, spec.models[position], spec, limits))
+                models.extend(plan_model(position, spec.models[position], spec, find, limits))
 
     collect(partial(plan_one, position) for position in range(len(spec.models)))
     check_limit("/models", len(models), "models or more", limits.max_models)
@@ -117,9 +119,11 @@ def _plan_splits(
 
 
 def _resolve(spec: Spec, datasets: Sequence[DatasetPlan], models: Sequence[ModelPlan]) -> Spec:
-    def resolved_model(position: int, model: Model | ExternalModel) -> Model | ExternalModel:
+    def resolved_model(position: int, model: AnyModel) -> AnyModel:
         if isinstance(model, ExternalModel):
             return resolve_external(model)
+        if isinstance(model, PredictionsModel):
+            return model.model_copy(update={"name": model.name or model.kind})
         return _with_settled_params(
             resolve_model(model, spec), [plan for plan in models if plan.position == position], datasets
         )

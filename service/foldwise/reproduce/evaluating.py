@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.catalog.metrics import METRICS
 from foldwise.evaluation.candidate import Candidate
 from foldwise.evaluation.candidates import list_candidates, list_tuned_values
+from foldwise.evaluation.data.columns import matrix_columns
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Job
@@ -32,6 +33,17 @@ def print_split(rule: Rule, rows: Rows) -> Bracketed:
 
 
 def print_model(job: Job, rows: Rows) -> Bracketed:
+    if job.model.roles is None:
+        return _print_fitting(job, rows)
+    own = rows.with_roles(job.roles)
+    names = {column.name for column in matrix_columns(job.roles, rows.source)}
+    kept = [
+        at for at, column in enumerate(matrix_columns(rows.data.roles, rows.source)) if column.name in names
+    ]
+    return call("on_columns", _print_fitting(job, own), kept)
+
+
+def _print_fitting(job: Job, rows: Rows) -> Bracketed:
     candidates = list_candidates(job)
     first = candidates[0]
     if job.search is None:
@@ -40,7 +52,8 @@ def print_model(job: Job, rows: Rows) -> Bracketed:
     if isinstance(first, External):
         return call("tuned_where_scored", first.source(rows), inner=inner, sign=sign)
     refine = Raw("best_threshold") if job.model.threshold == "tune" else None
-    return call("tuned", _print_candidates(job, rows, candidates), inner=inner, sign=sign, refine=refine)
+    search = "tuned" if job.search.kind == "grid" else "tuned_by_halving"
+    return call(search, _print_candidates(job, rows, candidates), inner=inner, sign=sign, refine=refine)
 
 
 def _print_candidates(job: Job, rows: Rows, candidates: list[Candidate]) -> Any:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import groupby
 
 from foldwise.evaluation import assembly
-from foldwise.reproduce.plain import models, scoring, splits, tables
+from foldwise.reproduce.plain import halving, models, scoring, splits, tables
 
 _IMPORTS_OF_BODY = """
 import datetime
@@ -47,7 +47,7 @@ def _merge_imports(imports: list[str]) -> Iterator[str]:
 def _read_definitions() -> dict[str, str]:
     """The source of each import, alias, class and function of `plain`, by its name."""
     definitions: dict[str, str] = {}
-    for text in map(inspect.getsource, (tables, splits, assembly, scoring, models)):
+    for text in map(inspect.getsource, (tables, splits, assembly, scoring, models, halving)):
         module, lines = ast.parse(text), text.splitlines()
         definitions |= _read_imports(module)
         for node in module.body:

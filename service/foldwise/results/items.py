@@ -94,6 +94,9 @@ class ClassRow(OfCell):
 class CandidateRow(OfFold):
     params: dict[str, Any] = Field(examples=[{"n_neighbors": 5}])
     selected: bool
+    inner_folds: int | None = Field(
+        description="How many it was scored on: fewer than all if halving dropped it. Null if 0.1.0 stored it."
+    )
     validation: dict[str, float | None] | None = Field(description="Over the inner folds; null if it failed.")
     train: dict[str, float | None] | None
     error: str | None

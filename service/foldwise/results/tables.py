@@ -152,7 +152,8 @@ def _stored_items(table: Table, reading: Reading) -> Keyed:
 
 def _candidates(reading: Reading) -> Keyed:
     for key, item in _stored_items(tables.candidates, reading):
-        yield key, item | {side: reading.stored.keep_asked(item[side]) for side in ("validation", "train")}
+        scores = {side: reading.stored.keep_asked(item[side]) for side in ("validation", "train")}
+        yield key, item | scores | {"inner_folds": item.get("inner_folds")}
 
 
 def _comparisons(reading: Reading) -> Keyed:

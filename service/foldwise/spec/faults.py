@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import from_json
 
+from foldwise.catalog.learners import PLUGINS
 from foldwise.catalog.limits import PREPROCESS_PREFIX
 from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, suggest
 from foldwise.settings import Limits
@@ -20,7 +21,7 @@ from foldwise.spec.splits import RULES
 Schema = Mapping[str, Any]
 _MOST_FAULTS = 100
 _MOST_CHOICES = 50  # Enough for every list that a spec has.
-_NOT_IN_THE_JSON = {"[list]", "[range]", "[key]"}
+_NOT_IN_THE_JSON = {"[list]", "[range]", "[grid]", "[auto]", "[key]"}
 _PATTERN_RULES = {
     NO_NUL: "It cannot hold NUL",
     TAG_KEY: "A tag's key cannot be empty, or hold a colon or NUL",
@@ -63,9 +64,14 @@ def _make_fault(error: Mapping[str, Any]) -> Fault:
     elif kind == "union_tag_invalid":
         path.append("kind")
         detail = f"{quote(given['kind'])} is not a known kind. {_suggest(given['kind'], _choices(schemas))}"
+        for plugin in PLUGINS.broken:
+            if plugin.kind == given["kind"] and path[0] == "models":
+                detail = f"The plug-in {quote(plugin.kind)} of the package {plugin.package} is broken. {plugin.error}"
     elif kind == "union_tag_not_found":
         path.append("kind")
         detail = f'"kind" is required. Choose from {listing(_choices(schemas), _MOST_CHOICES)}.'
+    elif kind == "literal_error" and path[-1:] == ["tune"]:
+        detail = f'{quote(given)} is not allowed. It should be "auto", or an object with the values to try.'
     elif kind == "literal_error":
         detail = f"{quote(given)} is not known. {_suggest(given, _choices(schemas))}"
     else:

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from foldwise.catalog.learners import grid_parameters, learners_by_task, list_kinds, parameters_in_any_task
 from foldwise.catalog.steps import PREPROCESS
 from foldwise.catalog.values import LARGEST_INTEGER, NULL, Parameter, number, one_of, stated_as
-from foldwise.spec.base import STRICT, Name, StrictModel, or_shorthand
+from foldwise.spec.base import STRICT, Name, StrictModel, Text, or_shorthand
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -23,7 +23,10 @@ _Bound = Annotated[
 
 
 class Range(StrictModel):
-    """From `from` to `to`, both included: by `step` (1 between whole numbers), or in `count` values."""
+    """From `from` to `to`, both included: by `step` (1 between whole numbers), or in `count` values.
+
+    With `draws`, a range of fractions or a `log` range may have neither, and is then continuous.
+    """
 
     model_config = STRICT | {"serialize_by_alias": True}
 
@@ -31,7 +34,7 @@ class Range(StrictModel):
     to: _Bound
     step: _Bound | None = None
     count: int | None = Field(default=None, ge=2, le=LARGEST_INTEGER)
-    log: bool = Field(default=False, description="Spaces the `count` values by equal factors.")
+    log: bool = Field(default=False, description="Spaces the values by equal factors.")
 
     @model_validator(mode="after")
     def _check_values(self) -> Self:
@@ -39,11 +42,14 @@ class Range(StrictModel):
             raise ValueError("A range's `to` cannot be below its `from`. Swap them.")
         if self.step is not None and (self.step <= 0 or self.count is not None):
             raise ValueError("Give a range either a `step` above 0 or a `count`.")
-        if self.log and (self.count is None or self.start <= 0):
-            raise ValueError("A `log` range needs a `count`, and a `from` above 0.")
-        if self.step is None and self.count is None and (self.start % 1 or self.to % 1):
-            raise ValueError("A range between fractions needs a `step` or a `count`. Add one.")
+        if self.log and (self.step is not None or self.start <= 0):
+            raise ValueError("A `log` range needs a `from` above 0, and takes a `count` but no `step`.")
         return self
+
+    @property
+    def is_continuous(self) -> bool:
+        has_fractions = bool(self.start % 1 or self.to % 1)
+        return self.step is None and self.count is None and (self.log or has_fractions)
 
 
 Grid = dict[str, list[Any] | Range]
@@ -82,14 +88,49 @@ class ExternalModel(NamedModel):
         return self
 
 
+class PredictionsModel(NamedModel):
+    """A model that was fitted elsewhere on this spec's folds, as an uploaded table of its predictions."""
+
+    kind: Literal["predictions"]
+    id: Name | None = Field(default=None, description="The upload's id.")
+    error: Annotated[Text, Field(min_length=1, max_length=600)] | None = Field(
+        default=None,
+        description="In place of `id`: why the model could not be fitted. It then ends as failed.",
+    )
+
+    @model_validator(mode="after")
+    def _check_fields(self) -> Self:
+        if (self.id is None) == (self.error is None):
+            raise ValueError(
+                "A table of predictions needs the `id` of its upload, or else an `error`. Give one."
+            )
+        if self.threshold == "tune":
+            raise ValueError("A threshold is tuned on inner folds, which the table lacks. Give a number.")
+        return self
+
+
 class Model(NamedModel):
     params: dict[str, Any] = {}
     preprocess: dict[str, Any] = {}
-    tune: Grid = {}
+    features: list[str] | None = Field(
+        default=None, min_length=1, description="Those of the dataset's features that it uses. Default: all."
+    )
+    exclude: list[str] = Field(default=[], description="Features of the dataset that it does without.")
+    tune: Grid | Literal["auto"] = {}
+    search: Literal["grid", "halving"] | None = Field(
+        default=None,
+        description='"halving" drops the worse half of the candidates after each inner fold. '
+        'Default: halving with "tune": "auto", and else grid.',
+    )
     sweep: Grid = {}
     draws: int | None = Field(
         default=None, ge=1, le=LARGEST_INTEGER, description="Tries this many random candidates of `tune`."
     )
+
+    @property
+    def grid(self) -> Grid:
+        """What `tune` names. "auto" names nothing until it is resolved."""
+        return {} if self.tune == "auto" else self.tune
 
 
 def find_sweep(model: str, sweeps: Iterable[str]) -> str | None:
@@ -120,6 +161,13 @@ def _axis_type(parameter: Parameter) -> Any:
     ]
 
 
+def _or_auto(grid: Any) -> Any:
+    return Annotated[
+        Annotated[grid, Tag("[grid]")] | Annotated[Literal["auto"], Tag("[auto]")],
+        Discriminator(lambda given: "[auto]" if isinstance(given, str) else "[grid]"),
+    ]
+
+
 def _model_class(kind: str) -> type[Model]:
     title = kind.title().replace("_", "")
     axes = {name: _axis_type(parameter) for name, parameter in grid_parameters(kind).items()}
@@ -132,17 +180,24 @@ def _model_class(kind: str) -> type[Model]:
         kind=(Literal[kind], ...),  # type: ignore[arg-type]
         params=(_settings_type(f"{title}Params", parameters_in_any_task(kind)), {}),
         preprocess=(Preprocess, Field({}, description="Overrides the spec's `preprocess` for this model.")),
-        tune=(grid, Field({}, description="One candidate is chosen inside each training part.")),
+        tune=(
+            _or_auto(grid),
+            Field(
+                {}, description='One candidate is chosen inside each training part. "auto" is a usual space.'
+            ),
+        ),
         sweep=(grid, Field({}, description="Each combination is a model of its own.")),
     )
 
 
 if TYPE_CHECKING:
     Preprocess = dict[str, Any]
-    AnyModel = Model | ExternalModel
+    AnyModel = Model | ExternalModel | PredictionsModel
 else:
     Preprocess = _settings_type("Preprocess", PREPROCESS)
-    _classes = reduce(operator.or_, map(_model_class, list_kinds())) | ExternalModel
+    _classes = reduce(operator.or_, map(_model_class, list_kinds())) | ExternalModel | PredictionsModel
     AnyModel = or_shorthand(
-        Annotated[_classes, Field(discriminator="kind")], "kind", Literal[(*list_kinds(), "external")]
+        Annotated[_classes, Field(discriminator="kind")],
+        "kind",
+        Literal[(*list_kinds(), "external", "predictions")],
     )

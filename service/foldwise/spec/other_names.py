@@ -27,7 +27,9 @@ OTHER_NAMES = {
     "mape": "mean_absolute_percentage_error",
     "r2": "r_squared rsq",
     # Kinds of model, beside the names of scikit-learn's classes.
-    "gradient_boosting": "xgboost xgb lightgbm lgbm catboost gbm gbdt gbt hgb boosting",
+    "lightgbm": "lgbm lgb",
+    "xgboost": "xgb",
+    "gradient_boosting": "catboost gbm gbdt gbt hgb boosting",
     "random_forest": "rf forest ranger",
     "decision_tree": "tree dt cart rpart j48",
     "logistic_regression": "lr logreg logistic logit glm",

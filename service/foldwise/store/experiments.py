@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, sel
 from foldwise.planning.result import PlannedExperiment
 from foldwise.refusal import Refusal, quote
 from foldwise.spec.experiment import Spec
+from foldwise.spec.models import PredictionsModel
 from foldwise.store import advance, analyses, plans, scheduler
 from foldwise.store.admission import Idempotency, require_room
 from foldwise.store.database import AnyRow
@@ -51,6 +52,12 @@ def submit(connection: Connection, planned: PlannedExperiment, idempotency: Idem
 def _record_uses(connection: Connection, number: int, spec: Spec) -> None:
     used = {
         (dataset.name, table.id) for dataset in spec.datasets for table in (dataset, dataset.test) if table
+    }
+    # A table of predictions is listed under the first dataset's name.
+    used |= {
+        (spec.datasets[0].name, model.id)
+        for model in spec.models
+        if isinstance(model, PredictionsModel) and model.id
     }
     wanted = {dataset for _, dataset in used}
     if gone := wanted - set(connection.scalars(select(datasets.c.id).where(datasets.c.id.in_(wanted)))):

@@ -56,13 +56,16 @@ def open_source(database: Database, dataset: AnyRow) -> Source:
     return Source(dataset.name, description, read)
 
 
+def open_content(database: Database, sha256: str) -> Source:
+    with database.read() as connection:
+        return open_source(database, datasets.with_content(connection, sha256))
+
+
 def open_job_source(database: Database, data: Data) -> Source:
     """The source that a job was planned on, with its test file if it has one."""
 
     def open_stored(sha256: str) -> Source:
-        with database.read() as connection:
-            source = open_source(database, datasets.with_content(connection, sha256))
-        return with_gaps(source, data.missing_values)
+        return with_gaps(open_content(database, sha256), data.missing_values)
 
     training = open_stored(data.sha256)
     if data.test is None:

@@ -1,10 +1,10 @@
 """Adds the learner `tricks` to every process that has this folder on its PYTHONPATH."""
 
-from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise.catalog.learner import Learner
+from foldwise.catalog.learners import LEARNERS
 from foldwise.catalog.values import NOT_NEGATIVE, Parameter, one_of
 
-CLASSIFIERS["tricks"] = Learner(
+LEARNERS["classification"]["tricks"] = Learner(
     "trick_learner.TrickClassifier",
     {
         "does": Parameter(

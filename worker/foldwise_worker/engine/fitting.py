@@ -9,12 +9,14 @@ import numpy as np
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 
+from foldwise.catalog.estimator import load_class
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise.refusal import Refusal
 from foldwise.spec.experiment import Engine
 from foldwise_worker.engine import compiled, prefixes
 from foldwise_worker.engine.bayes import BayesFitter
+from foldwise_worker.engine.boosters import LightGbmFitter, XgboostFitter
 from foldwise_worker.engine.logistic import LogisticFitter
 from foldwise_worker.engine.neighbours import NeighbourFitter
 from foldwise_worker.engine.plain import Fitter
@@ -38,6 +40,8 @@ SHORTCUTS: dict[str | None, tuple[type[Fitter], ...]] = {
     "svm": (compiled.CompiledSvmFitter,),
     "tree": (compiled.CompiledTreeFitter, prefixes.TreeFitter),
     "forest": (compiled.CompiledForestFitter, prefixes.ForestFitter),
+    "lightgbm": (LightGbmFitter,),
+    "xgboost": (XgboostFitter,),
     "adaboost": (prefixes.AdaBoostFitter,),
     "gradient_boosting": (compiled.CompiledBoostingFitter, prefixes.GradientBoostingFitter),
 }
@@ -86,6 +90,7 @@ def run(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bool)
 
 
 def _fit_and_time(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bool) -> Outcome:
+    load_class(pipeline.estimator.path)
     # The catalog has checked the parameters.
     with (
         config_context(assume_finite=is_finite, skip_parameter_validation=True),

@@ -64,7 +64,9 @@ def import_learners() -> None:
     """Load every learner and the usual steps, so that no fit pays for an import in its time or its timeout."""
     for learners in LEARNERS.values():
         for learner in learners.values():
-            load_class(learner.estimator)
+            # Other packages are large, and are loaded by the first job that needs them.
+            if not learner.distributions:
+                load_class(learner.estimator)
     for module in ("impute", "feature_selection", "decomposition", "compose"):
         import_module(f"sklearn.{module}")
     load_kernels()

@@ -28,13 +28,13 @@ class _WorkspaceReader:
         if entry.experiment.row.number != self.experiment:
             # The workspace refuses the job of an earlier experiment that other versions ran.
             return load_rows(self.workspace.database, entry.job.data)
-        return self.workspace.table(self.workspace.cell(entry.link.cell)).rows
+        return self.workspace.whole_table(self.workspace.cell(entry.link.cell)).rows
 
     def folds(self, entry: Entry) -> Folds:
         return self.workspace.folds(self.workspace.cell(entry.link.cell))
 
     def survey(self, entry: Entry) -> Survey:
-        table = self.workspace.table(self.workspace.cell(entry.link.cell))
+        table = self.workspace.whole_table(self.workspace.cell(entry.link.cell))
         return survey_features(table.rows, table.loaded_numbers())
 
     def relations(self, entry: Entry) -> Relations:

@@ -9,6 +9,7 @@ from foldwise.evaluation.baseline import Baseline
 from foldwise.evaluation.external import External
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.task import Prediction
+from foldwise.evaluation.uploaded import UploadedPredictions
 from foldwise_worker.cell import Cell
 from foldwise_worker.engine import fitting
 from foldwise_worker.engine.preparing import PreparedFold, prepare_without_features
@@ -36,6 +37,8 @@ def fit_candidate(
         case External():
             answers = table.read_answers(candidate, task)
             outcome = fitting.Outcome(Prediction(answers.predicted[fold.test], answers.scores[fold.test]))
+        case UploadedPredictions():
+            outcome = fitting.Outcome(workspace.predictions(cell, candidate).predict(table.rows, fold))
         case Baseline():
             part = np.arange(len(table.rows)) if candidate.fits_all_rows else fold.train
             outcome = fit_without_features(candidate.pipeline, part).relabel(task.decide_baseline)
@@ -58,7 +61,9 @@ def _fit_pipeline(
         return prepared, fitting.is_finite(prepared)
 
     engine = cell.job.model.engine
-    prepared, is_finite = workspace.prepared.get((keyed.key, pipeline.preparation_key, engine), prepare_fold)
+    prepared, is_finite = workspace.prepared.get(
+        (keyed.key, cell.job.model.roles, pipeline.preparation_key, engine), prepare_fold
+    )
     chosen = fitting.choose_fitter(pipeline, prepared, engine, is_finite)
     fitter = workspace.fitter.get(
         (pipeline.family, chosen.__name__), lambda: chosen(prepared, workspace.machine)

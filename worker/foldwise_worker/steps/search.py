@@ -1,6 +1,7 @@
 """The steps of a search inside one outer fold: trying candidates on its inner folds, then refitting the best."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate
 
 from foldwise.evaluation.search import Trial, TrialRequest
@@ -13,7 +14,7 @@ from foldwise_worker.steps.context import StepContext
 from foldwise_worker.steps.fit import fit_outer_fold
 from foldwise_worker.steps.fit_candidate import fit_candidate
 from foldwise_worker.steps.fold_rows import make_records, make_tallies
-from foldwise_worker.steps.selection import choose
+from foldwise_worker.steps.selection import choose, score_so_far
 from foldwise_worker.workspace import KeyedFold, Workspace
 
 
@@ -56,7 +57,8 @@ def _read_trials(context: StepContext) -> list[Trial]:
 
 def ask(workspace: Workspace, cell: Cell, outer: KeyedFold, trials: Sequence[Trial]) -> list[TrialRequest]:
     """The requests of the round that follows `trials`, inside one outer fold."""
-    return cell.search.ask(trials, len(workspace.inner_folds(cell, outer)[0]), cell.bundles)
+    folds = len(workspace.inner_folds(cell, outer)[0])
+    return cell.search.ask(trials, folds, cell.bundles, partial(score_so_far, cell, trials))
 
 
 def try_request(
@@ -95,5 +97,6 @@ def try_request(
         "seconds": seconds,
         "basis": basis,
         "repeat": fold.repeat,
+        "fold": request.fold,
     }
     return Trial(scores | sides, b"".join(records) or None)

@@ -26,6 +26,7 @@ class InnerResults:
     # Each fold's records, by repeat. They are kept only to be pooled, or to choose a threshold.
     records: dict[int, list[Records]] = field(default_factory=dict)
     error: str | None = None
+    folds: int = 0
 
     def held_out(self, basis: Basis) -> list[Records]:
         """The records that are scored together."""
@@ -46,6 +47,7 @@ class CandidateScores:
 class Choice:
     cell: Cell
     candidates: list[CandidateScores]
+    folds: list[int]  # How many inner folds each candidate was scored on.
     chosen: int | None
     seconds: float
 
@@ -55,6 +57,7 @@ class Choice:
             yield {
                 "params": self.cell.tuned_values[candidate] | threshold,
                 "selected": candidate == self.chosen,
+                "inner_folds": self.folds[candidate],
                 "validation": scores.validation,
                 "train": scores.train,
                 "error": scores.error,
@@ -75,12 +78,27 @@ def choose(cell: Cell, trials: Sequence[Trial]) -> Choice:
     metric, basis = cell.search.metric, trials[0].scores["basis"]
     if cell.job.model.kind == EXTERNAL and not any(trial.packed for trial in trials):
         # No training row has a score to tune on.
-        return Choice(cell, [CandidateScores(threshold=DEFAULT_THRESHOLD)], 0, 0.0)
-    candidates = [_score_candidate(cell, inner, basis) for inner in _group_by_candidate(cell, trials)]
-    chosen = cell.search.choose(
-        [scores.validation[metric] if scores.validation else None for scores in candidates]
+        return Choice(cell, [CandidateScores(threshold=DEFAULT_THRESHOLD)], [0], 0, 0.0)
+    by_candidate = _group_by_candidate(cell, trials)
+    candidates, folds = (
+        [_score_candidate(cell, inner, basis) for inner in by_candidate],
+        [inner.folds for inner in by_candidate],
     )
-    return Choice(cell, candidates, chosen, sum(trial.scores["seconds"] for trial in trials))
+    # A candidate that was dropped may look better than the rest on its few folds.
+    chosen = cell.search.choose(
+        [
+            scores.validation[metric] if scores.validation and count == max(folds) else None
+            for scores, count in zip(candidates, folds, strict=True)
+        ]
+    )
+    return Choice(cell, candidates, folds, chosen, sum(trial.scores["seconds"] for trial in trials))
+
+
+def score_so_far(cell: Cell, trials: Sequence[Trial]) -> list[float | None]:
+    """Each candidate's score by the search's metric, on the inner folds on which it has been tried."""
+    basis = trials[0].scores["basis"]
+    scored = (_score_candidate(cell, inner, basis) for inner in _group_by_candidate(cell, trials))
+    return [scores.validation[cell.search.metric] if scores.validation else None for scores in scored]
 
 
 def _score_candidate(cell: Cell, inner: InnerResults, basis: Basis) -> CandidateScores:
@@ -102,6 +120,8 @@ def _group_by_candidate(cell: Cell, trials: Sequence[Trial]) -> list[InnerResult
         scores, tried = trial.scores, trial.scores["candidates"]
         for candidate, error in scores["errors"].items():
             by_candidate[int(candidate)].error = by_candidate[int(candidate)].error or error
+        for candidate in tried:
+            by_candidate[candidate].folds += 1
         for side in ("validation", "train"):
             for candidate, values in zip(tried, scores.get(side, []), strict=False):
                 getattr(by_candidate[candidate], side).append(Scores(values))

@@ -1,6 +1,6 @@
 """The rows that an experiment uses, with their classes, groups and time order."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -57,6 +57,15 @@ class Rows:
     @cached_property
     def class_counts(self) -> Codes:
         return np.bincount(self.strata, minlength=len(self.classes))[: len(self.classes)]
+
+    def with_roles(self, roles: str | None) -> "Rows":
+        """The same rows, as a model with its own features sees them."""
+        if roles is None or roles == self.data.roles:
+            return self
+        own = replace(self, data=self.data.model_copy(update={"roles": roles}))
+        # Copies are rows that are equal in the dataset's features.
+        vars(own)["groups"] = self.groups
+        return own
 
     def weights_at(self, part: Codes) -> Floats | None:
         return None if self.weights is None else self.weights[part]

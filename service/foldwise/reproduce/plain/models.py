@@ -1,6 +1,7 @@
 """The models of a script. A model is a function from (data, train, test) to the test rows' predictions and scores."""
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -40,6 +41,16 @@ def learner(estimator: Any, steps: Any = (), on_all_rows: bool = False) -> Any:
     return predict
 
 
+def on_columns(model: Any, positions: list[int]) -> Any:
+    """The model with only some of the features, which are given by their positions."""
+
+    def predict(data: ExperimentData, train: Array, test: Array) -> Any:
+        roles = "".join(data.roles[position] for position in positions)
+        return model(replace(data, x=data.x[:, positions], roles=roles), train, test)
+
+    return predict
+
+
 def cheapest(baseline: Any) -> Any:
     """A model that always gives the class with the lowest expected cost."""
 
@@ -53,6 +64,15 @@ def cheapest(baseline: Any) -> Any:
 def given_classes(column: Array) -> Any:
     """A model that gives the classes that another system predicted, and no scores."""
     return lambda data, _, test: (column[test].astype(int), np.full((len(test), data.classes), np.nan))
+
+
+def fitted_elsewhere() -> Any:
+    """Stands for a model of which Foldwise was given only the predictions."""
+
+    def predict(*_: Any) -> Any:
+        raise NotImplementedError("it was fitted outside Foldwise, which has only its predictions")
+
+    return predict
 
 
 def given_numbers(column: Array) -> Any:

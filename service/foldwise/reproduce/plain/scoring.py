@@ -1,5 +1,6 @@
 """From held-out predictions to one score."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -31,21 +32,24 @@ def probability_loss(loss: Any, actual: Array, scores: Array, weights: Array | N
 
 
 def cross_predict(data: ExperimentData, model: Any, split: Any, rows: Array) -> list[HeldOut]:
-    """The test rows of each fold, with their predictions and scores.
+    """The test rows of each fold or of each pooled repeat, with their predictions and scores."""
+    tried = [(repeat, (test, *model(data, train, test))) for repeat, train, test in split(data, rows)]
+    return pool(tried) if is_pooled(data, split, split(data, rows)) else [fold for _, fold in tried]
 
-    Where a mean over folds would mislead, the folds of each repeat are pooled.
-    """
-    repeats: dict[int, list[Any]] = {}
-    for repeat, train, test in split(data, rows):
-        repeats.setdefault(repeat, []).append((test, *model(data, train, test)))
-    by_fold = [fold for repeat in repeats.values() for fold in repeat]
+
+def is_pooled(data: ExperimentData, split: Any, folds: Iterable[tuple[int, Array, Array]]) -> bool:
+    """Whether a mean over the folds would mislead: a test part lacks a class, or is too small to have a variance."""
     if data.classes:
-        is_pooled = any(len(np.unique(data.y[test])) < data.classes for test, _, _ in by_fold)
-    else:
-        is_pooled = split.func.__name__ == "leave_one_out" or any(len(test) == 1 for test, _, _ in by_fold)
-    if not is_pooled:
-        return by_fold
-    return [tuple(map(np.concatenate, zip(*repeat, strict=True))) for repeat in repeats.values()]  # type: ignore[misc]
+        return any(len(np.unique(data.y[test])) < data.classes for _, _, test in folds)
+    return split.func.__name__ == "leave_one_out" or any(len(test) == 1 for _, _, test in folds)
+
+
+def pool(tried: list[tuple[int, Any]]) -> list[Any]:
+    """The folds of each repeat as one."""
+    repeats: dict[int, list[Any]] = {}
+    for repeat, fold in tried:
+        repeats.setdefault(repeat, []).append(fold)
+    return [tuple(map(np.concatenate, zip(*folds, strict=True))) for folds in repeats.values()]
 
 
 def score_rows(data: ExperimentData, rows: Array, predicted: Array, scores: Array) -> Any:
@@ -69,6 +73,8 @@ def report(dataset: str, split_name: str, data: ExperimentData, split: Any, mode
         try:
             score = mean_score(data, cross_predict(data, model, split, np.arange(len(data.y))))
             shown = "undefined" if np.isnan(score) else f"{score:z.4f}" if data.classes else f"{score:z.6g}"
+        except NotImplementedError as reason:
+            shown = f"cannot be refitted: {reason}"
         except Exception as error:
             shown = f"failed: {' '.join(str(error).split())}"
         print(dataset, split_name, name, shown, sep="\t", flush=True)

@@ -1,0 +1,111 @@
+"""LightGBM and XGBoost, which come with the extra `boosters`. Nothing here imports them."""
+
+from dataclasses import replace
+from typing import Any
+
+from foldwise.catalog import durations, spaces
+from foldwise.catalog.learner import Learner
+from foldwise.catalog.task_kinds import TaskKind
+from foldwise.catalog.values import NOT_NEGATIVE, NULL, POSITIVE, SHARE, Parameter, integer, one_of
+
+_BOTH: dict[str, Any] = {
+    "preprocess": {"scale": "none"},
+    "install_advice": 'Run pip install ".[boosters]" in Foldwise\'s source, for the service and each worker.',
+    "slow": True,
+    "shares": ("n_estimators",),
+    "bundled": True,
+}
+_TREES = {
+    "n_estimators": Parameter(integer(1, 100_000), 100),
+    "subsample": Parameter(SHARE, 1.0),
+    "colsample_bytree": Parameter(SHARE, 1.0),
+    "reg_alpha": Parameter(NOT_NEGATIVE, 0.0),
+}
+_LIGHTGBM = Learner(
+    "lightgbm.LGBMRegressor",
+    {
+        **_TREES,
+        "learning_rate": Parameter(POSITIVE, 0.1),
+        "num_leaves": Parameter(integer(2, 131_072), 31),
+        "max_depth": Parameter(integer(-1), -1),
+        "min_child_samples": Parameter(integer(0), 20),
+        "min_child_weight": Parameter(NOT_NEGATIVE, 1e-3),
+        "min_split_gain": Parameter(NOT_NEGATIVE, 0.0),
+        "subsample_freq": Parameter(integer(0), 0),
+        "reg_lambda": Parameter(NOT_NEGATIVE, 0.0),
+        "max_bin": Parameter(integer(2, 65_535), 255),
+    },
+    # Otherwise it times two ways to build histograms and takes the quicker, and sums in the order of its threads.
+    fixed_args={"deterministic": True, "force_col_wise": True, "n_jobs": 1, "verbose": -1},
+    title="LightGBM",
+    scores="none",
+    space=spaces.lightgbm,
+    distributions=("lightgbm",),
+    estimate_seconds=durations.booster,
+    shortcut="lightgbm",
+    **_BOTH,
+)
+_XGBOOST = Learner(
+    "xgboost.XGBRegressor",
+    {
+        **_TREES,
+        "learning_rate": Parameter(POSITIVE, 0.3),
+        "max_depth": Parameter(integer(0), 6),
+        "max_leaves": Parameter(integer(0), 0),
+        "min_child_weight": Parameter(NOT_NEGATIVE, 1.0),
+        "gamma": Parameter(NOT_NEGATIVE, 0.0),
+        "colsample_bylevel": Parameter(SHARE, 1.0),
+        "reg_lambda": Parameter(NOT_NEGATIVE, 1.0),
+        "max_bin": Parameter(integer(2, 65_535), 256),
+    },
+    fixed_args={"n_jobs": 1},
+    title="XGBoost",
+    scores="none",
+    space=spaces.xgboost,
+    distributions=("xgboost", "xgboost-cpu"),
+    estimate_seconds=durations.booster,
+    shortcut="xgboost",
+    **_BOTH,
+)
+
+
+def _with_params(learner: Learner, params: dict[str, Parameter], **fields: Any) -> Learner:
+    return replace(learner, params={**learner.params, **params}, **fields)
+
+
+BOOSTERS: dict[TaskKind, dict[str, Learner]] = {
+    "classification": {
+        "lightgbm": _with_params(
+            _LIGHTGBM,
+            {"class_weight": Parameter(one_of("balanced") | NULL, None)},
+            estimator="lightgbm.LGBMClassifier",
+            scores="probability",
+        ),
+        "xgboost": _with_params(
+            _XGBOOST,
+            {},
+            estimator="xgboost.XGBClassifier",
+            scores="probability",
+            needs_consecutive_labels=True,
+        ),
+    },
+    "regression": {
+        "lightgbm": _with_params(
+            _LIGHTGBM,
+            {
+                "objective": Parameter(
+                    one_of("regression", "regression_l1", "huber", "poisson", "tweedie"), "regression"
+                )
+            },
+        ),
+        "xgboost": _with_params(
+            _XGBOOST,
+            {
+                "objective": Parameter(
+                    one_of("reg:squarederror", "reg:absoluteerror", "count:poisson", "reg:tweedie"),
+                    "reg:squarederror",
+                )
+            },
+        ),
+    },
+}

@@ -1,0 +1,51 @@
+"""LightGBM and XGBoost can predict with their first trees alone, so one fit serves every smaller `n_estimators`."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Codes, Floats
+from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.tasks.regression import predict_numbers
+from foldwise.evaluation.tasks.task import Prediction
+from foldwise_worker.engine.prefixes import PrefixFitter, predict_likeliest
+
+
+@dataclass(frozen=True)
+class FirstTrees:
+    """A fitted booster, with the arguments that make it predict with only some of its trees."""
+
+    booster: Any
+    classes_: Codes | None
+    args: dict[str, Any]
+
+
+class BoosterFitter(PrefixFitter):
+    takes_weights = True
+
+    def _predict(self, model: FirstTrees, x: Floats) -> Prediction:
+        if model.classes_ is None:
+            return predict_numbers(model.booster.predict(x, **model.args))
+        probabilities = np.asarray(model.booster.predict_proba(x, **model.args), dtype=np.float64)
+        return predict_likeliest(model, probabilities[:, : len(model.classes_)], self.fold.classes)
+
+
+class LightGbmFitter(BoosterFitter):
+    def _grow(self, pipeline: Pipeline) -> Any:
+        # With `deterministic`, the number of threads changes no tree.
+        threaded = replace(pipeline.estimator, args={**pipeline.estimator.args, "n_jobs": self.threads})
+        return self.fit_plainly(replace(pipeline, estimator=threaded))
+
+    def _shorten(self, largest: Any, size: int) -> FirstTrees:
+        return FirstTrees(largest, getattr(largest, "classes_", None), {"num_iteration": size})
+
+
+class XgboostFitter(BoosterFitter):
+    """It stays on one thread, since XGBoost does not promise equal trees on more."""
+
+    def _shorten(self, largest: Any, size: int) -> FirstTrees:
+        args = {"iteration_range": (0, size)}
+        if self.fold.classes:
+            return FirstTrees(largest.estimators_[0], largest.classes_, args)
+        return FirstTrees(largest, None, args)
