@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics
 
 from foldwise.catalog.metrics import METRICS
-from foldwise.evaluation.tasks import Classification
+from foldwise.evaluation.tasks import Classification, Regression
 from foldwise.reproduce.plain.scoring import one_against_rest, probability_loss
 from foldwise.spec.splits import RULES
 from tests.harness.bare import BarePython, scores_of_script
@@ -184,17 +184,21 @@ def test_text_stays_text_and_a_failed_model_stops_no_other(local, check, python)
     assert not (python.folder / "ran").exists()
 
 
+@pytest.mark.parametrize("is_weighted", [False, True])
 @pytest.mark.parametrize("name", METRICS)
-def test_a_metric_as_printed_is_the_metric(name):
+def test_a_metric_as_printed_is_the_metric(name, is_weighted):
     random = np.random.default_rng(0)
     actual, predicted, scores = *random.integers(0, 2, (2, 50)), random.dirichlet([1, 1], 50)
     task = Classification(classes=["a", "b"], positive=0, costs=[(0, 1, 5.0)])
+    if METRICS[name].task == "regression":
+        task, (actual, predicted) = Regression(), random.normal(size=(2, 50))
+    weights = random.lognormal(size=50) if is_weighted else None
     data = SimpleNamespace(positive=0, costs=task.cost_matrix())
     names = {"np": np, "metrics": metrics, "one_against_rest": one_against_rest, "data": data}
-    names["probability_loss"] = probability_loss
+    names |= {"probability_loss": probability_loss, "weights": weights}
     printed = eval(
         METRICS[name].in_sklearn, names | {"actual": actual, "predicted": predicted, "scores": scores}
     )
     assert printed == pytest.approx(
-        task.scorer([name]).score(actual, predicted, scores).values[name], abs=1e-12
+        task.scorer([name]).score(actual, predicted, scores, weights).values[name], abs=1e-12
     )

@@ -119,6 +119,8 @@ def _compare_scores(experiment, cell, expected, metrics):
         figures = {"mean": mean_of(by_fold), "pooled": expected.pooled(metric), "n": len(defined)}
         figures["std"] = np.std(defined, ddof=1) if len(defined) > 1 else None
         figures |= {"basis": expected.basis, "value": figures[expected.basis]}
+        if metric in OF_NUMBERS and figures["pooled"] is None:
+            figures["value"] = None
         assert {name: summary["test"][metric][name] for name in figures} == close(figures), (cell, metric)
         assert figures["value"] is not None or summary["test"][metric]["reason"]
         if summary["train"]:

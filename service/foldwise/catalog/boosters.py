@@ -4,13 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from foldwise.catalog import durations, spaces
-from foldwise.catalog.learner import Learner
+from foldwise.catalog.learner import Learner, NativeCategories, always
 from foldwise.catalog.task_kinds import TaskKind
-from foldwise.catalog.values import NOT_NEGATIVE, NULL, POSITIVE, SHARE, Parameter, integer, one_of
+from foldwise.catalog.values import BY_LABEL, NOT_NEGATIVE, NULL, POSITIVE, SHARE, Parameter, integer, one_of
 
 _BOTH: dict[str, Any] = {
     "preprocess": {"scale": "none"},
     "install_advice": 'Run pip install ".[boosters]" in Foldwise\'s source, for the service and each worker.',
+    "takes_gaps": True,
     "slow": True,
     "shares": ("n_estimators",),
     "bundled": True,
@@ -40,6 +41,8 @@ _LIGHTGBM = Learner(
     title="LightGBM",
     scores="none",
     space=spaces.lightgbm,
+    takes_sparse=always,
+    native_categories=NativeCategories("categorical_column"),
     distributions=("lightgbm",),
     estimate_seconds=durations.booster,
     shortcut="lightgbm",
@@ -58,10 +61,13 @@ _XGBOOST = Learner(
         "reg_lambda": Parameter(NOT_NEGATIVE, 1.0),
         "max_bin": Parameter(integer(2, 65_535), 256),
     },
-    fixed_args={"n_jobs": 1},
+    fixed_args={"enable_categorical": True, "n_jobs": 1},
     title="XGBoost",
     scores="none",
     space=spaces.xgboost,
+    # It reads the zeros of a sparse matrix as gaps, and 0 is the code of a category.
+    takes_sparse=lambda settings: settings.get("preprocess.encode") != "native",
+    native_categories=NativeCategories("feature_types", as_types=True),
     distributions=("xgboost", "xgboost-cpu"),
     estimate_seconds=durations.booster,
     shortcut="xgboost",
@@ -77,13 +83,13 @@ BOOSTERS: dict[TaskKind, dict[str, Learner]] = {
     "classification": {
         "lightgbm": _with_params(
             _LIGHTGBM,
-            {"class_weight": Parameter(one_of("balanced") | NULL, None)},
+            {"class_weight": Parameter(one_of("balanced") | BY_LABEL | NULL, None)},
             estimator="lightgbm.LGBMClassifier",
             scores="probability",
         ),
         "xgboost": _with_params(
             _XGBOOST,
-            {},
+            {"class_weight": Parameter(BY_LABEL | NULL, None)},
             estimator="xgboost.XGBClassifier",
             scores="probability",
             needs_consecutive_labels=True,

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from foldwise.catalog import durations, spaces
-from foldwise.catalog.learner import Clash, Learner
+from foldwise.catalog.learner import Clash, Learner, NativeCategories, always
 from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits, too_many
 from foldwise.catalog.roles import Role
 from foldwise.catalog.values import (
     BOOLEAN,
+    BY_LABEL,
     NOT_NEGATIVE,
     NULL,
     POSITIVE,
@@ -22,7 +23,7 @@ from foldwise.catalog.values import (
 )
 from foldwise.refusal import quote
 
-_CLASS_WEIGHT = Parameter(one_of("balanced") | NULL, None)
+_CLASS_WEIGHT = Parameter(one_of("balanced") | BY_LABEL | NULL, None)
 _FEATURE_COUNT = integer(1) | SHARE | one_of("sqrt", "log2") | NULL
 _SHRINKAGE = number(ge=0, le=1) | one_of("auto") | NULL
 _TREE = {
@@ -76,6 +77,11 @@ def _default_smoothing(settings: Settings, roles: str) -> dict[str, Any]:
     return {"var_smoothing": 0.1 if has_indicators and settings["preprocess.scale"] == "standard" else 1e-9}
 
 
+def _without_gaps(settings: Settings) -> bool:
+    """scikit-learn's trees take gaps or a sparse matrix, but not both."""
+    return settings.get("preprocess.impute") != "none"
+
+
 def _forest(estimator: str, title: str, bootstrap: bool) -> Learner:
     return Learner(
         estimator,
@@ -83,12 +89,14 @@ def _forest(estimator: str, title: str, bootstrap: bool) -> Learner:
             "n_estimators": Parameter(integer(1, 100_000), 100),
             **_TREE,
             "max_features": Parameter(_FEATURE_COUNT, "sqrt"),
-            "class_weight": Parameter(one_of("balanced", "balanced_subsample") | NULL, None),
+            "class_weight": Parameter(one_of("balanced", "balanced_subsample") | BY_LABEL | NULL, None),
             "bootstrap": Parameter(BOOLEAN, bootstrap),
             "max_samples": Parameter(integer(1) | SHARE | NULL, None),
         },
         title=title,
         space=spaces.forest,
+        takes_gaps=True,
+        takes_sparse=_without_gaps,
         needs_coded_labels=True,
         estimate_seconds=durations.forest,
         slow=True,
@@ -114,6 +122,8 @@ CLASSIFIERS: dict[str, Learner] = {
         shares=("max_depth",),
         title="Decision tree",
         space=spaces.tree,
+        takes_gaps=True,
+        takes_sparse=_without_gaps,
     ),
     "svm": Learner(
         "sklearn.svm.SVC",
@@ -136,6 +146,7 @@ CLASSIFIERS: dict[str, Learner] = {
         shares=("C", "class_weight"),
         title="Support vector machine",
         space=spaces.svm,
+        takes_sparse=always,
     ),
     "knn": Learner(
         "sklearn.neighbors.KNeighborsClassifier",
@@ -158,6 +169,7 @@ CLASSIFIERS: dict[str, Learner] = {
         bundled=True,
         title="k-nearest neighbours",
         space=spaces.neighbours,
+        takes_sparse=lambda settings: settings["metric"] != "chebyshev" and settings["p"] in (1, 2),
     ),
     "logistic_regression": Learner(
         "sklearn.linear_model.LogisticRegression",
@@ -187,6 +199,7 @@ CLASSIFIERS: dict[str, Learner] = {
         ),
         title="Logistic regression",
         space=spaces.logistic,
+        takes_sparse=always,
     ),
     "naive_bayes": Learner(
         "sklearn.naive_bayes.GaussianNB",
@@ -226,6 +239,10 @@ CLASSIFIERS: dict[str, Learner] = {
         bundled=True,
         title="Gradient boosting",
         space=spaces.boosting,
+        takes_gaps=True,
+        native_categories=NativeCategories(
+            "categorical_features", most=lambda settings: settings["max_bins"]
+        ),
     ),
     "adaboost": Learner(
         "sklearn.ensemble.AdaBoostClassifier",
@@ -237,6 +254,7 @@ CLASSIFIERS: dict[str, Learner] = {
         bundled=True,
         title="AdaBoost",
         space=spaces.adaboost,
+        takes_sparse=always,
     ),
     "linear_svm": Learner(
         "sklearn.svm.LinearSVC",
@@ -259,6 +277,7 @@ CLASSIFIERS: dict[str, Learner] = {
         ),
         title="Linear support vector machine",
         space=spaces.linear_svm,
+        takes_sparse=always,
     ),
     "mlp": Learner(
         "sklearn.neural_network.MLPClassifier",
@@ -281,6 +300,7 @@ CLASSIFIERS: dict[str, Learner] = {
         slow=True,
         title="Neural network",
         space=spaces.network,
+        takes_sparse=always,
     ),
     "lda": Learner(
         "sklearn.discriminant_analysis.LinearDiscriminantAnalysis",
@@ -325,6 +345,7 @@ CLASSIFIERS: dict[str, Learner] = {
         estimate_seconds=durations.one_pass,
         title="Multinomial naive Bayes",
         space=spaces.counting_bayes,
+        takes_sparse=always,
     ),
     "bernoulli_nb": Learner(
         "sklearn.naive_bayes.BernoulliNB",
@@ -337,6 +358,7 @@ CLASSIFIERS: dict[str, Learner] = {
         estimate_seconds=durations.one_pass,
         title="Bernoulli naive Bayes",
         space=spaces.counting_bayes,
+        takes_sparse=always,
     ),
     "dummy": Learner(
         "sklearn.dummy.DummyClassifier",

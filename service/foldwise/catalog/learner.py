@@ -25,6 +25,22 @@ class Clash:
 
 
 @dataclass(frozen=True)
+class NativeCategories:
+    """How an estimator is told which of its columns hold the codes of categories."""
+
+    argument: (
+        str  # Of its constructor. It gets their positions or, with `as_types`, "c" or "q" for every column.
+    )
+    as_types: bool = False
+    # The most categories that a column may have, if there is a limit. The rarest then share a code.
+    most: Callable[[Settings], int | None] = lambda settings: None
+
+
+def always(settings: Settings) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
 class Learner:
     estimator: str
     params: Mapping[str, Parameter]
@@ -39,6 +55,10 @@ class Learner:
     install_advice: str = ""
     scores: ScoreKind = "probability"
     takes_weights: bool = True
+    takes_gaps: bool = False  # NaN among the numbers, so that `impute` may be "none".
+    # Whether it takes a sparse matrix, under one candidate's settings. If not, the words of a text are reduced.
+    takes_sparse: Callable[[Settings], bool] = lambda settings: False
+    native_categories: NativeCategories | None = None  # With it, `encode` may be "native".
     # Its defaults assume a target of scale 1, so it learns a standardised one.
     standardises_target: bool = False
     reads_features: bool = True

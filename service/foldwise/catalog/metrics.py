@@ -116,7 +116,11 @@ def _balanced_accuracy(counts: Counts) -> Floats:
 def _mcc(counts: Counts) -> Floats:
     actual, predicted, rows = counts.actual, counts.predicted, counts.rows
     covariance = counts.hits.sum(axis=1) * rows - (actual * predicted).sum(axis=1)
-    spread = (rows**2 - (predicted**2).sum(axis=1)) * (rows**2 - (actual**2).sum(axis=1))
+    # In this form it is exactly 0 for a constant answer, also under fractional weights.
+    spread = np.prod(
+        [(side * (side.sum(axis=1, keepdims=True) - side)).sum(axis=1) for side in (predicted, actual)],
+        axis=0,
+    )
     return ratio(covariance, np.sqrt(spread))
 
 

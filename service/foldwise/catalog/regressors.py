@@ -6,7 +6,7 @@ from typing import Any
 
 from foldwise.catalog import spaces
 from foldwise.catalog.classifiers import CLASSIFIERS
-from foldwise.catalog.learner import Learner
+from foldwise.catalog.learner import Learner, always
 from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits
 from foldwise.catalog.values import BOOLEAN, NOT_NEGATIVE, POSITIVE, Parameter, integer, number, one_of
 
@@ -62,6 +62,7 @@ REGRESSORS: dict[str, Learner] = {
         scores="none",
         title="Ridge regression",
         space=spaces.ridge,
+        takes_sparse=always,
     ),
     "lasso": Learner(
         "sklearn.linear_model.Lasso",
@@ -70,12 +71,14 @@ REGRESSORS: dict[str, Learner] = {
         standardises_target=True,
         title="Lasso",
         space=spaces.lasso,
+        takes_sparse=always,
     ),
     "elastic_net": Learner(
         "sklearn.linear_model.ElasticNet",
         {**_SPARSE_LINEAR, "l1_ratio": Parameter(number(ge=0, le=1), 0.5)},
         title="Elastic net",
         space=spaces.elastic_net,
+        takes_sparse=always,
         scores="none",
         standardises_target=True,
     ),

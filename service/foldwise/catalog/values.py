@@ -63,6 +63,10 @@ def list_of(values: Values, most: int) -> Values:
 
 NULL = Values(type(None), "null", [None])
 BOOLEAN = Values(bool, "true or false", [True, False])
+BY_LABEL = Values(
+    Annotated[dict[str, Annotated[float, Field(gt=0, le=1e15)]], Field(min_length=1)],
+    'weights above 0 by label, such as {"Yes": 5}',
+)
 POSITIVE = number(gt=0)
 NOT_NEGATIVE = number(ge=0)
 SHARE = number(gt=0, le=1)

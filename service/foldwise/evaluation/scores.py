@@ -31,7 +31,11 @@ def combine(metric: str, folds: Sequence[Scores], repeats: Sequence[Scores], bas
     """A metric's entry in a summary, from the scores of each fold and of each repeat's pooled predictions."""
     defined = [fold.values[metric] for fold in folds if metric in fold.values]
     mean, pooled = average_score(folds, metric), average_score(repeats, metric)
-    value, scored = (mean, folds) if basis == "mean" else (pooled, repeats)
+    # A mean of errors that skipped the folds with a zero or an infinite prediction would flatter.
+    spoilt = [
+        repeat for repeat in repeats if metric in repeat.undefined and METRICS[metric].task == "regression"
+    ]
+    value, scored = (None, spoilt) if spoilt else (mean, folds) if basis == "mean" else (pooled, repeats)
     return {
         "value": value,
         "basis": basis,

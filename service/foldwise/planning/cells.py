@@ -108,7 +108,7 @@ def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
         train_scores=spec.train_scores
         and config.kind not in (EXTERNAL, PREDICTIONS)
         and not isinstance(split.rule, LeaveOneOut),
-        versions=job_versions(),
+        versions=job_versions(config.learner.distributions if config.learner else ()),
     )
 
 

@@ -10,6 +10,8 @@ from foldwise.planning.models import ModelPlan
 from foldwise.planning.splits import SplitPlan
 from foldwise.spec.splits import LeaveOneOut
 
+_FITS_OF_A_CALIBRATION = 5  # Five on four fifths of the rows, and one on all.
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -43,6 +45,7 @@ class Workload:
             settings = model.config.settings | tuned
             bundle = repr([value for name, value in tuned.items() if name not in free])
             seconds = learner.estimate_seconds(_reduce_columns(size, settings), settings)
+            seconds *= _FITS_OF_A_CALIBRATION if settings.get("calibrate") else 1
             bundles[bundle] = max(seconds, bundles.get(bundle, 0))
         searched = self.inner_folds if model.config.needs_search else 0
         if model.search == "halving":

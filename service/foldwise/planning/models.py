@@ -177,6 +177,7 @@ def plan_model(position: int, written: AnyModel, spec: Spec, find: Finder, limit
         tune = {name: list({repr(own[name]): own[name] for own in drawn}.values()) for name in drawn[0]}
     else:
         tune = expand_grid(model.kind, model.grid, "tune", limits.max_candidates, model.draws)
+    calibration = {"calibrate": model.calibrate} if model.calibrate else {}
     sweep = expand_grid(model.kind, model.sweep, "sweep", limits.max_models)
     return [
         ModelPlan(
@@ -184,14 +185,14 @@ def plan_model(position: int, written: AnyModel, spec: Spec, find: Finder, limit
             ModelConfig(
                 kind=model.kind,
                 task=spec.task,
-                settings=dict(sorted((_fixed_settings(model) | swept).items())),
+                settings=dict(sorted((_fixed_settings(model) | swept | calibration).items())),
                 tune=tune,
                 draws=model.draws,
                 drawn=drawn,
                 seed=spec.seed,
                 threshold=model.threshold,
                 engine=spec.engine,
-                scores=learner.scores,
+                scores="probability" if model.calibrate else learner.scores,
             ),
             position,
             written,

@@ -68,6 +68,8 @@ def _find_model_signs(at: str, model: AnyModel) -> Iterator[Sign]:
         yield Sign(f"{at}/score_column", "`score_column`", "classification", "Use `prediction_column`")
     if not isinstance(model, Model):
         return
+    if model.calibrate:
+        yield Sign(f"{at}/calibrate", "Calibration", "classification")
     tasks = list(learners_by_task(model.kind))
     if len(tasks) == 1:
         others = next(kinds for task, kinds in DEFAULT_KINDS.items() if task not in tasks)

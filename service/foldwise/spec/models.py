@@ -116,6 +116,10 @@ class Model(NamedModel):
         default=None, min_length=1, description="Those of the dataset's features that it uses. Default: all."
     )
     exclude: list[str] = Field(default=[], description="Features of the dataset that it does without.")
+    calibrate: Literal["sigmoid", "isotonic"] | None = Field(
+        default=None,
+        description="Turns the scores into probabilities, fitted on folds inside each training part.",
+    )
     tune: Grid | Literal["auto"] = {}
     search: Literal["grid", "halving"] | None = Field(
         default=None,

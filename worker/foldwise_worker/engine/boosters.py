@@ -23,6 +23,7 @@ class FirstTrees:
 
 class BoosterFitter(PrefixFitter):
     takes_weights = True
+    takes_any_values = True
 
     def _predict(self, model: FirstTrees, x: Floats) -> Prediction:
         if model.classes_ is None:

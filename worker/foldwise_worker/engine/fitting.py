@@ -62,8 +62,11 @@ class Outcome:
 
 def choose_fitter(pipeline: Pipeline, fold: PreparedFold, engine: Engine, is_finite: bool) -> type[Fitter]:
     """The quickest way to fit a pipeline. Values that are not finite are left to scikit-learn's own checks."""
-    shortcuts = SHORTCUTS.get(pipeline.learner.shortcut, ()) if engine == "fast" and is_finite else ()
-    allowed = (shortcut for shortcut in shortcuts if fold.weights is None or shortcut.takes_weights)
+    allowed = (
+        shortcut
+        for shortcut in (SHORTCUTS.get(pipeline.learner.shortcut, ()) if engine == "fast" else ())
+        if (is_finite or shortcut.takes_any_values) and (fold.weights is None or shortcut.takes_weights)
+    )
     chosen = next((shortcut for shortcut in allowed if shortcut.serves(pipeline, fold)), None)
     if chosen and pipeline.target_transformers:
         return on_transformed_target(chosen)

@@ -26,7 +26,9 @@ def fit_estimator(estimator: Estimator, x: Floats, y: Targets, weights: Floats |
 class Fitter:
     """Fits the pipelines of one family on one prepared fold. They come largest first, but any order is right."""
 
-    takes_weights: ClassVar[bool] = False  # Said of a shortcut. The plain path always does.
+    # Said of a shortcut. The plain path takes what the estimator takes.
+    takes_weights: ClassVar[bool] = False
+    takes_any_values: ClassVar[bool] = False  # Gaps, very large numbers and sparse matrices.
 
     def __init__(self, fold: PreparedFold, machine: Machine) -> None:
         self.fold = fold

@@ -153,7 +153,10 @@ class Classification(Task):
         }
 
     def rank_errors(self, records: Records) -> Floats:
-        return records["scores"][np.arange(len(records)), records["predicted"]]
+        """How far the predicted class's score is above the actual one's. A top score alone may be a near tie."""
+        scores, at = records["scores"], np.arange(len(records))
+        with np.errstate(over="ignore"):
+            return scores[at, records["predicted"]] - scores[at, records["actual"]]
 
     def confusion(self, repeats: Sequence[Records], weighted: bool) -> NDArray[Any]:
         """The rows, or their weights, of each actual and predicted class."""

@@ -71,7 +71,11 @@ def report(dataset: str, split_name: str, data: ExperimentData, split: Any, mode
     """Print each model's score under one split."""
     for name, model in models.items():
         try:
-            score = mean_score(data, cross_predict(data, model, split, np.arange(len(data.y))))
+            held_out = cross_predict(data, model, split, np.arange(len(data.y)))
+            score = mean_score(data, held_out)
+            # An error that is undefined on some rows is undefined on all.
+            if not data.classes and np.isnan(mean_score(data, pool([(0, fold) for fold in held_out]))):
+                score = np.nan
             shown = "undefined" if np.isnan(score) else f"{score:z.4f}" if data.classes else f"{score:z.6g}"
         except NotImplementedError as reason:
             shown = f"cannot be refitted: {reason}"
