@@ -132,3 +132,11 @@ def test_a_name_keeps_its_text_and_breaks_only_where_it_must(name):
     assert all(len(word) <= 21 for piece in pieces for word in piece.split())
     if "(" not in name and all(len(word) <= 20 for word in name.split()):
         assert len(pieces) == 1
+
+
+def test_the_worst_errors_of_an_svm_are_no_near_misses(letters):
+    errors = letters.table("predictions", model="svm", wrong=True)
+    margins = [row["scores"][row["predicted"]] - row["scores"][row["actual"]] for row in errors]
+    assert margins == sorted(margins, reverse=True)
+    # Each point of the margin is a class that won more votes than the actual one.
+    assert margins[0] > 2

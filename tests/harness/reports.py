@@ -28,6 +28,12 @@ def rows_under(page, heading):
     ]
 
 
+def draw(experiment, kind, **filters):
+    """The SVG of the first picture of a kind, of an experiment that the fixture `local` ran."""
+    name = experiment.table("plots", kind=kind, **filters)[0]["url"].rpartition("/")[2]
+    return experiment.client.foldwise.operations.render(experiment["id"], name)
+
+
 @contextmanager
 def open_figure(experiment, kind):
     """The first picture of a kind, of an experiment that the fixture `local` ran, as a figure that is laid out."""
@@ -52,3 +58,14 @@ def find_overlaps(labels):
         if label.get_text() and label.get_visible()
     ]
     return [(one, other) for (one, box), (other, second) in combinations(boxes, 2) if box.overlaps(second)]
+
+
+def list_ticks(figure):
+    """The labels of the ticks that are inside their axes."""
+    return [
+        label
+        for axes in figure.axes
+        for axis in (axes.xaxis, axes.yaxis)
+        for place, label in zip(axis.get_ticklocs(), axis.get_ticklabels(), strict=False)
+        if min(axis.get_view_interval()) <= place <= max(axis.get_view_interval())
+    ]

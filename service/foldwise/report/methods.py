@@ -10,9 +10,11 @@ from foldwise.evaluation.job import Job, ModelConfig
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.refusal import listing, quote
 from foldwise.report.numbers import setting
+from foldwise.results.descriptions import describe_dataset
 from foldwise.results.experiment import StoredExperiment
 from foldwise.results.leaderboard import Entry, Leaderboard
 from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, Shuffled, TimeSeries
+from foldwise.store import datasets
 
 _MOST_VALUES = 8
 
@@ -35,11 +37,11 @@ def _describe_datasets(
     experiment: StoredExperiment, describe: Callable[[list[Leaderboard]], Iterable[str]]
 ) -> Iterator[str]:
     """Yield each sentence once. One that holds for only some datasets names them."""
-    datasets: dict[str, list[str]] = {}
+    places: dict[str, list[str]] = {}
     for dataset, boards in experiment.by_dataset.items():
         for sentence in describe(boards):
-            datasets.setdefault(sentence, []).append(quote(dataset))
-    for sentence, own in datasets.items():
+            places.setdefault(sentence, []).append(quote(dataset))
+    for sentence, own in places.items():
         is_general = len(own) >= len(experiment.by_dataset)
         yield sentence if is_general else f"On {_join(own)}, {sentence[0].lower()}{sentence[1:]}"
 
@@ -54,8 +56,10 @@ def _describe_data(board: Leaderboard) -> str:
     counts = {"numeric": data.roles.count(Role.NUMBER) + data.roles.count(Role.ZERO_ONE)}
     counts["categorical"] = data.roles.count(Role.CATEGORY)
     features = _join([f"{count:,} {kind}" for kind, count in counts.items() if count] or ["no"])
+    spec = next(own for own in board.experiment.spec["datasets"] if own["name"] == board.dataset)
+    rows = describe_dataset(datasets.get(board.experiment.connection, spec["id"]))["rows"]
     sentences = [
-        f"In {quote(board.dataset)}, {features} feature{'s' * (sum(counts.values()) != 1)} predict "
+        f"In {quote(board.dataset)}, of {rows:,} rows, {features} feature{'s' * (sum(counts.values()) != 1)} predict "
         f"{quote(data.target)}, which {job.task.describe()}."
     ]
     sentences += [

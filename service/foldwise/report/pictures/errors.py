@@ -18,7 +18,7 @@ _MOST_MODELS = 9
 _MOST_POINTS = 3_000  # Beyond these, rows are counted in the cells of a grid.
 _CELLS = 70
 _BANDS = 12
-_FEWEST_IN_A_BAND = 20
+_FEWEST_IN_A_BAND = 50
 _NOT_FINITE = "Predictions that are not finite numbers are left out."
 
 

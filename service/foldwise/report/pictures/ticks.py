@@ -15,7 +15,7 @@ _UNITS = ((1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k"), (0, 1, ""))
 def write_compactly(values: Sequence[float]) -> list[str]:
     """Write numbers in one unit, with the fewest decimals that keep them all."""
     largest = max(map(abs, values), default=0)
-    if not 1e-4 <= largest < 1e12:
+    if not 1e-5 <= largest < 1e12:
         return [f"{value * (abs(value) > 1e-9 * largest):z.6g}".replace("-", "−") for value in values]
     unit, sign = next((unit, sign) for least, unit, sign in _UNITS if largest >= least)
     scaled = np.array(values) / unit
