@@ -1,23 +1,27 @@
 """Fits trees, forests, boosting and SVMs with the compiled learners in `kernels/`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from foldwise.arrays import Floats
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.class_scores import from_decisions
+from foldwise.evaluation.tasks.regression import predict_numbers
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.kernels.boosting import model as boosting
 from foldwise_worker.engine.kernels.boosting.bins import bin_rows, binning_key
 from foldwise_worker.engine.kernels.forest import model as forest
 from foldwise_worker.engine.kernels.forest.ranks import rank_columns
 from foldwise_worker.engine.kernels.svm import model as svm
+from foldwise_worker.engine.kernels.svm import regressor as svr
 from foldwise_worker.engine.plain import Fitter, Predictor
-from foldwise_worker.engine.prefixes import PrefixFitter, TreeFitter, predict_likeliest
+from foldwise_worker.engine.prefixes import PrefixFitter, TreeFitter
 from foldwise_worker.engine.preparing import PreparedFold, Side
+from foldwise_worker.engine.tree_answers import predict_by_trees
 
 
 def _serves_trees(pipeline: Pipeline, fold: PreparedFold) -> bool:
-    return forest.serves(pipeline.estimator.args, fold.x_fit, fold.y_fit)
+    return forest.serves(pipeline.estimator.args, fold.x_fit, fold.y_fit, fold.weights)
 
 
 def _grow_trees(fitter: Fitter, pipeline: Pipeline) -> forest.Forest:
@@ -25,7 +29,7 @@ def _grow_trees(fitter: Fitter, pipeline: Pipeline) -> forest.Forest:
     if pipeline.kind == "extra_trees":
         args = {**args, "splitter": "random"}
     ranks = fitter.shared_on_fold("ranks", lambda: rank_columns(fold.x_fit))
-    return forest.fit(args, ranks, fold.y_fit, fitter.threads)
+    return forest.fit(args, ranks, fold.y_fit, fitter.threads, fold.weights)
 
 
 class CompiledTreeFitter(TreeFitter):
@@ -46,18 +50,18 @@ class CompiledForestFitter(PrefixFitter):
         return largest.first(size)
 
     def _predict(self, model: forest.Forest, x: Floats) -> Prediction:
-        return predict_likeliest(model, model.predict_proba(x, self.machine.cores), self.fold.classes)
+        return predict_by_trees(model, lambda ask: ask(x, self.machine.cores), self.fold.classes)
 
 
 class CompiledBoostingFitter(PrefixFitter):
     @staticmethod
     def serves(pipeline: Pipeline, fold: PreparedFold) -> bool:
-        return boosting.serves(pipeline.estimator.args, fold.x_fit, fold.y_fit)
+        return boosting.serves(pipeline.estimator.args, fold.x_fit, fold.y_fit, fold.weights)
 
     def _grow(self, pipeline: Pipeline) -> boosting.Booster:
         args, fold = pipeline.estimator.args, self.fold
         binned = self.shared_on_fold(
-            "bins", lambda: bin_rows(args, fold.x_fit, fold.y_fit), binning_key(args)
+            "bins", lambda: bin_rows(args, fold.x_fit, fold.y_fit, fold.weights), binning_key(args)
         )
         return boosting.fit(args, binned, self.threads)
 
@@ -73,7 +77,16 @@ class CompiledSvmFitter(Fitter):
         return svm.serves(pipeline.estimator.args, fold.x_fit, fold.y_fit)
 
     def fit(self, pipeline: Pipeline) -> Predictor:
-        args, fold = pipeline.estimator.args, self.fold
+        return (self._fit_classes if self.fold.classes else self._fit_numbers)(pipeline.estimator.args)
+
+    def _fit_numbers(self, args: Mapping[str, Any]) -> Predictor:
+        fold = self.fold
+        cache = self.shared(svm.problem_key(args), lambda: svr.cache_rows(args, fold.x_fit))
+        model = svr.fit(args, cache, fold.y_fit)
+        return lambda side: predict_numbers(model.predict(fold.x[side], self.threads))
+
+    def _fit_classes(self, args: Mapping[str, Any]) -> Predictor:
+        fold = self.fold
         problem = self.shared(svm.problem_key(args), lambda: svm.SvmProblem(args, fold.x_fit, fold.y_fit))
         model = svm.fit(args, problem, self.threads)
 

@@ -40,7 +40,7 @@ def find(stage: ScoredSplit) -> Iterator[Notice]:
     board = stage.judgement.board
     leader, perfect = board.models[0], board.measure.high or 0.0
     if board.metric not in _LOSSES or abs(leader.score["value"] - perfect) <= _ROUNDING * measure_scale(
-        leader
+        stage.judgement, leader
     ):
         return
     records, loss = leader.held_out()[0], _LOSSES[board.metric]

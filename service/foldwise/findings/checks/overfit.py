@@ -16,7 +16,7 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
     if not isinstance(train, float):
         return
     gap = board.sign * (train - test)
-    if gap <= 0 or gap < _LARGE_GAP * measure_scale(entry):
+    if gap <= 0 or gap < _LARGE_GAP * measure_scale(stage.judgement, entry):
         return
     recalls = all(
         LEARNERS[config.task][config.kind].recalls_rows(config.settings | own) for own in entry.chosen or [{}]

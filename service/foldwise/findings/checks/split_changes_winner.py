@@ -15,7 +15,7 @@ from foldwise.findings.wording import format_gap, format_score, join_names
 from foldwise.refusal import quote
 
 if TYPE_CHECKING:
-    from foldwise.results.leaderboard import Leaderboard
+    from foldwise.analysis.judging import Judgement
 
 # A move of a score that a reader would notice, as a share of its scale.
 _NOTABLE = 0.05
@@ -65,7 +65,7 @@ def _find_moved_score(stage: ScoredDataset) -> Iterator[Notice]:
         if top - bottom > first.negligible
     ]
     is_real, by, name, scores = max(moves, key=lambda move: move[:2], default=(False, 0.0, "", {}))
-    if not is_real and not _is_notable(by, first.board):
+    if not is_real and not _is_notable(by, first):
         return
     span = " to ".join(
         f"{format_score(score, metric)} under {quote(split)}" for split, score in scores.items()
@@ -98,7 +98,7 @@ def find_between_repeats(stage: ScoredSplit) -> Iterator[Notice]:
         float(np.ptp(scores)),
     )
     rivals = [name for name in wins if name != models[0].name]
-    if not rivals and not _is_notable(by, board):
+    if not rivals and not _is_notable(by, stage.judgement):
         return
     rest = f", and {join_names(rivals)} in the rest" if rivals else ""
     yield Notice(
@@ -111,8 +111,8 @@ def find_between_repeats(stage: ScoredSplit) -> Iterator[Notice]:
     )
 
 
-def _is_notable(move: float, board: "Leaderboard") -> bool:
-    return move > 0 and move >= _NOTABLE * measure_scale(board.models[0])
+def _is_notable(move: float, judgement: "Judgement") -> bool:
+    return move > 0 and move >= _NOTABLE * measure_scale(judgement, judgement.board.models[0])
 
 
 CHECK = Check(

@@ -31,7 +31,7 @@ def find(stage: ScoredSplit) -> Iterator[Notice]:
         return board.sign * np.array(scores, dtype=np.float64)
 
     for entry in board.models:
-        least = _DEEP_FALL * measure_scale(entry)
+        least = _DEEP_FALL * measure_scale(judgement, entry)
         if not _may_collapse(entry, least):
             continue
         merits = read_merits(entry)

@@ -55,7 +55,7 @@ def binning_key(args: Mapping[str, Any]) -> Hashable:
 
 def bin_rows(args: Mapping[str, Any], x: Floats, y: Array, weights: Floats | None = None) -> Binned:
     classes, labels = (None, y) if is_numeric(y) else np.unique(y, return_inverse=True)
-    targets, validation = Targets(labels.astype(np.float64), combine_weights(args, y, weights)), None
+    targets, validation = Targets(labels.astype(np.float64), combine_weights(args, labels, weights)), None
     generator = np.random.RandomState(args["random_state"])
     row_seed, column_seed = (int(generator.randint(2**32 - 1, dtype=np.uint64)) for _ in range(2))
     fitted: Any = slice(None)

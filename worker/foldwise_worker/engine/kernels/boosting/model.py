@@ -13,13 +13,13 @@ from foldwise.arrays import Codes, Floats
 from foldwise_worker.engine.kernels.boosting.bins import Binned, Targets
 from foldwise_worker.engine.kernels.boosting.grower import ENTRY_BYTES, GradientGrower, GradientRules
 from foldwise_worker.engine.kernels.compiling import Array
-from foldwise_worker.engine.kernels.targets import combine_weights, is_numeric
+from foldwise_worker.engine.kernels.targets import is_numeric
 from foldwise_worker.engine.kernels.threads import map_in_threads, row_blocks
 from foldwise_worker.engine.kernels.trees import BLOCK_ROWS, Tree, add_leaf_values, fits_in_32_bits
 
 _MOST_HISTOGRAM_BYTES = 2**30  # Of one grower, which has room for a histogram of each leaf.
 _HIGHEST_LEARNING_RATE = 1e6  # Far above it, predictions overflow.
-_LARGEST_TARGET = 1e17  # Times a weight as large, it is still finite in 32 bits.
+_LARGEST_FACTOR = 1e17  # A target or a weight. The product of two is still finite in 32 bits.
 
 Stage = list[Tree]  # A tree for each class, or one for two classes or a number.
 
@@ -61,14 +61,15 @@ def serves(args: Mapping[str, Any], x: Floats, y: Array, weights: Floats | None 
     if is_numeric(y):
         # Gradients have 32 bits, and with a rate above 2 they would grow without end.
         is_squared = args.get("loss", "squared_error") == "squared_error"
-        if not is_squared or args["learning_rate"] > 2 or not np.abs(y).max(initial=0) < _LARGEST_TARGET:
+        if not is_squared or args["learning_rate"] > 2 or not np.abs(y).max(initial=0) < _LARGEST_FACTOR:
             return False
-    weights, (rows, columns) = combine_weights(args, y, weights), x.shape
+    rows, columns = x.shape
     entries = _read_rules(args, rows).max_leaves * columns * min(args["max_bins"], rows)
     return (
         x.size > 0
+        and args.get("categorical_features") in (None, "from_dtype")
         and bool(y.min() < y.max())
-        and (weights is None or bool(weights.min() > 0 and weights.max() < _LARGEST_TARGET))
+        and (weights is None or bool(1 / _LARGEST_FACTOR < weights.min() <= weights.max() < _LARGEST_FACTOR))
         and entries * ENTRY_BYTES <= _MOST_HISTOGRAM_BYTES
         and args["learning_rate"] <= _HIGHEST_LEARNING_RATE
         and fits_in_32_bits(x)

@@ -18,6 +18,7 @@ from foldwise_worker.engine.kernels.svm.solver import solve
 from foldwise_worker.engine.kernels.svm.support import SupportVectors, read_formula
 from foldwise_worker.engine.kernels.targets import is_numeric
 from foldwise_worker.engine.kernels.threads import map_in_threads
+from foldwise_worker.engine.kernels.trees import fits_in_32_bits
 
 # The RBF's exponent is 2ab − a² − b², times gamma. Terms above this would cancel, and leave rounding
 # errors. So would larger values of the other kernels, in the solver's sums.
@@ -120,7 +121,7 @@ def serves(args: Mapping[str, Any], x: Floats, y: Array) -> bool:
         return False
     if x.size == 0 or y.min() == y.max() or not 1 / _MOST_EXTREME_C <= args["C"] <= _MOST_EXTREME_C:
         return False
-    if is_numeric(y) and not np.abs(y).max() + args["epsilon"] <= _LARGEST_TERM:
+    if is_numeric(y) and not (fits_in_32_bits(y) and args["epsilon"] <= _LARGEST_TERM):
         return False
     classes = 0 if is_numeric(y) else np.count_nonzero(np.bincount(y))
     if classes > _FEW_CLASSES and len(y) < classes * _FEWEST_CLASS_ROWS:
