@@ -13,8 +13,11 @@ def predict_by_trees(model: Any, call: Callable[[Any], Floats], classes: int) ->
     """The answers of a tree or a forest. `call` applies one of its methods to the rows."""
     if not classes:
         return predict_numbers(call(model.predict))
-    # Trees predict the first of the likeliest classes, so a tie needs no second pass.
-    probabilities = call(model.predict_proba)
+    return predict_likeliest(model, call(model.predict_proba), classes)
+
+
+def predict_likeliest(model: Any, probabilities: Floats, classes: int) -> Prediction:
+    """The first of the likeliest classes, as trees and forests predict, so that a tie needs no second pass."""
     return Prediction(
         model.classes_[probabilities.argmax(axis=1)],
         pad_missing_classes(probabilities, model.classes_, classes, 0),

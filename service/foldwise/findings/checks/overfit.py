@@ -7,7 +7,8 @@ from foldwise.findings.stages import ScoredLearner
 from foldwise.findings.wording import format_score
 from foldwise.refusal import quote
 
-_LARGE_GAP = 0.1
+# A tenth of an accuracy is a fifth of the error of guessing between two classes.
+_LARGE_GAP = {"classification": 0.1, "regression": 0.2}
 
 
 def find(stage: ScoredLearner) -> Iterator[Notice]:
@@ -16,7 +17,7 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
     if not isinstance(train, float):
         return
     gap = board.sign * (train - test)
-    if gap <= 0 or gap < _LARGE_GAP * measure_scale(stage.judgement, entry):
+    if gap <= 0 or gap < _LARGE_GAP[config.task] * measure_scale(stage.judgement, entry):
         return
     recalls = all(
         LEARNERS[config.task][config.kind].recalls_rows(config.settings | own) for own in entry.chosen or [{}]
