@@ -26,6 +26,7 @@ _SEPARATORS = "_-./ :"
 _LARGEST_GROUP = 0.25
 _FEWEST_WITH_MATES = 0.2
 _TIMES_CHANCE = 4
+_NEAR_IN_VALUE = 0.6  # Of the distance that chance gives.
 _LOSS_BY_COPIES = 0.05
 # If the targets within a group are this much more alike than by chance, the target belongs to the group.
 _PURE = 0.8
@@ -58,7 +59,11 @@ class Grouping:
             spells_target = _follows_target(inverse, target, distances.argmin(axis=1))
         else:
             spells_target = is_pure and len(first) <= 2 * len(rows.classes)
-        if spells_target or not skill.seems_lower():
+        if (
+            spells_target
+            or not skill.seems_lower()
+            or (self.is_numeric and _is_measurement(groups, distances))
+        ):
             return None
         # A product is recognised by its price too. Columns that never vary within a group are proof only
         # if its target does not vary either.
@@ -130,6 +135,13 @@ def _sample_groups(codes: Codes) -> Codes:
     shares = np.zeros(len(sizes), dtype=np.float32)
     shares[chosen] = kept[chosen] / np.maximum(sizes[chosen], 1)
     return random.permutation(np.flatnonzero(random.random(len(codes), dtype=np.float32) < shares[codes]))
+
+
+def _is_measurement(values: Codes, distances: Matrix) -> bool:
+    """Tell whether the nearest row with another value has a near one. A label's numbers are in no such order."""
+    nearest = np.where(values[:, None] == values, np.inf, distances).argmin(axis=1)
+    column = NumberLikeness(values.astype(np.float64))
+    return column.measure_gaps(slice(None), nearest).mean() < _NEAR_IN_VALUE * measure_chance_gap(column)
 
 
 def _follows_target(groups: Codes, target: NumberLikeness, nearest: Codes) -> bool:

@@ -9,6 +9,8 @@ from foldwise.refusal import quote
 
 # A threshold that is right for 96% of rows has about this skill, as has a correlation of 0.99.
 _ALL_BUT_GIVES = 0.85
+# Two honest measurements of one thing can reach that, but seldom this, a correlation of 0.995.
+_BEYOND_MEASURING = 0.9
 _CLEAR_LEAD = 0.08
 _MOST_LEAKS = 10
 
@@ -39,7 +41,9 @@ def find(stage: DatasetFeatures) -> Iterator[Notice]:
             else ""
         )
         yield Notice(
-            "critical",
+            "critical"
+            if rows.classes or restating[position] or skills[position] >= _BEYOND_MEASURING
+            else "warning",
             f"{quote(name)} {how} the target {quote(rows.data.target)}, so the scores may show a leak and "
             f"not skill. Unless its value is known before the outcome is, add it to `exclude`{also}.",
             {"column": name, "skill": min(float(skills[position]), 1.0), "next_best": next_best},
