@@ -240,7 +240,7 @@ def test_weak_segment_needs_more_than_one_outlier(fitted, change, weak, metric):
 
 
 def test_a_test_file_in_another_unit_is_found(local, planned):
-    same, other = (local.upload(table(seed=1).assign(y=lambda data: data.y * unit)) for unit in (1, 1000))
+    same, other = (local.upload(table(seed=1).assign(y=table(seed=1).y * unit)) for unit in (1, 1000))
     assert planned("test_file_differs", table(), {"test": {"id": same["id"]}}, splits=None) == []
     [found] = planned("test_file_differs", table(), {"test": {"id": other["id"]}}, splits=None)
     assert found["evidence"]["column"] == "y"
