@@ -1,4 +1,4 @@
-# Needs Python 3.11 or later. ARGS goes to the command: make run ARGS="--port 8080"
+# Needs Python 3.11 to 3.14. ARGS goes to the command: make run ARGS="--port 8080"
 PYTHON ?= python3
 UV ?= uv
 VENV ?= .venv
@@ -36,7 +36,7 @@ pins:
 		--quiet --no-header --no-annotate --output-file constraints.txt $(ARGS)
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Foldwise needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("Foldwise needs Python 3.11 to 3.14. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.service: pyproject.toml constraints.txt | $(BIN)/pip

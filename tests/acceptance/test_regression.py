@@ -1,10 +1,16 @@
 """Regression and weighted rows give plain scikit-learn's numbers."""
 
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
+import skops.io
+from sklearn.metrics import mean_absolute_error
 
 from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise.catalog.regressors import REGRESSORS
+from tests.harness.bare import BarePython, scores_of_script
 from tests.oracle.comparison import run_and_compare
 from tests.oracle.problem import builtin
 from tests.oracle.tables import mixed, priced, with_weights
@@ -97,3 +103,95 @@ def test_undefined_scores_are_null_with_their_reason(local):
     assert (first["test"]["mape"], first["test"]["r2"]) == (None, None)
     assert "is 0" in first["undefined"]["mape"] and "same in all rows" in first["undefined"]["r2"]
     assert None not in second["test"].values()
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    return BarePython(tmp_path_factory.mktemp("bare"), "scikit-learn", "pyarrow")
+
+
+@pytest.fixture(scope="module")
+def with_test_file(local):
+    """A weighted regression with a test file and another system's predictions, and that test file."""
+    training, test = (with_weights(priced(rows, seed), seed) for rows, seed in ((90, 0), (40, 1)))
+    training, test = (frame.assign(old=(frame["target"] * 0.8 + 1).round(1)) for frame in (training, test))
+    dataset = {"id": local.upload(training)["id"], "test": local.upload(test)["id"], "segments": ["colour"]}
+    models = [
+        {
+            "kind": "ridge",
+            "tune": {"alpha": [0.1, 30]},
+            "preprocess": {"target_transform": "log", "select": 4},
+        },
+        {"kind": "lasso"},
+        {"kind": "external", "prediction_column": "old"},
+    ]
+    spec = {
+        "datasets": [dataset | REGRESSION | WEIGHTED],
+        "splits": ["test_set", *THREE_FOLDS],
+        "models": models,
+        "metric": "mae",
+        "diagnostics": ["final_model", "importance", "learning_curve"],
+    }
+    return local.run(spec), test[test["w"] > 0]
+
+
+def test_a_test_file_an_external_column_and_segments_are_weighted(with_test_file):
+    experiment, test = with_test_file
+    place = {"split": "test_set", "model": "external"}
+    [summary] = experiment.table("summary", **place)
+    assert summary["test"]["mae"]["value"] == pytest.approx(weighted_error(test))
+    red = next(row for row in experiment.table("segments", **place) if row["value"] == "red")
+    assert red["test"]["mae"] == pytest.approx(weighted_error(test[test["colour"] == "red"]))
+    assert {row["status"] for row in experiment.table("diagnostics")} == {"succeeded"}
+
+
+def weighted_error(frame):
+    return mean_absolute_error(frame["target"], frame["old"], sample_weight=frame["w"])
+
+
+def test_the_final_model_predicts_in_the_targets_units(local, with_test_file):
+    experiment, test = with_test_file
+    items = experiment.table("models")
+    assert len(items) == 2
+    for item in items:
+        file = local.final_model(item)
+        model = skops.io.loads(file, trusted=skops.io.get_untrusted_types(data=file))
+        served = experiment.table("predictions", split="test_set", model=item["model"])
+        assert model.predict(test) == pytest.approx([row["predicted"] for row in served], abs=1e-9)
+
+
+def test_the_worst_errors_are_the_largest(with_test_file):
+    rows = with_test_file[0].table("predictions", split="test_set", model="lasso", wrong=True)
+    sizes = [abs(row["predicted"] - row["actual"]) for row in rows]
+    assert len(sizes) == len(with_test_file[1]) and sizes == sorted(sizes, reverse=True)
+
+
+def test_the_script_prints_the_served_scores(local, with_test_file, python):
+    sampled = {"id": "diabetes", "sample": {"rows": 30}} | REGRESSION
+    zeros = {
+        "id": local.upload(priced(30).replace({"target": {priced(30)["target"][0]: 0}}))["id"]
+    } | REGRESSION
+    weighted_classes = {
+        "id": local.upload(with_weights(mixed()))["id"],
+        "costs": {"bee": {"ant": 4}},
+    } | WEIGHTED
+    tuned = {"kind": "logistic_regression", "threshold": "tune"}
+    for experiment in (
+        with_test_file[0],
+        local.run({"datasets": [sampled], "splits": ["leave_one_out", "holdout"], "metric": "r2"}),
+        local.run({"datasets": [zeros], "splits": THREE_FOLDS, "metric": "mape"}),
+        local.run({"datasets": [weighted_classes], "splits": THREE_FOLDS, "models": [tuned]}),
+    ):
+        printed, served = scores_of_script(experiment, python)
+        assert printed == served
+
+
+def test_predictions_are_numbers_in_every_download(api):
+    experiment = api.run(
+        {"datasets": [{"id": "diabetes"} | REGRESSION], "splits": ["holdout"], "models": ["ridge"]}
+    )
+    served = pd.DataFrame(experiment.table("predictions"))
+    for suffix, read in ((".parquet", pd.read_parquet), (".csv", pd.read_csv)):
+        table = read(io.BytesIO(api.get(f"{experiment.url}/predictions{suffix}").content))
+        for side in ("actual", "predicted"):
+            assert table[side].tolist() == pytest.approx(served[side].tolist())

@@ -54,6 +54,7 @@ def scores_of_script(experiment, python):
     served = []
     for row in experiment.table("summary"):
         value = row["test"] and row["test"][experiment["spec"]["metric"]]["value"]
-        score = "failed" if not row["test"] else "undefined" if value is None else f"{value:z.4f}"
+        digits = "z.6g" if experiment["spec"]["datasets"][0].get("task") == "regression" else "z.4f"
+        score = "failed" if not row["test"] else "undefined" if value is None else format(value, digits)
         served += "\t".join((row["dataset"], row["split"], row["model"], score)).splitlines()
     return printed, served

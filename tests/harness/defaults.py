@@ -14,10 +14,13 @@ def name_defaults(spec):
     fields = {
         field for dataset in datasets if isinstance(dataset, dict) for field in dataset if dataset[field]
     }
+    is_regression = any(
+        isinstance(dataset, dict) and dataset.get("task") == "regression" for dataset in datasets
+    )
     named = {
-        "models": FIVE_MODELS,
+        "models": ["ridge", "decision_tree"] if is_regression else FIVE_MODELS,
         "splits": None if fields & {"order_by", "test"} else ["kfold"],
-        "metric": None if "costs" in fields else "f1_macro",
+        "metric": None if "costs" in fields or is_regression else "f1_macro",
     }
     return {
         field: value for field, value in (named | spec).items() if value is not None or field not in named

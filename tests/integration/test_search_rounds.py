@@ -7,7 +7,6 @@ from statistics import mean
 
 import pytest
 
-from foldwise.evaluation.search import GridSearch, TrialRequest
 from foldwise_worker.in_process import InProcess
 from foldwise_worker.runtime import units
 from foldwise_worker.steps import search
@@ -17,7 +16,7 @@ SMOOTHING = [30, 1e-9, 3, 0.5]
 SPEC = {
     "datasets": ["wine"],
     "splits": [{"kind": "kfold", "folds": 2, "inner": {"kind": "kfold", "folds": 3}}],
-    "models": [{"kind": "naive_bayes", "tune": {"var_smoothing": SMOOTHING}}],
+    "models": [{"kind": "naive_bayes", "search": "halving", "tune": {"var_smoothing": SMOOTHING}}],
     "metric": "log_loss",
     "train_scores": False,
     "baseline": False,
@@ -25,35 +24,13 @@ SPEC = {
 }
 
 
-class Halving:
-    """Tries four candidates on the first inner fold, the better two on the second, and the best on the third."""
-
-    def round_sizes(self, folds, bundles):
-        # The last round asks for less than it may.
-        return [4, 2, 2]
-
-    def count_fits(self, folds, candidates):
-        return 4 + 2 + 1
-
-    def ask(self, trials, folds, bundles):
-        if not trials:
-            return [TrialRequest(0, bundle) for bundle in bundles]
-        if len(trials) > 6:
-            return []
-        fold, latest = (1, trials) if len(trials) == 4 else (2, trials[4:])
-        better = sorted(latest, key=loss)[: len(latest) // 2]
-        return [TrialRequest(fold, trial.scores["candidates"]) for trial in better]
-
-
 def loss(trial):
     return trial.scores["validation"][0]["log_loss"]
 
 
 @pytest.fixture
-def client(tmp_path, monkeypatch):
-    """A store of its own, since these results would pass for a grid's."""
-    for method in ("round_sizes", "count_fits", "ask"):
-        monkeypatch.setattr(GridSearch, method, getattr(Halving, method))
+def client(tmp_path):
+    """A store of its own, since a test runs its units one by one."""
     with closing(InProcess(tmp_path)) as foldwise:
         yield LocalClient(foldwise)
 
@@ -74,17 +51,18 @@ def tried(monkeypatch):
 
 def test_each_round_tries_the_better_half_of_the_one_before(client, tried):
     experiment = client.run(SPEC)
-    assert client.plan(SPEC)["fits"] == 2 * (7 + 1)
+    assert client.plan(SPEC)["fits"] == 2 * (8 + 1)
     assert len(tried) == 2
     for outer, fits in tried.items():
-        assert [fold for fold, _, _ in fits] == [0, 0, 0, 0, 1, 1, 2]
+        assert [fold for fold, _, _ in fits] == [0, 0, 0, 0, 1, 1, 2, 2]
         first, second, third = ({fit[1]: fit[2] for fit in fits if fit[0] == fold} for fold in range(3))
-        assert list(second) == sorted(first, key=first.get)[:2]
-        assert list(third) == [min(second, key=second.get)]
+        assert set(second) == set(third) == set(sorted(first, key=first.get)[:2])
         means = [mean(fit[2] for fit in fits if fit[1] == candidate) for candidate in range(4)]
         rows = [row for row in experiment.table("candidates") if row["fold"] == outer]
         assert [row["validation"]["log_loss"] for row in rows] == pytest.approx(means)
-        assert [row["selected"] for row in rows] == [value == min(means) for value in means]
+        assert [row["selected"] for row in rows] == [
+            candidate == min(third, key=means.__getitem__) for candidate in range(4)
+        ]
 
 
 @pytest.mark.parametrize("unit_seconds", [math.inf, -1], ids=["between_rounds", "within_rounds"])
@@ -107,8 +85,8 @@ def test_a_cancel_and_resume_after_every_unit_repeats_no_fit_and_changes_no_numb
             assert not foldwise.run_next_unit()
             stops.add(len(tried[0]))
             foldwise.resume(experiment_id)
-            assert foldwise.experiment(experiment_id)["progress"] == {"done": done, "total": 16}
+            assert foldwise.experiment(experiment_id)["progress"] == {"done": done, "total": 18}
 
-    assert stops - {0} == ({4, 6, 7} if unit_seconds > 0 else {1, 2, 3, 4, 5, 6, 7})
+    assert stops - {0} == ({4, 6, 8} if unit_seconds > 0 else {1, 2, 3, 4, 5, 6, 7, 8})
     assert tried == calm_fits
     assert LocalExperiment(client, foldwise.experiment(experiment_id)).numbers() == calm

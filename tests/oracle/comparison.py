@@ -155,6 +155,7 @@ def _compare_candidates(rows, expected, metrics):
     ]
     for row, (params, trial, is_chosen) in zip(rows, trials, strict=True):
         assert (row["params"], row["selected"], row["error"]) == (params, is_chosen, None)
+        assert row["inner_folds"] == len(trial.fits)
         assert row["validation"] == close({metric: trial.value(metric) for metric in metrics}), row
         trained = trial.fits[0].train and {name: mean_of(trial.by_fold(name, "train")) for name in metrics}
         assert row["train"] == (trained and close(trained)), row

@@ -1,6 +1,7 @@
 """Runs one model under one split, fold by fold, with no shared work."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.model_selection import ParameterGrid
@@ -26,6 +27,13 @@ class Run:
     classes: int
     positive: int | None
     is_leave_one_out: bool
+    whole_basis: str | None = None
+
+    def only(self, folds):
+        """The run on some of its folds, scored as the whole one is."""
+        kept = [self.fits[fold] for fold in folds]
+        repeats = ([fit for fit in repeat if any(fit is other for other in kept)] for repeat in self.repeats)
+        return replace(self, repeats=list(filter(None, repeats)), whole_basis=self.basis)
 
     @property
     def fits(self):
@@ -33,6 +41,8 @@ class Run:
 
     @property
     def basis(self):
+        if self.whole_basis:
+            return self.whole_basis
         if not self.classes:
             return (
                 "pooled"
@@ -72,7 +82,14 @@ def run(problem, split, model, spec):
 def _fit(problem, train_rows, test_rows, split, model, spec, on_all_rows):
     train, test = problem.take(train_rows), problem.take(test_rows)
     chosen, candidates = _tune(train, inner_of(split), model, spec) if model.get("tune") else ({}, [])
-    pipeline = pipeline_of(model["kind"], model["settings"] | chosen, problem, spec.get("seed", 42))
+    own = [
+        name
+        for name in problem.features
+        if name in model.get("features", problem.features) and name not in model.get("exclude", [])
+    ]
+    pipeline = pipeline_of(
+        model["kind"], model["settings"] | chosen, replace(problem, features=own), spec.get("seed", 42)
+    )
     fitted_on = problem if on_all_rows else train
     pipeline.fit(
         fitted_on.x,
@@ -92,9 +109,26 @@ def _fit(problem, train_rows, test_rows, split, model, spec, on_all_rows):
 def _tune(train, inner, model, spec):
     metric = spec.get("metric", "f1_macro")
     candidates = [
-        (params, run(train, inner, {"kind": model["kind"], "settings": model["settings"] | params}, spec))
+        (params, run(train, inner, model | {"tune": None, "settings": model["settings"] | params}, spec))
         for params in ParameterGrid(model["tune"])
     ]
-    values = np.array([trial.value(metric) for _, trial in candidates], dtype=float)
-    best = np.nanargmin(values) if metric in LOSSES else np.nanargmax(values)
-    return candidates[best][0], candidates
+    sign = -1 if metric in LOSSES else 1
+    running = list(range(len(candidates)))
+    if model.get("search") == "halving":
+        candidates, running = _halve(candidates, metric, sign)
+    values = np.array([candidates[position][1].value(metric) for position in running], dtype=float)
+    return candidates[running[np.nanargmax(sign * values)]][0], candidates
+
+
+def _halve(candidates, metric, sign):
+    """Each candidate with only the inner folds that halving tries it on, and the positions of those that last."""
+    folds = len(candidates[0][1].fits)
+    rounds, running, tried = min(folds, 10), list(range(len(candidates))), list(candidates)
+    for done in range(1, rounds + 1):
+        for position in running:
+            params, whole = candidates[position]
+            tried[position] = params, whole.only({fold for fold in range(folds) if fold % rounds < done})
+        if done < rounds:
+            best_first = sorted(running, key=lambda position: -sign * tried[position][1].value(metric))
+            running = sorted(best_first[: max(2, math.ceil(len(running) / 2))])
+    return tried, running

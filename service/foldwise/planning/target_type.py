@@ -67,5 +67,7 @@ def _look_like_codes(values: np.ndarray, counts: np.ndarray) -> bool:
         return False
     if np.ptp(counts) == 0:
         return True
-    spread = np.log(counts) - np.log(counts).mean()
+    # Ranks, since amounts often pile up at one end.
+    ranks = np.sort(counts).searchsorted(counts)
+    spread = ranks - ranks.mean()
     return bool(np.median(counts) >= _MANY_ROWS and spread[1:] @ spread[:-1] < _SMOOTH * (spread @ spread))
