@@ -27,12 +27,7 @@ def _twin(kind: str, estimator: str, changed: dict[str, Parameter | None], **fie
     params = {**classifier.params, "class_weight": None, **changed}
     kept = {name: parameter for name, parameter in params.items() if parameter}
     clashes = tuple(clash for clash in classifier.clashes if clash.param in kept)
-    own: dict[str, Any] = {
-        "scores": "none",
-        "needs_coded_labels": False,
-        "shortcut": None,
-        "bundled": False,
-    } | fields
+    own: dict[str, Any] = {"scores": "none", "needs_coded_labels": False} | fields
     shares = tuple(name for name in classifier.shares if name in kept)
     return replace(classifier, estimator=estimator, params=kept, clashes=clashes, shares=shares, **own)
 
@@ -122,5 +117,6 @@ REGRESSORS: dict[str, Learner] = {
         "sklearn.dummy.DummyRegressor",
         {"strategy": Parameter(one_of("mean", "median"), "mean")},
         seeded=False,
+        shortcut=None,
     ),
 }

@@ -9,7 +9,8 @@ from foldwise.arrays import Codes, Floats
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.regression import predict_numbers
 from foldwise.evaluation.tasks.task import Prediction
-from foldwise_worker.engine.prefixes import PrefixFitter, predict_likeliest
+from foldwise_worker.engine.prefixes import PrefixFitter
+from foldwise_worker.engine.tree_answers import predict_likeliest
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,13 @@ from threadpoolctl import threadpool_limits
 
 from foldwise.arrays import Floats
 from foldwise.evaluation.pipeline import Pipeline
-from foldwise.evaluation.tasks.class_scores import pad_missing_classes, predict_with_probabilities
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.plain import Fitter, Predictor
+from foldwise_worker.engine.tree_answers import predict_by_trees
 
 
 class PrefixFitter(Fitter):
+    takes_weights = True
     members: tuple[str, ...]  # The model's lists that have one entry for each tree or stage.
     _largest: Any = None
     _size = 0.0
@@ -45,7 +46,7 @@ class PrefixFitter(Fitter):
         return model
 
     def _predict(self, model: Any, x: Floats) -> Prediction:
-        return predict_with_probabilities(model, x, self.fold.classes)
+        return self.fold.task.predict(model, x, "probability")
 
 
 class ForestFitter(PrefixFitter):
@@ -54,10 +55,10 @@ class ForestFitter(PrefixFitter):
     def _grow(self, pipeline: Pipeline) -> Any:
         forest = pipeline.estimator.build().set_params(n_jobs=self.threads)
         # Threads would add up the trees' votes in any order.
-        return forest.fit(self.fold.x_fit, self.fold.y_fit).set_params(n_jobs=None)
+        return forest.fit(self.fold.x_fit, self.fold.y_fit, self.fold.weights).set_params(n_jobs=None)
 
     def _predict(self, model: Any, x: Floats) -> Prediction:
-        return predict_likeliest(model, self.machine.map_rows(model.predict_proba, x), self.fold.classes)
+        return predict_by_trees(model, lambda ask: self.machine.map_rows(ask, x), self.fold.classes)
 
 
 class AdaBoostFitter(PrefixFitter):
@@ -75,6 +76,7 @@ class GradientBoostingFitter(PrefixFitter):
 
 
 class TreeFitter(Fitter):
+    takes_weights = True
     _full_depth = math.inf  # The depth at which the last tree stopped of itself, if it did.
 
     def fit(self, pipeline: Pipeline) -> Predictor:
@@ -85,17 +87,9 @@ class TreeFitter(Fitter):
         # A pruned tree does not show how deep it grew.
         if depth < pipeline.size and not pipeline.estimator.args["ccp_alpha"]:
             self._full_depth = depth
-        return lambda side: predict_likeliest(tree, tree.predict_proba(self.fold.x[side]), self.fold.classes)
+        return lambda side: predict_by_trees(tree, lambda ask: ask(self.fold.x[side]), self.fold.classes)
 
     def _grow(self, pipeline: Pipeline) -> tuple[Any, int]:
         """A fitted tree and its depth."""
         tree = self.fit_plainly(pipeline)
         return tree, tree.get_depth()
-
-
-def predict_likeliest(model: Any, probabilities: Floats, classes: int) -> Prediction:
-    """The first of the likeliest classes, as trees and forests predict, so that a tie needs no second pass."""
-    return Prediction(
-        model.classes_[probabilities.argmax(axis=1)],
-        pad_missing_classes(probabilities, model.classes_, classes, 0),
-    )
