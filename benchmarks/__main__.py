@@ -5,7 +5,19 @@
 
 import sys
 
-from benchmarks import command, exports, growth, jobs, report, routes, scale, service, speed
+from benchmarks import (
+    boosters,
+    command,
+    exports,
+    growth,
+    halving,
+    jobs,
+    report,
+    routes,
+    scale,
+    service,
+    speed,
+)
 
 PARTS = {
     "service": service.report,
@@ -15,6 +27,8 @@ PARTS = {
     "report": report.report,
     "routes": routes.report,
     "command": command.report,
+    "boosters": boosters.report,
+    "halving": halving.report,
 }
 
 

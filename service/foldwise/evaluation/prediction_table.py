@@ -114,14 +114,15 @@ def _read_predicted(source: Source, lines: Codes, rows: Rows) -> Targets:
 
 def _read_scores(source: Source, lines: Codes, rows: Rows) -> tuple[Floats, ScoreKind]:
     """A column for each class. Of two classes one is enough, since it gives the other."""
-    if not rows.classes or not has_scores(source):
-        return np.full((len(lines), len(rows.classes)), np.nan), "none"
     match_label = make_label_matcher(rows.classes)
     names = {
         match_label(name.removeprefix(_SCORE_PREFIX)): name
         for name in source.columns
-        if name.startswith(_SCORE_PREFIX)
+        # Another dataset's classes have no value on these lines.
+        if name.startswith(_SCORE_PREFIX) and (source.coded(name).codes[lines] != MISSING).any()
     }
+    if not (names and rows.classes):
+        return np.full((len(lines), len(rows.classes)), np.nan), "none"
     lacking = [label for label in rows.classes if label not in names]
     if None in names or len(lacking) > (len(rows.classes) == 2):
         fault = f"{quote(names[None])} names no class" if None in names else "A class has no column of scores"

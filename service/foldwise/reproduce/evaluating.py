@@ -59,9 +59,12 @@ def _print_fitting(job: Job, rows: Rows) -> Bracketed:
 def _print_candidates(job: Job, rows: Rows, candidates: list[Candidate]) -> Any:
     """A loop over the grid where only the estimator's arguments vary, else a list."""
     grid, first, values = job.model.tune, candidates[0], list_tuned_values(job.model)
-    # Tuned preprocessing is no argument of the estimator, and a null may stand for another value.
-    is_as_written = all(
-        tuned.items() <= candidate.params.items() for tuned, candidate in zip(values, candidates, strict=True)
+    # Tuned preprocessing is no argument of the estimator, a step may depend on one, and a null may stand for a value.
+    is_as_written = isinstance(first, Pipeline) and all(
+        isinstance(candidate, Pipeline)
+        and candidate.steps == first.steps
+        and tuned.items() <= candidate.estimator.args.items()
+        for tuned, candidate in zip(values, candidates, strict=True)
     )
     if len(candidates) == 1 or not is_as_written or not isinstance(first, Pipeline):
         return [_with_threshold(job, candidate.source(rows)) for candidate in candidates]
