@@ -60,7 +60,8 @@ def report():
                 ratios.append(grid / halving)
                 losses.append(best - found)
                 print(
-                    f"| {table} | {model['kind']} | {grid:.2f} | {halving:.2f} | {ratios[-1]:.2f}× | {losses[-1]:z.4f} |",
+                    f"| {table} | {model['kind']} | {grid:.2f} | {halving:.2f} | "
+                    f"{ratios[-1]:.2f}× | {losses[-1]:z.4f} |",
                     flush=True,
                 )
     ratio, loss = statistics.geometric_mean(ratios), statistics.mean(losses)
