@@ -159,9 +159,7 @@ def test_a_column_that_is_empty_in_all_used_rows_is_left_out(local):
     assert loaded(local, item).feature_names_in_.tolist() == ["plan"]
 
 
-def test_a_date_among_the_features_is_refused_and_a_failed_model_has_no_file(api, local, dataset):
-    faults = local.refusal(FINAL | {"datasets": [dataset | {"features": ["age", "day"], "categorical": []}]})
-    assert '"day"' in faults["/diagnostics/0"]
+def test_a_failed_model_has_no_file(api):
     experiment = api.run(
         FINAL | {"datasets": ["iris"], "models": [{"kind": "tricks", "params": {"does": "fail"}}, "lda"]}
     )

@@ -2,28 +2,29 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
 import pyarrow as pa
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Codes, Floats
 from foldwise.catalog.roles import Role
-from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.assembly import TrainingPart
+from foldwise.evaluation.data.columns import columns_with, matrix_roles
 from foldwise.evaluation.data.rows import Rows, select_rows
-from foldwise.evaluation.data.widths import encoded_widths
 from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Data, Job
-from foldwise.evaluation.pipeline import PipelineStep
+from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.prediction_table import PredictionTable, read_prediction_table
 from foldwise.evaluation.scores import Basis
 from foldwise.evaluation.search import TrialRequest
 from foldwise.evaluation.splits.folds import Fold, Folds, choose_basis, make_folds
 from foldwise.evaluation.tasks import AnyTask
 from foldwise.evaluation.tasks.task import Prediction
+from foldwise.evaluation.time_order import follows_time
 from foldwise.evaluation.uploaded import UploadedPredictions
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
@@ -34,13 +35,12 @@ from foldwise.versions import describe_mismatch
 from foldwise_worker.cell import Cell
 from foldwise_worker.engine.features import load_features
 from foldwise_worker.engine.machine import Machine
+from foldwise_worker.engine.memory import measure_fold
 from foldwise_worker.engine.plain import Fitter
-from foldwise_worker.engine.preparing import Features, PreparedFold, prepare
+from foldwise_worker.engine.preparing import Features, PreparedFold, prepare_part
 
 T = TypeVar("T")
 
-# The table, its prepared form, and the copy that most learners make; or as many of the scores.
-_COPIES_OF_A_FOLD = 3
 _KEEP_SECONDS = 5
 
 
@@ -96,11 +96,6 @@ class LoadedTable:
             for column, values in zip(columns, self.features.numbers, strict=True)
             if column.type == "number"
         }
-
-    @cached_property
-    def encoded_columns(self) -> int:
-        """The most columns that encoding can give. It needs only the profile, so nothing is loaded."""
-        return sum(encoded_widths(self.rows))
 
 
 @dataclass(frozen=True)
@@ -214,21 +209,28 @@ class Workspace:
 
         return self._inner_folds.get((outer_fold.key, repr(rule), external), make)
 
-    def reserve(self, cell: Cell) -> None:
-        """Make room in memory for one prepared fold."""
+    def reserve(self, cell: Cell, pipeline: Pipeline) -> None:
+        """Make room in memory for one fold, as this pipeline prepares it."""
         self.fitter.clear()
         self.prepared.clear()
-        table = self.table(cell)
-        rows, columns = len(table.rows), table.encoded_columns
         self.machine.reserve(
-            _COPIES_OF_A_FOLD * 8 * rows * max(columns, len(table.rows.classes)),
-            f"a fold of {rows:,} rows and {columns:,} encoded columns",
-            "Use `sample` or fewer `features`",
+            *measure_fold(self.table(cell).rows, pipeline), "Use `sample` or fewer `features`"
         )
 
-    def prepare(self, cell: Cell, fold: Fold, steps: Sequence[PipelineStep]) -> PreparedFold:
-        self.reserve(cell)
-        table = self.table(cell)
-        y_train, job = table.rows.y[fold.train], cell.job
-        prepared = prepare(steps, table.features, fold.train, y_train, fold.test, job.task, job.model.engine)
-        return replace(prepared, weights=table.rows.weights_at(fold.train))
+    def describe_part(self, cell: Cell, train: Codes) -> TrainingPart:
+        """All that steps may know of these training rows, but for their matrix."""
+        rows = self.table(cell).rows
+        return TrainingPart(
+            None,
+            matrix_roles(rows.data.roles),
+            rows.y[train],
+            bool(rows.classes),
+            rows.weights_at(train),
+            None if rows.groups is None else rows.groups.codes[train],
+            rows.time[train] if follows_time(cell.job) else None,
+        )
+
+    def prepare(self, cell: Cell, fold: Fold, pipeline: Pipeline) -> PreparedFold:
+        self.reserve(cell, pipeline)
+        features, part, job = self.table(cell).features, self.describe_part(cell, fold.train), cell.job
+        return prepare_part(pipeline.steps, features, part, fold.train, fold.test, job.task, job.model.engine)

@@ -3,7 +3,7 @@
 import inspect
 import pkgutil
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -12,7 +12,7 @@ from foldwise.python_source import Bracketed, Raw, format_on_one_line
 
 @dataclass(frozen=True)
 class Function:
-    """A library's function, as the argument of an estimator."""
+    """A library's function or constant, as the argument of an estimator."""
 
     path: str
 
@@ -31,6 +31,7 @@ class Estimator:
     path: str  # The import path of its class, such as "sklearn.svm.SVC".
     args: Mapping[str, Any] = field(default_factory=dict)  # A value may be an Estimator or a Function.
     unpacks: str | None = None  # A variable of the script that holds its other arguments.
+    words: str | None = None  # For the report, where scikit-learn's own would not do.
 
     def build(self) -> Any:
         """The unfitted object."""
@@ -51,11 +52,13 @@ class Estimator:
         return Bracketed(f"{self.path.rpartition('.')[2]}(", changed, ")")
 
     def describe(self) -> str:
-        """Its source on one line, with the arguments in the order in which scikit-learn prints them."""
-        return format_on_one_line(Estimator(self.path, dict(sorted(self.args.items()))).source())
+        """Its words, or its source on one line, with the arguments in the order of scikit-learn's own print."""
+        return self.words or format_on_one_line(
+            Estimator(self.path, dict(sorted(self.args.items()))).source()
+        )
 
     def without(self, names: Collection[str]) -> "Estimator":
-        return Estimator(self.path, {name: value for name, value in self.args.items() if name not in names})
+        return replace(self, args={name: value for name, value in self.args.items() if name not in names})
 
     def class_paths(self) -> Iterator[str]:
         """The classes and functions that its source names."""

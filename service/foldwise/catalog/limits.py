@@ -16,13 +16,18 @@ class TrainingLimits(Protocol):
     @property
     def fewest_rows(self) -> int: ...
 
-    @property
-    def fewest_columns(self) -> int:
+    def count_fewest_columns(self, settings: Settings) -> int:
         """The least number of encoded columns in any training part."""
 
-    @property
-    def all_columns(self) -> int:
+    def count_all_columns(self, settings: Settings) -> int:
         """The number of encoded columns in the whole table."""
+
+    @property
+    def roles(self) -> str: ...
+
+    @property
+    def column_with_gaps(self) -> str | None:
+        """The name of the first numeric feature that has a gap."""
 
     @property
     def classes(self) -> int: ...

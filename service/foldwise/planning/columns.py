@@ -32,7 +32,7 @@ def _named_columns(spec: DatasetSpec, at: str) -> Iterator[tuple[str, str]]:
             yield f"{at}/{field}", name
     if spec.group and spec.group.column is not None:
         yield f"{at}/group", spec.group.column
-    for field in ("features", "exclude", "categorical", "segments"):
+    for field in ("features", "exclude", "categorical", "text", "segments"):
         for position, name in enumerate(getattr(spec, field) or []):
             yield f"{at}/{field}/{position}", name
     for name in spec.missing_values:
@@ -91,16 +91,26 @@ def unassigned_columns(spec: DatasetSpec, source: Source, reserved: dict[str, st
     return [column for column in source.description.columns if column.name not in taken]
 
 
+def find_left_out(
+    spec: DatasetSpec, source: Source, reserved: dict[str, str], takes_dates: bool
+) -> list[Column]:
+    """The columns that would be features by default, were they not identifiers or dates."""
+    return [
+        column
+        for column in unassigned_columns(spec, source, reserved)
+        if column.left_out_because
+        and column.name not in (spec.text or [])
+        and not (takes_dates and column.type == "date" and not column.identifier)
+    ]
+
+
 def choose_features(
-    spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str], learns: bool
+    spec: DatasetSpec, source: Source, at: str, reserved: dict[str, str], left_out: list[Column], learns: bool
 ) -> list[str]:
     """The names of the features, in the order of the file, whatever their order in the spec."""
     if spec.features is None:
-        chosen = {
-            column.name
-            for column in unassigned_columns(spec, source, reserved)
-            if not column.left_out_because
-        }
+        chosen = {column.name for column in unassigned_columns(spec, source, reserved)}
+        chosen -= {column.name for column in left_out}
     else:
         _check_named_features(spec, at, reserved)
         chosen = set(spec.features) - set(spec.exclude)
@@ -132,16 +142,22 @@ def _check_named_features(spec: DatasetSpec, at: str, reserved: dict[str, str]) 
 
 
 def assign_roles(spec: DatasetSpec, source: Source) -> str:
-    features, categorical = set(spec.features or []), set(spec.categorical)
+    features, categorical, texts = set(spec.features or []), set(spec.categorical), set(spec.text or [])
     return "".join(
-        _feature_role(column, column.name in categorical) if column.name in features else Role.UNUSED
+        _feature_role(column, column.name in categorical, column.name in texts)
+        if column.name in features
+        else Role.UNUSED
         for column in source.description.columns
     )
 
 
-def _feature_role(column: Column, categorical: bool) -> Role:
-    if categorical or column.type == "category":
+def _feature_role(column: Column, is_categorical: bool, is_text: bool) -> Role:
+    if is_text:
+        return Role.TEXT
+    if is_categorical or column.type == "category":
         return Role.CATEGORY
+    if column.type == "date":
+        return Role.DATE
     if column.distinct <= 2 and column.min in (0, 1) and column.max in (0, 1):
         return Role.ZERO_ONE
     return Role.NUMBER

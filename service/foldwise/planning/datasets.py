@@ -22,6 +22,7 @@ from foldwise.ingest.description import Column
 from foldwise.planning import columns
 from foldwise.planning.classes import check_target, plan_classification
 from foldwise.planning.regression import check_numeric_target, plan_regression
+from foldwise.planning.texts import choose_texts
 from foldwise.refusal import Fault, Refusal, listing, pointer_to, quote, refusing_at
 from foldwise.settings import Limits
 from foldwise.spec.experiment import DatasetSpec
@@ -53,8 +54,12 @@ def plan_dataset(
     seed: int,
     limits: Limits,
     learns: bool,
+    takes_dates: bool,
 ) -> DatasetPlan:
-    """The dataset with every default filled in, and its rows. `learns` is false if no model reads a feature."""
+    """The dataset with every default filled in, and its rows.
+
+    `learns` is false if no model reads a feature. With `takes_dates`, dates are features by default.
+    """
     stored = find(spec.id, f"{at}/id")
     source = training = with_gaps(stored, list_missing_values(spec))
     spec = _add_gap_codes(spec, stored)
@@ -75,15 +80,16 @@ def plan_dataset(
                 check_numeric_target(spec, test, "/test/id")
         else:
             check_target(spec, training if spec.target in training.columns else source, limits)
-    left_out = [
-        column for column in columns.unassigned_columns(spec, source, reserved) if column.left_out_because
-    ]
-    resolved = {
+    spec = spec.model_copy(update={"text": choose_texts(spec, training, at, reserved)})
+    left_out = columns.find_left_out(spec, source, reserved, takes_dates)
+    features = columns.choose_features(spec, source, at, reserved, left_out, learns)
+    resolved: dict[str, object] = {
         "name": spec.name or source.name,
-        "features": columns.choose_features(spec, source, at, reserved, learns) or None,
+        "features": features or None,
+        "text": [name for name in spec.text or [] if name in features],
     }
     if spec.sample and spec.sample.seed is None:
-        resolved["sample"] = spec.sample.model_copy(update={"seed": seed})  # type: ignore[assignment]
+        resolved["sample"] = spec.sample.model_copy(update={"seed": seed})
     chosen_by_default = spec.features is None
     spec = spec.model_copy(update=resolved)
     with refusing_at(at), _naming_corrections(source.columns[str(spec.target)]):

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.catalog.diagnostics import DIAGNOSTICS, STAND_IN_FOLDS
 from foldwise.evaluation.candidates import list_tuned_values
-from foldwise.evaluation.data.columns import matrix_columns, matrix_roles
+from foldwise.evaluation.data.columns import matrix_roles
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.job import Job
 from foldwise.evaluation.splits.folds import count_folds
@@ -34,7 +34,6 @@ def plan_diagnostics(
                 if kind == "importance":
                     _check_width(job, limits)
                 if kind == "final_model":
-                    _check_dates(rows_by_dataset[cell.dataset].with_roles(job.roles))
                     cell = replace(
                         cell, fits=cell.fits + _count_tuning_fits(job, rows_by_dataset[cell.dataset])
                     )
@@ -115,16 +114,4 @@ def _check_width(job: Job, limits: Limits) -> None:
             "",
             f"importance shuffles each feature in turn, and there are {columns:,}; the limit is "
             f"{limits.max_permuted_columns:,} (max_permuted_columns). Name fewer `features`, or leave it out.",
-        )
-
-
-def _check_dates(rows: Rows) -> None:
-    """Refuse a final model that would take a date, since no step of scikit-learn turns one into a number."""
-    if dates := [
-        column.name for column in matrix_columns(rows.data.roles, rows.source) if column.type == "date"
-    ]:
-        raise Refusal.at(
-            "",
-            f"A final model cannot take a date, and {quote(dates[0])} is a feature. "
-            "Upload it as a number, or leave it out of `features`.",
         )

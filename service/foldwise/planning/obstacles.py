@@ -1,7 +1,7 @@
 """What stops a model and can be known before a fit."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -13,12 +13,14 @@ from foldwise.catalog.metrics import METRICS
 from foldwise.catalog.roles import Role
 from foldwise.catalog.steps import PREPROCESSORS
 from foldwise.evaluation.data.columns import columns_with
+from foldwise.evaluation.data.labels import find_label
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.widths import encoded_widths
 from foldwise.evaluation.job import Job
+from foldwise.evaluation.pipeline import CALIBRATE
 from foldwise.planning.models import ModelPlan
 from foldwise.planning.splits import SplitPlan
-from foldwise.refusal import Refusal, quote
+from foldwise.refusal import Refusal, listing, quote
 
 
 @dataclass(frozen=True)
@@ -28,18 +30,31 @@ class TrainingParts:
     rows: Rows
     parts: list[Codes]
     called: str
+    _fewest_columns: dict[tuple[str, str], int] = field(default_factory=dict, init=False)  # By encoding.
 
     @cached_property
     def fewest_rows(self) -> int:
         return min(len(part) for part in self.parts)
 
-    @cached_property
-    def fewest_columns(self) -> int:
-        return min(sum(encoded_widths(self.rows, part)) for part in self.parts)
+    def count_fewest_columns(self, settings: Settings) -> int:
+        key = (settings["preprocess.encode"], settings["preprocess.dates"])
+        if key not in self._fewest_columns:
+            self._fewest_columns[key] = min(
+                sum(encoded_widths(self.rows, part, settings)) for part in self.parts
+            )
+        return self._fewest_columns[key]
+
+    def count_all_columns(self, settings: Settings) -> int:
+        return sum(encoded_widths(self.rows, np.arange(len(self.rows)), settings))
+
+    @property
+    def roles(self) -> str:
+        return self.rows.data.roles
 
     @cached_property
-    def all_columns(self) -> int:
-        return sum(encoded_widths(self.rows, np.arange(len(self.rows))))
+    def column_with_gaps(self) -> str | None:
+        numbers = [] if self.rows.data.drop_rows else self.rows.columns_with(Role.NUMBER, Role.ZERO_ONE)
+        return next((column.name for column in numbers if column.missing), None)
 
     @property
     def classes(self) -> int:
@@ -79,6 +94,12 @@ def check_model(model: ModelPlan, parts: TrainingParts, metric: str) -> None:
             f"/models/{model.position}/tune",
             f"{kind} gives no probabilities, so it cannot be tuned by {metric}. Choose another `metric`.",
         )
+    if config.settings.get(CALIBRATE) and not config.reads_features:
+        raise Refusal.at(
+            f"/models/{model.position}/calibrate",
+            f"{kind} reads no features, so it has no scores to calibrate. Leave it out.",
+        )
+    _check_class_weights(model, parts.rows)
     first: Obstacle | None = None
     for tuned in model.tuned_values:
         obstacle = next(_find_obstacles(config.learner, config.settings | tuned, parts), None)
@@ -87,6 +108,15 @@ def check_model(model: ModelPlan, parts: TrainingParts, metric: str) -> None:
         first = first or obstacle
     if first:
         raise Refusal.at(model.pointer(first[0]), first[1])
+
+
+def _check_class_weights(model: ModelPlan, rows: Rows) -> None:
+    for weights in model.list_values("class_weight"):
+        if isinstance(weights, dict):
+            at = model.pointer("class_weight")
+            labels = {find_label(label, rows.classes, at, rows.data.target) for label in weights}
+            if len(labels) < len(weights):
+                raise Refusal.at(at, f"{listing(weights)} name one class twice. Keep one spelling.")
 
 
 def check_threshold(model: ModelPlan, job: Job, metric: str) -> None:
@@ -114,5 +144,5 @@ def check_threshold(model: ModelPlan, job: Job, metric: str) -> None:
 
 def _find_obstacles(learner: Learner, settings: Settings, parts: TrainingParts) -> Iterator[Obstacle]:
     yield from learner.find_obstacles(settings, parts)
-    for step in PREPROCESSORS:
-        yield from step.obstacles(settings, parts)
+    for step in PREPROCESSORS if learner.reads_features else ():
+        yield from step.obstacles(settings, learner, parts)

@@ -77,10 +77,18 @@ def _plan_datasets(spec: Spec, find: Finder, limits: Limits) -> list[DatasetPlan
     learns = any(
         isinstance(model, Model) and LEARNERS[spec.task][model.kind].reads_features for model in spec.models
     )
+    takes_dates = spec.preprocess.get("dates") == "parts"
 
     def plan_one(position: int) -> DatasetPlan:
         return plan_dataset(
-            spec.datasets[position], find, f"/datasets/{position}", reserved, spec.seed, limits, learns
+            spec.datasets[position],
+            find,
+            f"/datasets/{position}",
+            reserved,
+            spec.seed,
+            limits,
+            learns,
+            takes_dates,
         )
 
     datasets = collect(partial(plan_one, position) for position in range(len(spec.datasets)))

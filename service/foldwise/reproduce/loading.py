@@ -29,13 +29,15 @@ def print_loading(job: Job, rows: Rows, files: list[DatasetFile], uploads: list[
     `files` are the dataset and, if it is tested, its test file. `uploads` are the script's arguments.
     """
     yield from _print_reading(rows, files, uploads)
-    for variable, roles in (("numbers", (Role.NUMBER, Role.ZERO_ONE)), ("categories", (Role.CATEGORY,))):
+    has_texts = Role.TEXT in job.data.roles
+    lists = [("numbers", (Role.NUMBER, Role.ZERO_ONE)), ("categories", (Role.CATEGORY,))]
+    for variable, roles in lists + [("texts", (Role.TEXT,))] * has_texts:
         names = [column.name for column in columns_with(job.data.roles, rows.source, *roles)]
         yield statement(f"{variable} = ", _print_column_names(names, rows.source))
     yield from _print_row_selection(rows)
     yield from _print_costs(job)
     arguments = {
-        "x": Raw(_FEATURES),
+        "x": Raw(f"with_texts({_FEATURES}, table, rows, texts)" if has_texts else _FEATURES),
         "roles": matrix_roles(job.data.roles),
         "y": call("to_codes" if rows.classes else "to_floats", column_expression(job.data.target)),
         "classes": len(rows.classes),
@@ -113,7 +115,8 @@ def _print_column_names(names: list[str], source: Source) -> Any:
 
 def _print_row_selection(rows: Rows) -> Iterator[str]:
     data, first_tested = rows.data, rows.source.first_test_row
-    yield f"rows = complete_rows(table, [{data.target!r}{', *numbers, *categories' * data.drop_rows}])"
+    features = ", *numbers, *categories" + ", *texts" * (Role.TEXT in data.roles)
+    yield f"rows = complete_rows(table, [{data.target!r}{features * data.drop_rows}])"
     if data.weight is not None:
         yield f"rows = rows[to_floats({column_expression(data.weight).text}) > 0]"
     if not data.sample:
@@ -136,7 +139,8 @@ def _print_groups(rows: Rows) -> Any:
     if (group := rows.data.group) is None or rows.groups is None:
         return None
     if group.column is None:
-        return Raw(f"number_copies({_FEATURES})")
+        categories = "categories + texts" if Role.TEXT in rows.data.roles else "categories"
+        return Raw(f"number_copies(feature_matrix(table, rows, numbers, {categories}))")
     column = column_expression(group.column)
     if group.before_last is None:
         return call("to_codes", column)

@@ -4,8 +4,10 @@ import ast
 import inspect
 from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib.resources import files
 from itertools import groupby
 
+from foldwise.catalog.preprocessor import OWN_STEPS
 from foldwise.evaluation import assembly
 from foldwise.reproduce.plain import halving, models, scoring, splits, tables
 
@@ -22,7 +24,7 @@ from threadpoolctl import threadpool_limits
 def print_preamble(body: str, classes: Iterable[str]) -> str:
     """The imports and definitions that `body` needs. `classes` are the paths of the estimators that it may name."""
     sources = dict(_read_imports(ast.parse(_IMPORTS_OF_BODY))) | _read_definitions()
-    for module, _, name in (path.rpartition(".") for path in classes):
+    for module, _, name in (path.rpartition(".") for path in classes if not path.startswith(OWN_STEPS)):
         sources[name] = f"from {module} import {name}"
     used, unread = set[str](), [body]
     while unread:
@@ -45,9 +47,12 @@ def _merge_imports(imports: list[str]) -> Iterator[str]:
 
 @cache
 def _read_definitions() -> dict[str, str]:
-    """The source of each import, alias, class and function of `plain`, by its name."""
+    """The source of each import, alias, class and function that a script may copy, by its name."""
     definitions: dict[str, str] = {}
-    for text in map(inspect.getsource, (tables, splits, assembly, scoring, models, halving)):
+    # Steps are read and not imported, since a script seldom needs their libraries.
+    steps = sorted((file for file in files(OWN_STEPS).iterdir() if file.name.endswith(".py")), key=str)
+    plain = map(inspect.getsource, (tables, splits, assembly, scoring, models, halving))
+    for text in (*plain, *(file.read_text("utf-8") for file in steps)):
         module, lines = ast.parse(text), text.splitlines()
         definitions |= _read_imports(module)
         for node in module.body:

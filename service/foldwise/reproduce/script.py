@@ -10,6 +10,7 @@ from foldwise.catalog.metrics import METRICS
 from foldwise.evaluation.candidates import list_candidates
 from foldwise.evaluation.data.rows import Rows, select_rows
 from foldwise.evaluation.job import Job
+from foldwise.evaluation.time_order import follows_time
 from foldwise.ingest import builtin
 from foldwise.python_source import Bracketed, Raw, call, statement
 from foldwise.reproduce.evaluating import print_model, print_split
@@ -99,11 +100,14 @@ def _open_file(database: Database, dataset_id: str) -> DatasetFile:
 def _print_leaderboards(cells: list[ScriptCell], rows: Rows) -> Iterator[str]:
     """The lines that score the models under each split. A model is printed again only if it has changed."""
     written: dict[str, Bracketed] = {}
+    is_in_time = False
     for split, group in groupby(cells, lambda cell: cell.split):
         own = list(group)
         models = {cell.model: print_model(cell.job, rows) for cell in own}
         changed = {name: model for name, model in models.items() if written.get(name) != model}
         lines = [statement("models |= " if written else "models = ", changed)] if changed else []
+        if is_in_time != (is_in_time := follows_time(own[0].job)):
+            lines.append(f"data.is_in_time = {is_in_time}")
         rule = print_split(own[0].job.split, rows)
         yield "\n".join(
             [*lines, statement("", call("report", own[0].dataset, split, Raw("data"), rule, Raw("models")))]

@@ -70,10 +70,15 @@ class DatasetSpec(StrictModel):
         default=None, description="Default: from the target. All datasets of an experiment have one task."
     )
     features: list[str] | None = Field(
-        default=None, min_length=1, description="Default: all but identifiers, dates and columns with a role."
+        default=None,
+        min_length=1,
+        description="Default: all but identifiers, columns with a role, and dates unless `preprocess.dates` is parts.",
     )
     exclude: list[str] = []
     categorical: list[str] = Field(default=[], description="Numeric codes to treat as categories.")
+    text: list[str] | None = Field(
+        default=None, description="Features of free text, for TF-IDF. Default: those that read as prose."
+    )
     missing: Literal["impute", "drop_rows"] = "impute"
     missing_values: dict[str, list[Label]] = Field(
         default={}, description="By column, the values that mean a gap there.", examples=[{"glucose": [0]}]

@@ -6,10 +6,11 @@ import signal
 import time
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import GaussianNB
 
 
-class TrickClassifier:
+class TrickClassifier(ClassifierMixin, BaseEstimator):
     def __init__(self, does, sleep, sleep_from_rows):
         self.does = does
         self.sleep = sleep

@@ -1,13 +1,17 @@
-"""The engine prepares a fold to the same bits as the scikit-learn pipeline that `Pipeline.build` gives."""
+"""The engine prepares a fold to the same bits as the scikit-learn pipeline that `Pipeline.fit` gives."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
 from foldwise.catalog.classifiers import CLASSIFIERS
+from foldwise.catalog.estimator import Estimator
+from foldwise.evaluation.assembly import TrainingPart
 from foldwise.evaluation.pipeline import make_pipeline
 from foldwise.evaluation.tasks import Classification
-from foldwise_worker.engine.preparing import Features, prepare
+from foldwise_worker.engine.preparing import Features, prepare_part
 
 
 def random_features(random, rows):
@@ -46,11 +50,13 @@ def test_a_prepared_fold_is_what_the_built_pipeline_gives_its_learner(seed, engi
     matrix = np.vstack([features.numbers, features.categories]).T
 
     with threadpool_limits(1):
-        fold = prepare(
-            pipeline.steps, features, train, y[train], test, Classification(classes=[*"abc"]), engine
+        part = TrainingPart(matrix[train], roles, y[train], has_classes=True)
+        fold = prepare_part(
+            pipeline.steps, features, part, train, test, Classification(classes=[*"abc"]), engine
         )
-        steps = pipeline.build(roles)[:-1]
-        np.testing.assert_array_equal(fold.x_fit, steps.fit_transform(matrix[train], y[train]))
+        model = replace(pipeline, estimator=Estimator("sklearn.neighbors.KNeighborsClassifier")).fit(part)
+        steps = model[:-1]
+        np.testing.assert_array_equal(fold.x_fit, model[-1]._fit_X)
         np.testing.assert_array_equal(fold.x["train"], steps.transform(matrix[train]))
         np.testing.assert_array_equal(fold.x["test"], steps.transform(matrix[test]))
     # The next fold is cut from the same arrays.
@@ -78,7 +84,15 @@ def test_the_quick_steps_give_the_bits_and_the_layout_of_the_stock_ones(seed):
     steps = make_pipeline("knn", settings, features.roles + "c" * len(sizes), seed).steps
     train, test = np.split(random.permutation(rows), [rows * 5 // 6])
     fast, stock = (
-        prepare(steps, features, train, train % 2, test, Classification(classes=[*"ab"]), engine)
+        prepare_part(
+            steps,
+            features,
+            TrainingPart(None, "", train % 2, True),
+            train,
+            test,
+            Classification(classes=[*"ab"]),
+            engine,
+        )
         for engine in ("fast", "stock")
     )
     for side in ("train", "test"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import mode
 from typing import Any
 
@@ -10,20 +10,28 @@ import numpy as np
 
 from foldwise.arrays import Codes, Floats, Targets
 from foldwise.catalog.diagnostics import STAND_IN_FOLDS
+from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.limits import Settings
+from foldwise.catalog.roles import Role
+from foldwise.evaluation.assembly import TrainingPart
 from foldwise.evaluation.data.rows import Rows
-from foldwise.evaluation.pipeline import Pipeline, PipelineStep
+from foldwise.evaluation.pipeline import Pipeline, PipelineStep, make_steps
 from foldwise.evaluation.splits.folds import Fold, make_folds
 from foldwise.evaluation.tasks.task import Prediction, Scorer
-from foldwise.spec.splits import KFold, LeaveOneOut, TimeSeries
+from foldwise.evaluation.time_order import follows_time
+from foldwise.spec.splits import KFold, LeaveOneOut
 from foldwise.store import diagnostics
 from foldwise_worker.cell import Cell
 from foldwise_worker.diagnostics import subsets
+from foldwise_worker.engine.class_names import naming_classes
 from foldwise_worker.engine.plain import fit_estimator
-from foldwise_worker.engine.preparing import PreparedFold
+from foldwise_worker.engine.preparing import Encoded, PreparedFold, encode, prepare_part
 from foldwise_worker.workspace import Workspace
 
 _MOST_TRAINED = 50_000
 _MOST_TESTED = 2_000
+_OF_ROWS = ("resample", "class_weight")  # The steps that change no column.
+_LEFT_TO_THE_LEARNER = (("preprocess.impute", "none"), ("preprocess.encode", "native"))
 
 
 @dataclass(frozen=True)
@@ -93,27 +101,65 @@ class DiagnosticContext:
         return replace(whole, train=train, test=test)
 
     def training_subset(self, train: Codes, count: int) -> Codes:
-        job = self.cell.job
-        in_time = isinstance(job.split, TimeSeries) or job.data.order_by is not None
-        return subsets.for_training(self.rows, train, count, self.seed, in_time)
+        return subsets.for_training(self.rows, train, count, self.seed, follows_time(self.cell.job))
 
     def prepare(self, steps: Sequence[PipelineStep], fold: Fold) -> PreparedFold:
-        return self.workspace.prepare(self.cell, fold, steps)
+        return self.workspace.prepare(self.cell, fold, replace(self.pipeline, steps=tuple(steps)))
 
     def fit(self, x: Floats, y: Targets, weights: Floats | None) -> Callable[[Floats], Prediction]:
-        """Fit the learner on prepared rows, and give a function that predicts others.
+        return partial(self._predict, fit_estimator(self.pipeline.last_step, x, y, weights))
 
-        It takes the plain path, since the shortcuts answer only for a fold's own rows.
+    def fit_fold(self, fold: Fold) -> tuple[Encoded, Callable[[Floats], Prediction]]:
+        """Fit the model on a fold. Give its rows, and a function that predicts rows of that form.
+
+        Each feature has its own columns in them. It takes the plain path, since the shortcuts answer only for a
+        fold's own rows.
         """
+        self.workspace.reserve(self.cell, pipeline := self.pipeline)
+        features = self.workspace.table(self.cell).features
+        part = self.workspace.describe_part(self.cell, fold.train)
+        if pipeline.calibration:
+            x, x_test = features.take_matrix(fold.train), features.take_matrix(fold.test)
+            return Encoded(x, x, x_test, [1] * x.shape[1]), self._fit(pipeline.fit, replace(part, x=x))
+        part, encoded = encode(
+            pipeline.steps, features, part, fold.train, fold.test, self.cell.job.model.engine
+        )
+        return encoded, self._fit(pipeline.fit_encoded, part)
+
+    def encode_densely(self, fold: Fold, settings: Settings) -> tuple[Floats, Floats]:
+        """A fold's training and test rows as finite numbers, through the nearest steps to those of `settings`."""
+        job, learner = (
+            self.cell.job,
+            self.pipeline.learner if settings else LEARNERS[self.rows.data.task]["dummy"],
+        )
+        kept = {name: value for name, value in settings.items() if (name, value) not in _LEFT_TO_THE_LEARNER}
+        steps = make_steps(kept, job.roles, replace(learner, takes_sparse=lambda _: False), self.seed)
+        steps = [step for step in steps if step.kind.name not in _OF_ROWS]
+        features = self.workspace.table(self.cell).features
+        part = self.workspace.describe_part(self.cell, fold.train)
+        prepared = prepare_part(steps, features, part, fold.train, fold.test, job.task, job.model.engine)
+        return prepared.x_fit, prepared.x["test"]
+
+    def fit_points(self, train: Codes, x: Floats, are_features: bool) -> Callable[[Floats], Prediction]:
+        """Fit the model on a point for each training row. Points that are not its features are not prepared."""
+        pipeline, part = self.pipeline, replace(self.workspace.describe_part(self.cell, train), x=x)
+        if not are_features:
+            of_rows = (step for step in pipeline.steps if step.kind.name in _OF_ROWS)
+            pipeline, part = (
+                replace(pipeline, steps=tuple(of_rows)),
+                replace(part, roles=Role.NUMBER * x.shape[1]),
+            )
+        return self._fit(pipeline.fit, part)
+
+    def _fit(self, fit: Callable[[TrainingPart], Any], part: TrainingPart) -> Callable[[Floats], Prediction]:
         self.on_new_fit()
-        model = fit_estimator(self.pipeline.last_step, x, y, weights)
+        with naming_classes(self.rows.classes):
+            return partial(self._predict, fit(part))
+
+    def _predict(self, model: Any, x: Floats) -> Prediction:
         job, threshold = self.cell.job, self._choice[1]
-
-        def predict(new_x: Floats) -> Prediction:
-            prediction = job.task.predict(model, new_x, job.model.scores)
-            return prediction if threshold is None else job.task.apply_threshold(prediction, threshold)
-
-        return predict
+        prediction = job.task.predict(model, x, job.model.scores)
+        return prediction if threshold is None else job.task.apply_threshold(prediction, threshold)
 
     def score(self, parts: Sequence[Codes], predictions: Sequence[Prediction]) -> float | None:
         """The metric on one fold's rows, or on several folds' together."""

@@ -5,21 +5,19 @@ It is made of scikit-learn's and NumPy's own parts alone, so it loads without Fo
 
 import re
 import zipfile
-from collections.abc import Callable
-from itertools import compress, groupby
-from typing import Any
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
-from sklearn.compose import make_column_transformer
-from sklearn.impute import SimpleImputer
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
 
 from foldwise.arrays import Codes
 from foldwise.evaluation.data.columns import matrix_columns, matrix_roles
-from foldwise.evaluation.data.labels import as_number, to_label
+from foldwise.evaluation.data.labels import to_label
 from foldwise.evaluation.data.missing_values import find_gap_values
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.widths import encoded_widths
@@ -29,15 +27,13 @@ from foldwise.ingest.description import Column
 from foldwise.refusal import Refusal
 from foldwise.store.sources import open_job_source
 from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
+from foldwise_worker.diagnostics.reader import MissingValues, make_reader
 from foldwise_worker.steps.search import ask, try_request
 from foldwise_worker.steps.selection import choose
 from foldwise_worker.workspace import KeyedFold
 
 # It passes through the database and the API's memory in one piece.
 _LARGEST_FILE_BYTES = 2**28
-# Stands for a missing category, and sorts last.
-_MISSING = "\U0010ffff"
-MissingValues = dict[str, list[str]]
 _INT64 = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -53,21 +49,19 @@ def final_model(context: DiagnosticContext) -> Piece:
     widths = encoded_widths(rows, train)
     columns = list(compress(matrix_columns(rows.data.roles, rows.source), widths))
     roles = "".join(compress(matrix_roles(rows.data.roles), widths))
-    pipeline = cell.pipeline(candidate)
-    model = Pipeline(
-        [("read", _make_reader(columns, _list_gap_values(context))), *pipeline.build(roles).steps]
-    )
-    labels = _make_labels(rows)
-    weights = {} if rows.weights is None else {f"{model.steps[-1][0]}__sample_weight": rows.weights[train]}
+    pipeline, reader = cell.pipeline(candidate), make_reader(columns, roles, _list_gap_values(context))
+    context.workspace.reserve(cell, pipeline)
+    context.on_new_fit()
+    x = reader.fit_transform(_read_features(rows, columns, train))
+    part, labels = replace(context.workspace.describe_part(cell, train), x=x, roles=roles), _make_labels(rows)
+    fitted = pipeline.fit(part, labels if rows.classes else None)
+    _forget_inner_folds(fitted)
+    model = Pipeline([("read", reader), *fitted.steps])
     if threshold is not None and cell.job.task.positive is not None:
         model = FixedThresholdClassifier(
             model, threshold=threshold, pos_label=labels.item(cell.job.task.positive)
         )
-    context.workspace.reserve(cell)
-    context.on_new_fit()
-    fit = _fit_on_codes if pipeline.learner.needs_coded_labels else type(model).fit
-    y = labels[rows.y[train]] if rows.classes else rows.y[train]
-    fit(model, _read_features(rows, columns, train), y, **weights)
+        model.estimator_ = model.estimator
     file = skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
     if len(file) > _LARGEST_FILE_BYTES:
         raise Refusal(
@@ -99,13 +93,13 @@ def _make_labels(rows: Rows) -> np.ndarray:
     return np.array(rows.classes, dtype=np.int64 if are_integers else object)
 
 
-def _fit_on_codes(
-    model: Pipeline | FixedThresholdClassifier, features: pa.Table, labels: np.ndarray, **weights: Any
-) -> None:
-    """Fit on the labels' codes, since a forest looks for the weight of the class "7" under the integer 7."""
-    classes, codes = np.unique(labels, return_inverse=True)
-    model.fit(features, codes, **weights)
-    getattr(model, "estimator_", model)[-1].classes_ = classes
+def _forget_inner_folds(model: Pipeline) -> None:
+    """Drop the positions of training rows from each TargetEncoder, which has no more use for them."""
+    first = model[0].estimator[0] if isinstance(model[0], CalibratedClassifierCV) else model[0]
+    for _, block, _ in (*getattr(first, "transformers", ()), *getattr(first, "transformers_", ())):
+        for _, step in getattr(block, "steps", ()):
+            if isinstance(step, TargetEncoder):
+                step.set_params(cv=TargetEncoder().cv)
 
 
 def _read_features(rows: Rows, columns: list[Column], train: Codes) -> pa.Table:
@@ -127,50 +121,3 @@ def _list_gap_values(context: DiagnosticContext) -> MissingValues:
             spellings = map(to_label, find_gap_values(source.coded(name), listed))
             gap_values[name] = sorted({*listed, *spellings})
     return gap_values
-
-
-def _make_reader(columns: list[Column], missing_values: MissingValues) -> Any:
-    """From named columns to the matrix that a script's pipeline takes: numbers, then the codes of categories."""
-    runs = groupby(columns, key=lambda column: (_choose_reader(column), missing_values.get(column.name, [])))
-    blocks = ((read(gap_values), [column.name for column in run]) for (read, gap_values), run in runs)
-    return make_column_transformer(*blocks, verbose_feature_names_out=False)
-
-
-def _choose_reader(column: Column) -> Callable[[list[str]], Any]:
-    if column.type != "category":
-        return _number_reader
-    values = {common.value.lower() for common in column.commonest or []}
-    return (
-        _yes_no_reader if column.distinct <= 2 and values <= {"true", "false", "yes", "no"} else _text_reader
-    )
-
-
-def _number_reader(gap_values: list[str]) -> Any:
-    if not gap_values:
-        return _cast("float64")
-    return make_pipeline(*_mark_gaps(gap_values), _replace(_MISSING, np.nan), _cast("float64"))
-
-
-def _yes_no_reader(gap_values: list[str]) -> Pipeline:
-    """A reader that ignores letter case, as an upload does for yes and no. A boolean's text is "True", too."""
-    return _text_reader(gap_values, FunctionTransformer(np.strings.lower, feature_names_out="one-to-one"))
-
-
-def _text_reader(gap_values: list[str], *respelling: Any) -> Pipeline:
-    """A reader that codes categories by their text, since new rows may have one such as "2" as a number."""
-    codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
-    return make_pipeline(*_mark_gaps(gap_values), _cast("str"), *respelling, codes)
-
-
-def _mark_gaps(gap_values: list[str]) -> list[Any]:
-    """The steps that mark a gap, which new rows may have as NaN, None, or one of `missing_values` as text or number."""
-    numbers = sorted({number for number in map(as_number, gap_values) if number is not None})
-    return [_cast("object"), *(_replace(gap, _MISSING) for gap in (np.nan, None, *gap_values, *numbers))]
-
-
-def _replace(old: object, new: object) -> SimpleImputer:
-    return SimpleImputer(missing_values=old, strategy="constant", fill_value=new, keep_empty_features=True)
-
-
-def _cast(dtype: str) -> FunctionTransformer:
-    return FunctionTransformer(np.asarray, kw_args={"dtype": dtype}, feature_names_out="one-to-one")

@@ -4,17 +4,17 @@ Imputing, scaling and encoding treat each column alone, so a fold is encoded onc
 shuffled. The shuffles are those of sklearn.inspection.permutation_importance.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from foldwise.arrays import Codes, Floats
 from foldwise.catalog.metrics import METRICS
 from foldwise.evaluation.data.columns import matrix_columns
-from foldwise.evaluation.data.widths import encoded_widths
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
-from foldwise_worker.engine.preparing import PreparedFold
 
 _REPEATS = 5
 
@@ -47,33 +47,32 @@ def importance(context: DiagnosticContext) -> Piece:
 
 def _predict_shuffles(context: DiagnosticContext) -> Iterator[list[Prediction]]:
     """The predictions for a fold's test rows as they are, and then with each column shuffled."""
-    encoded = context.prepare([step for step in context.pipeline.steps if step.kind.roles], context.fold)
-    predict, x = _fit(context, encoded), encoded.x["test"]
-    yield [predict(x)]
-    copies, shuffled = np.tile(x, (_REPEATS, 1)), _make_shuffles(len(x), context.seed)
-    for block in _find_column_blocks(context):
+    encoded, predict = context.fit_fold(context.fold)
+    yield [predict(encoded.test)]
+    ends, shuffled = np.cumsum(encoded.widths), _make_shuffles(len(context.fold.test), context.seed)
+    blocks = [slice(end - width, end) for width, end in zip(encoded.widths, ends, strict=True)]
+    shuffle = _shuffle_sparse if sparse.issparse(encoded.test) else _shuffle_dense
+    for copies in shuffle(encoded.test, blocks, shuffled):
         context.on_new_fit()
-        copies[:, block] = x[shuffled, block]
         together = predict(copies)
         yield list(
             map(Prediction, np.split(together.predicted, _REPEATS), np.split(together.scores, _REPEATS))
         )
+
+
+def _shuffle_dense(x: Floats, blocks: list[slice], shuffled: Codes) -> Iterator[Floats]:
+    """For each block, a copy of the rows for each repeat, with that block shuffled. It is always the same array."""
+    copies = np.tile(x, (_REPEATS, 1))
+    for block in blocks:
+        copies[:, block] = x[shuffled, block]
+        yield copies
         copies[:, block] = np.tile(x[:, block], (_REPEATS, 1))
 
 
-def _fit(context: DiagnosticContext, encoded: PreparedFold) -> Callable[[Floats], Prediction]:
-    x, y = encoded.x_fit, encoded.y_fit
-    reducers = [step.estimator.build() for step in context.pipeline.steps if step.kind.roles is None]
-    for reducer in reducers:
-        x = reducer.fit_transform(x, y)
-    predict_reduced = context.fit(x, y, encoded.weights)
-
-    def predict(new_x: Floats) -> Prediction:
-        for reducer in reducers:
-            new_x = reducer.transform(new_x)
-        return predict_reduced(new_x)
-
-    return predict
+def _shuffle_sparse(x: Any, blocks: list[slice], shuffled: Codes) -> Iterator[Any]:
+    copies = sparse.vstack([x] * _REPEATS)
+    for block in blocks:
+        yield sparse.hstack([copies[:, : block.start], x[:, block][shuffled], copies[:, block.stop :]], "csr")
 
 
 def _make_shuffles(rows: int, seed: int) -> Codes:
@@ -84,9 +83,3 @@ def _make_shuffles(rows: int, seed: int) -> Codes:
         random.shuffle(shuffle)
         orders.append(orders[-1][shuffle])
     return np.concatenate(orders[1:])
-
-
-def _find_column_blocks(context: DiagnosticContext) -> list[slice]:
-    """Each source column's place among the encoded ones. One with no training value has none."""
-    widths = encoded_widths(context.rows, context.fold.train)
-    return [slice(end - width, end) for width, end in zip(widths, np.cumsum(widths), strict=True)]

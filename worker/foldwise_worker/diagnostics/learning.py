@@ -38,10 +38,9 @@ def _score_size(folds: Sequence[DiagnosticContext], trains: Sequence[Codes]) -> 
     """The test and training scores at one size. As in the summary, the first is pooled and the second averaged."""
     held_out, in_training = [], []
     for context, train in zip(folds, trains, strict=True):
-        prepared = context.prepare(context.pipeline.steps, replace(context.fold, train=train))
-        predict = context.fit(prepared.x_fit, prepared.y_fit, prepared.weights)
-        held_out.append(predict(prepared.x["test"]))
-        if (score := context.score([train], [predict(prepared.x["train"])])) is not None:
+        encoded, predict = context.fit_fold(replace(context.fold, train=train))
+        held_out.append(predict(encoded.test))
+        if (score := context.score([train], [predict(encoded.train)])) is not None:
             in_training.append(score)
     return {
         "test": folds[0].score([context.fold.test for context in folds], held_out),

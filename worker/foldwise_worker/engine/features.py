@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from foldwise.arrays import Floats
 from foldwise.catalog.roles import Role
@@ -27,7 +28,16 @@ def load_features(rows: Rows) -> Features:
         categories,
         has_gaps=np.array([column.missing > 0 for column in numeric], dtype=bool),
         roles=matrix_roles(roles)[: len(numeric)],
+        texts=[
+            _as_texts(column.take(rows.positions))
+            for column in source.read_each(rows.columns_with(Role.TEXT))
+        ],
     )
+
+
+def _as_texts(column: pa.ChunkedArray) -> NDArray[np.object_]:
+    texts: NDArray[np.object_] = column.cast(pa.string()).fill_null("").to_numpy()
+    return texts
 
 
 def _as_floats(column: pa.ChunkedArray) -> Floats:

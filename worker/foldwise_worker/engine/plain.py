@@ -8,6 +8,7 @@ from foldwise.arrays import Floats, Targets
 from foldwise.catalog.estimator import Estimator
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.task import Prediction
+from foldwise_worker.engine.class_names import naming_classes
 from foldwise_worker.engine.machine import Machine
 from foldwise_worker.engine.preparing import PreparedFold, Side, TimedValues
 
@@ -51,7 +52,8 @@ class Fitter:
         return lambda side: self.fold.task.predict(model, self.fold.x[side], pipeline.learner.scores)
 
     def fit_plainly(self, pipeline: Pipeline) -> Any:
-        return fit_estimator(pipeline.last_step, self.fold.x_fit, self.fold.y_fit, self.fold.weights)
+        with naming_classes(self.fold.task.classes):
+            return fit_estimator(pipeline.last_step, self.fold.x_fit, self.fold.y_fit, self.fold.weights)
 
     def forget(self) -> None:
         self._shared.clear()

@@ -6,6 +6,7 @@ They may change the arrays that they are given, and their values must be small e
 from typing import Any
 
 import numpy as np
+from sklearn.preprocessing import OneHotEncoder
 
 from foldwise.arrays import Codes, Floats
 from foldwise.catalog.estimator import Estimator
@@ -23,6 +24,15 @@ def build_quick(estimator: Estimator) -> Any:
         case "OneHotEncoder", {"handle_unknown": "ignore", "max_categories": most, "sparse_output": False}:
             return CodeEncoder(most)
     return estimator.build()
+
+
+def count_encoded_columns(encoder: Any, columns: int, features: int) -> list[int]:
+    """How many of its output columns a fitted encoder of categories gives each feature."""
+    if isinstance(encoder, CodeEncoder):
+        return encoder.widths
+    if isinstance(encoder, OneHotEncoder):
+        return [min(len(seen), encoder.max_categories) for seen in encoder.categories_]
+    return [columns // features] * features
 
 
 class MedianImputer:
@@ -65,6 +75,7 @@ class CodeEncoder:
     def __init__(self, most_categories: int) -> None:
         self._most = most_categories
         self._width = 0
+        self.widths: list[int] = []
         # For each column, the output column of each code. -1 stands for none, and ends each array.
         self._positions: list[Codes] = []
 
@@ -79,7 +90,8 @@ class CodeEncoder:
             positions[seen] = self._width + len(frequent)
             positions[frequent] = self._width + np.arange(len(frequent))
             self._positions.append(positions)
-            self._width += min(len(seen), self._most)
+            self.widths.append(min(len(seen), self._most))
+            self._width += self.widths[-1]
         return self.transform(x)
 
     def transform(self, x: Codes) -> Floats:

@@ -1,5 +1,6 @@
 """Fits one candidate of a cell on one fold, whichever kind of candidate it is."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,10 +9,12 @@ from foldwise.arrays import Codes
 from foldwise.evaluation.baseline import Baseline
 from foldwise.evaluation.external import External
 from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.splits.folds import Fold
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise.evaluation.uploaded import UploadedPredictions
 from foldwise_worker.cell import Cell
 from foldwise_worker.engine import fitting
+from foldwise_worker.engine.calibrated import CalibratedFitter
 from foldwise_worker.engine.preparing import PreparedFold, prepare_without_features
 from foldwise_worker.workspace import KeyedFold, Workspace
 
@@ -44,11 +47,23 @@ def fit_candidate(
             outcome = fit_without_features(candidate.pipeline, part).relabel(task.decide_baseline)
         case Pipeline() if not candidate.learner.reads_features:
             outcome = fit_without_features(candidate, fold.train)
+        case Pipeline() if candidate.calibration:
+            outcome = _fit_calibrated(workspace, cell, fold, candidate, train_scores)
         case _:
             outcome = _fit_pipeline(workspace, cell, keyed, cell.pipeline(position), train_scores)
     if threshold is None:
         return outcome
     return outcome.relabel(partial(task.apply_threshold, threshold=threshold))
+
+
+def _fit_calibrated(
+    workspace: Workspace, cell: Cell, fold: Fold, pipeline: Pipeline, train_scores: bool
+) -> fitting.Outcome:
+    workspace.reserve(cell, pipeline)
+    features = workspace.table(cell).features
+    part = replace(workspace.describe_part(cell, fold.train), x=features.take_matrix(fold.train))
+    fitter = CalibratedFitter(part, features.take_matrix(fold.test), cell.job.task, workspace.machine)
+    return fitting.run(fitter, pipeline, train_scores, is_finite=False)
 
 
 def _fit_pipeline(
@@ -57,13 +72,14 @@ def _fit_pipeline(
     """Fit a pipeline, on the prepared fold and with the fitter of the one before it if they can be shared."""
 
     def prepare_fold() -> tuple[PreparedFold, bool]:
-        prepared = workspace.prepare(cell, keyed.fold, pipeline.steps)
-        return prepared, fitting.is_finite(prepared)
+        prepared = workspace.prepare(cell, keyed.fold, pipeline)
+        return prepared, isinstance(prepared.x_fit, np.ndarray) and fitting.is_finite(prepared)
 
     engine = cell.job.model.engine
     prepared, is_finite = workspace.prepared.get(
         (keyed.key, cell.job.model.roles, pipeline.preparation_key, engine), prepare_fold
     )
+    pipeline = pipeline.with_arguments(prepared.arguments)
     chosen = fitting.choose_fitter(pipeline, prepared, engine, is_finite)
     fitter = workspace.fitter.get(
         (pipeline.family, chosen.__name__), lambda: chosen(prepared, workspace.machine)

@@ -3,6 +3,7 @@
 import pkgutil
 from importlib import import_module
 
+from foldwise.catalog.limits import PREPROCESS_PREFIX
 from foldwise.catalog.preprocessor import Preprocessor
 
 PREPROCESSORS: list[Preprocessor] = sorted(
@@ -11,3 +12,4 @@ PREPROCESSORS: list[Preprocessor] = sorted(
 )
 # The fields of a spec's `preprocess`.
 PREPROCESS = {step.name: step.parameter for step in PREPROCESSORS if step.parameter}
+DEFAULT_SETTINGS = {PREPROCESS_PREFIX + name: parameter.default for name, parameter in PREPROCESS.items()}

@@ -9,7 +9,8 @@ from foldwise.catalog.preprocessor import Preprocessor
 from foldwise.catalog.values import NULL, Parameter, integer
 
 
-def _make(count: int | None, learner: Learner, seed: int) -> Estimator | None:
+def _make(settings: Settings, learner: Learner, seed: int) -> Estimator | None:
+    count = settings["preprocess.pca"]
     return (
         Estimator("sklearn.decomposition.PCA", {"n_components": count, "random_state": seed})
         if count
@@ -17,11 +18,11 @@ def _make(count: int | None, learner: Learner, seed: int) -> Estimator | None:
     )
 
 
-def _find_obstacles(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
+def _find_obstacles(settings: Settings, learner: Learner, limits: TrainingLimits) -> Iterator[Obstacle]:
     if count := settings["preprocess.pca"]:
         most, noun = min(
             (limits.fewest_rows, "rows"),
-            (limits.fewest_columns, "columns"),
+            (limits.count_fewest_columns(settings), "columns"),
             (settings["preprocess.select"] or count, "selected columns"),
         )
         if count > most:

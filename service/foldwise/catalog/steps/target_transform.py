@@ -12,12 +12,12 @@ from foldwise.catalog.values import NULL, Parameter, one_of
 _SETTING = "preprocess.target_transform"
 
 
-def _make(transform: str | None, learner: Learner, seed: int) -> Estimator | None:
+def _make(settings: Settings, learner: Learner, seed: int) -> Estimator | None:
     functions = {"func": Function("numpy.log1p"), "inverse_func": Function("numpy.expm1")}
-    return Estimator("sklearn.preprocessing.FunctionTransformer", functions) if transform else None
+    return Estimator("sklearn.preprocessing.FunctionTransformer", functions) if settings[_SETTING] else None
 
 
-def _find_obstacles(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
+def _find_obstacles(settings: Settings, learner: Learner, limits: TrainingLimits) -> Iterator[Obstacle]:
     if settings[_SETTING] and limits.least_target < 0:
         least = f"{limits.least_target:g}"
         yield _SETTING, f'"log" takes no negative target, and this one goes down to {least}. Set it to null.'

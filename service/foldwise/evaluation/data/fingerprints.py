@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from foldwise.arrays import Codes, Floats
-from foldwise.catalog.roles import Role
+from foldwise.catalog.roles import FEATURES
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.source import Coded, Source
 
@@ -33,7 +33,7 @@ def hash_values(lines: Floats, random: np.random.Generator) -> Hashes:
 def hash_features(source: Source, roles: str, positions: Codes) -> Iterator[Hashes]:
     """Yield the hashes of these rows, one feature at a time."""
     random = np.random.default_rng(0)
-    features = columns_with(roles, source, Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY)
+    features = columns_with(roles, source, *FEATURES)
     for cells in source.read_each(features):
         yield hash_values(to_numbers(cells)[None, positions].astype(np.float64), random)[0]
 

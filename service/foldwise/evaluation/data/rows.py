@@ -8,7 +8,7 @@ import pyarrow as pa
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
 from foldwise.arrays import Codes, Floats, Targets
-from foldwise.catalog.roles import Role
+from foldwise.catalog.roles import FEATURES, Role
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.fingerprints import number_copies
 from foldwise.evaluation.data.source import MISSING, Coded, Source
@@ -161,7 +161,7 @@ def select_rows(source: Source, data: Data) -> Rows:
 
 
 def _complete_rows(source: Source, data: Data) -> np.ndarray:
-    features = columns_with(data.roles, source, Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY)
+    features = columns_with(data.roles, source, *FEATURES)
     complete = np.ones(source.description.rows, dtype=bool)
     for column in source.read([column.name for column in features if column.missing]).columns:
         complete &= column.is_valid().to_numpy()

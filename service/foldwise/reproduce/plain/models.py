@@ -2,18 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
-from foldwise.evaluation.assembly import assemble
+from foldwise.evaluation.assembly import TrainingPart, fit_pipeline
 from foldwise.reproduce.plain.scoring import HeldOut, cross_predict, mean_score, score_rows
 from foldwise.reproduce.plain.tables import Array, ExperimentData
 
 
-def learner(estimator: Any, steps: Any = (), on_all_rows: bool = False) -> Any:
+def learner(estimator: Any, steps: Any = (), on_all_rows: bool = False, calibration: Any = None) -> Any:
     """A model that fits the steps and the estimator on the training rows.
 
     A model is a function from (data, train, test) to the test rows' predictions and scores. A baseline of classes
@@ -21,12 +19,10 @@ def learner(estimator: Any, steps: Any = (), on_all_rows: bool = False) -> Any:
     """
 
     def predict(data: ExperimentData, train: Array, test: Array) -> Any:
-        rows = slice(None) if on_all_rows else train
-        has_values = ~np.isnan(data.x[rows]).all(axis=0)  # A column with no value to learn from is left out.
-        model = assemble("".join(compress(data.roles, has_values)), steps, estimator)
-        weights = {} if data.weights is None else {f"{model.steps[-1][0]}__sample_weight": data.weights[rows]}
-        fitted = clone(model).fit(data.x[rows][:, has_values], data.y[rows], **weights)
-        x = data.x[test][:, has_values]
+        time = np.lexsort([data.position, data.time]).argsort() if data.is_in_time else None
+        whole = TrainingPart(data.x, data.roles, data.y, data.classes > 0, data.weights, data.groups, time)
+        fit = calibration.fit if calibration else fit_pipeline
+        fitted, x = fit(whole if on_all_rows else whole.take(train), steps, estimator), data.x[test]
         if not data.classes:
             return fitted.predict(x), np.empty((len(test), 0))
         has_probabilities = hasattr(fitted, "predict_proba")

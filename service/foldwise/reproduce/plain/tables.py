@@ -16,7 +16,7 @@ class ExperimentData:
     """The rows in use, and how they are scored. Classes are numbered from 0."""
 
     x: Array
-    roles: str  # A letter for each column of x: n for a number, b for 0 or 1, c for a category.
+    roles: str  # A letter for each column of x: n number, d date, b 0 or 1, c category, t text.
     y: Array
     metric: Any
     classes: int  # Their number, or 0 if y holds the numbers of a regression.
@@ -26,6 +26,7 @@ class ExperimentData:
     groups: Array | None = None
     time: Any = None  # Each row's rank in time.
     position: Any = None  # Each row's position in the file, which orders the rows of one time.
+    is_in_time: bool = False  # Whether steps that split a training part keep to the order of time.
 
 
 def read_parquet(file: str) -> Table:
@@ -104,6 +105,11 @@ def feature_matrix(table: Table, rows: Array, numbers: list[str], categories: li
     columns = [to_floats(table[name][rows]) for name in numbers]
     columns += [to_codes(table[name][rows]) for name in categories]
     return np.column_stack(columns).astype(float) if columns else np.empty((len(rows), 0))
+
+
+def with_texts(x: Array, table: Table, rows: Array, texts: list[str]) -> Array:
+    """The features with these columns of text after them. A gap is an empty text."""
+    return np.column_stack([x, *(np.where(is_missing(table[name]), "", table[name])[rows] for name in texts)])
 
 
 def number_copies(x: Array) -> Array:
