@@ -5,6 +5,8 @@ import shutil
 
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
 
 from tests.harness.client import wait_until
 
@@ -37,21 +39,42 @@ class Browser(webdriver.Chrome):
             "return document.querySelector(arguments[0])?.[arguments[1]]", selector, field
         )
 
+    def values(self, selector, field="textContent"):
+        script = "return [...document.querySelectorAll(arguments[0])].map((each) => each[arguments[1]])"
+        return self.execute_script(script, selector, field)
+
     def press(self, selector):
-        script = "const it = document.querySelector(arguments[0]); it?.click(); return !!it"
+        script = "const found = document.querySelector(arguments[0]); found?.click(); return !!found"
         wait_until(lambda: self.execute_script(script, selector), what=selector)
+
+    def choose(self, name, value):
+        Select(self.element(f"select[name={name}]")).select_by_value(value)
+
+    def type(self, selector, text):
+        """Replace a field's text, and leave the field."""
+        self.element(selector).send_keys(Keys.CONTROL, "a", Keys.NULL, text, Keys.TAB)
+
+    def emulate(self, width=1280, dark=False):
+        screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
+        self.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        self.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [scheme]})
 
     def wait_for_text(self, selector, text):
         wait_until(lambda: text in (self.value(selector) or ""), what=f"{text} in {selector}")
 
     def errors(self):
         """Since the last call."""
-        return [it["message"] for it in self.get_log("browser") if it["level"] in ("SEVERE", "WARNING")]
+        return [
+            entry["message"] for entry in self.get_log("browser") if entry["level"] in ("SEVERE", "WARNING")
+        ]
 
     def requested(self):
         """Since the last call."""
         events = (json.loads(entry["message"])["message"] for entry in self.get_log("performance"))
         urls = (
-            it["params"]["request"]["url"] for it in events if it["method"] == "Network.requestWillBeSent"
+            entry["params"]["request"]["url"]
+            for entry in events
+            if entry["method"] == "Network.requestWillBeSent"
         )
         return [url for url in urls if not url.startswith(("data:", "chrome:"))]

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from foldwise.ingest.description import Description
 from foldwise.results.items import Answer
+from foldwise.results.overview import Progress
 from foldwise.spec.experiment import Spec
 from foldwise.store.status import Status
 
@@ -47,13 +48,6 @@ class RowPage(Page[dict[str, int | float | str | None]]):
     """Each item maps column names to values."""
 
 
-class Progress(Answer):
-    """Counted in fits, inner ones included."""
-
-    done: int = Field(examples=[42])
-    total: int = Field(examples=[60])
-
-
 class Experiment(Answer):
     id: str = Field(examples=["5b1e0c77d2a94f30"])
     name: str | None
@@ -63,7 +57,7 @@ class Experiment(Answer):
         description="With every default filled in. Submitting it again gives the same numbers."
     )
     versions: dict[str, str] = Field(examples=[{"scikit-learn": "1.9.1"}])
-    error: str | None
+    error: str | None = Field(description="Why it failed or, before it has ended, why no worker can run it.")
     conclusion: str | None = Field(
         description="What the results support, in a few sentences. Null until every model has ended."
     )

@@ -1,12 +1,13 @@
 """Submits, finds, cancels, resumes and deletes experiments."""
 
+import re
 import secrets
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, update
 
 from foldwise.planning.result import PlannedExperiment
 from foldwise.refusal import Refusal, quote
@@ -50,20 +51,25 @@ def submit(connection: Connection, planned: PlannedExperiment, idempotency: Idem
 
 
 def _record_uses(connection: Connection, number: int, spec: Spec) -> None:
-    used = {
-        (dataset.name, table.id) for dataset in spec.datasets for table in (dataset, dataset.test) if table
-    }
+    test_files = {(dataset.name, dataset.test.id) for dataset in spec.datasets if dataset.test}
     # A table of predictions is listed under the first dataset's name.
-    used |= {
+    predictions = {
         (spec.datasets[0].name, model.id)
         for model in spec.models
         if isinstance(model, PredictionsModel) and model.id
     }
-    wanted = {dataset for _, dataset in used}
+    targets = dict.fromkeys(test_files | predictions) | {
+        (dataset.name, dataset.id): dataset.target for dataset in spec.datasets
+    }
+    wanted = {dataset for _, dataset in targets}
     if gone := wanted - set(connection.scalars(select(datasets.c.id).where(datasets.c.id.in_(wanted)))):
         raise Refusal(f"The dataset {quote(min(gone))} was deleted just now.", 409)
     connection.execute(
-        insert(uses), [{"experiment": number, "name": name, "dataset": dataset} for name, dataset in used]
+        insert(uses),
+        [
+            {"experiment": number, "name": name, "dataset": dataset, "target": target}
+            for (name, dataset), target in targets.items()
+        ],
     )
 
 
@@ -105,6 +111,7 @@ def newest_first(
     status: str | None = None,
     dataset: str | None = None,
     tagged: Sequence[str] = (),
+    search: str = "",
 ) -> Sequence[AnyRow]:
     number = experiments.c.number
     query = select(experiments).order_by(number.desc()).limit(limit)
@@ -117,14 +124,26 @@ def newest_first(
         query = query.where(number.in_(select(uses.c.experiment).where(using)))
     for tag in tagged:
         query = query.where(number.in_(select(tags.c.experiment).where(tags.c.tag == tag)))
-    return connection.execute(query).all()
+    return connection.execute(query.where(*map(_mentions, search.split()))).all()
 
 
-def dataset_names(connection: Connection, numbers: Collection[int]) -> dict[int, list[str]]:
-    names: dict[int, list[str]] = {number: [] for number in numbers}
-    for row in connection.execute(select(uses).where(uses.c.experiment.in_(numbers)).order_by(uses.c.name)):
-        names[row.experiment].append(row.name)
-    return names
+def _mentions(word: str) -> ColumnElement[bool]:
+    """The condition that a word is an experiment's id, or is in its name, datasets, targets or tags."""
+    # SQLite's LIKE ignores the case of ASCII letters only.
+    pattern, number = f"(?i){re.escape(word)}", experiments.c.number
+    in_dataset = or_(uses.c.name.regexp_match(pattern), uses.c.target.regexp_match(pattern))
+    return or_(
+        experiments.c.id == word,
+        experiments.c.name.regexp_match(pattern),
+        exists().where(uses.c.experiment == number, in_dataset),
+        exists().where(tags.c.experiment == number, tags.c.tag.regexp_match(pattern)),
+    )
+
+
+def list_datasets(connection: Connection, number: int) -> Sequence[AnyRow]:
+    """An experiment's datasets and their targets by name, without the test files."""
+    query = select(uses).where(uses.c.experiment == number, uses.c.target.is_not(None))
+    return connection.execute(query.order_by(uses.c.name)).all()
 
 
 def still_active(connection: Connection, ids: Collection[str]) -> set[str]:

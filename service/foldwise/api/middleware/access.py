@@ -4,10 +4,12 @@ import asyncio
 import re
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from fastapi import Request
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foldwise.api import problems
 from foldwise.refusal import Refusal, quote
@@ -76,7 +78,16 @@ class AccessControl:
                 answer = problems.answer_refusal(refusal)
             except (*UNAVAILABLE, TimeoutError) as error:
                 answer = problems.answer_outage(error)
+            if COOKIE in Request(scope).cookies and not scope["path"].startswith(f"{STATIC}/"):
+                send = partial(_send_unstored, send)
         await answer(scope, receive, send)
+
+
+async def _send_unstored(send: Send, message: Message) -> None:
+    """Keep an answer out of the browser's cache, from which Back would show it after signing out."""
+    if message["type"] == "http.response.start":
+        MutableHeaders(scope=message)["Cache-Control"] = "no-store"
+    await send(message)
 
 
 async def _check(request: Request, key_cache: KeyCache) -> None:

@@ -1,6 +1,6 @@
 """Routes for plans and experiments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Annotated, Any
@@ -13,21 +13,22 @@ from starlette.concurrency import run_in_threadpool
 from foldwise import logs
 from foldwise.api.answers import Experiment, Json, Page
 from foldwise.api.bodies import limited_stream
-from foldwise.api.paging import Id, Paging, page
+from foldwise.api.paging import Id, Paging, fetch_newest, page
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices, Services
-from foldwise.api.waiting import LONGEST_WAIT, seconds_preferred
+from foldwise.api.waiting import WaitSeconds
 from foldwise.operations import Operations
 from foldwise.planning.result import Plan
 from foldwise.results.descriptions import describe_experiment
 from foldwise.results.tables import TABLES
 from foldwise.spec.base import Text
-from foldwise.store import experiments
+from foldwise.store import deletion, experiments
 from foldwise.store.database import AnyRow
 from foldwise.store.status import ACTIVE, Status
 
 router = APIRouter(prefix="/v1", tags=["experiments"])
 
+_FILES = ("report.html", "reproduce.py", "leaderboard.md", "leaderboard.tex")
 # The pool parses specs, off the event loop, so FastAPI is only told of the body.
 SPEC_BODY = {
     "requestBody": {
@@ -35,12 +36,6 @@ SPEC_BODY = {
         "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Spec"}}},
     }
 }
-Prefer = Annotated[
-    str | None,
-    Header(
-        description=f"`wait=N` answers as soon as the status is final, or after N seconds ({LONGEST_WAIT} at most)."
-    ),
-]
 IdempotencyKey = Annotated[
     str | None,
     Header(
@@ -58,6 +53,19 @@ class ExperimentQuery(Paging):
     tag: list[Text] = Field(
         default=[], max_length=10, description="As `team:growth`. All that are given must match."
     )
+    search: Text = Field(
+        default="",
+        max_length=200,
+        description="Words, in any letter case. Each must be the id, or be in the name, a dataset's name, "
+        "a target or a tag.",
+    )
+
+    def find(self, connection: Connection) -> Iterator[AnyRow]:
+        """Yield the experiments that match, from the first one of the page."""
+        filters = (self.status, self.dataset, self.tag, self.search)
+        return fetch_newest(
+            lambda before, count: experiments.newest_first(connection, before, count, *filters), self
+        )
 
 
 @router.post("/plans", response_model=Plan, responses=documented(409, 413), openapi_extra=SPEC_BODY)
@@ -75,9 +83,8 @@ async def plan_experiment(request: Request, services: AppServices) -> Response:
     openapi_extra=SPEC_BODY,
 )
 async def submit_experiment(
-    request: Request, services: AppServices, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+    request: Request, services: AppServices, seconds: WaitSeconds, idempotency_key: IdempotencyKey = None
 ) -> Response:
-    seconds = seconds_preferred(prefer)
     # The limit is checked first, so that a request that is refused has queued nothing.
     with _admit_waiter(services, seconds):
         body = await read_spec_body(request, services)
@@ -94,15 +101,13 @@ def list_experiments(
 ) -> Response:
     """Newest first."""
     with services.database.read() as connection:
-        found = experiments.newest_first(
-            connection, query.before, query.limit + 1, query.status, query.dataset, query.tag
+        return page(
+            request.url, query, (((row.number,), _answer(request, row)) for row in query.find(connection))
         )
-    return page(request.url, query, (((row.number,), _answer(request, row)) for row in found))
 
 
 @router.get("/experiments/{id}", response_model=Experiment, responses=documented(404))
-async def get_experiment(request: Request, id: Id, services: AppServices, prefer: Prefer = None) -> Response:
-    seconds = seconds_preferred(prefer)
+async def get_experiment(request: Request, id: Id, services: AppServices, seconds: WaitSeconds) -> Response:
     with _admit_waiter(services, seconds):
         return Json(_answer(request, await _wait_and_find(request, services, id, seconds)))
 
@@ -125,9 +130,7 @@ def resume_experiment(request: Request, id: Id, services: AppServices) -> Respon
 @router.delete("/experiments/{id}", status_code=204, responses=documented(404))
 def delete_experiment(id: Id, services: AppServices) -> None:
     """Stops it if it runs, and deletes the results that no other experiment uses."""
-    with services.database.write() as connection:
-        experiments.remove(connection, id)
-    services.database.shrink()
+    deletion.delete_experiment(services.database, id)
 
 
 async def read_spec_body(request: Request, services: Services) -> bytes:
@@ -166,5 +169,5 @@ def _change(services: Services, change: Callable[[Connection, str], None], exper
 def _answer(request: Request, experiment: AnyRow) -> dict[str, Any]:
     url = f"{request.base_url}v1/experiments/{experiment.id}"
     return describe_experiment(experiment) | {
-        "links": {"self": url} | {name: f"{url}/{name}" for name in (*TABLES, "report.html", "reproduce.py")},
+        "links": {"self": url} | {name: f"{url}/{name}" for name in (*TABLES, *_FILES)},
     }

@@ -1,79 +1,67 @@
-"""The pages for a browser: the front page, signing in, and the API docs. None fetches from another host."""
+"""The pages for a browser: the workbench, signing in, and the API docs. None fetches from another host."""
 
-from typing import Annotated, Any
-from urllib.parse import parse_qs
+from typing import Any
+from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
-from sqlalchemy import Connection
 from starlette.concurrency import run_in_threadpool
 
 from foldwise.api.bodies import limited_stream
 from foldwise.api.middleware.access import COOKIE, STATIC
+from foldwise.api.pages import render_page, render_sign_in
 from foldwise.api.services import AppServices, Services
-from foldwise.report.templating import render
-from foldwise.store import datasets, experiments, keys, sessions
-from foldwise.store.status import ACTIVE
+from foldwise.store import keys, sessions
 
 router = APIRouter(include_in_schema=False)
 
-Before = Annotated[int | None, Query(ge=0, lt=2**63)]
+_MOST_FORM_BYTES = 4096
 
-_LISTED = 20
-_MOST_FORM_BYTES = 1024
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; img-src data:; "
-    "style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
-    "Cache-Control": "no-store",
-}
+
+class _RevalidatedFiles(StaticFiles):
+    """Files that a browser checks before each use, so that it never mixes the scripts of two versions."""
+
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
 
 
 def install(app: FastAPI) -> None:
     app.include_router(router)
-    app.mount(STATIC, StaticFiles(packages=[("foldwise.api", "static"), ("fastapi_offline", "static")]))
+    app.mount(STATIC, _RevalidatedFiles(packages=[("foldwise.api", "static"), ("fastapi_offline", "static")]))
 
 
 @router.get("/")
-def front_page(request: Request, services: AppServices, before: Before = None) -> Response:
+async def workbench(request: Request, services: AppServices) -> Response:
+    """The frame of every screen. Its scripts read the query, and fill it from the public API."""
     if services.key_cache.requires_key and request.state.key is None:
-        return _page("sign_in.html", problem=None)
-    with services.database.read() as connection:
-        uploads = [row for row in datasets.newest_first(connection, None, _LISTED) if not row.builtin]
-        choices = [*uploads, *datasets.builtins(connection)]
-        return _page("front.html", datasets=choices, **_listing(request, connection, before))
+        return render_sign_in(request, 200)
+    return render_page(request, "workbench.html", key=request.state.key)
 
 
-@router.get("/experiments.html")
-def list_on_front_page(request: Request, services: AppServices, before: Before = None) -> Response:
-    with services.database.read() as connection:
-        return _page("experiments.html", **_listing(request, connection, before))
-
-
-def _listing(request: Request, connection: Connection, before: int | None) -> dict[str, Any]:
-    found, key = experiments.newest_first(connection, before, _LISTED + 1), request.state.key
-    return {
-        "experiments": found[:_LISTED],
-        "older": len(found) > _LISTED,
-        "names": experiments.dataset_names(connection, [experiment.number for experiment in found]),
-        "active": ACTIVE,
-        "key": key,
-        "may_write": key is None or not key.read_only,
-    }
+@router.get("/sign-in")
+@router.get("/sign-out")
+async def go_to_workbench() -> Response:
+    return RedirectResponse("./", 303)
 
 
 @router.post("/sign-in")
 async def sign_in(request: Request, services: AppServices) -> Response:
     body = b"".join([piece async for piece in limited_stream(request, _MOST_FORM_BYTES, "a sign-in form")])
-    presented = parse_qs(body.decode(errors="replace")).get("key", [""])[0].strip()
-    key = services.key_cache.in_force.get(keys.digest(presented))
+    form = dict(parse_qsl(body.decode(errors="replace")))
+    address = form.get("address", "")
+    key = services.key_cache.in_force.get(keys.digest(form.get("key", "").strip()))
     if key is None:
-        return _page("sign_in.html", 401, problem="The key is unknown or was revoked.")
+        problem = "The key is unknown or was revoked."
+        return render_page(request, "sign_in.html", 401, address=address, problem=problem)
     token = await run_in_threadpool(_begin_session, services, key.sha256)
     # Behind a proxy that ends TLS, only the browser's Origin tells of it.
     is_secure = request.headers.get("origin", request.url.scheme).startswith("https")
-    response, seconds = RedirectResponse("./", 303), int(sessions.LIFETIME.total_seconds())
+    # After "./", no address can name another host.
+    response, seconds = RedirectResponse(f"./{address}", 303), int(sessions.LIFETIME.total_seconds())
     response.set_cookie(COOKIE, token, seconds, secure=is_secure, httponly=True, samesite="strict")
     return response
 
@@ -104,7 +92,3 @@ async def api_docs() -> Response:
         # Else its badge sends the address of the document to a public validator.
         swagger_ui_parameters={"validatorUrl": None},
     )
-
-
-def _page(template: str, status: int = 200, **values: Any) -> Response:
-    return HTMLResponse(render(template, **values), status, _HEADERS)

@@ -1,0 +1,103 @@
+// The leaderboard, with each score drawn inside its interval.
+
+import { card, field, note, option, select, tag } from "./controls.js";
+import { h } from "./dom.js";
+import { isActive } from "./watch.js";
+import { capitalised, counted, duration, grouped, interval, prose, score } from "./words.js";
+
+// By the leader's verdict against a model: what that says of the model.
+const VERDICTS = {
+  better: "behind the leader",
+  worse: "ahead of the leader",
+  equivalent: "as good as the leader",
+  unclear: "no clear difference",
+};
+
+export function leaderboard(experiment, standings, board, choose) {
+  const { metric, direction, entries } = standings;
+  const axis = makeAxis(entries);
+  const picker = (name, members) => {
+    const options = members.map((member) => option(member.name));
+    return (
+      members.length > 1 &&
+      field(
+        capitalised(name),
+        select(name, board[name] ?? standings[name], options, (value) => choose({ [name]: value })),
+      )
+    );
+  };
+  const pickers = [picker("dataset", experiment.spec.datasets), picker("split", experiment.spec.splits)];
+  const ends = axis && h("div.axis", h("span", score(axis.low)), h("span", score(axis.high)));
+  const headings = [
+    h("th", h("span.unseen", "Rank")),
+    h("th", "Model"),
+    h("th.number", metric),
+    h("th.plot", ends),
+    h("th", "Verdict"),
+    h("th.number", "One fit"),
+  ];
+  return card("leaderboard", "Leaderboard", [
+    pickers.some(Boolean) && h("div.fields", pickers),
+    h(
+      "table.standings",
+      h("thead", h("tr", headings)),
+      h(
+        "tbody",
+        entries.map((entry) => row(entry, standings, axis, isActive(experiment))),
+      ),
+    ),
+    note(
+      `${capitalised(direction)} ${metric} is better. Scores are on held-out rows under ${standings.split}, with 95% intervals. The verdict comes from a paired test, and not from whether the intervals overlap.`,
+    ),
+  ]);
+}
+
+/** Give the range that is drawn. A baseline that is far off would squeeze the models together, so it sets no end. */
+function makeAxis(entries) {
+  const models = entries.filter((entry) => !entry.is_baseline);
+  const values = models
+    .flatMap(({ low, high, value, mean_so_far: mean }) => [low, high, value ?? mean])
+    .filter((value) => value != null);
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  return low < high && { low, high, place: (value) => 100 * Math.min(1, Math.max(0, (value - low) / (high - low))) };
+}
+
+function row(entry, { leader }, axis, isRunning) {
+  const { model, rank, value, mean_so_far: mean, fit_seconds: seconds } = entry;
+  const kind = entry.is_baseline ? "baseline" : model === leader ? "leader" : value == null && "pending";
+  return h("tr", { key: model, "data-model": model, class: kind }, [
+    h("td.rank", rank),
+    h("th", { scope: "row" }, model, entry.is_baseline && h("small", "ignores the columns")),
+    h(
+      "td.number.score",
+      h("b", score(value ?? mean)),
+      h("small", value == null ? mean != null && "mean so far" : interval(entry)),
+    ),
+    h("td.plot", { "aria-hidden": true }, axis && plot(entry, axis)),
+    h("td.verdict", verdict(entry, leader, isRunning)),
+    h("td.number.note.time", seconds != null && duration(seconds)),
+  ]);
+}
+
+function plot({ value, mean_so_far: mean, low, high }, axis) {
+  const shown = value ?? mean;
+  if (shown == null) return null;
+  const beyond = shown < axis.low ? "below" : shown > axis.high && "above";
+  return h("div.track", [
+    low != null && h("i.range", { style: `left: ${axis.place(low)}%; right: ${100 - axis.place(high)}%` }),
+    h("i.dot", { class: beyond, style: `left: ${axis.place(shown)}%` }),
+  ]);
+}
+
+function verdict(entry, leader, isRunning) {
+  const { model, status, error, folds, folds_done: done, leader_is: outcome } = entry;
+  if (status === "failed") return [tag("failed"), h("small", prose(error ?? ""))];
+  if (status !== "succeeded") {
+    const bar = isActive(entry)
+      ? h("progress", { max: folds, value: done, "aria-label": `Folds of ${model}` })
+      : tag(status);
+    return [bar, h("small", `${grouped(done)} of ${counted(folds, "fold")}`)];
+  }
+  if (model === leader) return tag("special", isRunning ? "leads so far" : "leader");
+  return outcome && tag(outcome === "better" ? "plain" : outcome, VERDICTS[outcome]);
+}

@@ -1,0 +1,172 @@
+// A study being designed: its draft, the plan of that draft, and what the plan has to say.
+
+import { Refusal, plan } from "./api.js";
+import { option } from "./controls.js";
+import { notices } from "./findings.js";
+import { copy } from "./json.js";
+import { applyPatch, describePatch, splitPointer } from "./patch.js";
+import { toast } from "./popups.js";
+import { handle, mayWrite } from "./screen.js";
+
+// The place on the screen for each field of the spec. What has none is shown beside the button that runs it.
+const PLACES = {
+  target: ["target", "task", "positive_label", "labels", "costs"],
+  columns: [
+    "features",
+    "exclude",
+    "categorical",
+    "text",
+    "missing",
+    "missing_values",
+    "id_column",
+    "weight",
+    "segments",
+    "sample",
+  ],
+  group: ["group"],
+  order_by: ["order_by"],
+  test: ["test"],
+  splits: ["splits", "seed"],
+  models: ["models", "preprocess", "baseline"],
+  scoring: ["metric", "metrics", "diagnostics"],
+};
+
+export class Study {
+  plan = null; // The latest that was not refused. It fills the controls while the next one is made.
+  faults = [];
+  isChecking = false;
+  typedSpec = null; // Edits in the text of the spec that are not applied yet.
+  #earlier = [];
+
+  constructor(dataset, catalog, draft, signal) {
+    Object.assign(this, { dataset, catalog, signal });
+    // Made once, so that drawing skips them: there may be thousands.
+    this.columnOptions = dataset.columns.map(({ name }) => option(name));
+    this.#adopt(draft);
+  }
+
+  get resolved() {
+    return this.plan?.spec;
+  }
+
+  /** The dataset's part of the spec: what the draft says, and else what Foldwise chose. */
+  get chosen() {
+    return { ...this.resolved?.datasets[0], ...this.draft.datasets[0] };
+  }
+
+  /** Give the `group` or the `order_by`. Foldwise chooses one only while it chooses the split. */
+  findPlacing(role) {
+    return this.draft.datasets[0][role] ?? (this.draft.splits ? null : this.resolved?.datasets[0][role]);
+  }
+
+  /** Whether the plan is that of the draft as it is now. */
+  get isPlanned() {
+    return Boolean(this.plan) && !this.isChecking && !this.faults.length;
+  }
+
+  /** The catalog's entry of each kind of model, for this task. */
+  get kinds() {
+    const { task } = this.chosen;
+    return new Map(this.catalog.models.map((entry) => [entry.kind, { ...entry, ...entry.by_task[task] }]));
+  }
+
+  get needsTarget() {
+    return !this.draft.datasets[0].target && this.faults.some(({ pointer }) => pointer === "/datasets/0/target");
+  }
+
+  /** Whether an entry of the catalog can be used for this target. */
+  suits({ tasks }) {
+    return !this.chosen.task || tasks.includes(this.chosen.task);
+  }
+
+  /** Call `change(draft, dataset)` on a copy of the draft and its first dataset, and plan the result. */
+  edit(change) {
+    const draft = copy(this.draft);
+    change(draft, draft.datasets[0]);
+    this.replace(draft);
+  }
+
+  replace(draft) {
+    this.#earlier.push(this.draft);
+    this.#adopt(draft);
+  }
+
+  get canUndo() {
+    return this.#earlier.length > 0;
+  }
+
+  undo() {
+    this.#adopt(this.#earlier.pop());
+  }
+
+  /** The findings and refusals, each with its `place`. */
+  get notices() {
+    if (this.faults.length) {
+      const severity = this.needsTarget ? "info" : "refused";
+      return this.faults.map(({ pointer, detail }) => ({ severity, message: detail, place: placePointer(pointer) }));
+    }
+    return (this.plan?.findings ?? []).map((finding) => ({ ...finding, place: placeFinding(finding, this.resolved) }));
+  }
+
+  noticesAt(place) {
+    const fixing = { spec: this.resolved, label: "Fix:", apply: (fix) => this.#applyFix(fix) };
+    return notices(
+      place,
+      this.notices.filter((notice) => notice.place === place),
+      fixing,
+    );
+  }
+
+  #applyFix(fix) {
+    // The patch belongs to the plan that is shown, so it would undo the change that is being checked.
+    if (this.isChecking) return toast("Foldwise is still checking your last change. Try again in a moment.");
+    toast(`Fixed: ${describePatch(this.resolved, fix)}.`);
+    this.replace(applyPatch(this.resolved, fix));
+  }
+
+  #adopt(draft) {
+    // What Foldwise chose for one target says nothing of another.
+    const [now, before, planned] = [draft, this.draft, this.resolved].map((spec) => spec?.datasets[0] ?? {});
+    if (["target", "task"].some((name) => now[name] !== before[name] && now[name] !== planned[name])) this.plan = null;
+    this.draft = copy(draft);
+    // Run sends it, so that pressing Run again after an outage cannot start the same draft twice.
+    this.idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    history.replaceState({ ...history.state, draft: JSON.stringify(draft) }, "");
+    if (mayWrite && !this.isChecking) handle(() => this.#check());
+  }
+
+  /** Plan the draft, one request at a time, until the answer is about the draft as it is now. */
+  async #check() {
+    this.isChecking = true;
+    let asked, answer;
+    while (asked !== this.draft) {
+      asked = this.draft;
+      answer = await plan(JSON.stringify(asked), this.signal).catch((error) => {
+        if (error instanceof Refusal) return error;
+        throw error;
+      });
+    }
+    this.isChecking = false;
+    this.faults = answer.faults ?? [];
+    if (!answer.faults) this.plan = answer;
+  }
+}
+
+function placePointer(pointer) {
+  const [part, position, field] = splitPointer(pointer);
+  if (part === "models" && position && position !== "-") return `model-${position}`;
+  const name = part === "datasets" ? position === "0" && field : part;
+  return Object.keys(PLACES).find((place) => PLACES[place].includes(name)) ?? "plan";
+}
+
+/** Place a finding by its model, else by what its fix changes, else by what it is about. */
+function placeFinding({ dataset, split, model, fix, evidence }, spec) {
+  if (dataset !== spec.datasets[0].name) return "plan";
+  if (model) {
+    const position = spec.models.findIndex(({ name }) => name === model);
+    return position < 0 ? "models" : `model-${position}`;
+  }
+  if (fix) return placePointer(fix[0].path);
+  if (evidence.column || evidence.columns) return "columns";
+  return split ? "splits" : "target";
+}

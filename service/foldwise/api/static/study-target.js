@@ -1,0 +1,59 @@
+// The column to predict, and what it holds.
+
+import { card, field, note, option, select } from "./controls.js";
+import { h } from "./dom.js";
+import { setTarget } from "./draft.js";
+import { counted } from "./words.js";
+
+const TASKS = { classification: "Classes (classification)", regression: "A number (regression)" };
+const MOST_CLASSES = 6;
+
+export function targetSection(study) {
+  return () => {
+    const { target, task, positive_label: positive } = study.chosen;
+    const classes = Object.entries(study.plan?.folds[0].classes ?? {});
+    const prompt = h("option", { value: "", disabled: true }, "Choose…");
+    const tasks = [prompt, Object.entries(TASKS).map(([name, label]) => option(name, label))];
+    const chooseTarget = (name) => study.edit((draft) => setTarget(draft, name));
+    const chooseTask = (name) => study.edit((draft) => setTarget(draft, target, name));
+    const choosePositive = (label) => study.edit((_, dataset) => (dataset.positive_label = label));
+    return card("target", "What to predict", [
+      h("div.fields", [
+        field("Target", select("target", target, [prompt, study.columnOptions], chooseTarget)),
+        target && field("It holds", select("task", task, tasks, chooseTask)),
+        classes.length === 2 &&
+          field(
+            "The class to find",
+            select(
+              "positive_label",
+              positive,
+              classes.map(([label]) => option(label)),
+              choosePositive,
+            ),
+          ),
+      ]),
+      classes.length > 0 && classSizes(classes),
+      study.noticesAt("target"),
+    ]);
+  };
+}
+
+function classSizes(classes) {
+  const sorted = classes.toSorted(([, one], [, other]) => other.rows - one.rows);
+  const [[, largest]] = sorted;
+  const bars = sorted
+    .slice(0, MOST_CLASSES)
+    .map(([label, { rows }]) => [
+      h("span.clipped", label),
+      h("span.bar", h("i", { style: `width: ${(100 * rows) / largest.rows}%` })),
+      h("span.note", counted(rows, "row")),
+    ]);
+  const more = sorted.length - MOST_CLASSES;
+  return [
+    h("div.classes", bars),
+    more > 0 &&
+      note(
+        `And ${counted(more, "more class", "more classes")}; the smallest has ${counted(sorted.at(-1)[1].rows, "row")}.`,
+      ),
+  ];
+}
