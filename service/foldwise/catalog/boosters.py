@@ -9,7 +9,7 @@ from foldwise.catalog.task_kinds import TaskKind
 from foldwise.catalog.values import BY_LABEL, NOT_NEGATIVE, NULL, POSITIVE, SHARE, Parameter, integer, one_of
 
 _BOTH: dict[str, Any] = {
-    "preprocess": {"scale": "none"},
+    "preprocess": {"encode": "native", "impute": "none", "scale": "none"},
     "install_advice": 'Run pip install ".[boosters]" in Foldwise\'s source, for the service and each worker.',
     "takes_gaps": True,
     "slow": True,

@@ -38,7 +38,9 @@ def make_candidate(job: Job, tuned: Mapping[str, Any]) -> Candidate:
         return External.from_config(model)
     if model.kind == PREDICTIONS:
         return UploadedPredictions(**model.settings)
-    return make_pipeline(model.kind, {**model.settings, **tuned}, job.roles, model.seed, model.task)
+    return make_pipeline(
+        model.kind, {**model.settings, **tuned}, job.roles, model.seed, model.task, job.task.classes
+    )
 
 
 def list_candidates(job: Job) -> list[Candidate]:

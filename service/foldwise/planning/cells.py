@@ -8,6 +8,7 @@ from foldwise.catalog.learners import BASELINE, EXTERNAL, PREDICTIONS
 from foldwise.evaluation.candidates import bundle_candidates, list_candidates, sort_key
 from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Job, ModelConfig
+from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.search import SEARCHES, AnySearch
 from foldwise.planning.datasets import DatasetPlan
 from foldwise.planning.durations import Workload
@@ -50,6 +51,13 @@ def plan_cells(split: SplitPlan, models: Sequence[ModelPlan], spec: Spec) -> lis
         job = _make_job(split, model, spec)
         check_threshold(model, job, metric)
         candidates = list_candidates(job)
+        needed = {
+            name
+            for candidate in candidates
+            if isinstance(candidate, Pipeline)
+            for name in candidate.distributions
+        }
+        job = job.model_copy(update={"versions": job_versions(needed)})
         return PlannedCell(
             dataset=split.dataset.name,
             split=split.name,
@@ -108,7 +116,7 @@ def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
         train_scores=spec.train_scores
         and config.kind not in (EXTERNAL, PREDICTIONS)
         and not isinstance(split.rule, LeaveOneOut),
-        versions=job_versions(config.learner.distributions if config.learner else ()),
+        versions=job_versions(),
     )
 
 

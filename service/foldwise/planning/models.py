@@ -8,7 +8,7 @@ from typing import Any
 from foldwise.catalog.learner import Learner
 from foldwise.catalog.learners import BASELINE, EXTERNAL, LEARNERS, PREDICTIONS
 from foldwise.catalog.limits import KIND, PREPROCESS_PREFIX
-from foldwise.catalog.steps import PREPROCESS, PREPROCESSORS
+from foldwise.catalog.steps import PREPROCESS
 from foldwise.evaluation.candidates import list_tuned_values
 from foldwise.evaluation.data.source import Source
 from foldwise.evaluation.job import ModelConfig
@@ -145,11 +145,8 @@ def _choose_space(model: Model, learner: Learner) -> Grid:
 
 
 def _mixes_columns(preprocess: dict[str, Any], varied: set[str]) -> bool:
-    """Whether a step takes all columns together. It needs them filled and encoded, whatever the learner takes."""
-    return any(
-        step.roles is None and (preprocess.get(step.name) or PREPROCESS_PREFIX + step.name in varied)
-        for step in PREPROCESSORS
-    )
+    """Whether a step weighs columns against each other. It needs them filled and encoded, whatever the learner."""
+    return any(preprocess[name] or PREPROCESS_PREFIX + name in varied for name in ("select", "pca"))
 
 
 def plan_model(position: int, written: AnyModel, spec: Spec, find: Finder, limits: Limits) -> list[ModelPlan]:
