@@ -11,6 +11,7 @@ from fastapi.routing import APIRoute
 
 from foldwise.api import examples, problems
 from foldwise.api.middleware import access
+from foldwise.api.middleware.problem_pages import ProblemPages
 from foldwise.api.middleware.tracing import Tracing
 from foldwise.api.pool import Pool
 from foldwise.api.routes import (
@@ -22,6 +23,7 @@ from foldwise.api.routes import (
     front,
     health,
     monitoring,
+    overviews,
     reports,
     results,
 )
@@ -59,9 +61,8 @@ def create_app(settings: Settings, make_pool: type[Pool] = Pool) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     problems.install(app)
-    routers = [
-        module.router for module in (datasets, experiments, folds, results, comparisons, reports, catalog)
-    ]
+    resources = (datasets, experiments, overviews, folds, results, comparisons, reports, catalog)
+    routers = [module.router for module in resources]
     for router in routers:
         app.include_router(router, responses=problems.documented(422, 429, 503))
     app.state.paths = [
@@ -71,6 +72,7 @@ def create_app(settings: Settings, make_pool: type[Pool] = Pool) -> FastAPI:
     app.include_router(monitoring.router)
     front.install(app)
     app.add_middleware(access.AccessControl)
+    app.add_middleware(ProblemPages)
     app.add_middleware(Tracing)
     # Made when it is first asked for, since that takes a third of a start.
     app.openapi = cache(partial(_document, app))  # type: ignore[method-assign]
