@@ -1,19 +1,17 @@
 """What tuning chose: the parameters and the threshold of each tuned model, over its folds."""
 
-from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
 from foldwise.report.numbers import settings
 from foldwise.results.leaderboard import Entry, Leaderboard
+from foldwise.results.validation import find_commonest, list_tried
 
 
 @dataclass(frozen=True)
 class Choice:
     model: str
-    params: (
-        str  # Those that most folds chose, and of equals the earliest. Empty if only the threshold was tuned.
-    )
+    params: str  # Those that most folds chose. Empty if it has only a threshold.
     times: int
     folds: int
     threshold: str
@@ -29,9 +27,11 @@ def list_choices(board: Leaderboard) -> list[Choice]:
 
 
 def _find_choice(entry: Entry) -> Choice:
-    counts = Counter(settings(params, entry.config.tune) for params in entry.chosen)
-    ((params, times),) = counts.most_common(1) or [("", 0)]
-    return Choice(entry.name, params, times, len(entry.chosen), _describe_threshold(entry))
+    if not entry.config.tune:
+        return Choice(entry.name, "", 0, 0, _describe_threshold(entry))
+    commonest = find_commonest(list_tried(entry), entry.board.metric)
+    params = settings(commonest.params)
+    return Choice(entry.name, params, commonest.selected, len(commonest.scores), _describe_threshold(entry))
 
 
 def _describe_threshold(entry: Entry) -> str:

@@ -23,6 +23,10 @@ def as_one_line(text: str) -> str:
     )
 
 
+def join_words(parts: Sequence[str]) -> str:
+    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
 def split_at_breaks(name: str) -> list[str]:
     """Split a name where a table may break it: after a bracket, and inside a word that is too long for a column."""
     ends = [0, *(found.end() for found in _BREAK.finditer(name)), len(name)]

@@ -1,36 +1,43 @@
 """The methods section, written from the jobs that were run. The analysis has stored its own paragraphs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator
 
 from foldwise.catalog.roles import Role
-from foldwise.evaluation.candidate import Candidate
-from foldwise.evaluation.candidates import make_candidate
-from foldwise.evaluation.job import Job, ModelConfig
-from foldwise.evaluation.pipeline import Pipeline
+from foldwise.evaluation.job import Job
 from foldwise.refusal import listing, quote
-from foldwise.report.numbers import setting
-from foldwise.results.descriptions import describe_dataset
+from foldwise.report.labels import join_words
+from foldwise.report.model_methods import describe_models
 from foldwise.results.experiment import StoredExperiment
-from foldwise.results.leaderboard import Entry, Leaderboard
+from foldwise.results.leaderboard import Leaderboard
 from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, Shuffled, TimeSeries
-from foldwise.store import datasets
-
-_MOST_VALUES = 8
 
 
 def paragraphs(experiment: StoredExperiment) -> list[str]:
     data = [_describe_data(boards[0]) for boards in experiment.by_dataset.values()]
     splits = _describe_datasets(experiment, lambda boards: map(_describe_split, boards))
-    models = _describe_datasets(experiment, lambda boards: _describe_models(boards[0]))
-    versions = experiment.row.versions
+    models = _describe_datasets(experiment, lambda boards: describe_models(boards[0]))
     return [
         " ".join(data),
         " ".join([*splits, f"All models saw the same folds, and are ranked by {experiment.metric}."]),
         " ".join(models),
         *(experiment.row.methods or ()),
-        f"The work was done by Foldwise {versions['foldwise']} with scikit-learn {versions['scikit-learn']}.",
+        _describe_software(experiment),
     ]
+
+
+def list_versions(experiment: StoredExperiment) -> dict[str, str]:
+    """Give the experiment's versions, with those that only some of its models need."""
+    of_models = {name: number for entry in experiment.entries for name, number in entry.job.versions.items()}
+    return experiment.row.versions | {
+        name: number for name, number in of_models.items() if name not in experiment.row.versions
+    }
+
+
+def _describe_software(experiment: StoredExperiment) -> str:
+    versions = list_versions(experiment)
+    unnamed = ("foldwise", "foldwise_source", "numpy", "scipy")
+    libraries = [f"{name} {number}" for name, number in versions.items() if name not in unnamed]
+    return f"The work was done by Foldwise {versions['foldwise']} with {join_words(libraries)}."
 
 
 def _describe_datasets(
@@ -43,11 +50,7 @@ def _describe_datasets(
             places.setdefault(sentence, []).append(quote(dataset))
     for sentence, own in places.items():
         is_general = len(own) >= len(experiment.by_dataset)
-        yield sentence if is_general else f"On {_join(own)}, {sentence[0].lower()}{sentence[1:]}"
-
-
-def _join(parts: Sequence[str]) -> str:
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
+        yield sentence if is_general else f"On {join_words(own)}, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _describe_data(board: Leaderboard) -> str:
@@ -55,9 +58,8 @@ def _describe_data(board: Leaderboard) -> str:
     data = job.data
     counts = {"numeric": data.roles.count(Role.NUMBER) + data.roles.count(Role.ZERO_ONE)}
     counts["categorical"] = data.roles.count(Role.CATEGORY)
-    features = _join([f"{count:,} {kind}" for kind, count in counts.items() if count] or ["no"])
-    spec = next(own for own in board.experiment.spec["datasets"] if own["name"] == board.dataset)
-    rows = describe_dataset(datasets.get(board.experiment.connection, spec["id"]))["rows"]
+    features = join_words([f"{count:,} {kind}" for kind, count in counts.items() if count] or ["no"])
+    rows = board.description["rows"]
     sentences = [
         f"In {quote(board.dataset)}, of {rows:,} rows, {features} feature{'s' * (sum(counts.values()) != 1)} predict "
         f"{quote(data.target)}, which {job.task.describe()}."
@@ -134,57 +136,3 @@ def _describe_split(board: Leaderboard) -> str:
     tuning = next((entry.job.search for entry in board.entries if entry.job.search), None)
     inner = f"; tuning used {_describe_rule(tuning.split, job)} inside each training part" if tuning else ""
     return f"The split {quote(board.split)} is {describe_rule_as_run(board)}{pooled}{inner}."
-
-
-def _describe_models(board: Leaderboard) -> Iterator[str]:
-    firsts = [
-        next(run)
-        for _, run in groupby(board.entries, lambda entry: entry.sweep["name"] if entry.sweep else entry.name)
-    ]
-    by_preparation: dict[str, list[str]] = {}
-    for entry in firsts:
-        name = quote(entry.sweep["name"] if entry.sweep else entry.name)
-        yield f"{name} is {_describe_model(entry)}."
-        if isinstance(pipeline := _first_candidate(entry.job), Pipeline) and pipeline.learner.reads_features:
-            by_preparation.setdefault(_join(pipeline.describe_steps(_varied(entry)) or ["none"]), []).append(
-                name
-            )
-    for steps, names in by_preparation.items():
-        whom = "" if len(by_preparation) == 1 else f" for {_join(names)}"
-        yield f"Preprocessing{whom}, fitted on each training part alone, was {steps}."
-
-
-def _first_candidate(job: Job) -> Candidate:
-    return make_candidate(job, {name: values[0] for name, values in job.model.tune.items()})
-
-
-def _varied(entry: Entry) -> list[str]:
-    return [*entry.config.tune, *(entry.sweep["sweep"] if entry.sweep else ())]
-
-
-def _describe_model(entry: Entry) -> str:
-    config, parts = entry.job.model, [_first_candidate(entry.job).describe(_varied(entry))]
-    if entry.sweep:
-        parts.append(f"once for each value of {_join(list(entry.sweep['sweep']))}")
-    if config.tune:
-        parts.append(_describe_tuning(config, entry.experiment.metric))
-    if config.threshold is not None:
-        parts.append(
-            "with a tuned threshold"
-            if config.threshold == "tune"
-            else f"with the threshold {config.threshold:g}"
-        )
-    return ", ".join(parts)
-
-
-def _describe_tuning(config: ModelConfig, metric: str) -> str:
-    axes = []
-    for name, values in config.tune.items():
-        spelled = [setting(value) for value in values]
-        few = len(spelled) <= _MOST_VALUES
-        axes.append(
-            f"{name} ({', '.join(spelled) if few else f'{len(spelled):,} values, {spelled[0]} to {spelled[-1]}'})"
-        )
-    return (
-        f"tuned for {metric} over {f'{config.draws:,} random draws of ' if config.draws else ''}{_join(axes)}"
-    )

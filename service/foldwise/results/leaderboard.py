@@ -13,9 +13,10 @@ from foldwise.arrays import Floats, Records
 from foldwise.catalog.metrics import METRICS, Counts
 from foldwise.evaluation.job import Job, ModelConfig
 from foldwise.evaluation.tasks import AnyTask, Classification
+from foldwise.results.descriptions import describe_dataset
 from foldwise.results.items import Item
 from foldwise.spec.models import find_sweep
-from foldwise.store import results, tables
+from foldwise.store import datasets, results, tables
 from foldwise.store.database import AnyRow
 
 if TYPE_CHECKING:
@@ -75,6 +76,13 @@ class Entry:
     def sweep(self) -> Item | None:
         """The spec's model of which this is one combination."""
         return self.experiment.sweeps.get(find_sweep(self.name, self.experiment.sweeps) or "")
+
+    @cached_property
+    def written(self) -> Item:
+        """Its model in the resolved spec. The baseline has none."""
+        return self.sweep or next(
+            model for model in self.experiment.spec["models"] if model["name"] == self.name
+        )
 
     @cached_property
     def job(self) -> Job:
@@ -205,6 +213,14 @@ class Leaderboard:
     @cached_property
     def task(self) -> AnyTask:
         return self.entries[0].job.task
+
+    @cached_property
+    def description(self) -> Item:
+        """That of its dataset's upload."""
+        written = next(
+            dataset for dataset in self.experiment.spec["datasets"] if dataset["name"] == self.dataset
+        )
+        return describe_dataset(datasets.get(self.experiment.connection, written["id"]))
 
     @cached_property
     def metrics(self) -> list[str]:
