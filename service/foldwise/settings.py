@@ -31,6 +31,10 @@ class Limits(BaseModel):
     max_upload_bytes: PositiveInt = Field(default=2 * 2**30, description="Size of a file after unpacking.")
     max_rows: PositiveInt = Field(default=10_000_000, description="Rows in a dataset.")
     max_columns: PositiveInt = Field(default=50_000, description="Columns in a dataset.")
+    max_expansion: PositiveInt = Field(default=128, description="MiB that each MiB of a file may stand for.")
+    max_text_bytes: PositiveInt = Field(
+        default=8 * 2**20, description="Size of a text in a dataset, or a line."
+    )
     max_classes: PositiveInt = Field(default=1_000, description="Classes of a target.")
     max_datasets: PositiveInt = Field(default=100, description="Datasets in a spec.")
     max_splits: PositiveInt = Field(default=20, description="Splits in a spec.")
@@ -62,7 +66,9 @@ class Settings(BaseSettings, Limits):
     broker_url: str | None = Field(default=None, repr=False)
     api_processes: int = Field(default=2, ge=2)
     api_idle_seconds: PositiveInt = 5
+    client_timeout_seconds: PositiveInt = 60
     worker_memory_bytes: PositiveInt | None = None
+    workers_per_machine: PositiveInt = 1
     lease_seconds: float = Field(default=15, ge=2)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 

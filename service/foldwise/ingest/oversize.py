@@ -1,4 +1,7 @@
-"""Refuses text with far too many rows or columns as it streams by. Readers hold the exact limits."""
+"""Refuses text with an endless line, or far too many rows or columns, as it streams by.
+
+Readers hold the exact limits on rows and columns.
+"""
 
 import codecs
 import re
@@ -35,7 +38,7 @@ def check_size_while_reading(blocks: Iterator[bytes], upload: Upload) -> Iterato
         )
     # ARFF has a line for each column.
     rows = -(upload.options.skip_rows or 0) - upload.limits.max_columns - _MOST_NOTE_LINES
-    quotes = 0
+    quotes = line_length = 0
     for block in blocks:
         characters = _as_characters(block, character_type)
         ends = np.flatnonzero(characters <= ord("\r"))
@@ -45,6 +48,9 @@ def check_size_while_reading(blocks: Iterator[bytes], upload: Upload) -> Iterato
         rows += int(np.count_nonzero(is_outside_quotes & (np.diff(ends) > 1)))
         quotes += len(quote_positions)
         upload.check_shape(rows=rows)
+        lengths = np.diff(ends, prepend=-1 - line_length, append=len(characters)) - 1
+        upload.check_one_text(int(lengths.max()), "A line of the file")
+        line_length = int(lengths[-1])
         yield block
 
 

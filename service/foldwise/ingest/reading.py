@@ -7,6 +7,7 @@ from foldwise.ingest.formats import read_table
 from foldwise.ingest.notes import Notes
 from foldwise.ingest.saving import save
 from foldwise.ingest.table import count_rows
+from foldwise.ingest.text_size import check_texts
 from foldwise.ingest.tidying import drop_empty, name_columns
 from foldwise.ingest.typing.column_types import assign_types
 from foldwise.ingest.unpacking import unpack
@@ -18,9 +19,10 @@ from foldwise.settings import Limits
 def ingest(path: Path, parquet: Path, options: ReadOptions, limits: Limits) -> Description:
     """Writes the table in `path` to `parquet`. The caller removes the scratch files beside it."""
     notes = Notes()
-    upload = unpack(Upload(path, parquet.parent, options, limits, notes))
+    upload = unpack(Upload(path, parquet.parent, options, limits, notes, path.stat().st_size))
     table = name_columns(read_table(upload), notes)
     upload.check_shape(count_rows(table), len(table))
+    check_texts(table, upload)
     table = drop_empty(assign_types(table, upload), notes, options.keep_empty_rows)
     if not table:
         raise Refusal("The file has no rows of data.")

@@ -43,6 +43,7 @@ def _unpack_blocks(upload: Upload, kind: str, opener: _Opener) -> Iterator[bytes
         size = 0
         while block := stream.read(BLOCK_BYTES):
             upload.check_bytes(size := size + len(block))
+            upload.check_expansion(size, "The unpacked file", "Upload it unpacked")
             yield block
 
 
@@ -66,7 +67,8 @@ def _is_workbook(upload: Upload) -> bool:
         parts = archive.infolist()
     if _WORKBOOK_PARTS.isdisjoint(part.filename for part in parts):
         return False
-    upload.check_bytes(sum(part.file_size for part in parts), "The workbook")
+    upload.check_bytes(size := sum(part.file_size for part in parts), "The workbook")
+    upload.check_expansion(size, "The unpacked workbook")
     return True
 
 

@@ -1,16 +1,18 @@
 """An uploaded file as it is being read, with the options, limits and notes of that reading."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TextIO
 
 import chardet
 
 from foldwise.ingest.description import ReadOptions
 from foldwise.ingest.notes import Notes
+from foldwise.ingest.too_large import TooLarge
 from foldwise.refusal import Refusal
 from foldwise.settings import Limits
 
@@ -29,6 +31,8 @@ class Upload:
     options: ReadOptions
     limits: Limits
     notes: Notes
+    sent_bytes: int  # Before any unpacking.
+    report_bytes: Callable[[int], None] | None = None  # Is told each size that passes `check_bytes`.
 
     @cached_property
     def head(self) -> bytes:
@@ -55,10 +59,19 @@ class Upload:
 
     def lines(self) -> Iterator[str]:
         """The text, with every kind of line end as a line feed."""
+        with self._open_text() as file:
+            yield file.readline().lstrip("\ufeff")
+            yield from file
+
+    def read_text(self) -> str:
+        with self._open_text() as file:
+            return file.read().lstrip("\ufeff")
+
+    @contextmanager
+    def _open_text(self) -> Iterator[TextIO]:
         try:
             with self.path.open(encoding=self.encoding) as file:
-                yield file.readline().lstrip("\ufeff")
-                yield from file
+                yield file
         except UnicodeError as error:
             near = (
                 error.object[max(0, error.start - 20) : error.end]
@@ -71,10 +84,37 @@ class Upload:
 
     def check_bytes(self, size: int, what: str = "The file") -> None:
         if size > self.limits.max_upload_bytes:
-            raise Refusal(
+            raise TooLarge(
                 f"{what} takes more than {self.limits.max_upload_bytes:,} bytes unpacked. "
                 "Upload a part of it, or raise FOLDWISE_MAX_UPLOAD_BYTES.",
                 413,
+            )
+        if self.report_bytes:
+            self.report_bytes(int(size))
+
+    @property
+    def most_expanded_bytes(self) -> int:
+        return self.limits.max_expansion * max(self.sent_bytes, 2**20)
+
+    def check_expansion(self, size: int, what: str, remedy: str = "Upload the table as plain CSV") -> None:
+        """Refuses a file that stands for far more than was sent."""
+        if size > self.most_expanded_bytes:
+            raise Refusal(
+                f"{what} takes more than {self.most_expanded_bytes:,} bytes, which is the limit for a file of "
+                f"{self.sent_bytes:,} bytes. {remedy}, or raise FOLDWISE_MAX_EXPANSION.",
+                413,
+            )
+
+    def check_text_bytes(self, size: int) -> None:
+        what = "The table's text, written out in every row,"
+        self.check_expansion(size, what, "Shorten or leave out the long texts that many rows repeat")
+        self.check_bytes(size, what)
+
+    def check_one_text(self, size: int, what: str) -> None:
+        if size > self.limits.max_text_bytes:
+            raise Refusal(
+                f"{what} is longer than {self.limits.max_text_bytes:,} bytes. "
+                "Shorten it, or raise FOLDWISE_MAX_TEXT_BYTES."
             )
 
     def check_shape(self, rows: int = 0, columns: int = 0, hint: str = "") -> None:
@@ -83,7 +123,7 @@ class Upload:
             ("columns", columns, self.limits.max_columns),
         ):
             if count > most:
-                raise Refusal(
+                raise TooLarge(
                     f"The table has more than {most:,} {noun}. "
                     f"Upload a part of it, or raise FOLDWISE_MAX_{noun.upper()}. {hint}".strip()
                 )

@@ -179,7 +179,7 @@ def test_text_in_another_encoding_needs_the_option(read, refuse, save):
 def test_batches_lose_and_repeat_no_row(save, tmp_path, monkeypatch, format, reader, rows):
     monkeypatch.setattr(readstat, "_CELLS_IN_BATCH", 10)
     save(format, {"A": range(rows), "B": ["b"] * rows})
-    upload = Upload(tmp_path / "saved", tmp_path, ReadOptions(), Limits(), Notes())
+    upload = Upload(tmp_path / "saved", tmp_path, ReadOptions(), Limits(), Notes(), sent_bytes=1)
 
     table = readstat.load_table(getattr(pyreadstat, f"read_{reader}"), lambda series, _: series, upload)
 

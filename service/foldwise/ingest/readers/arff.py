@@ -26,6 +26,7 @@ _WEIGHT = re.compile(r",\s*+\{[\d.\s]++\}$")
 _SPARSE_CELL = re.compile(r"([0-9]{1,9})\s+(.+)")
 _ESCAPE = re.compile(r"\\([0-3][0-7]{2}|[0-7]{1,2}|u001E|.)")
 _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True)) | {"u001E": "\x1e"}
+_BYTES_FOR_HEADER_CHARACTER = 10  # Each label becomes a Python object.
 _GAPS = pa.array(["?", ""])
 # Stands for a quoted question mark, which is a value, until the bare ones have become gaps.
 _QUESTION_MARK = "\0?"
@@ -47,7 +48,7 @@ class _Attribute:
 
 def read(upload: Upload) -> Table:
     lines = _read_lines(upload)
-    attributes = _read_header(lines, upload)
+    attributes = _read_header(_limit_header(lines, upload), upload)
     line_numbers: list[int] = []
     columns = to_columns(_read_rows(lines, attributes, line_numbers, upload), len(attributes), upload)
     target = _find_target(attributes)
@@ -63,6 +64,15 @@ def _read_lines(upload: Upload) -> _Lines:
             line = _BEFORE_COMMENT.findall(line)[0]
         if line := line.strip():
             yield number, line
+
+
+def _limit_header(lines: _Lines, upload: Upload) -> _Lines:
+    size = 0
+    for number, line in lines:
+        upload.check_expansion(
+            size := size + _BYTES_FOR_HEADER_CHARACTER * len(line), "The ARFF file's list of labels"
+        )
+        yield number, line
 
 
 def _read_header(lines: _Lines, upload: Upload) -> list[_Attribute]:

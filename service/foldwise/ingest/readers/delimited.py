@@ -1,5 +1,6 @@
 """Text with one row a line: CSV and its relatives."""
 
+import csv
 from dataclasses import replace
 from itertools import islice
 
@@ -21,6 +22,7 @@ _LONGEST_USUAL_CELL = 100
 
 
 def read(upload: Upload) -> Table:
+    csv.field_size_limit(upload.limits.max_text_bytes)
     skipped = min(upload.options.skip_rows or 0, upload.limits.max_rows)
     sample = _read_sample(upload, skipped)
     dialect = _choose_dialect(sample, upload)

@@ -37,12 +37,24 @@ class BodyReader:
         if has_quotes:
             self._dialect = replace(self._dialect, quoting=self._choose_quoting(content))
         try:
-            columns = csv.read_csv(pa.BufferReader(content), *self._arrow_options(has_quotes)).columns
+            columns = self._parse(content, has_quotes)
         except (pa.ArrowInvalid, ValueError) as error:
             raise self._explain_first_fault(str(error)) from error
         if self._remarks:
             self._check_remarks(content)
         return columns
+
+    def _parse(self, content: pa.Buffer, has_quotes: bool) -> list[pa.ChunkedArray]:
+        reading, *options = self._arrow_options(has_quotes)
+        try:
+            return csv.read_csv(pa.BufferReader(content), reading, *options).columns
+        except pa.ArrowInvalid as error:
+            if "straddl" not in str(error):
+                raise
+        # A row is longer than a block, and than the first rows led to expect.
+        self._remarks.clear()
+        reading.block_size = min(2 * self._source.limits.max_text_bytes, _BLOCK_BYTES[1])
+        return csv.read_csv(pa.BufferReader(content), reading, *options).columns
 
     def _read_content(self) -> pa.Buffer:
         """The file from its first line of data on, in UTF-8 and without padding around quotes."""

@@ -9,6 +9,7 @@ from enum import Enum
 from functools import partial
 
 from foldwise.ingest.readers.sample import Row, is_gap, is_value, lower_half, without_comments
+from foldwise.refusal import Refusal
 
 SPACES = " "
 
@@ -19,9 +20,6 @@ _LINE = re.compile(r".*\n|.+")
 _MOST_LINES_IN_CELL = 1000
 _END_OF_FILE = "\x1a"  # As DOS programs mark it.
 _DECLARED = re.compile(r'"?sep=([ -!#-~\t])"?\s*', re.I)
-
-# A cell may be as long as its file, which has a limit of its own.
-csv.field_size_limit(2**31 - 1)
 
 
 class Quoting(Enum):
@@ -81,6 +79,11 @@ class Dialect:
                 if row.filled:
                     yield row
         except csv.Error as error:
+            if "field limit" in str(error):
+                raise Refusal(
+                    f"A cell of the row at line {line} is longer than {csv.field_size_limit():,} bytes, or its quote "
+                    "does not close. Correct it, or raise FOLDWISE_MAX_TEXT_BYTES."
+                ) from error
             raise ValueError(line) from error
 
     def quotes_all_text(self, lines: list[str]) -> bool:

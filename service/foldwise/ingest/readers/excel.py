@@ -1,5 +1,7 @@
 """Workbooks: .xlsx and .xls."""
 
+import re
+import zipfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,6 +14,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from foldwise.ingest.readers import excel_trial
 from foldwise.ingest.readers.excel_cells import (
     MergedRange,
     SheetRow,
@@ -19,17 +22,24 @@ from foldwise.ingest.readers.excel_cells import (
     fill_merged,
     find_time_columns,
 )
-from foldwise.ingest.readers.excel_strays import drop_stray_cells
+from foldwise.ingest.readers.excel_strays import drop_stray_cells, read_xml_blocks
 from foldwise.ingest.readers.grid import read_grid
+from foldwise.ingest.readers.own_process import try_script
 from foldwise.ingest.readers.sample import SAMPLED_ROWS
 from foldwise.ingest.table import Table
 from foldwise.ingest.upload import Upload, refuse_if_damaged
 from foldwise.refusal import Refusal, listing, quote, suggest
 
+_SHARED_TEXTS = re.compile(r".*sharedStrings.*\.xml", re.I)
+_SHORTEST_CELL_XML = 20
+
 
 def read(upload: Upload) -> Table:
     with refuse_if_damaged("workbook"):
-        sheet = _choose_sheet(_open(drop_stray_cells(upload)), upload)
+        path = drop_stray_cells(upload)
+        if _may_expand(upload):
+            try_script(Path(excel_trial.__file__), path, upload, "workbook")
+        sheet = _choose_sheet(_open(path), upload)
     if not sheet.height:
         return []
     upload.check_dense_size(max(0, sheet.height - SAMPLED_ROWS), sheet.width)
@@ -38,6 +48,20 @@ def read(upload: Upload) -> Table:
         upload.notes.add("Durations and times of day were read as seconds.")
         rows = convert_to_seconds(rows, time_columns)
     return read_grid(rows, upload)
+
+
+def _may_expand(upload: Upload) -> bool:
+    """Whether the library might take too much memory. It copies a shared text into each cell that has it."""
+    if not upload.head.startswith(b"PK"):
+        return True
+    with zipfile.ZipFile(upload.path) as book:
+        if "xl/workbook.xml" not in book.namelist():
+            return True
+        parts = filter(_SHARED_TEXTS.fullmatch, book.namelist())
+        blocks = (block for part in parts for block in read_xml_blocks(book, part, b"si>"))
+        longest = max((max(map(len, block.split(b"si>"))) for block in blocks), default=0)
+        size = sum(part.file_size for part in book.infolist())
+    return size + longest * (size // _SHORTEST_CELL_XML) > upload.most_expanded_bytes
 
 
 def _open(path: Path) -> CalamineWorkbook:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from foldwise.ingest.readers.grid import read_grid
 from foldwise.ingest.readers.rows import as_text
 from foldwise.ingest.table import Series, Table
-from foldwise.ingest.upload import Upload
+from foldwise.ingest.upload import Upload, read_blocks
 from foldwise.refusal import Refusal, quote
 
 _Record = dict[str, Any]
@@ -23,21 +23,40 @@ _COMMA = re.compile(r"\s*(,\s*|(?=\]))")
 _ARRAY_OF_ROWS = re.compile(r"\[\s*[{\[\]]")
 _DECODER = json.JSONDecoder()
 _RECORDS_IN_BATCH = 1_000
+_BYTES_IN_VALUE, _BYTES_IN_CELL = 16, 4
+_MOST_LEVELS = 20
+_LONGEST_PARENT_NAME = 1_000
+_TOO_DEEP = f"The JSON is nested more than {_MOST_LEVELS} levels deep. Upload records that are flatter."
 
 
 def read(upload: Upload) -> Table:
     try:
-        items = _parse_items("".join(upload.lines()))
+        _check_expansion(upload)
+        items = _parse_items(upload.read_text())
         first: Any = next(items, {})
         if isinstance(first, list):
             return read_grid(_require_type(list, chain([first], items)), upload)
-        return _build_table(_require_type(dict, chain([first], items)), upload)
+        return _TableBuilder(upload).build(_require_type(dict, chain([first], items)))
     except json.JSONDecodeError as error:
         raise Refusal(
             f"The JSON is broken or cut off at line {error.lineno}, column {error.colno}: {error.msg}."
         ) from error
-    except (RecursionError, ValueError) as error:
+    except RecursionError as error:
+        raise Refusal(_TOO_DEEP) from error
+    except ValueError as error:
         raise Refusal(f"The JSON holds a value that cannot be read: {quote(ascii(str(error)))}.") from error
+
+
+def _check_expansion(upload: Upload) -> None:
+    """Refuses packed JSON with too many values, before each becomes a Python object."""
+    if upload.path.stat().st_size * 2 * _BYTES_IN_VALUE <= upload.most_expanded_bytes:
+        return
+    size = 0
+    for block in read_blocks(upload.path):
+        # A container takes about twice as much as another value, and a character up to 4 bytes.
+        values = block.count(b",") + 2 * (block.count(b"[") + block.count(b"{"))
+        size += values * _BYTES_IN_VALUE + len(block) * (1 if block.isascii() else 4)
+        upload.check_expansion(size, f"The JSON, at {_BYTES_IN_VALUE} bytes a value,", "Upload it unpacked")
 
 
 def _parse_items(text: str) -> Iterator[Any]:
@@ -71,26 +90,36 @@ def _skip_to_value(text: str, position: int) -> int:
     return filler.end() if filler else position
 
 
-def _unwrap(document: Any) -> list[Any]:
+def _unwrap(document: Any) -> Iterable[Any]:
     """The records of a file that is a single object."""
     if not isinstance(document, dict):
         return [document]
     names, rows, parts = document.get("columns"), document.get("data"), list(document.values())
     if isinstance(names, list) and _is_list_of(rows, list):
-        return [dict(zip(map(str, names), row, strict=True)) for row in document["data"]]
+        return (dict(zip(map(str, names), row, strict=True)) for row in document["data"])
     lists_of_records = [part for part in parts if _is_list_of(part, dict)]
     if len(lists_of_records) == 1:
         return lists_of_records[0]
     if lists_of_records:
         raise Refusal("The JSON holds several lists of records. Upload one of them.")
     if _is_list_of(parts, list):
-        return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+        return (dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True))
     if _is_list_of(parts, dict):
         if _is_by_row(document):
             return parts
-        index = dict.fromkeys(chain.from_iterable(parts))
-        return [{name: column.get(key) for name, column in document.items()} for key in index]
+        return _transpose(document)
     return [document]
+
+
+def _transpose(columns: dict[str, _Record]) -> Iterator[_Record]:
+    """The records of columns that each map a row's key to its value. The first has every name, in order."""
+    records: dict[str, _Record] = {key: {} for key in chain.from_iterable(columns.values())}
+    for record in islice(records.values(), 1):
+        record.update(dict.fromkeys(columns))
+    for name, column in columns.items():
+        for key, value in column.items():
+            records[key][name] = value
+    return iter(records.values())
 
 
 def _is_by_row(document: dict[str, _Record]) -> bool:
@@ -111,41 +140,66 @@ def _is_list_of(value: Any, kind: type) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)
 
 
-def _build_table(records: Iterator[_Record], upload: Upload, prefix: str = "") -> Table:
-    """The table of the records. A nested object gives columns of its own, named parent.child."""
-    columns: dict[str, list[Any]] = {}
-    height = 0
-    while batch := list(islice(records, _RECORDS_IN_BATCH)):
-        names = dict.fromkeys(chain(columns, *batch))
-        upload.check_dense_size(height + len(batch), len(names))
-        for name in names:
-            if name not in columns:
-                columns[name] = [None] * height
-            columns[name] += [record.get(name) for record in batch]
-        height += len(batch)
-    table: Table = []
-    for name in list(columns):
-        # Encoding it refuses a name with half a surrogate pair, which nothing could store.
-        name.encode()
-        table += _as_series(prefix + name, columns.pop(name), upload)
-        upload.check_dense_size(height, len(table))
-    return table
+class _TableBuilder:
+    """Makes a table of records. A nested object gives columns of its own, named parent.child."""
 
+    def __init__(self, upload: Upload) -> None:
+        self._upload = upload
+        self._cells = 0
 
-def _as_series(name: str, values: list[Any], upload: Upload) -> Table:
-    kinds = set(map(type, values)) - {type(None)}
-    if dict in kinds:
-        nested = _build_table(
-            (value if isinstance(value, dict) else {} for value in values), upload, f"{name}."
+    def build(self, records: Iterator[_Record], parents: tuple[str, ...] = ()) -> Table:
+        columns: dict[str, list[Any]] = {}
+        height = 0
+        while batch := list(islice(records, _RECORDS_IN_BATCH)):
+            names = dict.fromkeys(chain(columns, *batch))
+            self._upload.check_dense_size(height + len(batch), len(names))
+            self._count_cells((height + len(batch)) * len(names) - height * len(columns))
+            for name in names:
+                if name not in columns:
+                    columns[name] = [None] * height
+                columns[name] += [record.get(name) for record in batch]
+            height += len(batch)
+        table: Table = []
+        for name in list(columns):
+            # Encoding it refuses a name with half a surrogate pair, which nothing could store.
+            name.encode()
+            table += self._convert((*parents, name), columns.pop(name))
+            self._upload.check_dense_size(height, len(table))
+        return table
+
+    def _count_cells(self, more: int) -> None:
+        self._cells += more
+        self._upload.check_expansion(
+            self._cells * _BYTES_IN_CELL,
+            "A table with a column for every key of the JSON's records",
+            "Give all records the same keys",
         )
-        others = [None if isinstance(value, dict) else value for value in values]
-        return nested + (_as_series(name, others, upload) if len(kinds) > 1 else [])
-    if kinds and kinds <= {int, float}:
-        # Integers that no array holds exactly go on as text.
-        with suppress(OverflowError, pa.ArrowInvalid):
-            return [Series(name, pa.chunked_array([values], pa.float64() if float in kinds else pa.int64()))]
-    texts = values if kinds == {str} else list(map(as_text, values))
-    return [Series(name, pa.chunked_array([texts], pa.string()))]
+
+    def _convert(self, keys: tuple[str, ...], values: list[Any]) -> Table:
+        name, kinds = ".".join(keys), set(map(type, values)) - {type(None)}
+        if dict in kinds:
+            _check_parent(keys, name)
+            nested = self.build((value if isinstance(value, dict) else {} for value in values), keys)
+            others = [None if isinstance(value, dict) else value for value in values]
+            return nested + (self._convert(keys, others) if len(kinds) > 1 else [])
+        if kinds and kinds <= {int, float}:
+            # Integers that no array holds exactly go on as text.
+            with suppress(OverflowError, pa.ArrowInvalid):
+                return [
+                    Series(name, pa.chunked_array([values], pa.float64() if float in kinds else pa.int64()))
+                ]
+        texts = values if kinds == {str} else list(map(as_text, values))
+        return [Series(name, pa.chunked_array([texts], pa.string()))]
+
+
+def _check_parent(keys: tuple[str, ...], name: str) -> None:
+    if len(keys) >= _MOST_LEVELS:
+        raise Refusal(_TOO_DEEP)
+    if len(name) > _LONGEST_PARENT_NAME:
+        raise Refusal(
+            f"The JSON has an object under the key {quote(name)}, which has more than {_LONGEST_PARENT_NAME:,} "
+            "characters and would start the name of each of its columns. Shorten the key."
+        )
 
 
 def _require_type(kind: type, items: Iterator[Any]) -> Iterator[Any]:

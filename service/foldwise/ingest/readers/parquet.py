@@ -2,6 +2,8 @@
 
 import base64
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from foldwise.ingest.notes import IN_SECONDS, TOO_LONG
+from foldwise.ingest.readers.parquet_batches import load_without_lists
 from foldwise.ingest.table import Series, Table
 from foldwise.ingest.upload import Upload, refuse_if_damaged
 from foldwise.refusal import quote
@@ -22,23 +25,19 @@ _PERIOD_UNITS = {"Y-DEC": "Y", "Q-DEC": "3M", "M": "M", "D": "D", "h": "h", "min
 def read(upload: Upload) -> Table:
     with refuse_if_damaged("Parquet file"):
         footer = pq.read_metadata(upload.path)
-        stored = _load(footer, upload)
-        return _put_index_first(_convert_columns(stored, _find_categories(footer, stored), upload), stored)
+        stored = load_without_lists(footer, upload)
+        table = _convert_columns(stored, _find_categories(footer, stored), upload)
+        kept = {series.name for series in table}
+        for name in _name_leaves(footer.schema.to_arrow_schema()):
+            if name not in kept:
+                upload.notes.about(name, "dropped, because it holds lists or bytes.")
+        return _put_index_first(table, stored)
 
 
-def _load(footer: pq.FileMetaData, upload: Upload) -> pa.Table:
-    upload.check_dense_size(footer.num_rows, footer.num_columns)
-    upload.check_bytes(sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups)))
-    # In nanoseconds, the dates of Spark and Hive would wrap around outside the years 1677 to 2262.
-    with pq.ParquetFile(upload.path, metadata=footer, coerce_int96_timestamp_unit="us") as file:
-        batches, size = [], 0
-        # Repeated text is stored once, so only reading it tells how large it is.
-        for batch in file.iter_batches():
-            batch.validate(full=True)
-            size += batch.nbytes
-            upload.check_bytes(size, "The table")
-            batches.append(batch)
-        return pa.Table.from_batches(batches, file.schema_arrow)
+def _name_leaves(fields: Iterable[pa.Field]) -> Iterator[str]:
+    """The names of the columns that the fields give, once their structs are flattened."""
+    for field in fields:
+        yield from _name_leaves(field.flatten()) if pa.types.is_struct(field.type) else [field.name]
 
 
 def _find_categories(footer: pq.FileMetaData, stored: pa.Table) -> set[str]:
@@ -65,13 +64,12 @@ def _convert_columns(stored: pa.Table, categories: set[str], upload: Upload) -> 
         stored = stored.flatten()
     table = []
     for name, values in zip(stored.column_names, stored.columns, strict=True):
-        try:
+        # Lists and bytes cannot be cast, and are left out.
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             if name in periods:
                 table.append(_convert_periods(name, values.cast(pa.int64()), periods[name]))
             else:
                 table.append(_convert(name, values, name in categories))
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            upload.notes.about(name, "dropped, because it holds lists or bytes.")
     return table
 
 

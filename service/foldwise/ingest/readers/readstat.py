@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pyreadstat import ReadstatError
 
 from foldwise.ingest.table import Series, Table, is_text
+from foldwise.ingest.text_size import count_text_bytes
 from foldwise.ingest.upload import Upload
 from foldwise.refusal import Refusal, listing
 
@@ -52,16 +53,18 @@ def load_table(
 def _read_columns(read: Callable[..., Any], declared: Any, upload: Upload) -> dict[str, pa.ChunkedArray]:
     chunks: dict[str, list[pa.Array]] = {name: [] for name in declared.column_names}
     batch_rows = max(1, _CELLS_IN_BATCH // max(1, len(chunks)))
-    rows = size = 0
+    rows = size = text_size = 0
     while chunks:
         batch, _ = read(row_offset=rows, row_limit=batch_rows)
         for name, column in chunks.items():
             column.append(_as_array(batch[name], declared.readstat_variable_types[name]))
             size += column[-1].nbytes
+            text_size += count_text_bytes(column[-1:])
         rows += (height := len(column[-1]))
         # Some files do not say how many rows they have.
         upload.check_dense_size(rows, len(chunks))
         upload.check_bytes(size, "The table")
+        upload.check_text_bytes(text_size)
         if height < batch_rows or rows == declared.number_rows:
             break
     return {name: pa.chunked_array(column) for name, column in chunks.items()}
@@ -104,5 +107,6 @@ def _apply_labels(series: Series, labels: dict[Any, str], is_nominal: bool) -> S
     distinct = [
         f"{text} ({code})" if uses[text] > 1 else text for text, code in zip(texts, code_texts, strict=True)
     ]
-    values = pa.chunked_array([distinct], pa.string()).take(pc.index_in(series.values, codes))
-    return replace(series, values=values.dictionary_encode())
+    positions = pc.index_in(series.values, codes).combine_chunks()
+    values = pa.DictionaryArray.from_arrays(positions, pa.array(distinct, pa.string()))
+    return replace(series, values=pa.chunked_array([values]))
