@@ -21,14 +21,24 @@ _SUFFIX = f".{socket.gethostname()}.scratch"
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
     _remove_abandoned()
-    new = Path(tempfile.mkdtemp(prefix="foldwise-"))
-    with locked(new):
-        # It gets its suffix only now, so that no other process finds it unlocked and removes it.
-        folder = new.rename(f"{new}{_SUFFIX}")
-        try:
+    folder = Path(tempfile.mkdtemp(prefix="foldwise-"))
+    try:
+        with locked(folder):
+            # It gets its suffix only now, so that no other process finds it unlocked and removes it.
+            folder = folder.rename(f"{folder}{_SUFFIX}")
             yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    # Where the process is out of file descriptors, `rmtree` fails even on an empty folder.
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+    if folder.exists():
+        # The next folder's maker then tries again.
+        _remove_abandoned.cache_clear()
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ from starlette.routing import Match
 from foldwise.api.answers import Json
 from foldwise.refusal import Fault, Refusal, quote, suggest
 from foldwise.spec.faults import describe
-from foldwise.store.database import UNAVAILABLE
+from foldwise.store.database import UNAVAILABLE, DiskFull
 
 MEDIA_TYPE = "application/problem+json"
 _MOST_FAULTS = 100
@@ -86,6 +86,8 @@ def answer_outage(error: Exception) -> Response:
 
 
 def _explain_outage(error: Exception) -> str:
+    if isinstance(error, DiskFull) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full, or too full for this request. Delete experiments or datasets, or free space on it."
     if not isinstance(error, OSError) or isinstance(error, TimeoutError):
         return "The database is down, busy or full. Try again shortly; /readyz says more."
     if error.errno in (errno.EMFILE, errno.ENFILE):
@@ -157,7 +159,7 @@ def _query_names(request: Request) -> list[str]:
 
 
 async def _on_disconnect(_request: Request, _error: ClientDisconnect) -> Response:
-    return problem(400, "The connection closed before the whole body had come.")
+    return problem(400, "The connection closed before the request was served.")
 
 
 async def _on_outage(_request: Request, error: Exception) -> Response:

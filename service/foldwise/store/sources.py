@@ -1,7 +1,7 @@
 """Opens stored datasets as sources. It is separate from store.datasets, because it imports Arrow."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import Any
@@ -22,6 +22,7 @@ from foldwise.store import datasets
 from foldwise.store.database import AnyRow, Database
 
 _ROWS_IN_BATCH = 500
+_ROWS_CONVERTED = 50
 
 
 def add_builtins(database: Database) -> None:
@@ -91,19 +92,19 @@ def find_source(database: Database, dataset_id: str, pointer: str) -> Source:
     raise Refusal.at(pointer, f"There is no dataset with the id {quote(dataset_id)}. {remedy}")
 
 
-def page_of_rows(database: Database, sha256: str, start: int, count: int) -> list[dict[str, Any]]:
+def page_of_rows(database: Database, sha256: str, start: int, count: int) -> Iterator[dict[str, Any]]:
+    """Yield the rows a few at a time, since a text that is stored once is copied into each row that has it."""
     parquet = open_parquet(database, sha256)
     ends = list(
         accumulate(parquet.metadata.row_group(index).num_rows for index in range(parquet.num_row_groups))
     )
     group = bisect_right(ends, start)
     skipped = start - (ends[group - 1] if group else 0)
-    rows: list[dict[str, Any]] = []
     # In batches, since a group of a wide table can take a gigabyte.
     for batch in parquet.iter_batches(max(count, _ROWS_IN_BATCH), range(group, len(ends)), use_threads=False):
-        if skipped < len(batch):
-            rows += batch.slice(max(skipped, 0), count - len(rows)).to_pylist()
-        skipped -= len(batch)
-        if len(rows) == count:
+        wanted = batch.slice(min(skipped, len(batch)), count)
+        for first in range(0, len(wanted), _ROWS_CONVERTED):
+            yield from wanted.slice(first, _ROWS_CONVERTED).to_pylist()
+        skipped, count = max(0, skipped - len(batch)), count - len(wanted)
+        if not count:
             break
-    return rows

@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foldwise import logs
-from foldwise.api import problems
+from foldwise.api import departures, problems
 
 _USABLE_ID = re.compile(r"[\w.:-]{1,100}", re.ASCII)
 _EXPERIMENT_PATH = re.compile(r"/v1/experiments/([0-9a-f]{16})\b")
@@ -31,6 +31,7 @@ class Tracing:
         about = _EXPERIMENT_PATH.match(scope["path"])
         logs.request_id.set(request_id)
         logs.experiment_id.set(about and about[1])
+        departures.client_messages.set(receive)
 
         async def send_with_id(message: Message) -> None:
             nonlocal status

@@ -1,6 +1,7 @@
 """Routes for datasets."""
 
 import shutil
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -11,7 +12,7 @@ import orjson
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
+from starlette.datastructures import URL, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from foldwise.api.answers import Dataset, Json, Page, RowPage
@@ -21,18 +22,20 @@ from foldwise.api.paging import Id, Paging, fetch_newest, page
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices, Services
 from foldwise.ingest.description import ReadOptions
+from foldwise.ingest.too_large import TooLarge
 from foldwise.operations import Operations
 from foldwise.refusal import Refusal, listing
 from foldwise.results.descriptions import describe_dataset
 from foldwise.results.items import Answer
 from foldwise.scratch import scratch_folder
 from foldwise.spec.base import Name, Text
-from foldwise.store import datasets
+from foldwise.store import datasets, deletion
 from foldwise.store.database import AnyRow
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 _SMALL_UPLOAD_BYTES = 2**21
+_SMALL_TABLE = {"max_upload_bytes": 2**23, "max_rows": 1_000_000, "max_columns": 5_000}
 _FORM_OVERHEAD_BYTES = 2**12
 _MOST_VALUES_IN_PAGE = 1_000_000
 _FIRST_COLUMNS = 8
@@ -83,7 +86,7 @@ class DatasetPage(Page[Dataset | BriefDataset]):
     "",
     status_code=201,
     response_model=Dataset,
-    responses=documented(400, 413, 415),
+    responses=documented(400, 408, 413, 415),
     openapi_extra={"requestBody": _UPLOAD_BODY},
 )
 async def upload_dataset(
@@ -93,13 +96,21 @@ async def upload_dataset(
     with scratch_folder() as folder:
         upload = folder / "upload"
         file_name = await _receive(request, upload, services.settings.max_upload_bytes)
-        run = services.pool.run if upload.stat().st_size < _SMALL_UPLOAD_BYTES else services.pool.run_long
         reading = ReadOptions(**options.model_dump(exclude={"name"}))
-        dataset_id = await run(
-            Operations.store_upload, upload, options.name or file_name or "dataset", reading
-        )
+        dataset_id = await _store(services, upload, options.name or file_name or "dataset", reading)
     dataset = await run_in_threadpool(_find, services, dataset_id)
     return Json(describe_dataset(dataset), 201, {"Location": f"{router.prefix}/{dataset_id}"})
+
+
+async def _store(services: Services, upload: Path, name: str, options: ReadOptions) -> str:
+    """Read the file into a dataset, and give its id. A small table does not wait behind long work."""
+    store = (Operations.store_upload, upload, name, options)
+    if upload.stat().st_size < _SMALL_UPLOAD_BYTES:
+        # Only reading a file tells what it stands for. Under tight limits, that stops early if it is much.
+        limits = {limit: min(most, getattr(services.settings, limit)) for limit, most in _SMALL_TABLE.items()}
+        with suppress(TooLarge):
+            return await services.pool.run(*store, services.settings.model_copy(update=limits))
+    return await services.pool.run_long(*store)
 
 
 async def _receive(request: Request, upload: Path, most_bytes: int) -> str | None:
@@ -170,17 +181,19 @@ async def list_dataset_rows(
     dataset = await run_in_threadpool(_find, services, id)
     width = len(orjson.loads(dataset.description)["columns"])
     paging = paging.model_copy(update={"limit": min(paging.limit, max(1, _MOST_VALUES_IN_PAGE // width))})
+    return await services.pool.run(_read_page_of_rows, dataset.sha256, paging, URL(str(request.url)))
+
+
+def _read_page_of_rows(operations: Operations, sha256: str, paging: Paging, url: URL) -> Response:
     start = paging.since[0]
-    rows = await services.pool.run(Operations.read_rows, dataset.sha256, start, paging.limit + 1)
-    return page(request.url, paging, (((position,), row) for position, row in enumerate(rows, start)))
+    rows = operations.read_rows(sha256, start, paging.limit + 1)
+    return page(url, paging, (((position,), row) for position, row in enumerate(rows, start)))
 
 
 @router.delete("/{id}", status_code=204, responses=documented(404, 409))
 def delete_dataset(id: Id, services: AppServices) -> None:
     """Refused while an experiment uses it."""
-    with services.database.write() as connection:
-        datasets.remove(connection, id)
-    services.database.shrink()
+    deletion.delete_dataset(services.database, id)
 
 
 def _find(services: Services, dataset_id: str) -> AnyRow:
