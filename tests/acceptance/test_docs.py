@@ -167,5 +167,5 @@ def test_an_example_runs_and_prints_what_its_page_shows(run_example, api, page, 
     if page.stem == "README":
         (shown,) = (json.loads(text) for text in blocks(page, "text", "json") if '"conclusion"' in text)
         assert json.loads(printed)["conclusion"] == shown["conclusion"]
-    elif page.stem == "quickstart":
+    elif page.stem in ("quickstart", "boosters"):
         assert all(text in printed for text in blocks(page, "text"))
