@@ -10,6 +10,7 @@ from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.regression import predict_numbers
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.prefixes import PrefixFitter
+from foldwise_worker.engine.preparing import PreparedFold
 from foldwise_worker.engine.tree_answers import predict_likeliest
 
 
@@ -45,6 +46,11 @@ class LightGbmFitter(BoosterFitter):
 
 class XgboostFitter(BoosterFitter):
     """It stays on one thread, since XGBoost does not promise equal trees on more."""
+
+    @staticmethod
+    def serves(pipeline: Pipeline, fold: PreparedFold) -> bool:
+        # The plain path turns a transformed target back in XGBoost's 32 bits.
+        return not pipeline.target_transformers
 
     def _shorten(self, largest: Any, size: int) -> FirstTrees:
         args = {"iteration_range": (0, size)}
