@@ -6,6 +6,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from foldwise.catalog.learners import grid_parameters
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.remedies import is_allowed
 from foldwise.findings.stages import ScoredLearner
 from foldwise.refusal import quote
 
@@ -35,8 +36,10 @@ def _find_edges(
     kind, grid = stage.entry.config.kind, stage.written.at(field)
     for name, values in axes.items():
         numbers = sorted({value for value in values if type(value) in (int, float)})
-        # Null is "no limit", which lies beyond the largest number.
-        unlimited = None in values
+        # Null is "no limit", which lies beyond the largest number. Boosters write that as a depth of 0 or -1.
+        endless = [number for number in numbers if name == "max_depth" and number <= 0]
+        numbers, unlimited = numbers[len(endless) :], None in values or bool(endless)
+        is_drawn = field == "tune" and stage.entry.config.drawn and isinstance(grid[name], dict)
         if len(numbers) + unlimited < _FEWEST_VALUES:
             continue
         for end, value in [("smallest", numbers[0]), ("largest", numbers[-1])][: 1 if unlimited else 2]:
@@ -50,13 +53,13 @@ def _find_edges(
                     f"{subject} {name} = {quote(value)}{folds}, the {end} value that was tried. "
                     "A better one may lie beyond it, so extend the range.",
                     {"parameter": name, "value": value, "end": end},
-                    fix=None if beyond is None else grid.set({name: [*tried, beyond]}),
+                    fix=None if beyond is None or is_drawn else grid.set({name: [*tried, beyond]}),
                 )
 
 
 def _can_extend(kind: str, name: str, value: float, end: str) -> bool:
     step = 1 if isinstance(value, int) else max(abs(value) * 1e-6, 1e-300)
-    return _is_allowed(kind, name, value + (step if end == "largest" else -step))
+    return is_allowed(kind, name, value + (step if end == "largest" else -step))
 
 
 def _extrapolate(kind: str, name: str, edge: float, inner: float) -> float | None:
@@ -67,22 +70,9 @@ def _extrapolate(kind: str, name: str, edge: float, inner: float) -> float | Non
             if isinstance(edge, int) and isinstance(inner, int) and value >= 1
             else float(f"{value:.3g}")
         )
-        if (value - edge) * (edge - inner) > 0 and _is_allowed(kind, name, value):
+        if (value - edge) * (edge - inner) > 0 and is_allowed(kind, name, value):
             return value
     return None
-
-
-def _is_allowed(kind: str, name: str, value: float) -> bool:
-    try:
-        _validator(kind, name).validate_python(value, strict=True)
-    except ValidationError:
-        return False
-    return True
-
-
-@cache
-def _validator(kind: str, name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(grid_parameters(kind)[name].values.annotation)
 
 
 CHECK = Check(

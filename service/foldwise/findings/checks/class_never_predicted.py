@@ -1,12 +1,16 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.remedies import change_settings
+from foldwise.findings.remedies import change_settings, is_allowed
 from foldwise.findings.stages import ScoredLearner
 from foldwise.findings.wording import join_names
 from foldwise.refusal import quote
+
+if TYPE_CHECKING:
+    from foldwise.evaluation.job import ModelConfig
 
 # With fewer test rows than this, never predicting a class may be chance.
 _FEWEST_TO_IGNORE = 3
@@ -20,8 +24,7 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
         return
     ignored = {board.task.classes[int(code)]: int(tested[code]) for code in never}
     rows = sum(ignored.values())
-    is_weighted = config.settings.get("class_weight")
-    fix = None if is_weighted else change_settings(stage.written, "params", class_weight="balanced")
+    fix = change_settings(stage.written, "params", class_weight="balanced") if _may_balance(config) else None
     remedy = 'Set class_weight to "balanced"' if fix else "Try another model"
     more = ", add such rows, or merge classes with `labels`"
     advice = f"{remedy}{more if len(board.task.classes) > 2 else ', or add such rows'}."
@@ -34,6 +37,14 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
         {"classes": ignored},
         fix=fix,
     )
+
+
+def _may_balance(config: "ModelConfig") -> bool:
+    """Resampling has balanced the classes already, and calibration would undo the weights."""
+    settings = config.settings
+    if "class_weight" not in settings or any(map(settings.get, ("class_weight", "preprocess.resample", "calibrate"))):
+        return False
+    return is_allowed(config.kind, "class_weight", "balanced")
 
 
 CHECK = Check(

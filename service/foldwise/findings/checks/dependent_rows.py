@@ -61,7 +61,7 @@ def _warn(stage: RelatedRows, dependence: "Dependence", split: str) -> Notice:
 def _write_fix(stage: RelatedRows, dependence: "Dependence", split: str) -> Patch:
     dataset = stage.spec.named("datasets", stage.dataset)
     if dependence.group:
-        return set_group(dataset, dependence.group.model_dump(exclude_none=True))
+        return set_group(stage.spec, stage.dataset, dependence.group.model_dump(exclude_none=True))
     return dataset.set(order_by=dependence.order_by) + split_in_time(stage.spec, stage.dataset, split)
 
 

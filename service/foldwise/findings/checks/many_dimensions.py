@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from foldwise.catalog.roles import Role
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.remedies import change_settings
+from foldwise.findings.own_features import keeps
 from foldwise.findings.stages import PlannedModels
 from foldwise.refusal import quote
 
@@ -11,17 +12,17 @@ _FEW_COLUMNS = 50
 
 
 def find(stage: PlannedModels) -> Iterator[Notice]:
-    roles, rows = stage.dataset.rows.data.roles, len(stage.dataset.rows)
-    # A category adds one term to a distance, however many columns encode it.
-    width = len(roles) - roles.count(Role.UNUSED)
-    for model in stage.models:
+    rows = len(stage.dataset.rows)
+    for model in (model for model in stage.models if model.measures_distances):
+        written = stage.spec.named("models", model.sweep or model.name)
+        # A category adds one term to a distance, however many columns encode it.
+        width = sum(keeps(written, name) for name in stage.dataset.spec.features or [])
         kept = [*model.list_values("preprocess.select"), *model.list_values("preprocess.pca")]
         columns = min([width, *filter(None, kept)])
         # Rows make up for columns, but slowly.
-        if columns > max(_MANY_COLUMNS, rows**0.5) and model.measures_distances:
+        if columns > max(_MANY_COLUMNS, rows**0.5):
             # There cannot be more components than selected columns.
             step = "pca" if any(model.list_values("preprocess.pca")) else "select"
-            written = stage.spec.named("models", model.sweep or model.name)
             yield Notice(
                 "warning" if columns > rows else "info",
                 f"{quote(model.name)} measures distances over {columns:,} columns with {rows:,} rows, where "

@@ -19,8 +19,10 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
     gap = board.sign * (train - test)
     if gap <= 0 or gap < _LARGE_GAP[config.task] * measure_scale(stage.judgement, entry):
         return
+    candidates = [config.settings | own for own in entry.chosen or [{}]]
     recalls = all(
-        LEARNERS[config.task][config.kind].recalls_rows(config.settings | own) for own in entry.chosen or [{}]
+        LEARNERS[config.task][config.kind].recalls_rows(settings) and settings.get("preprocess.resample") != "under"
+        for settings in candidates
     )
     advice = (
         "Each training row is its own nearest neighbour and outvotes the rest, so that training score means "

@@ -42,7 +42,7 @@ def find(stage: RelatedRows) -> Iterator[Notice]:
             f"{quote(column.name)} seems to put the rows in {count:,} groups. If so, a model can score by "
             f'recognising the group. To test on unseen groups, add "group": {quote(group)}.',
             {"column": column.name, "groups": count, "group": group},
-            fix=set_group(dataset, {"column": group} if isinstance(group, str) else group),
+            fix=set_group(stage.spec, stage.dataset, {"column": group} if isinstance(group, str) else group),
         )
 
 

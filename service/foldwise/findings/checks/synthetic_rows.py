@@ -19,7 +19,7 @@ def find(stage: RelatedRows) -> Iterator[Notice]:
             f"Rows of {join_names(list(made))} seem to have been made from other rows, as SMOTE does, so models "
             f"are tested on blends of their training rows. Up to {percent(max(made.values()))} of them lie on a "
             f"line between two others, against {percent(lowest)} in another class. Upload the rows as they were "
-            'before oversampling; to favour a rare class, set class_weight to "balanced".',
+            'before oversampling, and set `resample` to "smote", which takes the training part alone.',
             {"classes": made, "lowest": lowest},
         )
 

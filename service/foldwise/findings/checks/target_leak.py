@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.own_features import list_users, take_from_models
 from foldwise.findings.stages import DatasetFeatures
 from foldwise.findings.wording import join_names
 from foldwise.refusal import quote
@@ -33,6 +34,8 @@ def find(stage: DatasetFeatures) -> Iterator[Notice]:
     next_best = max(float(skills[others[0]]), 0.0) if len(others) else None
     for position in leaks[:_MOST_LEAKS]:
         name = columns[position].name
+        if (users := list_users(stage.spec, name)) == []:
+            continue
         how = "restates" if restating[position] else "alone all but gives"
         alike = [columns[twin].name for twin in twins] if position in twins else [name]
         also = (
@@ -40,14 +43,16 @@ def find(stage: DatasetFeatures) -> Iterator[Notice]:
             if len(alike) > 1
             else ""
         )
+        scores = f"the scores of {join_names(users)}" if users else "the scores"
+        exclusion = stage.spec.named("datasets", stage.dataset).at("exclude").append(*alike)
         yield Notice(
             "critical"
             if rows.classes or restating[position] or skills[position] >= _BEYOND_MEASURING
             else "warning",
-            f"{quote(name)} {how} the target {quote(rows.data.target)}, so the scores may show a leak and "
+            f"{quote(name)} {how} the target {quote(rows.data.target)}, so {scores} may show a leak and "
             f"not skill. Unless its value is known before the outcome is, add it to `exclude`{also}.",
             {"column": name, "skill": min(float(skills[position]), 1.0), "next_best": next_best},
-            fix=stage.spec.named("datasets", stage.dataset).at("exclude").append(*alike),
+            fix=exclusion + take_from_models(stage.spec, alike),
         )
 
 

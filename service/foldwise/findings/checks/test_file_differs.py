@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from foldwise.findings.check import Check, Notice
+from foldwise.findings.own_features import is_used
 from foldwise.findings.stages import (
     DatasetFeatures,
     PlannedDataset,
@@ -23,7 +24,9 @@ def find_spellings(stage: PlannedDataset) -> Iterator[Notice]:
 
 
 def find_drift(stage: DatasetFeatures) -> Iterator[Notice]:
-    for name, drift in sorted(stage.survey.drifts.items(), key=lambda pair: -pair[1].share)[:_MOST_COLUMNS]:
+    target = stage.survey.rows.data.target
+    drifts = [pair for pair in stage.survey.drifts.items() if pair[0] == target or is_used(stage.spec, pair[0])]
+    for name, drift in sorted(drifts, key=lambda pair: -pair[1].share)[:_MOST_COLUMNS]:
         yield Notice(
             "warning",
             f"{quote(name)} differs in the test file: {drift.words}. If it is spelled, coded or "

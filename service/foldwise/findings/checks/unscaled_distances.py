@@ -6,6 +6,7 @@ import numpy as np
 from foldwise.catalog.roles import Role
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.remedies import change_settings
+from foldwise.findings.own_features import keeps
 from foldwise.findings.stages import PlannedModels
 from foldwise.refusal import quote
 
@@ -21,14 +22,16 @@ def find(stage: PlannedModels) -> Iterator[Notice]:
         for model in stage.models
         if model.measures_distances and model.list_values("preprocess.scale") == ["none"]
     ]
-    spans = _measure_spans(stage.dataset.rows) if unscaled else {}
-    if not spans:
-        return
-    widest = max(spans, key=spans.__getitem__)
-    usual = float(np.quantile(list(spans.values()), 0.5, method="lower"))
-    if spans[widest] < _VERY_DIFFERENT * usual:
-        return
+    all_spans = _measure_spans(stage.dataset.rows) if unscaled else {}
     for model in unscaled:
+        written = stage.spec.named("models", model.sweep or model.name)
+        spans = {name: span for name, span in all_spans.items() if keeps(written, name)}
+        if not spans:
+            continue
+        widest = max(spans, key=spans.__getitem__)
+        usual = float(np.quantile(list(spans.values()), 0.5, method="lower"))
+        if spans[widest] < _VERY_DIFFERENT * usual:
+            continue
         yield Notice(
             "warning",
             f"{quote(model.name)} measures distances on unscaled columns, where {quote(widest)} spans "
@@ -36,9 +39,7 @@ def find(stage: PlannedModels) -> Iterator[Notice]:
             'Set `scale` to "standard".',
             {"column": widest, "span": spans[widest], "median_span": usual},
             model.name,
-            change_settings(
-                stage.spec.named("models", model.sweep or model.name), "preprocess", scale="standard"
-            ),
+            change_settings(written, "preprocess", scale="standard"),
         )
 
 
