@@ -207,6 +207,34 @@ DEFAULTS = {
     ),
 }
 
+REGRESSION = {
+    "regression_defaults": Job(
+        "Default regressors, 10-fold, white wine's alcohol",
+        "white_wine",
+        _ALL_SCORES | {"models": None, "metric": "rmse"},
+        dataset={"target": "alcohol"},
+    ),
+    "regression_boosting": Job(
+        "Boosting, 5-fold, Adult's hours of work",
+        "adult",
+        on(_FIVE_FOLD, "gradient_boosting", metric="rmse"),
+        dataset={"target": "column_13", "task": "regression"},
+        target=1.5,
+    ),
+    "regression_grids": Job(
+        "Tuned forest, kNN and SVR, Telco's monthly charges",
+        "telco",
+        on(
+            "holdout",
+            tuned("random_forest", n_estimators=[25, 50, 100]),
+            tuned("knn", n_neighbors=[3, 5, 9, 15, 25], weights=["uniform", "distance"]),
+            tuned("svm", C=[0.3, 1, 3]),
+            metric="mae",
+        ),
+        dataset={"target": "MonthlyCharges"},
+    ),
+}
+
 # Never profile or tune on these. They show whether the gains carry over to other work.
 HELD_OUT = {
     "parkinsons": Job(
@@ -241,4 +269,4 @@ HELD_OUT = {
     ),
 }
 
-JOBS = EXAMPLES | SUITE | DEFAULTS | HELD_OUT
+JOBS = EXAMPLES | SUITE | DEFAULTS | REGRESSION | HELD_OUT

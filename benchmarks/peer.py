@@ -16,21 +16,32 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 from sklearn import model_selection, preprocessing
-from sklearn.compose import ColumnTransformer
-from sklearn.dummy import DummyClassifier
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peer_scores import hand_out_row, score_part, score_pooled
-from foldwise.catalog.classifiers import CLASSIFIERS
+from foldwise.catalog.learners import LEARNERS
+from foldwise.catalog.metrics import METRICS
 
 CORES = 2
 HAS_INTELEX = util.find_spec("sklearnex") is not None
 _FORESTS = {"random_forest", "extra_trees"}
 # Its logistic regression is left out: on Adult it takes minutes where stock takes seconds.
 _ACCELERATED = {"svm", "knn", *_FORESTS}
-_THREADED = {"knn", "gradient_boosting", "mlp", "logistic_regression", "lda", "qda", "dummy", *_FORESTS}
+_THREADED = {
+    "knn",
+    "gradient_boosting",
+    "mlp",
+    "logistic_regression",
+    "lda",
+    "qda",
+    "ridge",
+    "dummy",
+    *_FORESTS,
+}
 _SCALERS = {
     "standard": preprocessing.StandardScaler,
     "minmax": partial(preprocessing.MinMaxScaler, clip=True),
@@ -45,6 +56,10 @@ class Data:
     positive: int | None
     groups: np.ndarray | None
 
+    @property
+    def task(self):
+        return "regression" if self.y.dtype.kind == "f" else "classification"
+
     @classmethod
     def of(cls, frame, dataset):
         """`dataset` is the resolved spec's."""
@@ -55,6 +70,7 @@ class Data:
         coded = [pd.factorize(text[name], sort=True, use_na_sentinel=False)[0] for name in text]
         x = np.asfortranarray(np.column_stack([numeric.to_numpy(float), *coded]))
         classes, y = np.unique(frame[dataset["target"]].to_numpy(), return_inverse=True)
+        y = classes[y].astype(float) if dataset["task"] == "regression" else y
         label = dataset["positive_label"]
         groups = frame[dataset["group"]["column"]].to_numpy() if dataset["group"] else None
         positive = None if label is None else [str(each) for each in classes].index(label)
@@ -63,7 +79,8 @@ class Data:
     def sampled(self, sample):
         if sample is None:
             return self
-        options = {"train_size": sample["rows"], "stratify": self.y, "random_state": sample["seed"]}
+        strata = self.y if self.task == "classification" else None
+        options = {"train_size": sample["rows"], "stratify": strata, "random_state": sample["seed"]}
         rows, _ = model_selection.train_test_split(np.arange(len(self.y)), **options)
         return Data(np.asfortranarray(self.x[rows]), self.y[rows], self.kinds, self.positive, None)
 
@@ -114,25 +131,27 @@ def _preparation(data, settings):
 def _splitter(rule, grouped):
     kind, seed = rule["kind"], rule.get("seed")
     if kind == "holdout":
-        return model_selection.StratifiedShuffleSplit(
-            rule["repeats"], test_size=rule["test_size"], random_state=seed
+        splitter = (
+            model_selection.StratifiedShuffleSplit if rule["stratify"] else model_selection.ShuffleSplit
         )
+        return splitter(rule["repeats"], test_size=rule["test_size"], random_state=seed)
     if kind == "kfold" and grouped:
         return model_selection.StratifiedGroupKFold(rule["folds"], shuffle=True, random_state=seed)
     if kind == "kfold":
-        return model_selection.RepeatedStratifiedKFold(
-            n_splits=rule["folds"], n_repeats=rule["repeats"], random_state=seed
+        splitter = (
+            model_selection.RepeatedStratifiedKFold if rule["stratify"] else model_selection.RepeatedKFold
         )
+        return splitter(n_splits=rule["folds"], n_repeats=rule["repeats"], random_state=seed)
     if kind == "time_series":
         return model_selection.TimeSeriesSplit(rule["folds"], gap=rule["gap"])
     return model_selection.LeaveOneOut()
 
 
-def _learner(model, seed, way):
-    module, _, name = CLASSIFIERS[model["kind"]].estimator.rpartition(".")
+def _learner(entry, model, seed, way):
+    module, _, name = entry.estimator.rpartition(".")
     if way.accelerated:
         module = module.replace("sklearn", "sklearnex")
-    learner = getattr(import_module(module), name)(**model["params"])
+    learner = getattr(import_module(module), name)(**model["params"], **entry.fixed_args)
     own = {"random_state": seed, "n_jobs": way.learner_jobs}
     return learner.set_params(
         **{key: value for key, value in own.items() if key in learner.get_params() and value is not None}
@@ -141,11 +160,15 @@ def _learner(model, seed, way):
 
 def _estimator(data, spec, split, model, way, deadline):
     if model["kind"] == "dummy":
-        return DummyClassifier()
-    steps = [
-        ("prepare", _preparation(data, model["preprocess"])),
-        ("model", _learner(model, spec["seed"], way)),
-    ]
+        constant = METRICS[spec["metric"]].best_constant
+        return DummyRegressor(strategy=constant) if data.task == "regression" else DummyClassifier()
+    entry = LEARNERS[data.task][model["kind"]]
+    learner, prefix = _learner(entry, model, spec["seed"], way), "model__"
+    if entry.standardises_target:
+        scaler = preprocessing.StandardScaler()
+        learner = TransformedTargetRegressor(learner, transformer=scaler, check_inverse=False)
+        prefix += "regressor__"
+    steps = [("prepare", _preparation(data, model["preprocess"])), ("model", learner)]
     if way.column_major:
         steps.insert(0, ("layout", preprocessing.FunctionTransformer(np.asfortranarray)))
     if model.get("threshold") == "tune":
@@ -159,14 +182,18 @@ def _estimator(data, spec, split, model, way, deadline):
     }
     return model_selection.GridSearchCV(
         Pipeline(steps),
-        {f"model__{key}": values for key, values in grid.items()},
+        {prefix + key: values for key, values in grid.items()},
         scoring=partial(_score_before, deadline, score_part, spec["metrics"], data.positive),
-        refit=spec["metric"],
+        refit=partial(_choose_best, spec["metric"]),
         cv=_splitter(split["inner"], grouped=False),
         n_jobs=way.candidates_at_once,
         return_train_score=spec["train_scores"],
         error_score="raise",
     )
+
+
+def _choose_best(metric, results):
+    return int(np.argmax(METRICS[metric].sign * results[f"mean_test_{metric}"]))
 
 
 def evaluate(data, spec, split, model, way, deadline=math.inf):
@@ -222,13 +249,14 @@ def _time_ways(data, spec, split, model):
 
 def warm_up():
     """Starts joblib's processes, and has every way import what it needs."""
-    data = Data(np.arange(40.0)[:, None], np.arange(40) % 2, ["number"], 1, None)
-    spec = {"metrics": ["accuracy"], "metric": "accuracy", "seed": 0, "train_scores": False}
-    split = {"kind": "kfold", "folds": 4, "repeats": 1, "seed": 0}
-    for kind in CLASSIFIERS:
-        model = {"kind": kind, "params": {}, "tune": {}, "preprocess": {"scale": "minmax"}}
-        for way in _ways(split, model):
-            _timed(data, spec, split, model, way)
+    split = {"kind": "kfold", "folds": 4, "repeats": 1, "seed": 0, "stratify": False}
+    for y, metric in ((np.arange(40) % 2, "accuracy"), (np.arange(40.0), "rmse")):
+        data = Data(np.arange(40.0)[:, None], y, ["number"], 1, None)
+        spec = {"metrics": [metric], "metric": metric, "seed": 0, "train_scores": False}
+        for kind in (kind for kind, entry in LEARNERS[data.task].items() if entry.is_installed):
+            model = {"kind": kind, "params": {}, "tune": {}, "preprocess": {"scale": "minmax"}}
+            for way in _ways(split, model):
+                _timed(data, spec, split, model, way)
 
 
 def _list_models(spec):

@@ -14,6 +14,13 @@ _OF_LABELS = {
     "f2": lambda a, p, label: metrics.fbeta_score(a, p, beta=2, pos_label=label),
     "specificity": lambda a, p, label: metrics.recall_score(a, p, pos_label=1 - label),
 }
+_OF_NUMBERS = {
+    "rmse": metrics.root_mean_squared_error,
+    "mae": metrics.mean_absolute_error,
+    "median_absolute_error": metrics.median_absolute_error,
+    "mape": metrics.mean_absolute_percentage_error,
+    "r2": metrics.r2_score,
+}
 _OF_RANKS = {"roc_auc": metrics.roc_auc_score, "average_precision": metrics.average_precision_score}
 _OF_PROBABILITIES = {"log_loss": metrics.log_loss, "brier": metrics.brier_score_loss}
 
@@ -23,6 +30,8 @@ def _scores(names, positive, actual, predicted, scores):
     for name in names:
         if name in _OF_LABELS:
             found[name] = _OF_LABELS[name](actual, predicted, positive)
+        elif name in _OF_NUMBERS:
+            found[name] = _OF_NUMBERS[name](actual, predicted)
         elif name in _OF_RANKS:
             by_class = np.column_stack((-scores, scores)) if scores.ndim == 1 else scores
             ranked = np.unique(actual) if positive is None else [positive]

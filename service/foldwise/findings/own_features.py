@@ -10,7 +10,9 @@ _READ_NO_FEATURE = (EXTERNAL, "dummy")
 
 def keeps(model: SpecPart, column: str) -> bool:
     """Tell whether a spec's model keeps one of the dataset's features."""
-    return column in (model.value.get("features") or [column]) and column not in model.value.get("exclude", [])
+    return column in (model.value.get("features") or [column]) and column not in model.value.get(
+        "exclude", []
+    )
 
 
 def list_users(spec: SpecPart, column: str) -> list[str] | None:

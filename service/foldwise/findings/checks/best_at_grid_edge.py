@@ -1,10 +1,6 @@
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from foldwise.catalog.learners import grid_parameters
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.remedies import is_allowed
 from foldwise.findings.stages import ScoredLearner

@@ -42,7 +42,9 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
 def _may_balance(config: "ModelConfig") -> bool:
     """Resampling has balanced the classes already, and calibration would undo the weights."""
     settings = config.settings
-    if "class_weight" not in settings or any(map(settings.get, ("class_weight", "preprocess.resample", "calibrate"))):
+    if "class_weight" not in settings or any(
+        map(settings.get, ("class_weight", "preprocess.resample", "calibrate"))
+    ):
         return False
     return is_allowed(config.kind, "class_weight", "balanced")
 

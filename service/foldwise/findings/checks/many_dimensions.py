@@ -1,9 +1,8 @@
 from collections.abc import Iterator
 
-from foldwise.catalog.roles import Role
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.remedies import change_settings
 from foldwise.findings.own_features import keeps
+from foldwise.findings.remedies import change_settings
 from foldwise.findings.stages import PlannedModels
 from foldwise.refusal import quote
 

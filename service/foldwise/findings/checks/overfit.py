@@ -21,7 +21,8 @@ def find(stage: ScoredLearner) -> Iterator[Notice]:
         return
     candidates = [config.settings | own for own in entry.chosen or [{}]]
     recalls = all(
-        LEARNERS[config.task][config.kind].recalls_rows(settings) and settings.get("preprocess.resample") != "under"
+        LEARNERS[config.task][config.kind].recalls_rows(settings)
+        and settings.get("preprocess.resample") != "under"
         for settings in candidates
     )
     advice = (

@@ -25,7 +25,9 @@ def find_spellings(stage: PlannedDataset) -> Iterator[Notice]:
 
 def find_drift(stage: DatasetFeatures) -> Iterator[Notice]:
     target = stage.survey.rows.data.target
-    drifts = [pair for pair in stage.survey.drifts.items() if pair[0] == target or is_used(stage.spec, pair[0])]
+    drifts = [
+        pair for pair in stage.survey.drifts.items() if pair[0] == target or is_used(stage.spec, pair[0])
+    ]
     for name, drift in sorted(drifts, key=lambda pair: -pair[1].share)[:_MOST_COLUMNS]:
         yield Notice(
             "warning",

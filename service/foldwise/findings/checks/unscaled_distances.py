@@ -5,8 +5,8 @@ import numpy as np
 
 from foldwise.catalog.roles import Role
 from foldwise.findings.check import Check, Notice
-from foldwise.findings.remedies import change_settings
 from foldwise.findings.own_features import keeps
+from foldwise.findings.remedies import change_settings
 from foldwise.findings.stages import PlannedModels
 from foldwise.refusal import quote
 
