@@ -11,7 +11,6 @@ from foldwise.api.paging import Paging, page
 from foldwise.api.problems import documented
 from foldwise.api.services import AppServices
 from foldwise.operations import Operations
-from foldwise.results.held_out_rows import open_finished
 from foldwise.results.items import ComparisonRow
 from foldwise.results.tables import Filters
 from foldwise.spec.base import Text
@@ -37,18 +36,6 @@ async def compare_experiments(
 
 
 def _read_page(operations: Operations, query: ComparisonQuery, url: URL) -> Response:
-    # This runs in the pool. The imports stand here so that the API's own process loads no Arrow or scikit-learn.
-    from foldwise.analysis import between_experiments
-    from foldwise.store.sources import load_rows
-
-    database = operations.database
     filters = query.model_dump(include={*Filters.model_fields, "other"}, exclude_none=True)
-    with (
-        database.read() as connection,
-        open_finished(connection, query.experiment) as experiment,
-        open_finished(connection, query.other_experiment) as other,
-    ):
-        items = between_experiments.compare_experiments(
-            experiment, other, filters, query.since, lambda entry: load_rows(database, entry.job.data)
-        )
+    with operations.compare(query.experiment, query.other_experiment, filters, query.since) as items:
         return page(url, query, items)
