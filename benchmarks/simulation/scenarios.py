@@ -37,6 +37,7 @@ class Scenario:
     noise: str = ""  # Of a regression: a key of _TARGETS.
     weights: str = ""  # A key of _WEIGHTS.
     rare: bool = False  # The last class has 5% of the rows, or about 22 if that is more; at most 22%.
+    share: float = 0.0  # Or it has this share of them.
     alike: bool = False  # The twins share their useful columns.
     group: int = 1  # Rows in a group. They share half of their noise.
     pure: bool = False  # They share their class too, or what the features can tell of their number.
@@ -49,6 +50,7 @@ class Scenario:
             f"{self.noise} noise": self.noise,
             f"{self.weights} weights": self.weights,
             "rare class": self.rare,
+            f"a class of {self.share:.0%}": self.share,
             "near-identical models": self.alike,
             f"{'pure ' * self.pure}groups of {self.group}": self.group > 1,
             f"autocorrelation {self.memory}": self.memory,
@@ -84,7 +86,7 @@ class Scenario:
         return told[np.arange(rows) // self.group] if self.pure else told
 
     def _draw_classes(self, random, rows):
-        last = np.clip(22 / self.rows, 0.05, 0.22) if self.rare else 1 / self.classes
+        last = np.clip(22 / self.rows, 0.05, 0.22) if self.rare else self.share or 1 / self.classes
         shares = [(1 - last) / (self.classes - 1)] * (self.classes - 1) + [last]
         # Each row takes the class of its owner: itself, its group's first row, or the last row to change.
         owner = np.arange(rows) // self.group * self.group if self.pure else np.arange(rows)
@@ -112,6 +114,7 @@ _CLASS_CORE = [Scenario("10-fold", rows, **kind, effort=effort) for rows, effort
 _FURTHER = [
     Scenario("10-fold", 150, "tree", 1.5, effort=0.5),
     Scenario("10-fold", 200, "tuned", 1.0),
+    *(Scenario("10-fold", 1000, **_WEAK, share=share) for share in (0.17, 0.27)),
     Scenario("10-fold", 300, "centre", 2.0, classes=10, effort=0.5),
     Scenario("10-fold", 200, "neighbours", 2.0, classes=4, rare=True, effort=0.5),
     *(Scenario("holdout", 300, **kind) for kind in (_WEAK, _NOISE, _RARE, _COLUMN, _NEIGHBOURS)),

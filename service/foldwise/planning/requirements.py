@@ -66,12 +66,11 @@ def _find_bounds_out_of_range(at: str, requirement: Requirement) -> Iterator[Fau
     least, most = -math.inf if measure.low is None else measure.low, measure.high or math.inf
     if requirement.against:
         least, most, subject, example = least - most, most - least, f"A difference in {subject}", "2% as 0.02"
+    advice = "Give it in the target's own units" if measure.in_target_units else f"Write {example}"
     span = " ".join(f"{word} {end:g}" for word, end in (("from", least), ("to", most)) if math.isfinite(end))
     for field, bound in (("min", requirement.min), ("max", requirement.max)):
         if bound is not None and not least <= bound <= most:
-            yield Fault(
-                f"{at}/{field}", f"{subject} runs {span}, so {bound:g} is no bound on it. Write {example}."
-            )
+            yield Fault(f"{at}/{field}", f"{subject} runs {span}, so {bound:g} is no bound on it. {advice}.")
 
 
 def check_earlier_experiments(spec: Spec, splits: Sequence[SplitPlan], open_earlier: OpenEarlier) -> None:

@@ -35,6 +35,15 @@ def find_class_influences(
         yield from _influence_ranks(repeats, ranked, scoring)
 
 
+def measure_neglect(records: Records) -> float:
+    """Give the share by which the predictions of one of two classes fall short of its rows. A constant has none."""
+    weights = read_weights(records)
+    actual, predicted = (
+        np.bincount(records[side], weights, 2).astype(np.float64) for side in ("actual", "predicted")
+    )
+    return float(1 - ratio(predicted, actual, 1.0).min()) if predicted.all() else 0.0
+
+
 def is_mean_loss(metric: str) -> bool:
     return METRICS[metric].needs == "probabilities" or METRICS[metric].needs_costs
 

@@ -18,6 +18,8 @@ from foldwise.statistics.significance import ALPHA
 
 # No metric, but the score by which a regressor is shown to do better than guessing. Guessing gives 0.
 RANK_COVARIANCE = "rank covariance"
+NORMAL_TAILS = 1.25  # The ratio of RMSE to MAE, if errors are normal.
+TAILS_MARGIN = 0.6  # About two standard errors of that ratio, times the root of the rows.
 
 
 def find_error_influences(repeats: Sequence[Records], metrics: Sequence[str]) -> Iterator[Influence]:
@@ -32,6 +34,15 @@ def find_error_influences(repeats: Sequence[Records], metrics: Sequence[str]) ->
         pooled = average_defined([score for score, _ in found])
         floor = 2 * ((1 - pooled if name == "r2" else pooled) / rows) ** 2
         yield Influence(name, pooled, np.concatenate([influences for _, influences in found]), floor, floor)
+
+
+def measure_tails(records: Records) -> float:
+    """Give how far the ratio of RMSE to MAE may lie above that of normal errors. Few rows can hide heavy tails."""
+    errors, weights = np.abs(records["predicted"] - records["actual"]), read_weights(records)
+    if not 0 < (mean := weights @ errors / weights.sum()) < np.inf:
+        return 0.0
+    found = np.sqrt(weights @ (errors / mean) ** 2 / weights.sum())
+    return float(found + TAILS_MARGIN / count_effective_rows(weights) ** 0.5 - NORMAL_TAILS)
 
 
 def _jackknife_rmse(actual: Floats, predicted: Floats, weights: Floats) -> tuple[float, Floats]:
@@ -66,16 +77,18 @@ def _linearise_median(actual: Floats, predicted: Floats, weights: Floats) -> tup
     """A median's jackknife is inconsistent. Woodruff (1952) carries over that of the share of rows above it."""
     errors = np.abs(predicted - actual)
     median = METRICS["median_absolute_error"].compute(actual, predicted, weights)
-    reach = min(special.ndtri(1 - ALPHA / 2) / 2 / count_effective_rows(weights) ** 0.5, 0.5)
-    order = errors.argsort()
-    shares = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
-    low, high = np.interp([0.5 - reach, 0.5 + reach], shares, errors[order])
     # Errors that tie with the median, but for rounding, are on neither side.
-    sides = np.sign(errors - median) * ~np.isclose(errors, median, 1e-9, 0)
+    sides = np.sign(errors - median) * (np.abs(errors - median) > 1e-12 * (np.abs(actual) + median))
+    is_tied = np.count_nonzero(sides == 0) > 1
+    reach = min(special.ndtri(1 - ALPHA / 2) / 2 / count_effective_rows(weights) ** 0.5, 0.5)
+    # A median among ties, as of counts, stays put and then moves by a whole step. So take the largest step nearby.
+    shares = np.clip(0.5 + np.array([-reach, reach]) * (1 + is_tied), 0, 1)
+    low, high = np.quantile(errors, shares, method="inverted_cdf", weights=weights)
+    width = 2 * max(high - median, median - low) if is_tied else high - low
     mean, influences = jackknife_mean(sides, weights)
     # Half of the rows on each side would have a spread of 1. With ties it is less, and the median no surer.
     spread = np.sqrt(weights @ (sides - mean) ** 2 / weights.sum()) or 1.0
-    return median, influences / spread / 2 * (high - low) / (2 * reach)
+    return median, influences / spread / 2 * width / (2 * reach)
 
 
 def _jackknife_rank_covariance(actual: Floats, predicted: Floats, weights: Floats) -> tuple[float, Floats]:

@@ -5,10 +5,11 @@ from numpy.typing import NDArray
 from scipy import special
 
 from foldwise.arrays import Floats
-from foldwise.catalog.metrics import METRICS, ratio
+from foldwise.catalog.metrics import METRICS, is_share_of_rows, ratio
 from foldwise.statistics.design import HeldOutLayout
 from foldwise.statistics.error_influence import RANK_COVARIANCE
 from foldwise.statistics.evidence import OVERALL_SKILL, Evidence, Spread, find_proof_of_skill
+from foldwise.statistics.influence import Scoring
 from foldwise.statistics.significance import ALPHA
 
 # Influences show what other test rows would change. These factors allow for other training rows too.
@@ -27,8 +28,16 @@ RARE = 0.3
 GROUP_FACTOR = 2.5  # For a difference, under groups.
 ONE_SIDED_FACTOR = 2.5  # For these scores, which a fit's threshold moves most.
 ONE_SIDED = ("recall", "specificity", "f1", "f2")
+# For a metric of labels but accuracy, times a model's neglect of one of two classes. Its threshold then lies in that
+# class's tail, where a slightly different fit finds many more or fewer of its rows.
+PER_NEGLECT = 4.0
+# The least factor for the score of a regression's error, in any design, is 1 plus this many times its tails. Most
+# samples of such errors lack the largest, and so understate both the score and its variance.
+PER_TAILS = 15
+MOST_FOR_TAILS = {"rmse": 2.5, "mae": 2.0, "median_absolute_error": 2.0, "mape": 2.0}
 # A mean over small folds is biased, by about its distance from the pooled score. Beyond this many variances,
-# the distance is rather due to fits that differ, which harms the pooled score and not the mean.
+# the distance is rather due to fits that differ, which harms the pooled score and not the mean. A regression
+# has no such limit, since R² over small folds is biased without one.
 MOST_BIAS = 2
 
 
@@ -36,8 +45,17 @@ def estimate_error(evidence: Evidence, metric: str, paired: bool = False) -> tup
     """Give each score's or difference's standard error and degrees of freedom; NaN with under two units."""
     layout, spread = evidence.layout, (evidence.differences if paired else evidence.scores)[metric]
     factor = np.maximum(_choose_factor(spread, layout, paired), find_least_factor(layout, metric, paired))
+    if allows_for_neglect(evidence.scoring, layout, metric):
+        factor = np.maximum(factor, PER_NEGLECT * spread.neglect)
+    if metric in MOST_FOR_TAILS and not paired:
+        factor = np.maximum(factor, np.minimum(1 + PER_TAILS * spread.tails, MOST_FOR_TAILS[metric]))
     variance, freedom = _estimate_variance(spread, layout, factor)
-    variance += np.minimum((spread.value - spread.pooled) ** 2, MOST_BIAS * variance)
+    bias = (spread.value - spread.pooled) ** 2
+    if evidence.scoring.classes:
+        variance += np.minimum(bias, MOST_BIAS * variance)
+    else:
+        # A regression's score has no need of it, since its interval reaches around both.
+        variance += bias * paired
     if not paired:
         variance += np.where(beats_chance(evidence, metric), 0, np.nan_to_num(spread.guesswork))
     return np.sqrt(variance), freedom
@@ -59,6 +77,11 @@ def find_least_factor(layout: HeldOutLayout, metric: str, paired: bool) -> float
     rare = METRICS[metric].needs == "counts" and layout.rarest < RARE
     other = GROUP_FACTOR * (layout.unit == "group") if paired else ONE_SIDED_FACTOR * (metric in ONE_SIDED)
     return max(RARE_FACTOR * rare, other)
+
+
+def allows_for_neglect(scoring: Scoring, layout: HeldOutLayout, metric: str) -> bool:
+    is_moved_by_threshold = METRICS[metric].needs == "counts" and not is_share_of_rows(metric)
+    return is_moved_by_threshold and scoring.classes == 2 and layout.scheme != "one_part"
 
 
 def _estimate_variance(

@@ -7,9 +7,9 @@ import numpy as np
 
 from foldwise.arrays import Codes, Floats, Records
 from foldwise.catalog.metrics import METRICS
-from foldwise.statistics.class_influence import find_class_influences
+from foldwise.statistics.class_influence import find_class_influences, measure_neglect
 from foldwise.statistics.design import Design, HeldOutLayout, lay_out
-from foldwise.statistics.error_influence import RANK_COVARIANCE, find_error_influences
+from foldwise.statistics.error_influence import RANK_COVARIANCE, find_error_influences, measure_tails
 from foldwise.statistics.influence import Influence, Scoring
 
 # It counts rows and not classes, so a tiny class cannot hide the skill on the others.
@@ -38,6 +38,9 @@ class Spread:
     squares: Floats  # The sum of the units' squared influences; the mean over repeats.
     fourths: Floats  # The same of their fourth powers.
     shared: Floats  # The sum of the squares of each unit's mean influence over the repeats.
+    # Signs that the training rows matter more than usual. A pair has the larger of its models'.
+    neglect: Floats  # Of two classes.
+    tails: Floats  # Of a regression's errors.
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,7 @@ def gather(
     shape = layout.repeats, layout.units
     names = {*compared, OVERALL_SKILL}.union(*(model.values for model in models))
     names |= {find_proof_of_skill(name) or name for name in names}
-    sums = {name: np.full((7, len(models)), np.nan) for name in sorted(names)}
+    sums = {name: np.full((9, len(models)), np.nan) for name in sorted(names)}
     kept = {name: np.zeros((len(models), *shape)) for name in compared}
     floors = {name: np.zeros(len(models)) for name in compared}
     for at, model in enumerate(models):
@@ -93,12 +96,22 @@ def gather(
         proofs = [find_proof_of_skill(name) or name for name in values]
         proofs += [OVERALL_SKILL] if scoring.classes > 2 else []
         repeats = model.held_out() if at else repeats
+        neglect = measure_neglect(repeats[0]) if scoring.classes == 2 else 0.0
+        tails = 0.0 if scoring.classes else measure_tails(repeats[0])
         for found in find_influences(repeats, sorted({*values, *proofs}), scoring):
             units = np.bincount(places, found.rows, layout.repeats * layout.units)
             squares, mean = units * units, units.reshape(shape).sum(axis=0) / layout.repeats
             powers = squares.sum() / layout.repeats, squares @ squares / layout.repeats, mean @ mean
             value = values.get(found.metric, np.nan)
-            sums[found.metric][:, at] = value, found.pooled, found.floor, found.guesswork, *powers
+            sums[found.metric][:, at] = (
+                value,
+                found.pooled,
+                found.floor,
+                found.guesswork,
+                *powers,
+                neglect,
+                tails,
+            )
             if found.metric in kept:
                 kept[found.metric][at], floors[found.metric][at] = units.reshape(shape), found.paired_floor
     scores = {name: Spread(*table) for name, table in sums.items()}
@@ -133,4 +146,6 @@ def _subtract(scores: Spread, units: Floats, floors: Floats, pairs: Codes) -> Sp
         sum_squares(gram) / repeats,
         fourths / repeats,
         sum_squares(means @ means.T),
+        np.maximum(scores.neglect[first], scores.neglect[second]),
+        np.maximum(scores.tails[first], scores.tails[second]),
     )

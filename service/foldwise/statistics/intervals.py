@@ -26,23 +26,29 @@ def bound_scores(evidence: Evidence, metric: str, contenders: int = 1) -> Interv
 
     For the best of several `contenders`, the worse end moves out, since luck helped to make it the best.
     """
-    layout, value = evidence.layout, evidence.scores[metric].value
-    (error, freedom), (least, most) = estimate_error(evidence, metric), evidence.scoring.span(metric)
+    spread, (least, most) = evidence.scores[metric], evidence.scoring.span(metric)
+    error, freedom = estimate_error(evidence, metric)
     # No score is surer than its rounding, so nothing divides by zero.
     error = np.maximum(error, 10 * evidence.rounding(metric))
+    # Small folds bias a regression's mean in one direction, so its interval reaches around the pooled score too.
+    centres = np.array([spread.value] if evidence.scoring.classes else [spread.value, spread.pooled])
     tails = (ALPHA / 2 / contenders, ALPHA / 2)[:: METRICS[metric].sign]
-    ends = []
-    for side, tail in zip((-1, 1), tails, strict=True):
-        t = side * special.stdtrit(freedom, 1 - tail)
-        if np.isfinite(span := most - least):
-            ends.append(least + span * find_wilson_end((value - least) / span, error / span, t))
-        else:
-            # On the log scale of the distance from the one end that the metric has.
-            away, distance = (1, value - least) if np.isfinite(least) else (-1, most - value)
-            base = np.maximum(distance, error)
-            ends.append(value + away * base * np.expm1(away * t * error / base))
-    low, high = np.minimum(np.maximum(ends[0], least), value), np.maximum(np.minimum(ends[1], most), value)
-    return Intervals(low, high, f"{layout.unit}_jackknife")
+    lows, highs = (
+        _find_end(centres, error, side * special.stdtrit(freedom, 1 - tail), least, most)
+        for side, tail in zip((-1, 1), tails, strict=True)
+    )
+    low = np.minimum(np.maximum(lows.min(axis=0), least), spread.value)
+    high = np.maximum(np.minimum(highs.max(axis=0), most), spread.value)
+    return Intervals(low, high, f"{evidence.layout.unit}_jackknife")
+
+
+def _find_end(score: Floats, error: Floats, t: Floats, least: float, most: float) -> Floats:
+    """Give the end that lies t errors from a score: Wilson's, or on the log scale if the metric has only one end."""
+    if np.isfinite(span := most - least):
+        return least + span * find_wilson_end((score - least) / span, error / span, t)
+    away, distance = (1, score - least) if np.isfinite(least) else (-1, most - score)
+    base = np.maximum(distance, error)
+    return score + away * base * np.expm1(away * t * error / base)
 
 
 def find_wilson_end(share: Floats, error: Floats, t: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isfinite
 
 from foldwise.catalog.metrics import METRICS
-from foldwise.statistics import class_influence, errors
+from foldwise.statistics import class_influence, error_influence, errors
 from foldwise.statistics.comparisons import NEGLIGIBLE, SURE, find_fixed_margin, is_error_size
 from foldwise.statistics.design import MOST_UNITS, HeldOutLayout
 from foldwise.statistics.evidence import find_proof_of_skill
@@ -26,6 +26,7 @@ def describe_verdicts(scoring: Scoring, layout: HeldOutLayout, metric: str) -> l
         margin = f"{NEGLIGIBLE:.0%} of the larger {metric}"
     return [
         *_describe_variance(layout, metric),
+        *_describe_allowances(scoring, layout, metric),
         *_describe_chance(layout, metric),
         f"A score's {1 - ALPHA:.0%} interval is {shape}, by Student's t with Satterthwaite's degrees of freedom.",
         f"The leader's quoted interval divides the {ALPHA / 2:.1%} beyond its worse end by the number of models "
@@ -47,7 +48,8 @@ def _describe_variance(layout: HeldOutLayout, metric: str) -> Iterator[str]:
         yield (
             "Since a median's jackknife is inconsistent, a row's influence was that on the share of errors above "
             "the median, times the slope of the errors' quantiles over that share's 95% interval "
-            "(Woodruff's method)."
+            "(Woodruff's method). If errors tie with the median, each half of the interval was taken to rise as "
+            "far as the quantiles do on the steeper side of one twice as wide."
         )
     if layout.is_weighted:
         yield "A row's influence carries its weight, and a floor counts Kish's effective rows."
@@ -67,10 +69,25 @@ def _describe_variance(layout: HeldOutLayout, metric: str) -> Iterator[str]:
         f"A score's variance is at least {_describe_floor(metric)}{together * (layout.clustering > 1)}; that of "
         "a difference, at least the sum of two such floors."
     )
-    if layout.ratio is not None:
+
+
+def _describe_allowances(scoring: Scoring, layout: HeldOutLayout, metric: str) -> Iterator[str]:
+    if errors.allows_for_neglect(scoring, layout, metric):
         yield (
-            "The squared distance between the mean over folds and the pooled score was added, up to "
-            f"{errors.MOST_BIAS} times the variance."
+            f"The factor was at least {errors.PER_NEGLECT:g} times the share by which a model's predictions of a "
+            "class fall short of its rows, unless it names only one class; a difference took the larger share."
+        )
+    if most := errors.MOST_FOR_TAILS.get(metric):
+        yield (
+            f"For heavy tails, a score's factor was at least min(1 + {errors.PER_TAILS:g}(rmse / mae − "
+            f"{error_influence.NORMAL_TAILS:g} + {error_influence.TAILS_MARGIN:g} / √rows), {most:g})."
+        )
+    if layout.ratio is not None:
+        added = "The squared distance between the mean over folds and the pooled score was added"
+        yield (
+            f"{added}, up to {errors.MOST_BIAS} times the variance."
+            if scoring.classes
+            else f"{added} to a difference's variance, and a score's interval spans those around both."
         )
 
 

@@ -53,6 +53,20 @@ def test_any_board_gets_intervals_and_verdicts_that_follow_from_their_numbers(be
         assert all(line.endswith(".") for line in describe_verdicts(bench.scoring, evidence.layout, metric))
 
 
+def test_a_model_that_seldom_names_one_of_two_classes_gets_a_larger_factor(bench_of):
+    bench = bench_of((np.arange(1000) % 4 == 0).astype(int))
+    even, seldom = (
+        bench.record(bench.y ^ wrong)
+        for wrong in (np.arange(1000) % 7 == 0, bench.y * (np.arange(1000) > 200))
+    )
+    evidence = bench.gather([even, seldom], TEN_FOLD)
+    factors = {
+        metric: estimate_error(evidence, metric, paired=True)[0] ** 2 / evidence.differences[metric].squares
+        for metric in ("accuracy", "f1_macro")
+    }
+    assert factors == pytest.approx({"accuracy": 1.85, "f1_macro": 4 * (1 - 51 / 250)}, rel=0.01)
+
+
 def test_an_interval_depends_on_no_other_model_or_metric(bench_of):
     bench = bench_of(np.arange(200) % 2)
     for model in (bench.predict(0), bench.predict(1)):
