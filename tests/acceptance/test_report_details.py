@@ -140,3 +140,13 @@ def test_the_worst_errors_of_an_svm_are_no_near_misses(letters):
     assert margins == sorted(margins, reverse=True)
     # Each point of the margin is a class that won more votes than the actual one.
     assert margins[0] > 2
+
+
+def test_a_failure_names_a_class_by_its_label(local):
+    frame = tables.mixed(rows=60, classes=4).dropna()[["size", "noise", "target"]]
+    frame.loc[frame["target"] == "dog", "size"] = 1.0
+    model = {"kind": "qda", "params": {"solver": "svd", "shrinkage": None}}
+    experiment = local.run(
+        {"datasets": [local.upload(frame)["id"]], "splits": ["holdout"], "models": [model, "lda"]}
+    )
+    assert 'of class "dog" is not full rank' in rows_under(experiment.report(), "Leaderboard")[-1][-1]

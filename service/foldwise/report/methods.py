@@ -11,6 +11,13 @@ from foldwise.results.experiment import StoredExperiment
 from foldwise.results.leaderboard import Leaderboard
 from foldwise.spec.splits import Holdout, KFold, LeaveOneOut, Predefined, Rule, Shuffled, TimeSeries
 
+_KINDS_OF_FEATURE = {
+    "numeric": (Role.NUMBER, Role.ZERO_ONE),
+    "categorical": (Role.CATEGORY,),
+    "date": (Role.DATE,),
+    "text": (Role.TEXT,),
+}
+
 
 def paragraphs(experiment: StoredExperiment) -> list[str]:
     data = [_describe_data(boards[0]) for boards in experiment.by_dataset.values()]
@@ -56,12 +63,12 @@ def _describe_datasets(
 def _describe_data(board: Leaderboard) -> str:
     job = board.entries[0].job
     data = job.data
-    counts = {"numeric": data.roles.count(Role.NUMBER) + data.roles.count(Role.ZERO_ONE)}
-    counts["categorical"] = data.roles.count(Role.CATEGORY)
+    counts = {kind: sum(map(data.roles.count, roles)) for kind, roles in _KINDS_OF_FEATURE.items()}
     features = join_words([f"{count:,} {kind}" for kind, count in counts.items() if count] or ["no"])
     rows = board.description["rows"]
+    verb = "feature predicts" if sum(counts.values()) == 1 else "features predict"
     sentences = [
-        f"In {quote(board.dataset)}, of {rows:,} rows, {features} feature{'s' * (sum(counts.values()) != 1)} predict "
+        f"In {quote(board.dataset)}, of {rows:,} rows, {features} {verb} "
         f"{quote(data.target)}, which {job.task.describe()}."
     ]
     sentences += [

@@ -34,10 +34,13 @@ def describe_models(board: Leaderboard) -> Iterator[str]:
         name, candidate = quote(_find_name_in_spec(entry)), _make_first_candidate(entry.job)
         yield f"{name} is {', '.join([candidate.describe(_list_varied(entry)), *_describe_options(entry)])}."
         if isinstance(candidate, Pipeline) and candidate.learner.reads_features:
-            steps = join_words(candidate.describe_steps(_list_varied(entry)) or ["none"])
+            # A step's own words may hold commas and "and".
+            steps = "; then ".join(candidate.describe_steps(_list_varied(entry)) or ["none"])
             by_preparation.setdefault(steps, []).append(name)
     if any(isinstance(entry.job.search, HalvingSearch) for entry in firsts):
         yield _HALVING
+    if any(Role.DATE in entry.job.roles for entry in firsts):
+        yield "A date is its seconds since 1970, unless preprocessing takes it apart."
     for steps, names in by_preparation.items():
         whom = "" if len(by_preparation) == 1 else f" for {join_words(names)}"
         yield f"Preprocessing{whom}, fitted on each training part alone, was {steps}."

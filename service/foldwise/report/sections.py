@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 
+from foldwise.catalog.learners import EXTERNAL, PREDICTIONS
 from foldwise.evaluation.tasks import Classification
 from foldwise.findings.finding import blocking_codes, gravest_first
 from foldwise.findings.wording import explain_ranking_metric
@@ -96,6 +97,11 @@ def other_metrics(experiment: StoredExperiment) -> list[str]:
     applicable = experiment.boards[0].metrics
     wanted = dict.fromkeys([*first, *_OTHER_METRICS, *applicable])
     return [name for name in wanted if name != experiment.metric and name in applicable][:3]
+
+
+def is_timed(entry: Entry) -> bool:
+    """Tell whether a model's times are known. One that was fitted elsewhere would look the fastest of all."""
+    return entry.config.kind not in (EXTERNAL, PREDICTIONS)
 
 
 def explain_metric(board: Leaderboard) -> str:

@@ -1,4 +1,4 @@
-"""Fills the templates of the report and of the front page. Every value is escaped."""
+"""Fills the templates of the report. Every value is escaped."""
 
 import re
 from typing import Any

@@ -5,7 +5,7 @@ fitted anew on two principal components.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,6 @@ from foldwise.evaluation.splits.folds import Fold
 from foldwise.refusal import Refusal
 from foldwise_worker.diagnostics import subsets
 from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
-from foldwise_worker.engine.preparing import prepare
 
 _MOST_DRAWN = 600
 _MOST_FOR_A_GUIDE = 5_000
@@ -45,7 +44,7 @@ class Tested:
 
 def decision_boundary(context: DiagnosticContext) -> Piece:
     features = context.workspace.table(context.cell).features
-    has_two_numbers = len(features.numbers) == 2 and not len(features.categories)
+    has_two_numbers = len(features.numbers) == len(features.all_roles) == 2
     plane = _plane_of_features(context) if has_two_numbers else _plane_of_components(context)
     points = np.vstack((plane.train, plane.test))
     extent = _extent(points)
@@ -98,18 +97,20 @@ _BY_TASK: dict[TaskKind, tuple[int, Callable[[Targets, Tested], dict[str, Any]]]
 def _plane_of_features(context: DiagnosticContext) -> Plane:
     rows, fold = context.rows, context.fold
     names = [column.name for column in columns_with(rows.data.roles, rows.source, Role.NUMBER, Role.ZERO_ONE)]
+    if Role.DATE in rows.data.roles:
+        context.notes.append("A date is in seconds since 1970.")
     points = context.workspace.table(context.cell).features.numbers.T
     return Plane(names, fold, points[fold.train], points[fold.test], is_guide=False)
 
 
 def _plane_of_components(context: DiagnosticContext) -> Plane:
     fold = context.sampled_fold(_MOST_FOR_A_GUIDE)
-    prepared = context.prepare(context.pipeline.steps, fold)
-    if min(prepared.x_fit.shape) < 2:
+    train, test = context.encode_densely(fold, context.pipeline.settings)
+    if min(train.shape) < 2:
         raise Refusal("A plane needs two columns, and the model has one. The picture `features` shows it.")
-    pca = PCA(2, random_state=context.seed).fit(prepared.x_fit)
+    pca = PCA(2, random_state=context.seed).fit(train)
     axes = [f"PC {number} ({share:.0%})" for number, share in enumerate(pca.explained_variance_ratio_, 1)]
-    return Plane(axes, fold, pca.transform(prepared.x_fit), pca.transform(prepared.x["test"]), is_guide=True)
+    return Plane(axes, fold, pca.transform(train), pca.transform(test), is_guide=True)
 
 
 def _extent(points: Floats) -> list[list[float]]:
@@ -122,17 +123,11 @@ def _extent(points: Floats) -> list[list[float]]:
 
 
 def _predict(context: DiagnosticContext, plane: Plane, points: Floats) -> Targets:
-    x, y = plane.train, context.rows.y[plane.fold.train]
-    if not plane.is_guide:
-        both = np.vstack((x, points)).T
-        features = replace(context.workspace.table(context.cell).features, numbers=both)
-        train, test = np.split(np.arange(both.shape[1]), [len(x)])
-        prepared = prepare(context.pipeline.steps, features, train, y, test, context.cell.job.task)
-        x, points = prepared.x_fit, prepared.x["test"]
-    elif context.pipeline.learner.needs_non_negative:
+    x = plane.train
+    if plane.is_guide and context.pipeline.learner.needs_non_negative:
         least = np.vstack((x, points)).min(axis=0)
         x, points = x - least, points - least
-    return context.fit(x, y, context.rows.weights_at(plane.fold.train))(points).predicted
+    return context.fit_points(plane.fold.train, x, are_features=not plane.is_guide)(points).predicted
 
 
 def _choose_drawn(context: DiagnosticContext, part: Codes) -> Codes:

@@ -4,18 +4,13 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
-from foldwise.catalog.learners import LEARNERS
-from foldwise.catalog.limits import PREPROCESS_PREFIX
-from foldwise.catalog.steps import PREPROCESS
-from foldwise.evaluation.pipeline import make_steps
+from foldwise.evaluation.splits.folds import Fold
 from foldwise.refusal import Refusal
 from foldwise_worker.diagnostics import subsets
 from foldwise_worker.diagnostics.context import DiagnosticContext, Piece
-from foldwise_worker.engine.preparing import prepare
 
 _MOST_ROWS = 1_000
 _MOST_COMPONENTS = 50
-_DEFAULTS = {PREPROCESS_PREFIX + name: parameter.default for name, parameter in PREPROCESS.items()}
 
 
 def projection(context: DiagnosticContext) -> Piece:
@@ -23,9 +18,7 @@ def projection(context: DiagnosticContext) -> Piece:
     taken = subsets.stratified(rows, np.arange(len(rows)), _MOST_ROWS, seed)
     if len(taken) < len(rows):
         context.notes.append(f"A sample of {len(taken):,} of {len(rows):,} rows (seed {seed}).")
-    standard = make_steps(_DEFAULTS, rows.data.roles, LEARNERS[rows.data.task]["dummy"], seed)
-    features = context.workspace.table(context.cell).features
-    x = prepare(standard, features, taken, rows.y[taken], taken[:1], context.cell.job.task).x_fit
+    x, _ = context.encode_densely(Fold(0, 0, taken, taken[:1]), {})
     if np.count_nonzero(np.ptp(x, axis=0)) < 2:
         raise Refusal("A plane needs two columns that vary. The picture `features` shows each column.")
     pca = PCA(min(_MOST_COMPONENTS, *x.shape), random_state=seed)

@@ -33,6 +33,8 @@ def read_sample(layout: FigureLayout) -> tuple[Rows, Codes]:
     rows = select_rows(open_job_source(layout.database, job.data), job.data)
     if rows.weights is not None:
         layout.notes.append("Each row counts once here, whatever its weight.")
+    if {Role.DATE, Role.TEXT} & set(rows.data.roles):
+        layout.notes.append("Dates and free text are left out.")
     if len(rows) <= _MOST_ROWS:
         return rows, np.arange(len(rows))
     # The rows of a rare class are drawn more often, so that it still has a distribution.
