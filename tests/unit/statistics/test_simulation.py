@@ -9,25 +9,25 @@ from foldwise.evaluation.tasks import Regression
 from foldwise.statistics.influence import Scoring
 
 
-@pytest.mark.parametrize("split", ["holdout", "5-fold", "leave one out", "time series"])
-def test_the_simulation_finds_real_gaps_and_few_false_ones(monkeypatch, split):
-    monkeypatch.setattr("benchmarks.simulation.scenarios.LEAD", 40)
-    scenario, random = Scenario(split, 300, "centre", 1.5, classes=3), np.random.default_rng(0)
-    experiments = [simulate(scenario, (1,), random) for _ in range(20)]
-    for metric in ("accuracy", "f1_macro", "roc_auc"):
-        rates = measure_rates(scenario, experiments, 1, metric)
-        assert rates.false_winners.mean <= 0.1
-        assert rates.coverage.mean >= 0.9
-        assert rates.power.mean >= 0.7
-
-
-@pytest.mark.parametrize("weights", ["", "lognormal"])
-def test_the_simulation_does_so_for_a_regression_too(monkeypatch, weights):
-    monkeypatch.setattr("benchmarks.simulation.scenarios.LEAD", 60)
-    scenario = Scenario("5-fold", 600, "ridge", 0.5, classes=0, noise="normal", weights=weights)
+@pytest.mark.parametrize(
+    ("scenario", "lead"),
+    [
+        *(
+            (Scenario(split, 300, "centre", 1.5, classes=3), 40)
+            for split in ("holdout", "5-fold", "leave one out", "time series")
+        ),
+        *(
+            (Scenario("5-fold", 600, "ridge", 0.5, classes=0, noise="normal", weights=weights), 60)
+            for weights in ("", "lognormal")
+        ),
+    ],
+    ids=str,
+)
+def test_the_simulation_finds_real_gaps_and_few_false_ones(monkeypatch, scenario, lead):
+    monkeypatch.setattr("benchmarks.simulation.scenarios.LEAD", lead)
     random = np.random.default_rng(0)
     experiments = [simulate(scenario, (1,), random) for _ in range(20)]
-    for metric in ("rmse", "mae", "r2"):
+    for metric in ("accuracy", "f1_macro", "roc_auc") if scenario.classes else ("rmse", "mae", "r2"):
         rates = measure_rates(scenario, experiments, 1, metric)
         assert rates.false_winners.mean <= 0.1
         assert rates.coverage.mean >= 0.9
