@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from foldwise.arrays import Codes
+from foldwise.catalog.roles import FEATURES, Role
 from foldwise.evaluation.data.fingerprints import Hashes, hash_features
 from foldwise.evaluation.data.rows import Rows
 
@@ -30,7 +31,11 @@ def find_unexplained_copies(rows: Rows) -> Codes | None:
         fingerprints, return_index=True, return_inverse=True, return_counts=True
     )
     is_nearly_copied = np.zeros(len(distinct), dtype=bool)
-    for hashes in hash_each():
+    features, texts = rows.columns_with(*FEATURES), rows.columns_with(Role.TEXT)
+    for column, hashes in zip(features, hash_each(), strict=True):
+        # Different cases seldom share a text, however few the other columns are.
+        if column in texts:
+            continue
         _, rest, agreeing = np.unique(distinct - hashes[first], return_inverse=True, return_counts=True)
         is_nearly_copied |= agreeing[rest] > 1
         if is_nearly_copied.sum() > (sizes > 1).sum() / 2:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from foldwise.arrays import Codes
-from foldwise.catalog.roles import Role
+from foldwise.catalog.roles import FEATURES, Role
 from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import Coded
@@ -41,11 +41,12 @@ class Points:
 def read_points(rows: Rows, wanted: Codes) -> Points:
     """Read the points of the wanted rows. Of a very wide table, evenly spaced features stand for all."""
     wanted, source = np.unique(wanted), rows.source
-    features = columns_with(rows.data.roles, source, Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY)
+    features = columns_with(rows.data.roles, source, *FEATURES)
     features = features[:: -(-len(features) // _MOST_FEATURES)]
     most = max(_FEWEST_FEATURES, _MOST_VALUES // source.description.rows)
     features = sorted(features, key=lambda column: -column.distinct)[:most]
-    categories = {column.name for column in columns_with(rows.data.roles, source, Role.CATEGORY)}
+    # Texts are only equal or not, which is enough to recognise a copy.
+    categories = {column.name for column in columns_with(rows.data.roles, source, Role.CATEGORY, Role.TEXT)}
     blocks = [
         (_spread_category if column.name in categories else _standardise)(cells.take(rows.positions[wanted]))
         for column, cells in zip(features, source.read_each(features), strict=True)

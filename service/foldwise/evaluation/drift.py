@@ -31,21 +31,22 @@ def find_drifts(rows: Rows, features: Sequence[Column]) -> dict[str, Drift]:
     """Give, by name, how each feature differs beyond chance in the test file."""
     if not rows.is_of_test_file.any():
         return {}
-    categories = {column.name for column in rows.columns_with(Role.CATEGORY)}
+    roles = dict(zip(rows.source.columns, rows.data.roles, strict=True))
     found = {}
     for column, values in zip(features, rows.source.read_each(features), strict=True):
-        drifts = _compare(Coded.of(values.take(rows.positions)), rows, column.name in categories)
+        drifts = _compare(Coded.of(values.take(rows.positions)), rows, roles[column.name])
         if real := next((drift for drift in drifts if drift.p_value < _LEVEL / len(features)), None):
             found[column.name] = real
     return found
 
 
-def _compare(column: Coded, rows: Rows, is_category: bool) -> Iterator[Drift]:
+def _compare(column: Coded, rows: Rows, role: str) -> Iterator[Drift]:
     training, test = column.codes[~rows.is_of_test_file], column.codes[rows.is_of_test_file]
     yield from _compare_gaps(training == MISSING, test == MISSING)
     training, test = training[training != MISSING], test[test != MISSING]
-    if len(training) > 1 and len(test) > 1:
-        yield from (_find_new_values if is_category else _compare_ranges)(column, training, test)
+    # Nearly every text is new, and texts have no range.
+    if len(training) > 1 and len(test) > 1 and role != Role.TEXT:
+        yield from (_find_new_values if role == Role.CATEGORY else _compare_ranges)(column, training, test)
 
 
 def _compare_gaps(training: np.ndarray, test: np.ndarray) -> Iterator[Drift]:

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from foldwise.arrays import Codes, Floats
-from foldwise.catalog.roles import Role
+from foldwise.catalog.roles import FEATURES, Role
 from foldwise.evaluation.data.fingerprints import hash_values, to_numbers
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.drift import Drift, find_drifts
 from foldwise.evaluation.leaks.classes import sample_classes
 from foldwise.evaluation.leaks.numbers import sample_numbers
 from foldwise.evaluation.leaks.probe import Lines, Probe, Skills
+from foldwise.evaluation.leaks.texts import measure_text
 from foldwise.evaluation.splits.folds import Folds
 from foldwise.evaluation.splits.overlap import count_seen
 from foldwise.ingest.description import Column
@@ -31,6 +33,7 @@ class Survey:
     columns: Sequence[Column]
     probe: Probe | None  # None if the rows are too few.
     skills: Skills | None
+    telling_words: Mapping[str, list[str]]  # For each column of text, as in `TextSkill`.
     row_codes: Codes  # From 0 up, and equal for rows that have the same features and target.
 
     @cached_property
@@ -61,7 +64,7 @@ class Survey:
 
 def survey_features(rows: Rows, loaded: Mapping[str, Floats]) -> Survey:
     """Read every feature once. `loaded` has the numeric columns that need not be read again."""
-    columns = rows.columns_with(Role.NUMBER, Role.ZERO_ONE, Role.CATEGORY)
+    columns = rows.columns_with(*FEATURES)
     random = np.random.default_rng(0)
     probe, measured = _DRAW_PROBE[rows.data.task](rows, random), []
     hashes = hash_values(rows.y[None].astype(np.float64), random)[0]
@@ -70,7 +73,20 @@ def survey_features(rows: Rows, loaded: Mapping[str, Floats]) -> Survey:
             measured.append(probe.measure(_describe_lines(block[:, probe.sample], own)))
         hashes += hash_values(block, random).sum(axis=0)
     skills = Skills(*map(np.concatenate, zip(*measured, strict=True))) if measured else None
-    return Survey(rows, columns, probe, skills, np.unique(hashes, return_inverse=True)[1])
+    words = _read_texts(rows, columns, probe, skills) if probe and skills else {}
+    return Survey(rows, columns, probe, skills, words, np.unique(hashes, return_inverse=True)[1])
+
+
+def _read_texts(rows: Rows, columns: Sequence[Column], probe: Probe, skills: Skills) -> dict[str, list[str]]:
+    """Raise each text's skill, so far that of its whole values, to what its words give. Give the telling words."""
+    texts, words = rows.columns_with(Role.TEXT), {}
+    for column, cells in zip(texts, rows.source.read_each(texts), strict=True):
+        sampled = cells.take(rows.positions[probe.sample]).cast(pa.string()).to_pylist()
+        found, position = measure_text(sampled, rows.y[probe.sample], probe), columns.index(column)
+        skills.values[position] = max(skills.values[position], found.value)
+        skills.restate[position] |= found.restates
+        words[column.name] = found.words if found.restates or found.value >= skills.values[position] else []
+    return words
 
 
 def _describe_lines(values: Floats, columns: Sequence[Column]) -> Lines:

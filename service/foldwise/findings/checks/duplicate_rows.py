@@ -1,6 +1,7 @@
 import math
 from collections.abc import Iterator
 
+from foldwise.catalog.roles import Role
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.stages import FoldFeatures
 from foldwise.findings.wording import percent
@@ -29,7 +30,7 @@ def find(stage: FoldFeatures) -> Iterator[Notice]:
         return
     # Where columns have few values between them, different cases are bound to look alike.
     variety = sum(math.log(max(column.distinct, 1)) for column in survey.columns)
-    by_chance = variety < 2 * math.log(len(survey.rows))
+    by_chance = variety < 2 * math.log(len(survey.rows)) and Role.TEXT not in survey.rows.data.roles
     dataset, fix = stage.spec.named("datasets", stage.dataset), None
     if by_chance:
         advice = (

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from foldwise.catalog.learners import EXTERNAL
+from foldwise.catalog.learners import EXTERNAL, PREDICTIONS
 from foldwise.findings.check import Check, Notice
 from foldwise.findings.stages import PlannedModels
 from foldwise.refusal import quote
@@ -17,11 +17,20 @@ def find(stage: PlannedModels) -> Iterator[Notice]:
                 {"column": column},
                 model.name,
             )
+        elif model.config.kind == PREDICTIONS and model.table:
+            yield Notice(
+                "info",
+                f"{quote(model.name)} was fitted outside the service, which sees only its predictions. Its scores are "
+                "honest if each fold's model, with all its preprocessing and tuning, "
+                "saw that fold's training rows alone.",
+                {},
+                model.name,
+            )
 
 
 CHECK = Check(
     code="external_model",
-    meaning="It cannot be known what an external model was trained on.",
+    meaning="It cannot be known what an external model, or one behind uploaded predictions, was trained on.",
     gravity=170,
     stages={PlannedModels: find},
     order=10,

@@ -26,6 +26,8 @@ def _allow_more_iterations(stage: ScoredLearner) -> Patch | None:
     if (most := config.settings.get("max_iter")) is None:
         return None
     default = LEARNERS[config.task][config.kind].params["max_iter"].default
+    if default is None:
+        return None
     # A default of -1 means no limit.
     return change_settings(
         stage.written, "params", max_iter=default if default < 0 else 10 * max(most, default)

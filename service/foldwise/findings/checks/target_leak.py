@@ -43,17 +43,30 @@ def find(stage: DatasetFeatures) -> Iterator[Notice]:
             if len(alike) > 1
             else ""
         )
+        words = stage.survey.telling_words.get(name, [])
         scores = f"the scores of {join_names(users)}" if users else "the scores"
         exclusion = stage.spec.named("datasets", stage.dataset).at("exclude").append(*alike)
         yield Notice(
             "critical"
             if rows.classes or restating[position] or skills[position] >= _BEYOND_MEASURING
             else "warning",
-            f"{quote(name)} {how} the target {quote(rows.data.target)}, so {scores} may show a leak and "
-            f"not skill. Unless its value is known before the outcome is, add it to `exclude`{also}.",
-            {"column": name, "skill": min(float(skills[position]), 1.0), "next_best": next_best},
+            f"{quote(name)} {how} the target {quote(rows.data.target)}{_name_clues(words)}, so {scores} "
+            f"may show a leak and not skill. "
+            f"Unless its value is known before the outcome is, add it to `exclude`{also}.",
+            {"column": name, "skill": min(float(skills[position]), 1.0), "next_best": next_best}
+            | ({"words": words} if words else {}),
             fix=exclusion + take_from_models(stage.spec, alike),
         )
+
+
+def _name_clues(words: list[str]) -> str:
+    if not words:
+        return ""
+    return (
+        " by whether it is filled in"
+        if not words[0]
+        else f" by words such as {join_names([*filter(None, words)])}"
+    )
 
 
 def _is_far_ahead(best: float, second: float) -> bool:
