@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +14,12 @@ from foldwise_client.problems import Problem, load_problem
 from foldwise_client.progress import progress_bar, run_to_end
 from foldwise_client.result import Result
 from foldwise_client.service import Json, Service, encode_spec
-from foldwise_client.specs import DATASET_FIELDS, list_models, upload_datasets
+from foldwise_client.specs import divide_fields, list_models, upload_datasets
 from foldwise_client.uploads import Uploads, upload_table
 
-_MOST_NAMED = 12
-_LONGEST_ERROR = 1000
+# A model's `error` may have 600 characters.
+_LONGEST_CAUSE = 380
+_LONGEST_NAMES = 120
 
 _log = logging.getLogger("foldwise_client")
 
@@ -41,8 +43,8 @@ def evaluate(
 ) -> Result:
     listed = None if models is None else list_models(models)
     uploads = Uploads(service, options.read)
-    spec = {name: value for name, value in fields.items() if name not in DATASET_FIELDS and value is not None}
-    spec["datasets"] = upload_datasets(data, fields, uploads)
+    of_datasets, spec = divide_fields(fields)
+    spec["datasets"] = upload_datasets(data, of_datasets, uploads)
     errors: dict[str, Exception] = {}
     if listed is not None:
         if options.default_models:
@@ -99,11 +101,12 @@ def _fit_estimators(
 
 
 def _explain_failure(error: Exception, problems: Sequence[Problem]) -> str:
-    cause = " ".join(f"{type(error).__name__}: {error}".split())[:_LONGEST_ERROR]
-    withheld = list(dict.fromkeys(name for problem in problems for name in problem.withheld))
-    if not withheld:
+    cause = printable(" ".join(f"{type(error).__name__}: {error}".split()))[:_LONGEST_CAUSE]
+    withheld = dict.fromkeys(name for problem in problems for name in problem.withheld)
+    if not (withheld and any(word in cause for word in ("column", "feature", *withheld))):
         return cause
-    names = ", ".join(f'"{name}"' for name in withheld[:_MOST_NAMED])
+    listed = ", ".join(f'"{name}"' for name in withheld)
+    names = textwrap.shorten(printable(listed), _LONGEST_NAMES, placeholder=" …")
     return (
         f"{cause} (It was not given {names}. To give it a column that is no feature, list it in `features`.)"
     )

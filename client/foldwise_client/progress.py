@@ -18,7 +18,8 @@ _log = logging.getLogger("foldwise_client")
 def progress_bar(label: str, fits: int, is_shown: bool | None) -> Iterator[Callable[[int], object]]:
     """Give a function that takes the fits done so far. By default the bar shows in a terminal or a notebook."""
     if is_shown is None:
-        is_shown = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+        is_in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+        is_shown = is_in_notebook or bool(sys.stderr and sys.stderr.isatty())
     if not is_shown:
         yield lambda done: None
         return

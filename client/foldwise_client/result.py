@@ -89,7 +89,8 @@ class Result:
         self.experiment = follow(self._service, self.experiment, progress)
         if self.status != "succeeded":
             cause = self.experiment["error"] or ""
-            raise Failed(f"The status of experiment {self.id} is {self.status}. {cause}".strip(), self)
+            failed = Failed(f"The status of experiment {self.id} is {self.status}. {cause}".strip(), self)
+            raise failed from next(iter(self.errors.values()), None)
         return self
 
     def cancel(self) -> None:

@@ -25,9 +25,9 @@ def save_experiment(service: Service, experiment: Json, folder: Path) -> None:
 
     for name in experiment["links"]:
         if "." in name:
-            save(name, folder / name)
+            save(name, folder / Path(name).name)
         elif name not in ("self", "plots"):
-            save(f"{name}.csv", table := folder / f"{name}.csv")
+            save(f"{name}.csv", table := folder / f"{Path(name).name}.csv")
             if not _has_rows(table):
                 table.unlink()
     models = service.read_items(experiment["id"], "models", {})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from foldwise_client.service import Json
 from foldwise_client.uploads import Uploads
 
 # Any other keyword of `evaluate` is a field of the spec itself.
-DATASET_FIELDS = (
+_DATASET_FIELDS = (
     "target",
     "task",
     "features",
@@ -32,9 +33,18 @@ DATASET_FIELDS = (
 )
 
 
-def upload_datasets(data: Any, fields: Mapping[str, Any], uploads: Uploads) -> list[Json]:
-    """Upload the data, and give the spec's `datasets`. `fields` apply to each that does not set them itself."""
-    shared = {name: value for name, value in fields.items() if name in DATASET_FIELDS and value is not None}
+def divide_fields(fields: Mapping[str, Any]) -> tuple[Json, Json]:
+    """Give the keywords that belong to each dataset, and those of the spec itself. None stands for a default."""
+    if "datasets" in fields:
+        raise TypeError("`datasets` is no keyword. Give a list of them as the first argument, `data`.")
+    given = {name: value for name, value in fields.items() if value is not None}
+    # A misspelt keyword goes where the service will suggest the right one.
+    own = [name for name in given if difflib.get_close_matches(name, _DATASET_FIELDS, cutoff=0.8)]
+    return {name: given.pop(name) for name in own}, given
+
+
+def upload_datasets(data: Any, shared: Mapping[str, Any], uploads: Uploads) -> list[Json]:
+    """Upload the data, and give the spec's `datasets`. `shared` has fields for each that does not set them."""
     given = data if isinstance(data, (list, tuple)) else [data]
     datasets = [{**shared, **_write_out(entry)} for entry in given]
     for number, dataset in enumerate(datasets, 1):

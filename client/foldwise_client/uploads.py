@@ -63,7 +63,7 @@ def _find_numbers_as_text(table: pa.Table) -> list[str]:
             and len(column)
         ):
             texts = column.chunks[-1].dictionary
-            numbers = pc.match_substring_regex(texts, _NUMBER).true_count
+            numbers = len(texts.filter(pc.match_substring_regex(texts, _NUMBER)))
             if numbers > max(_FEW_VALUES, _NEARLY_ALL * len(texts)):
                 notes.append(
                     f'"{name}" is text in the frame, so it is a category, although it holds {numbers:,} '

@@ -18,11 +18,11 @@ import polars as pl
 import pytest
 
 from foldwise.results.tables import TABLES
-from foldwise.spec.experiment import DatasetSpec
+from foldwise.spec.experiment import DatasetSpec, Spec
 from foldwise_client import Client, Failed, NotFoldwise, Refused, Result, Unavailable, http
 from foldwise_client.http import HttpService
 from foldwise_client.leaderboards import format_number
-from foldwise_client.specs import DATASET_FIELDS
+from foldwise_client.specs import divide_fields
 from tests.harness.client import checked, wait_until
 from tests.harness.processes import free_port
 from tests.harness.stacks import environment
@@ -49,8 +49,12 @@ def test_every_table_is_an_attribute_that_equals_its_parquet_file(client, embedd
     assert client.experiment(result.id).conclusion == result.conclusion
 
 
-def test_each_field_of_a_dataset_is_a_keyword():
-    assert DatasetSpec.model_fields.keys() - set(DATASET_FIELDS) == {"id", "name"}
+def test_each_keyword_goes_to_its_part_of_the_spec_even_if_misspelt():
+    of_dataset = dict.fromkeys([*DatasetSpec.model_fields.keys() - {"id", "name"}, "grop"], 1)
+    of_spec = dict.fromkeys([*Spec.model_fields.keys() - {"datasets"}, "metrc"], 2)
+    assert divide_fields(of_dataset | of_spec) == (of_dataset, of_spec)
+    with pytest.raises(TypeError, match="first argument"):
+        divide_fields({"datasets": ["iris"]})
 
 
 def test_the_client_has_the_version_of_the_service():

@@ -32,6 +32,7 @@ def test_it_gives_what_the_client_gets_from_a_service(embedded):
     }
     with closing(Client(embedded.url)) as client:
         own, served = evaluate(frame, **arguments), client.evaluate(frame, **arguments)
+        assert own.experiment["links"].keys() == served.experiment["links"].keys() - {"self"}
         assert str(own) == str(served)
         for name in ("predictions", "comparisons", "findings"):
             pd.testing.assert_frame_equal(own.table(name), served.table(name))
@@ -149,10 +150,10 @@ def test_both_processes_fit_and_a_stop_ends_them_and_cancels_the_run(tmp_path, s
 
 @pytest.mark.slow
 def test_the_work_of_an_extra_process_that_dies_is_done_again(tmp_path):
-    slow = SLOW | {"models": [{"kind": "tricks", "params": {"sleep": 0.2}}], "splits": ["leave_one_out"]}
+    slow = SLOW | {"models": [{"kind": "tricks", "params": {"sleep": 0.8}}]}
     code = f"print(foldwise.evaluate('iris', data_dir='runs', n_jobs=2, **{slow}).folds.shape[0])"
     with run_script(code, tmp_path) as script:
         (extra,) = wait_until(lambda: list_fitting(tmp_path / "runs") - {script.pid}, 120)
         (child,) = (child for child in psutil.Process(script.pid).children() if child.pid == extra)
         child.kill()
-        assert script.communicate(timeout=120) == ("150\n", "")
+        assert script.communicate(timeout=120) == ("10\n", "")

@@ -1,6 +1,7 @@
 """`foldwise run`, as a person or a CI job calls it."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -127,6 +128,18 @@ def test_a_metric_that_was_chosen_for_a_rare_class_is_shown_and_explained(run, s
         assert "average_precision measures how well" in text
 
 
+def test_a_weighted_regression_shows_its_error_in_the_targets_units_beside_r2(run, table):
+    table.write_text(
+        "x,w,price\n" + "".join(f"{row}.5,{row % 2 + 1},{row % 4 * 10_000}\n" for row in range(12))
+    )
+    done = run(table, "--target", "price", "--task", "regression", "--weight", "w")
+    assert done.returncode == 0, done.stderr
+    _, header, best, *_ = done.stdout.splitlines()
+    assert header.split() == ["rank", "model", "rmse", "95%", "interval", "r2"]
+    assert re.fullmatch(r"\d+,\d{3}\.\d", best.split()[2])
+    assert "weight" in done.stdout
+
+
 def test_a_slip_in_the_command_is_named_before_anything_runs(run, saved, table):
     slips = {
         'Did you mean "iris"?': ["--data", f"irs={table}"],
@@ -134,6 +147,7 @@ def test_a_slip_in_the_command_is_named_before_anything_runs(run, saved, table):
         "does not exist": ["--report", table.with_name("nowhere") / "report.html"],
         "would overwrite": ["--data", f"iris={table}", "--report", table],
         "--read goes with a file": ["--read", "sheet=2"],
+        "--weight goes with a data file": ["--weight", "w"],
     }
     for words, options in slips.items():
         done = run(saved(QUICK), *options)
@@ -305,7 +319,8 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "pydantic", "httpx", "sqlalchemy"}
 
 
-def test_save_keeps_everything_and_overwrites_nothing(run, saved, table, tmp_path):
+@pytest.mark.slow
+def test_save_keeps_everything_runs_again_and_overwrites_nothing(api, run, saved, table, tmp_path):
     spec = saved(QUICK | {"datasets": [{"id": "own", "target": "kind"}], "diagnostics": ["final_model"]})
     arguments = (spec, "--data", f"own={table}", "--save", folder := tmp_path / "results")
     done = run(*arguments)
@@ -319,9 +334,17 @@ def test_save_keeps_everything_and_overwrites_nothing(run, saved, table, tmp_pat
         "naive_bayes.skops",
         f"{dataset}.parquet",
     } <= names
-    assert "candidates.csv" not in names
+    assert {"leaderboard.md", "leaderboard.tex", "plots"} <= names and "candidates.csv" not in names
     script = [sys.executable, "reproduce.py", f"{dataset}.parquet"]
     printed = subprocess.run(script, cwd=folder, capture_output=True, text=True, check=True).stdout
     assert printed.split("\n")[0].split()[-1] in done.stdout
+    # Its tables stand in for the uploads, as on a service that never had them.
+    for made in api.all_items("/v1/experiments", dataset=dataset):
+        api.delete(made["links"]["self"]).raise_for_status()
+    api.delete(f"/v1/datasets/{dataset}").raise_for_status()
+    assert run(folder / "experiment.json").stdout == done.stdout
+    table.write_text(TABLE + "0.5,a\n" * 40)
+    renewed = json.loads(run(folder / "experiment.json", "--data", f"own={table}", "--json").stdout)
+    assert api.all_items(renewed["experiment"]["links"]["folds"])[0]["n_test"] == 30
     again = run(*arguments)
     assert (again.returncode, "has files in it" in again.stderr) == (2, True)

@@ -24,6 +24,7 @@ ROOT = Path(__file__).parents[2]
 SOURCES = {
     "service/foldwise": "foldwise",
     "worker/foldwise_worker": "foldwise_worker",
+    "client/foldwise_client": "foldwise_client",
     "migrations": "foldwise/migrations",
 }
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]

@@ -70,13 +70,21 @@ class LocalService:
 
     @_refusing_as_client()
     def poll(self, experiment_id: str, wait: int = 0) -> Json:
-        deadline = time.monotonic() + min(wait, _PROGRESS_SECONDS)
+        try:
+            self._work(experiment_id, min(wait, _PROGRESS_SECONDS))
+        except Exception:
+            # Or the next call would take it up again.
+            self.cancel(experiment_id)
+            raise
+        links = {name: f"/v1/experiments/{experiment_id}/{name}" for name in (*TABLES, *_FILES)}
+        return self._foldwise.experiment(experiment_id) | {"links": links}
+
+    def _work(self, experiment_id: str, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and self._is_active(experiment_id):
             self._recover_crashes()
             if not (self._foldwise.units.has_work() and self._foldwise.run_next_unit()):
                 time.sleep(LOOK_SECONDS)
-        links = {name: f"/v1/experiments/{experiment_id}/{name}" for name in (*TABLES, *_FILES)}
-        return self._foldwise.experiment(experiment_id) | {"links": links}
 
     def _is_active(self, experiment_id: str) -> bool:
         with self._database.read() as connection:

@@ -1,6 +1,7 @@
 """What `foldwise.evaluate` holds during a call: a data folder to itself, and a process for each other core."""
 
 import atexit
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -30,6 +31,10 @@ def _clean_up() -> None:
 def _temporary_folder() -> Path:
     """One folder for all calls, so that they reuse each other's work and their results can be compared."""
     return _until_exit.enter_context(scratch_folder())
+
+
+# A forked process may call `evaluate` beside its parent, and then needs a folder of its own.
+os.register_at_fork(after_in_child=_temporary_folder.cache_clear)
 
 
 @contextmanager
