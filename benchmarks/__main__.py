@@ -7,6 +7,7 @@ import sys
 
 from benchmarks import (
     boosters,
+    client,
     command,
     exports,
     growth,
@@ -27,6 +28,7 @@ PARTS = {
     "report": report.report,
     "routes": routes.report,
     "command": command.report,
+    "client": client.report,
     "boosters": boosters.report,
     "halving": halving.report,
 }
