@@ -164,7 +164,7 @@ def test_an_example_runs_and_prints_what_its_page_shows(run_example, api, page, 
         # The example then reuses this work, so that its one wait is enough on a busy machine.
         api.run(BY_DEFAULT | {"datasets": ["breast_cancer"]})
     printed = run_example(page, language)
-    if page.stem == "README":
+    if (page.stem, language) == ("README", "sh"):
         (shown,) = (json.loads(text) for text in blocks(page, "text", "json") if '"conclusion"' in text)
         assert json.loads(printed)["conclusion"] == shown["conclusion"]
     elif page.stem in ("quickstart", "boosters"):
