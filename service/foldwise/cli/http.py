@@ -11,6 +11,7 @@ import click
 import uvicorn
 
 from foldwise.api.app import create_app
+from foldwise.api.connections import make_protocol
 from foldwise.api.pool import Pool
 from foldwise.cli.schema import has_keys
 from foldwise.settings import Settings
@@ -68,6 +69,7 @@ def serve_http(
     app = create_app(settings, make_pool)
     config = uvicorn.Config(
         app,
+        http=make_protocol(settings.client_timeout_seconds),
         ws="none",
         log_config=None,
         access_log=False,
