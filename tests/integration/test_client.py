@@ -275,6 +275,7 @@ def run_without_unix(code, *arguments):
     return subprocess.run(command, env=variables, capture_output=True, encoding="cp1252")
 
 
+@pytest.mark.slow
 def test_with_no_unix_modules_run_with_a_url_works_and_the_rest_names_wsl(embedded, tmp_path):
     spec = tmp_path / "spec.json"
     spec.write_text(json.dumps({"datasets": ["iris"], **QUICK, "models": [{"kind": "lda", "name": "線形"}]}))
