@@ -25,7 +25,7 @@ def median_absolute_error(actual: Floats, predicted: Floats, weights: Floats | N
     below = weights[order].cumsum()
     middle = int(below.searchsorted(below[-1] / 2))
     # Where the weights divide evenly, the median lies between two errors.
-    is_even = below[middle] - below[-1] / 2 <= _EPSILON
+    is_even = below[middle] - below[-1] / 2 <= _EPSILON * min(1, below[-1])
     return float(errors[order[middle : middle + 1 + is_even]].mean())
 
 

@@ -117,10 +117,8 @@ def resolve_model(model: Model, spec: Spec) -> Model:
     inherited = resolve_preprocess(spec)
     if learner.needs_non_negative and inherited["scale"] != "none":
         inherited["scale"] = "minmax"
-    if not _mixes_columns(inherited | model.preprocess, varied):
-        inherited |= {
-            name: value for name, value in learner.preprocess.items() if name not in spec.preprocess
-        }
+    usual = {*spec.preprocess, *_find_needed_steps(inherited | model.preprocess, varied)}
+    inherited |= {name: value for name, value in learner.preprocess.items() if name not in usual}
     params = learner.defaults | model.params
     return model.model_copy(
         update={
@@ -144,9 +142,12 @@ def _choose_space(model: Model, learner: Learner) -> Grid:
     return {name: list(values) for name, values in space.items() if name not in {*model.params, *model.sweep}}
 
 
-def _mixes_columns(preprocess: dict[str, Any], varied: set[str]) -> bool:
-    """Whether a step weighs columns against each other. It needs them filled and encoded, whatever the learner."""
-    return any(preprocess[name] or PREPROCESS_PREFIX + name in varied for name in ("select", "pca"))
+def _find_needed_steps(preprocess: dict[str, Any], varied: set[str]) -> tuple[str, ...]:
+    """The steps that other steps rely on, so that a learner's own defaults must not turn them off."""
+    if any(preprocess[name] or PREPROCESS_PREFIX + name in varied for name in ("select", "pca")):
+        return "impute", "scale", "encode"
+    # SMOTE measures distances between rows.
+    return ("impute", "scale") if preprocess["resample"] == "smote" or "preprocess.resample" in varied else ()
 
 
 def plan_model(position: int, written: AnyModel, spec: Spec, find: Finder, limits: Limits) -> list[ModelPlan]:
