@@ -86,6 +86,7 @@ def test_latex_has_the_same_marks(experiment):
         assert sorted(re.findall(pattern, text)) == sorted(value for value, own in expected if own == mark)
 
 
+@pytest.mark.slow
 def test_the_report_of_several_datasets_opens_with_the_table(experiment):
     heading, table = experiment.report().split("<h2>")[1].split("</h2>")
     assert heading == "Scores"

@@ -92,6 +92,7 @@ def test_a_surface_on_two_features_is_that_of_the_real_model(priced):
     assert read_number(words[words.index("ridge") + 1].removeprefix("rmse ")) == pytest.approx(last, rel=6e-4)
 
 
+@pytest.mark.slow
 def test_many_rows_are_all_counted_in_a_small_picture(local):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"x": random.normal(size=20_000), "w": random.choice([1, 4.5], 20_000)})

@@ -40,6 +40,7 @@ def tuned(local):
     return experiment
 
 
+@pytest.mark.slow
 def test_the_winners_tuning_picture_comes_first_and_a_dropped_one_is_named(tuned):
     page = tuned.report()
     words = [text for svg in re.findall('base64,(.*?)"', page) for text in texts(base64.b64decode(svg))]

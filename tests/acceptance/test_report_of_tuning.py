@@ -40,6 +40,7 @@ def test_halving_is_stated_and_what_it_always_dropped_is_hollow(local):
         assert "fewer inner folds" in read_notes(figure)
 
 
+@pytest.mark.slow
 def test_continuous_ranges_are_stated_as_written_and_each_draw_is_a_point(local):
     tune = {"C": {"from": 0.01, "to": 100, "log": True}, "preprocess.scale": ["standard", "robust"]}
     experiment = run(local, [{"kind": "svm", "tune": tune, "draws": 12}])
