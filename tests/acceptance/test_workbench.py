@@ -4,6 +4,7 @@ import json
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlsplit
 
+import jsonpatch
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,6 +20,10 @@ SMALL = {"datasets": ["iris"], "splits": ["holdout"], "models": ["lda"]}
 SLEEPY = {"datasets": ["iris"], "splits": [{"kind": "kfold", "repeats": 50}]} | {
     "models": [{"kind": "tricks", "params": {"sleep": 0.2}}]
 }
+APPLY_PATCHES = """
+const [{ applyPatch }, { parseExactly }] = await Promise.all([import("./static/patch.js"), import("./static/json.js")]);
+arguments[1](JSON.stringify(parseExactly(arguments[0]).map((each) => applyPatch(...each))));
+"""
 
 
 def leaking(target):
@@ -118,7 +123,7 @@ def test_a_run_is_found_by_its_alarm_fixed_run_again_compared_and_deleted(browse
     browser.element("[type=search]").send_keys("SPÉCIES wasps")
     wait_until(lambda: len(browser.values(".experiment")) == 1)
     (alarm,) = [finding for finding in first.table("findings") if finding["code"] == "target_leak"]
-    for text in ("Spécies in wasps.csv", "decision_tree", alarm["message"].replace("`", "")):
+    for text in ("Spécies in wasps.csv", "decision_tree", alarm["message"].split(". ")[0]):
         assert text in browser.value(".experiment")
     assert_fits_a_phone(browser)
 
@@ -203,6 +208,51 @@ def test_the_group_that_foldwise_chose_outlasts_a_change_of_the_split(browser, e
     browser.wait_for_text("#testing .critical .fix", "set group to patient")
 
 
+def test_a_resolved_spec_is_tuned_and_extended_as_a_new_one_is(browser, embedded, api):
+    frame = tables.mixed().assign(day=pd.date_range("2024-01-01", periods=90))
+    dataset = api.upload(frame)["id"]
+    earlier = api.run({"datasets": [dataset], "models": ["naive_bayes", "svm"]})
+    browser.get(f"{embedded.url}/?experiment={earlier['id']}")
+    browser.press("#again")
+    settle(browser)
+    for control in (
+        "#add-model summary",
+        "[data-kind=lightgbm]",
+        "[name=tune-all]",
+        "[data-column=day] input",
+    ):
+        browser.press(control)
+    tuned = [{"kind": kind, "tune": "auto"} for kind in ("naive_bayes", "svm", "lightgbm")]
+    features = [name for name in frame if name != "target"]
+    expected = api.plan({"datasets": [{"id": dataset, "features": features}], "models": tuned})["spec"]
+    assert api.plan(read_draft(browser))["spec"] == expected | {"reuse": False}
+
+
+def test_a_patch_is_applied_as_the_standard_says(browser, embedded):
+    random, keys = np.random.default_rng(0), ["a", "a/b", "~1", "", "__proto__", "0"]
+
+    def make_document(depth):
+        values = [
+            make_document(depth - 1) if depth else float(random.integers(3))
+            for _ in range(random.integers(4))
+        ]
+        return (
+            values
+            if random.random() < 0.5
+            else dict(zip(map(str, random.permutation(keys)), values, strict=False))
+        )
+
+    pairs = [[{"spec": make_document(2)} for _ in range(2)] for _ in range(300)]
+    cases = [(old, jsonpatch.make_patch(old, new).patch) for old, new in pairs]
+    # Foldwise writes no move.
+    cases = [case for case in cases if all(operation["op"] != "move" for operation in case[1])]
+    browser.get(embedded.url)
+    patched = browser.execute_async_script(APPLY_PATCHES, json.dumps(cases))
+    expected = [jsonpatch.apply_patch(*case) for case in cases]
+    assert len(cases) > 100
+    assert json.dumps(json.loads(patched), sort_keys=True) == json.dumps(expected, sort_keys=True)
+
+
 def test_a_run_starts_once_and_a_cancel_outlasts_the_polls(browser, embedded, api):
     browser.get(f"{embedded.url}/?dataset=iris")
     settle(browser)
@@ -238,17 +288,17 @@ def test_a_run_starts_once_and_a_cancel_outlasts_the_polls(browser, embedded, ap
 def test_every_upload_can_be_found_told_apart_and_deleted(browser, embedded, api):
     ids = [api.upload(tables.mixed(rows=20 + extra), name="glass.data")["id"] for extra in range(22)]
     browser.get(f"{embedded.url}/?datasets&search=glass")
-    browser.element(".upload")
-    assert len(set(browser.values(".upload"))) == 20
+    browser.element("#uploads li")
+    assert len(set(browser.values("#uploads li"))) == 20
     assert_fits_a_phone(browser)
     browser.press(".older")
     browser.wait_for_text(f'[data-id="{ids[0]}"]', "20 rows × 6 columns")
     browser.press(f"#delete-{ids[0]}")
     browser.press("dialog .danger")
-    wait_until(lambda: len(browser.values(".upload")) == 1)
+    wait_until(lambda: len(browser.values("#uploads li")) == 1)
     checked(api.get(f"/v1/datasets/{ids[0]}"), 404)
 
-    browser.press(".upload .title")
+    browser.press("#uploads li .title")
     settle(browser)
     browser.press("#test-file summary")
     browser.press(f'#test-file [data-id="{ids[-1]}"] button')

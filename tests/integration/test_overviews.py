@@ -109,6 +109,7 @@ def test_standings_give_the_mean_of_the_folds_that_are_done(stack):
     (entry,) = (entry for entry in entries if entry["model"] == "tricks")
     assert (entry["folds"], entry["folds_done"], entry["value"]) == (1000, len(scores), None)
     assert entry["mean_so_far"] == pytest.approx(sum(scores) / len(scores))
+    assert entries[0] == entry
     assert find_overview(api, experiment)["leader"] is None
 
 

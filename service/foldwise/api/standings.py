@@ -1,5 +1,7 @@
 """One leaderboard as it stands, ready to show: ranked, with each model's progress and its verdict."""
 
+import math
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -22,7 +24,7 @@ class Standing(Answer):
     folds: int = Field(description="Over all repeats.")
     folds_done: int
     mean_so_far: float | None = Field(
-        description="Of the folds that are done, until the model has succeeded."
+        description="Of the folds that are done, until the model has succeeded. Null if it failed."
     )
     rank: int | None
     value: float | None = Field(description="As in `summary`, and so are `low`, `high` and `fit_seconds`.")
@@ -40,7 +42,7 @@ class Standings(Answer):
     metric: str = Field(examples=["f1_macro"])
     direction: Literal["higher", "lower"] = Field(description="Which is better.")
     leader: str | None = Field(description="The best model so far. It is never the baseline.")
-    entries: list[Standing] = Field(description="The best first; then those with no score, as in the spec.")
+    entries: list[Standing] = Field(description="The best first, by `value` or else by `mean_so_far`.")
 
 
 def describe_standings(experiment: StoredExperiment, dataset: str | None, split: str | None) -> Item:
@@ -48,16 +50,23 @@ def describe_standings(experiment: StoredExperiment, dataset: str | None, split:
     place = {"dataset": board.dataset, "split": board.split}
     progress = count_folds(experiment.connection, experiment.row.number, board.metric, **place)
     verdicts = {row["other"]: row["verdict"] for row in against_leader(board)}
-    entries = [*board.ranked, *(entry for entry in board.entries if entry.rank is None)]
+    entries = [
+        _describe_entry(entry, progress[entry.link.position]) | {"leader_is": verdicts.get(entry.name)}
+        for entry in (*board.ranked, *(entry for entry in board.entries if entry.rank is None))
+    ]
+    if any(entry["mean_so_far"] is not None for entry in entries):
+        entries.sort(key=partial(_loss_so_far, sign=board.sign))
     return place | {
         "metric": board.metric,
         "direction": board.measure.direction,
         "leader": board.models[0].name if board.models else None,
-        "entries": [
-            _describe_entry(entry, progress[entry.link.position]) | {"leader_is": verdicts.get(entry.name)}
-            for entry in entries
-        ],
+        "entries": entries,
     }
+
+
+def _loss_so_far(entry: Item, sign: float) -> float:
+    score = entry["mean_so_far"] if entry["value"] is None else entry["value"]
+    return math.inf if score is None else -sign * score
 
 
 def _find_board(experiment: StoredExperiment, dataset: str | None, split: str | None) -> Leaderboard:

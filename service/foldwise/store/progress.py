@@ -7,13 +7,13 @@ from foldwise.store.tables import cells, folds, links
 
 
 def count_folds(connection: Connection, experiment: int, metric: str, **place: str) -> dict[int, AnyRow]:
-    """Give `folds`, `folds_done` and, until a cell has succeeded, their `mean` score, by the link's position."""
+    """Give `folds`, `folds_done` and, for an unfinished cell, their `mean` score, by the link's position."""
     mean = select(func.avg(folds.c.test[metric].as_float())).where(folds.c.cell == cells.c.number)
     query = (
         select(
             links.c.position,
             *cells.c["folds", "folds_done"],
-            case((cells.c.status != "succeeded", mean.scalar_subquery())).label("mean"),
+            case((cells.c.status.not_in(("succeeded", "failed")), mean.scalar_subquery())).label("mean"),
         )
         .select_from(links)
         .filter_by(experiment=experiment, **place)

@@ -4,7 +4,8 @@ import { h } from "./dom.js";
 import { areEqual, readSetting, writeSetting } from "./json.js";
 import { prose } from "./words.js";
 
-const opened = new Set();
+const pressed = new Set(); // The ids of the buttons whose action is under way.
+const opened = new Set(); // The ids of the disclosures that are open.
 addEventListener("popstate", () => opened.clear());
 
 export const tag = (kind, text = kind) => h("span.tag", { class: kind }, text);
@@ -48,10 +49,12 @@ export function searchBox(label, value, choose) {
 }
 
 /** A field for one setting, as the catalog describes it: a list if it has `choices`, and else a line to type in. */
-export function settingField(name, { allowed, choices }, value, choose, label = name) {
+export function settingField(name, { allowed, choices, default: usual }, value, choose, label = name) {
   if (!choices) {
     const onchange = ({ target }) => choose(readSetting(target.value));
-    return field(label, h("input", { name, value: writeSetting(value), spellcheck: "false", onchange }), allowed);
+    const text = value === null && usual === null ? "" : writeSetting(value);
+    const placeholder = usual === null && "none";
+    return field(label, h("input", { name, value: text, placeholder, spellcheck: "false", onchange }), allowed);
   }
   const options = choices.map((choice, position) => option(position, choice === null ? "none" : writeSetting(choice)));
   const chosen = choices.findIndex((choice) => areEqual(choice, value));
@@ -76,7 +79,6 @@ export function actionButton(id, label, busyLabel, act, kind) {
   // Unlike `disabled`, this leaves it the keyboard's focus.
   return h("button", { id, key: id, class: kind, "aria-disabled": isBusy, onclick }, isBusy ? busyLabel : label);
 }
-const pressed = new Set();
 
 /** A part that stays out of the way until it is opened. `content` is called only then. */
 export function disclosure(id, summary, content) {

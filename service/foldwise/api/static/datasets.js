@@ -16,7 +16,7 @@ export function listUploads(signal, query, options) {
 /** One upload in a list, under `title` and beside `actions`. */
 export function uploadItem(dataset, title, ...actions) {
   const { id, rows, column_count: columns, first_columns: names } = dataset;
-  return h("li.upload", { key: id, "data-id": id }, [
+  return h("li.with-actions", { key: id, "data-id": id }, [
     h("div", [
       title,
       note(

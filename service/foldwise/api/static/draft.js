@@ -9,6 +9,8 @@ const without = (names, unwanted) => {
   return (names ?? []).filter((name) => !dropped.has(name));
 };
 
+const union = (names, more) => [...without(names, more), ...more];
+
 export const newDraft = (id) => ({ datasets: [{ id }] });
 
 /** Write out the shorthands of a spec that was typed, such as "svm" for {"kind": "svm"}. */
@@ -23,7 +25,7 @@ export function expandShorthands(spec) {
   return spec;
 }
 
-/** Give the draft for a file that takes the place of `earlier.dataset`. If a column has changed, only the target stays. */
+/** Give the draft for a file that replaces `earlier.dataset`. If a column has changed, only the target stays. */
 export function carryOver(earlier, dataset) {
   const types = new Map(dataset.columns.map(({ name, type }) => [name, type]));
   const { target } = earlier.draft.datasets[0];
@@ -43,7 +45,7 @@ export function setTarget(draft, target, task) {
   const [dataset] = draft.datasets;
   if (target !== dataset.target) {
     dataset.features &&= [...without(dataset.features, [target]), dataset.target].filter(Boolean);
-    dataset.exclude &&= without(dataset.exclude, [target]);
+    for (const list of ["exclude", "categorical", "text"]) dataset[list] &&= without(dataset[list], [target]);
   }
   Object.assign(dataset, { target, task });
   for (const name of ["positive_label", "labels", "costs"]) delete dataset[name];
@@ -67,22 +69,27 @@ export function nameSplits(draft, resolved) {
   }
 }
 
-export function leaveOut(draft, names) {
+export function leaveOut(draft, columns) {
   const [dataset] = draft.datasets;
-  dataset.exclude = [...without(dataset.exclude, names), ...names];
+  const names = columns.map(({ name }) => name);
+  dataset.exclude = union(dataset.exclude, names);
 }
 
 /** Make columns features. One that Foldwise left out by itself has to be listed, along with the present `features`. */
-export function use(draft, names, features) {
+export function use(draft, columns, features) {
   const [dataset] = draft.datasets;
-  if (dataset.features || without(names, dataset.exclude).length)
-    dataset.features = [...without(features, names), ...names];
+  const names = columns.map(({ name }) => name);
+  if (dataset.features || without(names, dataset.exclude).length) dataset.features = union(features, names);
   dataset.exclude = without(dataset.exclude, names);
+  dataset.text &&= union(
+    dataset.text,
+    columns.filter((column) => column.is_prose).map(({ name }) => name),
+  );
 }
 
-/** Put a name in one of the dataset's lists, or take it out. */
+/** Put a name in a list of the spec or of its dataset, or take it out. */
 export function setListed(owner, list, name, isListed) {
-  owner[list] = [...without(owner[list], [name]), ...(isListed ? [name] : [])];
+  owner[list] = (isListed ? union : without)(owner[list], [name]);
 }
 
 /** Name the models that Foldwise chose, so that they can be changed, and give them. */
@@ -93,14 +100,21 @@ export function nameModels(draft, resolved, kinds) {
   return draft.models;
 }
 
-function dropDefaults(model, entry) {
-  const own = Object.entries(model.params ?? {}).filter(
-    ([name, value]) => !areEqual(value, entry.params[name]?.default),
-  );
+/** Take away the parameters that are at their defaults, or that automatic tuning chooses. */
+function dropDefaults(model, { params, auto }) {
+  const isOwn = ([name, value]) => !(name in auto) && !areEqual(value, params[name]?.default);
+  const own = Object.entries(model.params ?? {}).filter(isOwn);
   return Object.assign(model, { params: own.length ? Object.fromEntries(own) : undefined });
 }
 
-export function addModel(models, kind) {
+/** Add a model under a name that is free. `steps` is the catalog's `preprocess`. */
+export function addModel(draft, kind, steps) {
+  const { models, preprocess = {} } = draft;
+  // A default that resolving wrote out would override the kind's own, such as a booster's way with gaps.
+  for (const name of Object.keys(preprocess)) {
+    const isCopied = models.every((model) => name in (model.preprocess ?? {}));
+    if (isCopied && areEqual(preprocess[name], steps[name].default)) delete preprocess[name];
+  }
   const taken = new Set(models.map((model) => model.name ?? model.kind));
   let name = kind;
   for (let number = 2; taken.has(name); number++) name = `${kind} ${number}`;
@@ -109,7 +123,7 @@ export function addModel(models, kind) {
 
 export const isTuned = ({ tune }) => Object.keys(tune ?? {}).length > 0;
 
-/** Turn automatic tuning on or off. It tunes no parameter that is given, so those at their defaults are dropped. */
+/** Turn automatic tuning on or off. It tunes no parameter that is given, and a resolved spec gives them all. */
 export function setTuned(model, entry, shouldTune) {
   if (isTuned(model) === shouldTune) return;
   for (const name of ["tune", "draws", "search"]) delete model[name];

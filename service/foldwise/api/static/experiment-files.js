@@ -45,7 +45,7 @@ export function filesSection(path, signal) {
           "Picture",
           select("picture", picture, options, (position) => (picture = position)),
         ),
-        ["svg", "png"].map((format) => download(src.replace(/svg$/, format), format.toUpperCase())),
+        ["svg", "png", "pdf"].map((format) => download(src.replace(/svg$/, format), format.toUpperCase())),
       ]),
       loaded !== src && loading("Drawing…"),
       h(

@@ -13,6 +13,9 @@ const VERDICTS = {
   unclear: "no clear difference",
 };
 
+const HOW_TO_READ =
+  "Scores are on held-out rows, with 95% intervals. A verdict comes from a paired test, not from their overlap.";
+
 export function leaderboard(experiment, standings, board, choose) {
   const { metric, direction, entries } = standings;
   const axis = makeAxis(entries);
@@ -36,19 +39,13 @@ export function leaderboard(experiment, standings, board, choose) {
     h("th", "Verdict"),
     h("th.number", "One fit"),
   ];
+  // Until then, a rank would count only the models that happen to be done.
+  const isComplete = entries.every(({ status }) => status === "succeeded" || status === "failed");
+  const rows = entries.map((entry) => row(entry, standings.leader, axis, isComplete));
   return card("leaderboard", "Leaderboard", [
     pickers.some(Boolean) && h("div.fields", pickers),
-    h(
-      "table.standings",
-      h("thead", h("tr", headings)),
-      h(
-        "tbody",
-        entries.map((entry) => row(entry, standings, axis, isActive(experiment))),
-      ),
-    ),
-    note(
-      `${capitalised(direction)} ${metric} is better. Scores are on held-out rows under ${standings.split}, with 95% intervals. The verdict comes from a paired test, and not from whether the intervals overlap.`,
-    ),
+    h("table.standings", h("thead", h("tr", headings)), h("tbody", rows)),
+    note(`${capitalised(direction)} ${metric} is better. `, HOW_TO_READ),
   ]);
 }
 
@@ -62,11 +59,11 @@ function makeAxis(entries) {
   return low < high && { low, high, place: (value) => 100 * Math.min(1, Math.max(0, (value - low) / (high - low))) };
 }
 
-function row(entry, { leader }, axis, isRunning) {
+function row(entry, leader, axis, isComplete) {
   const { model, rank, value, mean_so_far: mean, fit_seconds: seconds } = entry;
   const kind = entry.is_baseline ? "baseline" : model === leader ? "leader" : value == null && "pending";
   return h("tr", { key: model, "data-model": model, class: kind }, [
-    h("td.rank", rank),
+    h("td.rank", isComplete && rank),
     h("th", { scope: "row" }, model, entry.is_baseline && h("small", "ignores the columns")),
     h(
       "td.number.score",
@@ -74,7 +71,7 @@ function row(entry, { leader }, axis, isRunning) {
       h("small", value == null ? mean != null && "mean so far" : interval(entry)),
     ),
     h("td.plot", { "aria-hidden": true }, axis && plot(entry, axis)),
-    h("td.verdict", verdict(entry, leader, isRunning)),
+    h("td.verdict", verdict(entry, leader, isComplete)),
     h("td.number.note.time", seconds != null && duration(seconds)),
   ]);
 }
@@ -89,7 +86,7 @@ function plot({ value, mean_so_far: mean, low, high }, axis) {
   ]);
 }
 
-function verdict(entry, leader, isRunning) {
+function verdict(entry, leader, isComplete) {
   const { model, status, error, folds, folds_done: done, leader_is: outcome } = entry;
   if (status === "failed") return [tag("failed"), h("small", prose(error ?? ""))];
   if (status !== "succeeded") {
@@ -98,6 +95,6 @@ function verdict(entry, leader, isRunning) {
       : tag(status);
     return [bar, h("small", `${grouped(done)} of ${counted(folds, "fold")}`)];
   }
-  if (model === leader) return tag("special", isRunning ? "leads so far" : "leader");
+  if (model === leader) return tag("special", isComplete ? "leader" : "best of those done");
   return outcome && tag(outcome === "better" ? "plain" : outcome, VERDICTS[outcome]);
 }

@@ -110,7 +110,11 @@ function outcome(experiment) {
   const { status, conclusion, error, progress } = experiment;
   const count = `${grouped(progress.done)} of ${counted(progress.total, "fit")}`;
   const waiting =
-    status === "queued" ? "Waiting for a worker…" : progress.done < progress.total ? count : "Comparing the models…";
+    status === "queued"
+      ? "Waiting for a worker…"
+      : progress.done < progress.total
+        ? `${count} are done.`
+        : "Comparing the models…";
   return [
     isActive(experiment) &&
       h("div.card.stack", { id: "progress" }, [

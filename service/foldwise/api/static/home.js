@@ -7,8 +7,10 @@ import { Listing } from "./listing.js";
 import { mayWrite, remember } from "./screen.js";
 import { dropZone } from "./upload.js";
 import { BUSY_MILLISECONDS, IDLE_MILLISECONDS, isActive, watch } from "./watch.js";
-import { capitalised, counted, experimentTitle, grouped, prose, score, spaced, time } from "./words.js";
+import { capitalised, counted, experimentTitle, firstSentence, grouped, prose, score, spaced, time } from "./words.js";
 
+const PROMISE =
+  "Foldwise tests models on rows they have not seen, says how sure you can be, and warns you when a score flatters.";
 const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 
 export function openHome(query, signal) {
@@ -29,10 +31,7 @@ function start(samples) {
   return h("section.hero", [
     h("div.stack", [
       h("h1", "Which model is best on your data?"),
-      h(
-        "p",
-        "Foldwise tests models on rows that they have not seen, says how sure you can be, and warns you when a score flatters.",
-      ),
+      h("p", PROMISE),
       mayWrite && h("p.row", h("span.note", "No file at hand? Try"), links),
     ]),
     mayWrite ? dropZone() : note("Your key is read-only: you can read every result, but not start or delete anything."),
@@ -77,7 +76,7 @@ function item(overview, listing) {
       mayWrite && isActive(overview) && actionButton(`cancel-${id}`, "Cancel", "Cancelling…", cancel, "slim"),
     ]),
     overview.error && h("p.alarm", prose(overview.error)),
-    finding && h("p.alarm", { class: finding.severity }, tag(finding.severity), " ", prose(finding.message)),
+    finding && h("p.alarm", tag(finding.severity), " ", prose(firstSentence(finding.message))),
   ]);
 }
 

@@ -16,6 +16,8 @@ const HEADINGS = [
   "Values",
   ...(mayWrite ? ["Role"] : []),
 ];
+// What else a column of each type can be taken for, and the dataset's list that says so.
+const OTHER_TYPES = { number: { other: "category", list: "categorical" }, category: { other: "text", list: "text" } };
 const VALUE = new Intl.NumberFormat("en", { maximumSignificantDigits: 6, useGrouping: false });
 
 export function columnsSection(study) {
@@ -24,11 +26,11 @@ export function columnsSection(study) {
 
   return () => {
     const roles = findRoles(study);
-    const having = (role, among) => among.map(({ name }) => name).filter((name) => roles.get(name) === role);
-    const features = having("feature", columns);
+    const having = (role, among) => among.filter(({ name }) => roles.get(name) === role);
+    const features = having("feature", columns).map(({ name }) => name);
     const matches = columns.filter(({ name }) => name.toLowerCase().includes(search.trim().toLowerCase()));
-    const setUsed = (names, isUsed) =>
-      study.edit((draft) => (isUsed ? use(draft, names, features) : leaveOut(draft, names)));
+    const setUsed = (some, isUsed) =>
+      study.edit((draft) => (isUsed ? use(draft, some, features) : leaveOut(draft, some)));
     const setAll = (id, verb, isUsed) => {
       const onclick = () => setUsed(having(isUsed ? "left out" : "feature", matches), isUsed);
       return mayWrite && h("button.slim", { id, onclick }, `${verb} ${search ? "these" : "all"}`);
@@ -62,7 +64,8 @@ function findRoles(study) {
     .set(study.chosen.target, "target");
   const [excluded, listed] = [new Set(own.exclude), new Set(own.features ?? study.resolved?.datasets[0].features)];
   const isListKnown = own.features || study.isPlanned;
-  const isUsual = ({ name, type, identifier }) => (isListKnown ? listed.has(name) : !identifier && type !== "date");
+  const isUsual = ({ name, type, identifier, is_prose: isProse }) =>
+    isListKnown ? listed.has(name) : isProse || (!identifier && type !== "date");
   const findRole = (column) =>
     special.get(column.name) ?? (!excluded.has(column.name) && isUsual(column) ? "feature" : "left out");
   return new Map(study.dataset.columns.map((column) => [column.name, findRole(column)]));
@@ -71,7 +74,7 @@ function findRoles(study) {
 function columnRow(study, column, role, setUsed) {
   const { name, missing, distinct, notes } = column;
   const isFree = role === "feature" || role === "left out";
-  const onchange = ({ target }) => setUsed([name], target.checked);
+  const onchange = ({ target }) => setUsed([column], target.checked);
   const box = h("input", { type: "checkbox", checked: role === "feature", disabled: !isFree, onchange });
   const share = (100 * missing) / study.dataset.rows;
   const gaps = missing ? `${grouped(missing)} (${share < 1 ? "<1" : Math.round(share)}%)` : "none";
@@ -91,11 +94,16 @@ function columnRow(study, column, role, setUsed) {
 }
 
 function typeControl(study, { name, type }, role) {
-  if (!mayWrite || type !== "number" || role !== "feature") return type;
-  const value = study.draft.datasets[0].categorical?.includes(name) ? "category" : "number";
+  if (!mayWrite || !(type in OTHER_TYPES) || role !== "feature") return type;
+  const { other, list } = OTHER_TYPES[type];
+  const listed = study.chosen[list];
   const onchange = ({ target }) =>
-    study.edit((_, dataset) => setListed(dataset, "categorical", name, target.value === "category"));
-  return h("select.slim", { value, onchange, "aria-label": `Type of ${name}` }, option("number"), option("category"));
+    study.edit((_, dataset) => {
+      dataset[list] = listed;
+      setListed(dataset, list, name, target.value === other);
+    });
+  const props = { value: listed?.includes(name) ? other : type, onchange, "aria-label": `Type of ${name}` };
+  return h("select.slim", props, option(type), option(other));
 }
 
 function describeValues({ min, max, commonest }) {

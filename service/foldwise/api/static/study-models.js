@@ -5,8 +5,17 @@ import { h } from "./dom.js";
 import { addModel, isTuned, nameModels, setPreprocess, setTuned } from "./draft.js";
 import { capitalised } from "./words.js";
 
+const STEP_LABELS = {
+  impute: "Fill gaps with",
+  scale: "Scale numbers",
+  encode: "Encode categories",
+  resample: "Balance the classes",
+  select: "Keep only the best columns",
+  pca: "Principal components",
+};
+
 export function modelsSection(study) {
-  const edit = (change) => study.edit((draft) => change(nameModels(draft, study.resolved, study.kinds)));
+  const edit = (change) => study.edit((draft) => change(nameModels(draft, study.resolved, study.kinds), draft));
   let opened = null; // The position of the model whose settings are shown.
 
   function modelRow(model, position, models) {
@@ -18,60 +27,57 @@ export function modelsSection(study) {
       opened = null;
       edit((list) => list.splice(position, 1));
     };
+    const settingsButton = {
+      onclick: toggle,
+      "aria-expanded": String(opened === position),
+      "aria-label": `Settings of ${name}`,
+    };
+    const removeButton = { onclick: remove, disabled: models.length === 1, "aria-label": `Remove ${name}` };
     return h("li.stack", { key: `${position}:${model.kind}`, "data-model": name }, [
       h("div.model", [
         h("p", h("b", entry?.title ?? model.kind), " ", h("span.note", name)),
         entry?.tunable && checkbox("tune", ["Tune", h("span.unseen", ` ${name}`)], isTuned(model), tune),
-        h(
-          "button.quiet.settings",
-          { onclick: toggle, "aria-expanded": String(opened === position), "aria-label": `Settings of ${name}` },
-          "Settings",
-        ),
-        h(
-          "button.quiet.remove",
-          { onclick: remove, disabled: models.length === 1, "aria-label": `Remove ${name}` },
-          "×",
-        ),
+        h("button.quiet.settings", settingsButton, "Settings"),
+        h("button.quiet.remove", removeButton, "×"),
       ]),
       opened === position && modelSettings(study, model, position, (change) => edit((list) => change(list[position]))),
       study.noticesAt(`model-${position}`),
     ]);
   }
 
+  function tuneAll(models) {
+    const { kinds } = study;
+    const tunable = (list) => list.filter(({ kind }) => kinds.get(kind)?.tunable);
+    const choose = (shouldTune) =>
+      edit((list) => tunable(list).forEach((model) => setTuned(model, kinds.get(model.kind), shouldTune)));
+    const hint = "Searches for good settings inside each training part. It takes longer.";
+    return (
+      tunable(models).length > 0 && checkbox("tune-all", "Tune them all", tunable(models).every(isTuned), choose, hint)
+    );
+  }
+
+  function adders() {
+    // A kind with no estimator needs answers from elsewhere, which only the spec can name.
+    const entries = study.catalog.models.filter((entry) => entry.estimator && study.suits(entry));
+    const add = (kind) => edit((_, draft) => addModel(draft, kind, study.catalog.preprocess));
+    const chips = entries.map(({ kind, title }) =>
+      h("button.chip", { "data-kind": kind, onclick: () => add(kind) }, `+ ${title}`),
+    );
+    return h("div.row", chips);
+  }
+
   return () => {
     const models = study.draft.models ?? study.resolved?.models ?? [];
-    const isTunable = ({ kind }) => study.kinds.get(kind)?.tunable;
-    const tuneAll = (shouldTune) =>
-      edit((list) =>
-        list.filter(isTunable).forEach((model) => setTuned(model, study.kinds.get(model.kind), shouldTune)),
-      );
-    // A kind with no estimator needs answers from elsewhere, which only the spec can name.
-    const kinds = study.catalog.models.filter((entry) => entry.estimator && study.suits(entry));
-    const adders = () =>
-      h(
-        "div.row",
-        kinds.map(({ kind, title }) =>
-          h("button.chip", { "data-kind": kind, onclick: () => edit((list) => addModel(list, kind)) }, `+ ${title}`),
-        ),
-      );
     return card("models", "Models", [
       models.length
         ? h("ul.items.models", models.map(modelRow))
         : note("Foldwise chooses them once it can plan the study."),
-      models.some(isTunable) &&
-        checkbox(
-          "tune-all",
-          "Tune them all",
-          models.filter(isTunable).every(isTuned),
-          tuneAll,
-          "Searches for good settings inside each training part. It takes longer.",
-        ),
+      tuneAll(models),
       study.noticesAt("models"),
-      h(
-        "div.folded",
+      h("div.folded", [
         disclosure("add-model", "Add a model", adders),
         disclosure("preprocess", "Preprocessing", () => preprocessing(study)),
-      ),
+      ]),
     ]);
   };
 }
@@ -80,12 +86,8 @@ function modelSettings(study, model, position, edit) {
   const planned = study.resolved?.models[position]?.kind === model.kind ? study.resolved.models[position] : {};
   const varied = { ...planned.tune, ...planned.sweep };
   const fields = Object.entries(study.kinds.get(model.kind)?.params ?? {}).map(([name, entry]) => {
-    if (name in varied)
-      return field(
-        name,
-        h("input", { disabled: true, value: JSON.stringify(varied[name]) }),
-        "These values are tried.",
-      );
+    const tried = h("input", { disabled: true, value: JSON.stringify(varied[name]) });
+    if (name in varied) return field(name, tried, "These values are tried.");
     const value = { [name]: entry.default, ...planned.params, ...model.params }[name];
     return settingField(name, entry, value, (chosen) =>
       edit((own) => (own.params = { ...own.params, [name]: chosen })),
@@ -104,13 +106,8 @@ function preprocessing(study) {
     .filter(([, entry]) => study.suits(entry))
     .map(([name, entry]) => {
       const value = { [name]: entry.default, ...study.resolved?.preprocess, ...study.draft.preprocess }[name];
-      return settingField(
-        name,
-        entry,
-        value,
-        (chosen) => study.edit((draft) => setPreprocess(draft, name, chosen)),
-        capitalised(name),
-      );
+      const choose = (chosen) => study.edit((draft) => setPreprocess(draft, name, chosen));
+      return settingField(name, entry, value, choose, STEP_LABELS[name] ?? capitalised(name));
     });
   return [
     note("Each step is fitted on the training rows of a fold, and never on its test rows."),

@@ -4,32 +4,10 @@ import { Refusal, plan } from "./api.js";
 import { option } from "./controls.js";
 import { notices } from "./findings.js";
 import { copy } from "./json.js";
-import { applyPatch, describePatch, splitPointer } from "./patch.js";
+import { applyPatch, describePatch } from "./patch.js";
+import { placeFinding, placePointer } from "./places.js";
 import { toast } from "./popups.js";
 import { handle, mayWrite } from "./screen.js";
-
-// The place on the screen for each field of the spec. What has none is shown beside the button that runs it.
-const PLACES = {
-  target: ["target", "task", "positive_label", "labels", "costs"],
-  columns: [
-    "features",
-    "exclude",
-    "categorical",
-    "text",
-    "missing",
-    "missing_values",
-    "id_column",
-    "weight",
-    "segments",
-    "sample",
-  ],
-  group: ["group"],
-  order_by: ["order_by"],
-  test: ["test"],
-  splits: ["splits", "seed"],
-  models: ["models", "preprocess", "baseline"],
-  scoring: ["metric", "metrics", "diagnostics"],
-};
 
 export class Study {
   plan = null; // The latest that was not refused. It fills the controls while the next one is made.
@@ -38,8 +16,8 @@ export class Study {
   typedSpec = null; // Edits in the text of the spec that are not applied yet.
   #earlier = [];
 
-  constructor(dataset, catalog, draft, signal) {
-    Object.assign(this, { dataset, catalog, signal });
+  constructor({ dataset, rows, catalog, signal }, draft) {
+    Object.assign(this, { dataset, rows, catalog, signal });
     // Made once, so that drawing skips them: there may be thousands.
     this.columnOptions = dataset.columns.map(({ name }) => option(name));
     this.#adopt(draft);
@@ -150,23 +128,4 @@ export class Study {
     this.faults = answer.faults ?? [];
     if (!answer.faults) this.plan = answer;
   }
-}
-
-function placePointer(pointer) {
-  const [part, position, field] = splitPointer(pointer);
-  if (part === "models" && position && position !== "-") return `model-${position}`;
-  const name = part === "datasets" ? position === "0" && field : part;
-  return Object.keys(PLACES).find((place) => PLACES[place].includes(name)) ?? "plan";
-}
-
-/** Place a finding by its model, else by what its fix changes, else by what it is about. */
-function placeFinding({ dataset, split, model, fix, evidence }, spec) {
-  if (dataset !== spec.datasets[0].name) return "plan";
-  if (model) {
-    const position = spec.models.findIndex(({ name }) => name === model);
-    return position < 0 ? "models" : `model-${position}`;
-  }
-  if (fix) return placePointer(fix[0].path);
-  if (evidence.column || evidence.columns) return "columns";
-  return split ? "splits" : "target";
 }

@@ -48,12 +48,7 @@ function classSizes(classes) {
       h("span.bar", h("i", { style: `width: ${(100 * rows) / largest.rows}%` })),
       h("span.note", counted(rows, "row")),
     ]);
-  const more = sorted.length - MOST_CLASSES;
-  return [
-    h("div.classes", bars),
-    more > 0 &&
-      note(
-        `And ${counted(more, "more class", "more classes")}; the smallest has ${counted(sorted.at(-1)[1].rows, "row")}.`,
-      ),
-  ];
+  const [more, [, smallest]] = [sorted.length - MOST_CLASSES, sorted.at(-1)];
+  const rest = `And ${counted(more, "more class", "more classes")}; the smallest has ${counted(smallest.rows, "row")}.`;
+  return [h("div.classes", bars), more > 0 && note(rest)];
 }

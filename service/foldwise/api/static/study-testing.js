@@ -64,7 +64,7 @@ function splitControl(study, split, position, splits) {
       change((own.splits ??= []));
     });
   function choose(kind) {
-    if (kind) edit((list) => (list[position] = { kind }));
+    if (kind) edit((list) => (list[position] = kind === split.kind ? list[position] : { kind }));
     else if (splits.length > 1) edit((list) => list.splice(position, 1));
     else study.edit((own) => delete own.splits);
   }
@@ -93,8 +93,7 @@ function splitSetting(study, name, value, choose) {
 
 function describeFolds(study, position) {
   const sizes = !study.faults.length && study.plan?.folds[position];
-  return (
-    sizes &&
-    `${counted(sizes.folds, "fold")}, with ${span(sizes.n_train)} rows to learn from and ${span(sizes.n_test)} to test on.`
-  );
+  if (!sizes) return null;
+  const { folds, n_train: train, n_test: test } = sizes;
+  return `${counted(folds, "fold")}, with ${span(train)} rows to learn from and ${span(test)} to test on.`;
 }

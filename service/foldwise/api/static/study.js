@@ -18,6 +18,7 @@ import { testingSection } from "./study-testing.js";
 import { watch } from "./watch.js";
 import { counted } from "./words.js";
 
+const FIRST_ROWS = 5;
 // Each takes the study, and gives its view. The choices of the design wait for a target, on which they depend.
 const DATA = mayWrite ? [dataSection, targetSection, columnsSection] : [dataSection, columnsSection];
 const DESIGN = mayWrite ? [testingSection, modelsSection, scoringSection, specSection] : [];
@@ -29,12 +30,14 @@ export function designFrom(spec, parent) {
 
 export function openStudy(query, signal) {
   const loaded = watch(signal, async () => {
-    const [dataset, catalog] = await Promise.all([
-      read(datasetPath(query.get("dataset")), { signal }),
+    const path = datasetPath(query.get("dataset"));
+    const [dataset, { items: rows }, catalog] = await Promise.all([
+      read(path, { signal }),
+      read(`${path}/rows?limit=${FIRST_ROWS}`, { signal, exactly: true }),
       read("v1/catalog", { signal, exactly: true }),
     ]);
     const draft = history.state?.draft ? parseExactly(history.state.draft) : newDraft(dataset.id);
-    const study = new Study(dataset, catalog, draft, signal);
+    const study = new Study({ dataset, rows, catalog, signal }, draft);
     return { study, data: DATA.map((open) => open(study)), design: DESIGN.map((open) => open(study)) };
   });
   return () => whenLoaded(loaded, "dataset", view);

@@ -58,23 +58,22 @@ export function dropZone() {
   ]);
 }
 
+function readingField(name, options, problem) {
+  const { label, choices, example } = READING[name];
+  const choose = (value) => (options[name] = value);
+  const oninput = ({ target }) => choose(target.value);
+  const known = Object.entries(choices ?? {}).map(([value, text]) => option(value, text));
+  const control = choices
+    ? select(name, options[name], [option("", "Detect"), known], choose)
+    : h("input", { name, value: options[name], placeholder: `such as ${example}`, oninput });
+  // A refusal names the option that would settle it, as in "sheet=2".
+  const isAsked = problem.includes(`${name}=`);
+  return h("div", { class: isAsked && "asked" }, field(label, control, isAsked && `This is the option ${name}.`));
+}
+
 /** The controls for the options, which they change in place, and the button that reads `file` with them. */
-export function readingForm(file, options, earlier) {
-  const fields = Object.entries(READING).map(([name, { label, choices, example }]) => {
-    const choose = (value) => (options[name] = value);
-    if (!choices)
-      return field(
-        label,
-        h("input", {
-          name,
-          value: options[name],
-          placeholder: `such as ${example}`,
-          oninput: ({ target }) => choose(target.value),
-        }),
-      );
-    const known = Object.entries(choices).map(([value, text]) => option(value, text));
-    return field(label, select(name, options[name], [option("", "Detect"), known], choose));
-  });
+export function readingForm({ file, options, earlier }, problem = "") {
+  const fields = Object.keys(READING).map((name) => readingField(name, options, problem));
   const send = (chosen) => startUpload(chosen, { options, earlier });
   const hint = "No repairs of gap codes such as -999, of units or of letter case.";
   return [
@@ -120,7 +119,7 @@ export function openUpload(_, signal) {
       "unread",
       "The file was not read",
       notice({ severity: "refused", message: problem }),
-      readingForm(own.file, own.options, own.earlier),
+      readingForm(own, problem),
     );
   return () => h("div.stack.wide", h("h1", own.file.name), problem ? failure() : progress());
 }

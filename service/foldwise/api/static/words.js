@@ -42,8 +42,13 @@ export function prose(message) {
   return parts.map((part, position) => (position % 2 && part.startsWith("`") ? h("code", part.slice(1, -1)) : part));
 }
 
+/** A finding's first sentence says what is wrong. A full stop in quoted text ends none. */
+export const firstSentence = (message) => message.match(/^(?:"(?:\\.|[^"\\])*"|[^"])*?\.(?= )/)?.[0] ?? message;
+
 /** Name an experiment, from its overview or its spec. */
 export function experimentTitle({ name, datasets }) {
   if (name) return name;
-  return datasets.length === 1 ? `${datasets[0].target} in ${datasets[0].name}` : counted(datasets.length, "dataset");
+  return datasets.length === 1
+    ? `Predicting ${datasets[0].target} in ${datasets[0].name}`
+    : counted(datasets.length, "dataset");
 }
