@@ -17,8 +17,8 @@ LONGEST_WAIT = 60
 _POLL_SECONDS = (0.004, 0.025)
 
 
-def seconds_preferred(prefer: str | None) -> int:
-    wait = re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]{1,9})', prefer or "", re.IGNORECASE)
+def _parse_wait(prefer: str) -> int:
+    wait = re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]{1,9})', prefer, re.IGNORECASE)
     return min(int(wait[1]), LONGEST_WAIT) if wait else 0
 
 
@@ -34,7 +34,7 @@ async def _read_preference(
     ] = None,
 ) -> int:
     """The seconds to wait. The parameter only documents the header, which may come in several lines."""
-    return seconds_preferred(",".join(request.headers.getlist("prefer")))
+    return _parse_wait(",".join(request.headers.getlist("prefer")))
 
 
 WaitSeconds = Annotated[int, Depends(_read_preference)]

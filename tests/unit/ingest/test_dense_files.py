@@ -3,7 +3,9 @@
 import gzip
 import json
 import random
+import re
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -93,6 +95,19 @@ REFUSED = {
 def test_a_refusal_names_what_is_too_large(refuse, kind):
     make, cause = REFUSED[kind]
     assert cause in refuse(make(), limits=TIGHT).detail
+
+
+@pytest.mark.parametrize(
+    "limit", ["max_upload_bytes", "max_rows", "max_columns", "max_expansion", "max_text_bytes"]
+)
+def test_each_limit_on_uploads_refuses_with_its_documented_status(refuse, limit):
+    page = (Path(__file__).parents[3] / "docs/reference/settings.md").read_text()
+    variable = f"FOLDWISE_{limit.upper()}"
+
+    refusal = refuse(pack("a,y\n", 1, "1,2\n", 300_000), limits={limit: 1})
+
+    assert variable in refusal.detail
+    assert re.search(rf"^\| `{variable}` .* \| {refusal.status} \|$", page, re.M)
 
 
 def test_a_label_that_every_row_has_counts_for_each(refuse, tmp_path):

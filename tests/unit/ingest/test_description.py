@@ -88,7 +88,8 @@ def test_a_builtin_has_scikit_learns_values_and_class_names(tmp_path, name):
     description = write_builtin(name, tmp_path / "table")
 
     stored = pq.read_table(tmp_path / "table").to_pydict()
-    assert stored.pop(description.target) == bunch.target_names[bunch.target].tolist()
+    target = bunch.target if name == "diabetes" else bunch.target_names[bunch.target]
+    assert stored.pop(description.target) == target.tolist()
     assert list(stored) == list(bunch.feature_names)
     assert np.array_equal(np.array(list(stored.values())).T, bunch.data)
 
