@@ -1,9 +1,11 @@
-"""Pages that stay small whatever their items hold, and the list of datasets."""
+"""Pages and exports that stay small whatever their items hold, and the list of datasets."""
 
+import io
 import secrets
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from tests.harness.client import checked
@@ -31,6 +33,23 @@ def test_a_page_of_large_predictions_ends_early_and_the_next_ones_have_the_rest(
 
     assert FULL_PAGE <= len(first.content) < 1.01 * FULL_PAGE
     assert sorted(item["row"] for item in first.json()["items"] + last.json()["items"]) == list(range(600))
+
+
+def test_an_export_of_many_classes_is_written_in_few_row_groups(api):
+    table = pd.DataFrame(
+        {"x": np.random.default_rng(0).normal(size=3_000), "y": [f"k{n}" for n in range(300)] * 10}
+    )
+    spec = {
+        "datasets": [api.upload(table)["id"]],
+        "splits": [{"kind": "kfold", "folds": 2}],
+        "models": ["lda"],
+    }
+
+    content = api.get(f"{api.run(spec).url}/predictions.parquet", params={"model": "lda"}).content
+
+    file = pq.ParquetFile(io.BytesIO(content))
+    assert file.num_row_groups == 1
+    assert sorted(file.read()["row"].to_pylist()) == list(range(3_000))
 
 
 def test_datasets_are_found_by_a_part_of_their_name_and_listed_briefly(stack):

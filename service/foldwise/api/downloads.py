@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
 from io import SEEK_END, BufferedIOBase, RawIOBase
 from pathlib import Path, PurePath
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from fastapi.responses import StreamingResponse
@@ -18,7 +19,7 @@ _BINARY = "application/octet-stream"
 _PIECE_BYTES = 2**18
 _POLL_SECONDS = 0.02
 
-File = RawIOBase | BufferedIOBase
+File = RawIOBase | BufferedIOBase | SpooledTemporaryFile[bytes]
 
 
 class Download(StreamingResponse):

@@ -19,6 +19,7 @@ from foldwise.results.tables import TABLES, Reading, name_cell
 
 _FIRST_BATCH = 100
 _VALUES_IN_BATCH = 100_000
+_ROWS_WRITTEN, _VALUES_WRITTEN = 4_000, 4_000_000
 # A spreadsheet skips blanks, then runs what starts with one of these signs.
 _FORMULA = r"^([\t\r]|\s*[=+\-@])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -108,13 +109,26 @@ def write_table(
         if is_csv
         else pyarrow.parquet.ParquetWriter(file, schema, compression="zstd", write_statistics=False)
     ) as writer:
-        for length, batch in chain(first, batches):
+        for group in _gather(chain(first, batches)):
             if not file.exists():
                 raise FileNotFoundError("The client has left.")
-            arrays = [_null_non_finite(column.array(batch, length)) for column in columns]
+            parts = ([column.array(batch, length) for length, batch in group] for column in columns)
+            arrays = [_null_non_finite(pa.concat_arrays(part)) for part in parts]
             writer.write_table(
                 pa.table(list(map(_disarm_formulas, arrays)) if is_csv else arrays, schema=schema)
             )
+
+
+def _gather(batches: Iterable[tuple[int, flat.Batch]]) -> Iterator[list[tuple[int, flat.Batch]]]:
+    """Yield the batches to write at once. Until it closes, a Parquet writer keeps 1 KB for each column of each."""
+    group, rows = [], 0
+    for length, batch in batches:
+        group.append((length, batch))
+        if (rows := rows + length) >= _ROWS_WRITTEN or rows * len(batch) >= _VALUES_WRITTEN:
+            yield group
+            group, rows = [], 0
+    if group:
+        yield group
 
 
 def _null_non_finite(values: pa.Array) -> pa.Array:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import tempfile
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -27,6 +28,7 @@ router = APIRouter(prefix="/v1/experiments/{id}", tags=["results"], responses=do
 ModelNumber = Annotated[int, InPath(ge=0, lt=2**31, description="From the table `models`.")]
 
 _SMALL_EXPORT_VALUES = 300_000
+_MODEL_BYTES_IN_MEMORY = 2**23
 _EXPORT = (
     "The whole table, flat: `test.accuracy` is `test_accuracy`. The header `Foldwise-Complete` is false if "
     "the experiment was still running."
@@ -47,7 +49,10 @@ def download_model(id: Id, number: ModelNumber, services: AppServices) -> Respon
         file = diagnostics.final_model(connection, experiments.get(connection, id).number, number)
     if file is None:
         raise Refusal(f"The experiment has no final model {number}. Its table `models` lists them.", 404)
-    return Download(io.BytesIO(file), f"{number}.skops")
+    # A large one waits on disk, so that slow clients do not each hold it in memory.
+    spool = tempfile.SpooledTemporaryFile(_MODEL_BYTES_IN_MEMORY)  # noqa: SIM115
+    spool.write(file)
+    return Download(spool, f"{number}.skops")
 
 
 def _read_page(operations: Operations, *arguments: Any) -> Response:

@@ -23,7 +23,7 @@ _LONGEST_USUAL_CELL = 100
 
 def read(upload: Upload) -> Table:
     csv.field_size_limit(upload.limits.max_text_bytes)
-    skipped = min(upload.options.skip_rows or 0, upload.limits.max_rows)
+    skipped = min(upload.options.skip_rows or 0, upload.limits.max_upload_bytes)
     sample = _read_sample(upload, skipped)
     dialect = _choose_dialect(sample, upload)
     rows = list(dialect.split(sample, skipped + 1))
