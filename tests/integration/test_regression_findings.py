@@ -336,7 +336,6 @@ def test_a_few_heavy_rows_make_no_weak_segment_of_classes(fitted, is_weak, heavy
     ("file", "target"),
     [
         ("winequality-red.csv", "alcohol"),
-        ("titanic.csv", "Fare"),
         ("Telco-Customer-Churn.csv", "MonthlyCharges"),
         ("bank.csv", "balance"),
         ("credit-g.arff", "credit_amount"),
@@ -347,3 +346,8 @@ def test_ordinary_tables_raise_no_alarm(local, data, file, target):
     plan = local.plan(spec_of(local, data / file, {"target": target}, splits=None))
     assert [each["code"] for each in plan["findings"] if each["severity"] != "info"] == []
     assert (plan["spec"]["datasets"][0]["group"] or {}).get("column") is None
+
+
+def test_a_ticket_fixes_its_fare(planned, data):
+    [found] = planned("target_leak", data / "titanic.csv", {"target": "Fare"})
+    assert found["evidence"]["column"] == "Ticket"

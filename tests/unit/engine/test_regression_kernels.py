@@ -32,6 +32,8 @@ TARGETS = [
     lambda rng, y: (y + rng.normal(size=len(y))).round(1),
     lambda rng, y: y * 0.1,
     lambda rng, y: y * 1000.0,
+    lambda rng, y: (3 * y + 4 * rng.normal(size=len(y))).round() - 9,
+    lambda rng, y: y + 1e8 + 1,
     lambda rng, y: 1e6 + y / 3,
     lambda rng, y: y * 1e-8,
     lambda rng, y: np.exp(y + rng.normal(size=len(y))) * (rng.random(len(y)) < 0.5),
@@ -48,7 +50,7 @@ def draw_for_numbers(rng, choices):
 
 
 def draw_weights(rng, rows):
-    return rng.exponential(size=rows) + 0.01 if rng.random() < 0.3 else None
+    return pick(rng, [None] * 4 + [rng.exponential(size=rows) + 0.01, rng.integers(1, 5, rows).astype(float)])
 
 
 def assert_same_forest(stock, x, y, x_test, weights=None):

@@ -12,6 +12,7 @@ from foldwise.evaluation.likeness import NumberLikeness, measure_chance_gap
 _SAMPLED_ROWS = 1000
 _FEWEST_UNUSUAL = 10  # Rows without the target's commonest value.
 _MONOTONE = 0.98  # A correlation of ranks.
+_MOSTLY_NEW = 0.8  # With more values for each row, few test rows meet their category in training.
 _FEWEST_BANDS = 3
 _FEWEST_ROWS_A_BAND = 5
 
@@ -32,7 +33,7 @@ class NumberProbe:
         # A split keeps a group's rows together, so what they tell of each other is no leak.
         counts = self.groups[order[:, 1:]] != self.groups[order[:, :-1]]
         # The step from one category to the next is arbitrary.
-        is_label = np.array(lines.are_categories) & (2 * np.array(lines.distinct) <= self.rows)
+        is_label = np.array(lines.are_categories) & (np.array(lines.distinct) <= _MOSTLY_NEW * self.rows)
         counts &= is_tied | ~is_label[:, None]
         pairs, chance = counts.sum(axis=1), measure_chance_gap(self.target)
         mean = (gaps * counts).sum(axis=1) / np.maximum(pairs, 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from foldwise_worker.engine.kernels.compiling import Array, inlined, kernel, unsigned
 from foldwise_worker.engine.kernels.forest.impurity import is_worth_splitting
+from foldwise_worker.engine.kernels.forest.marks import allocate_marks
 from foldwise_worker.engine.kernels.forest.ranks import Ranks
 from foldwise_worker.engine.kernels.forest.splitter import count_up_to, find_split
 from foldwise_worker.engine.kernels.forest.workspace import (
@@ -41,9 +42,7 @@ class Grower:
             total=np.empty(classes, np.int64),
             left=np.empty(classes, np.int64),
             histogram=np.zeros(widest * classes, np.int64),
-            marks=np.zeros(widest // 64 + 1, np.uint64),
-            word_marks=np.zeros(widest // 64**2 + 1, np.uint64),
-            present=np.empty(widest, np.uint32),
+            marks=allocate_marks(widest),
             varying=np.empty(len(data.flags), np.uint64),
             columns=np.empty(columns, np.int64),
             constant_columns=np.empty(columns, np.int64),

@@ -1,15 +1,13 @@
 """Finds the split that parts a node's classes best."""
 
-from typing import Any
-
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from foldwise_worker.engine.kernels.compiling import Array, inlined, unsigned
 from foldwise_worker.engine.kernels.forest.draws import NEAR, halve, make_column_search, pick_threshold
 from foldwise_worker.engine.kernels.forest.impurity import (
     score_split,
 )
+from foldwise_worker.engine.kernels.forest.marks import bit, list_marked, mark
 from foldwise_worker.engine.kernels.forest.ranks import Ranks
 from foldwise_worker.engine.kernels.forest.workspace import (
     BestSplit,
@@ -45,7 +43,7 @@ def _try_column(
 ) -> tuple[bool, BestSplit]:
     """Whether the column varies in the node, and the best split so far."""
     flag = data.flag_places[column]
-    if flag >= 0 and not work.varying[flag >> 6] & _bit(flag):
+    if flag >= 0 and not work.varying[flag >> 6] & bit(flag):
         return False, best
     ranks, values = data.ranks[column], data.values[data.starts[column] : data.starts[column + 1]]
     if flag >= 0:
@@ -70,11 +68,6 @@ def _try_column(
 
 
 _search_columns = make_column_search(_try_column)
-
-
-@inlined
-def _bit(place: Any) -> Any:
-    return unsigned(1) << unsigned(place & 63)
 
 
 @inlined
@@ -131,7 +124,7 @@ def _try_thresholds(
     count = (
         _list_counted(len(values), work, node) if many_rows else _list_marked(ranks, len(values), work, node)
     )
-    present = work.present[:count]
+    present = work.marks.present[:count]
     varies = values[present[-1]] > values[present[0]] + NEAR
     # With a constant for the number of classes, the compiler unrolls the loops over them.
     if node.classes == 2:
@@ -141,36 +134,22 @@ def _try_thresholds(
 
 @inlined
 def _list_counted(width: int, work: Workspace, node: NodeRows) -> int:
-    """The number of ranks in the node, found by reading the whole histogram. Fills in `work.present`."""
+    """The number of ranks in the node, found by reading the whole histogram. Fills in `work.marks.present`."""
     count = 0
     for rank in range(width):
         tally = 0
         for label in range(node.classes):
             tally |= work.histogram[unsigned(rank * node.classes + label)]
-        work.present[unsigned(count)] = rank
+        work.marks.present[unsigned(count)] = rank
         count += tally != 0
     return count
 
 
 @inlined
 def _list_marked(ranks: Array, width: int, work: Workspace, node: NodeRows) -> int:
-    """The number of ranks in the node, found through a bitmap. Fills in `work.present`."""
     for row in node.rows:
-        rank = np.int64(ranks[row])
-        work.marks[rank >> 6] |= _bit(rank)
-        work.word_marks[rank >> 12] |= _bit(rank >> 6)
-    count = 0
-    for group in range((width >> 12) + 1):
-        words, work.word_marks[group] = work.word_marks[group], 0
-        while words:
-            word = group * 64 + np.int64(trailing_zeros(words))
-            marks, work.marks[word] = work.marks[word], 0
-            while marks:
-                work.present[unsigned(count)] = word * 64 + np.int64(trailing_zeros(marks))
-                count += 1
-                marks &= marks - unsigned(1)
-            words &= words - unsigned(1)
-    return count
+        mark(work.marks, np.int64(ranks[row]))
+    return list_marked(work.marks, width)
 
 
 @inlined

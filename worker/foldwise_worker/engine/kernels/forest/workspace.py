@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from foldwise_worker.engine.kernels.compiling import Array, inlined
+from foldwise_worker.engine.kernels.forest.marks import Marks
 
 # A tally counts rows in its upper half and their weight in its lower half, so one addition does both.
 ONE_ROW = 1 << 32
@@ -31,10 +32,8 @@ class Workspace(NamedTuple):
     tree_classes: Array  # The tree's number for each of the node's classes.
     total: Array  # Tallies by the node's classes.
     left: Array
-    histogram: Array  # Tallies by rank and class. All zero between uses, as are the marks.
-    marks: Array  # A bit for each rank that occurs.
-    word_marks: Array  # A bit for each word of `marks` that has one.
-    present: Array  # The ranks that occur.
+    histogram: Array  # Tallies by rank and class. All zero between uses.
+    marks: Marks
     varying: Array  # A bit for each flagged column that varies in the node.
     columns: Array
     constant_columns: Array
