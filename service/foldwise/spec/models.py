@@ -187,7 +187,8 @@ def _model_class(kind: str) -> type[Model]:
         tune=(
             _or_auto(grid),
             Field(
-                {}, description='One candidate is chosen inside each training part. "auto" is a usual space.'
+                default_factory=dict,
+                description='One candidate is chosen inside each training part. "auto" is a usual space.',
             ),
         ),
         sweep=(grid, Field({}, description="Each combination is a model of its own.")),
