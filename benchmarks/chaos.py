@@ -17,13 +17,21 @@ from tests.harness.stacks import Embedded, Team
 
 # Sleeping keeps a unit leased when the fault comes, and needs no core.
 _SLEEPER = {"kind": "tricks", "name": "sleeper", "params": {"sleep": 0.1}}
-_MODELS = [
-    "knn",
-    "decision_tree",
-    "logistic_regression",
-    {"kind": "svm", "tune": {"C": [0.1, 1]}},
-    {"kind": "tricks", "name": "fails", "params": {"does": "fail"}},
+# Trees, forests, boosting and SVMs run on the compiled kernels.
+_FOREST = {"kind": "random_forest", "params": {"n_estimators": 20}}
+_BOOSTING = {"kind": "gradient_boosting", "params": {"max_iter": 20}}
+_HALVING = {"kind": "svm", "tune": {"C": [0.1, 1, 10, 100]}, "search": "halving"}
+# Each task with its models. Experiments take them in turns, so that a short run has them all.
+_JOBS = [
+    ("classification", [_SLEEPER, "knn", "logistic_regression"]),
+    ("regression", [_FOREST, "ridge"]),
+    ("classification", [_SLEEPER, _HALVING]),
+    ("classification", [_SLEEPER, "decision_tree", _FOREST, _BOOSTING]),
+    ("regression", [_BOOSTING, _HALVING]),
+    ("classification", [_SLEEPER, {"kind": "svm", "tune": {"C": [0.1, 1]}}]),
+    ("classification", [_SLEEPER, {"kind": "tricks", "name": "fails", "params": {"does": "fail"}}]),
 ]
+_DATASETS = {"classification": ["iris", "wine"], "regression": ["diabetes"]}
 _SPLITS = [{"kind": "holdout", "repeats": 4}, {"kind": "kfold", "folds": 5}]
 _PATIENCE_SECONDS = 120
 
@@ -39,7 +47,7 @@ class Outcome:
 def run_chaos(stack, experiments, faults, seed, at_once=1):
     """Faults come `at_once`, while a unit is held. The next come when work has gone on."""
     chance, outcome = random.Random(seed), Outcome()
-    specs = [_spec(chance) for _ in range(experiments)]
+    specs = [_spec(chance, *_JOBS[number % len(_JOBS)]) for number in range(experiments)]
     kinds = faults_of(stack)
     planned = [kinds[number % len(kinds)] for number in range(faults)]
     chance.shuffle(planned)
@@ -54,16 +62,17 @@ def run_chaos(stack, experiments, faults, seed, at_once=1):
         _patiently(stack, lambda awaited=experiment: awaited.refresh(wait=5)["status"] in FINAL)
         spec["name"] = f"calm twin of {experiment['id']}"
     for calm, experiment in zip([_submit(stack, spec) for spec in specs], disturbed, strict=True):
-        if _state(experiment) != _state(calm.wait()):
+        failed = {name for name, row in calm.wait().summary().items() if row["status"] != "succeeded"}
+        if _state(experiment) != _state(calm) or failed - {"fails"}:
             outcome.wrong.append(experiment["id"])
     return outcome
 
 
-def _spec(chance):
+def _spec(chance, task, models):
     return {
-        "datasets": [chance.choice(["iris", "wine"])],
+        "datasets": [chance.choice(_DATASETS[task])],
         "splits": [chance.choice(_SPLITS)],
-        "models": [_SLEEPER, chance.choice(_MODELS)],
+        "models": models,
         "seed": chance.randrange(10**6),
         "reuse": False,
     }
