@@ -19,6 +19,8 @@ x-foldwise: &foldwise
   environment:
     FOLDWISE_DATABASE_URL: postgresql://foldwise:${POSTGRES_PASSWORD:?put a password in .env, as the top of docker-compose.yml shows}@postgres:5432/foldwise
     FOLDWISE_BROKER_URL: redis://redis:6379/0
+    # Each worker takes its share of the memory.
+    FOLDWISE_WORKERS_PER_MACHINE: ${FOLDWISE_REPLICAS:-2}
   depends_on:
     migrate:
       condition: service_completed_successfully
@@ -68,7 +70,8 @@ services:
       - ${FOLDWISE_PUBLISH:-127.0.0.1:8000}:8000
     healthcheck:
       # It passes only while the database, the broker and a worker are there too.
-      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/readyz')"]
+      # Docker may hand containers an `http_proxy`, which could not reach this address.
+      test: [CMD, python, -c, "import urllib.request as web; web.build_opener(web.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')"]
       interval: 10s
       timeout: 10s
       start_period: 60s

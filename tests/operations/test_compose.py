@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 
@@ -61,6 +62,11 @@ def test_one_image_runs_every_part_without_root_or_a_shared_disk(services):
     assert "\nUSER foldwise\n" in (ROOT / "Dockerfile").read_text().rpartition("FROM ")[2]
 
 
+def test_the_workers_know_how_many_share_the_memory(services):
+    worker = services["worker"]
+    assert int(worker["environment"]["FOLDWISE_WORKERS_PER_MACHINE"]) == worker["deploy"]["replicas"] > 1
+
+
 def test_no_log_grows_for_ever(services):
     assert {it["logging"]["driver"] for it in services.values()} == {"local"}
 
@@ -78,6 +84,9 @@ class Composed(Stack):
         }
         self._ports = {"5432": servers.postgres.port, "6379": servers.redis.port, "8000": self.port}
         self._addresses["127.0.0.1:8000"] = f"127.0.0.1:{self.port}"
+        # A proxy that refuses every connection, since it never listens.
+        self._proxy = socket.socket()
+        self._proxy.bind(("127.0.0.1", 0))
         self.env = self._environment("api")
 
     def _local(self, word):
@@ -88,7 +97,8 @@ class Composed(Stack):
     def _environment(self, name):
         own = {key: self._local(value) for key, value in self._services[name].get("environment", {}).items()}
         path = os.pathsep.join([str(FOLDWISE.parent), str(postgres_programs()), os.environ["PATH"]])
-        return environment() | own | {"PATH": path, "no_proxy": "*"}
+        proxy = f"http://127.0.0.1:{self._proxy.getsockname()[1]}"
+        return environment() | own | {"PATH": path, "http_proxy": proxy, "no_proxy": "", "NO_PROXY": ""}
 
     def start(self, name):
         program, *arguments = map(self._local, self._services[name]["command"])

@@ -23,17 +23,20 @@ _DEFAULT_SHARE = 0.75
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
-def _memory_bytes() -> int:
+def _memory_bytes(workers: int) -> int:
+    """One worker's share of the machine's memory, or its container's limit if that is less."""
     limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
-    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
+    return min(
+        [psutil.virtual_memory().total // workers, *(int(limit) for limit in limits if limit.isdigit())]
+    )
 
 
 class Machine:
-    def __init__(self, budget_bytes: int | None = None) -> None:
+    def __init__(self, budget_bytes: int | None = None, workers: int = 1) -> None:
         self.cores = 1  # More when other processes have nothing to do.
         self.slots = 1
         self.on_waiting: Callable[[], None] = lambda: None
-        self._budget_bytes = budget_bytes or _DEFAULT_SHARE * _memory_bytes()
+        self._budget_bytes = budget_bytes or _DEFAULT_SHARE * _memory_bytes(workers)
         self._memory_lock = FileLock(Path(tempfile.gettempdir(), f"foldwise-{os.getuid()}-memory.lock"))
 
     @property

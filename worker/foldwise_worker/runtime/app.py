@@ -18,6 +18,7 @@ from foldwise.queue.broker import WORK_TASK, make_celery, wake
 from foldwise.settings import Settings
 from foldwise.store import workers
 from foldwise.store.database import Database
+from foldwise.versions import current_versions
 from foldwise_worker.runtime.identity import Identity
 from foldwise_worker.runtime.recovery import HEARTBEAT_SECONDS
 
@@ -48,6 +49,8 @@ class WakingDatabase(Database):
 
 def make_runner(is_spare: bool) -> "Runner":
     load_libraries()
+    # Now, so that they are those of the code that is loaded, whatever is installed later.
+    current_versions()
     # What scikit-learn warns of in users' data is for findings to say, not for the log.
     for category in (UserWarning, RuntimeWarning):
         warnings.simplefilter("ignore", category)
@@ -56,7 +59,8 @@ def make_runner(is_spare: bool) -> "Runner":
     from foldwise_worker.runtime.runner import Runner
     from foldwise_worker.workspace import Workspace
 
-    workspace = Workspace(WakingDatabase(), Machine(settings.worker_memory_bytes), settings)
+    machine = Machine(settings.worker_memory_bytes, settings.workers_per_machine)
+    workspace = Workspace(WakingDatabase(), machine, settings)
     return Runner(workspace, Identity.inherited(), is_spare)
 
 
