@@ -20,7 +20,7 @@ def job_versions(distributions: Iterable[str] = ()) -> dict[str, str]:
 
     Results are reused only under equal versions. A distribution that is not installed is left out.
     """
-    found = {name: _find_version(name) for name in sorted(distributions)}
+    found = {name: _find_version(name) for name in sorted({*distributions} - current_versions().keys())}
     return current_versions() | {name: number for name, number in found.items() if number}
 
 

@@ -97,7 +97,7 @@ def test_a_write_that_would_leave_no_room_to_empty_the_log_is_refused_and_takes_
 
 @pytest.mark.slow
 def test_a_full_disk_is_named_and_deletes_bring_the_service_back_even_after_a_restart(disk, tmp_path):
-    with Embedded(tmp_path, workers=1, tricks=True) as stack:
+    with Embedded(tmp_path, workers=1, tricks=True, lease_seconds=4) as stack:
         client = stack.client
         first, second = (client.upload(noise(16, seed))["id"] for seed in range(2))
         rows = checked(client.get(f"/v1/datasets/{second}/rows"))["items"]

@@ -1,6 +1,5 @@
 """What routes work with, made once for each API process."""
 
-import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Annotated
 
@@ -35,8 +34,7 @@ class Services:
             buckets=_BUCKETS,
             registry=None,
         )
-        # Both are found now: a full disk or an upgrade would change the answers.
-        self.temporary_folder = tempfile.gettempdir()
+        # Found now, so that they are those of the code that is loaded.
         self.versions = current_versions()
         self._publisher = ThreadPoolExecutor(1, "publisher")
         self._last_call: Future[None] | None = None

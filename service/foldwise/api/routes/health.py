@@ -1,6 +1,7 @@
 """Whether the service is alive, and whether it can do work."""
 
 import shutil
+import tempfile
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -78,8 +79,16 @@ def _check_disks(services: Services, checkup: _Checkup) -> None:
             checkup.warnings.append(
                 f"The disk of the data folder has room for only {room >> 20} MiB. {remedy}"
             )
-    if shutil.disk_usage(services.temporary_folder).free < _FULL_BYTES:
+    if _measure_temporary_room() < _FULL_BYTES:
         checkup.down.append("The disk of the temporary folder is full. Free space on it, or set TMPDIR.")
+
+
+def _measure_temporary_room() -> int:
+    try:
+        return shutil.disk_usage(tempfile.gettempdir()).free
+    except FileNotFoundError:
+        # Python found no folder that it could write to.
+        return 0
 
 
 def _check_database(services: Services, checkup: _Checkup) -> None:
