@@ -37,7 +37,7 @@ _MATH = {
 }
 _COMMANDS = {
     **{special: f"\\{special}" for special in "#$%&_{}"},
-    **{symbol: f"${math}$" for symbol, math in _MATH.items()},
+    **{symbol: f"${command}$" for symbol, command in _MATH.items()},
     # After the end of a row, these two would be read as its options.
     **{"[": "{[}", "*": "{*}"},
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},

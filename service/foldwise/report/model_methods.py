@@ -106,13 +106,10 @@ def _describe_axis(written: Item | list[Any], values: Sequence[Any], are_drawn: 
         values = written
     elif are_drawn:
         axis = Range.model_validate(written)
-        spread = (
-            f"{'log-' * axis.log}uniform"
-            if axis.is_continuous
-            else f"{axis.count:,} values"
-            if axis.count
-            else f"steps of {axis.step or 1:g}"
-        )
+        if axis.is_continuous:
+            spread = "log-uniform" if axis.log else "uniform"
+        else:
+            spread = f"{axis.count:,} values" if axis.count else f"steps of {axis.step or 1:g}"
         return f"{spread}, {setting(axis.start)} to {setting(axis.to)}"
     spelled = list(map(setting, values))
     if len(spelled) <= _MOST_VALUES:
