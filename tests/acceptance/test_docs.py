@@ -45,6 +45,7 @@ def table_for(dataset, models):
         dataset.get("target"): lambda row: classes[row % 2],
         group.get("column") if isinstance(group, dict) else group: lambda row: f"{row % 25}_{row % 2}",
         dataset.get("order_by"): lambda row: row,
+        dataset.get("weight"): lambda row: 1 + row % 3,
         **dict.fromkeys(dataset.get("segments", []), lambda row: "abc"[row % 3]),
         **{model.get("score_column"): lambda row: row / 100 for model in models if isinstance(model, dict)},
     }

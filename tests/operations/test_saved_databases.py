@@ -35,6 +35,14 @@ def kept_of(now, then):
     return now
 
 
+def released_answer(client, path):
+    """The answer without the built-in dataset that came after the release."""
+    answer = stored_answer(client, path)
+    return (
+        [dataset for dataset in answer if dataset["id"] != "diabetes"] if path == "/v1/datasets" else answer
+    )
+
+
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])
 def kind(request):
     if request.param == "postgresql":
@@ -56,7 +64,7 @@ def test_a_saved_database_answers_as_it_did_and_takes_new_work(saved, kind, tmp_
     with open_saved(saved, kind, tmp_path) as stack:
         client = stack.client
         for path, then in answers.items():
-            assert kept_of(stored_answer(client, path), then) == then, path
+            assert kept_of(released_answer(client, path), then) == then, path
         assert {finding["fix"] for finding in stored_answer(client, links["findings"])} == {None}
         pairs = stored_answer(client, links["comparisons"])
         assert {(pair["folds_won"], pair["corrected_t_p"]) for pair in pairs} == {(None, None)}
@@ -88,7 +96,7 @@ def experiment_at(client, experiment_id):
 
 def test_ended_experiments_answer_as_they_did_and_unfinished_ones_go_on_to_their_end(upgraded):
     for path, then in read_saved(UNFINISHED, "answers").items():
-        assert kept_of(stored_answer(upgraded, path), then) == then, path
+        assert kept_of(released_answer(upgraded, path), then) == then, path
     for experiment_id, predictions in read_saved(UNFINISHED, "predictions_at_the_end").items():
         experiment = experiment_at(upgraded, experiment_id)
         if experiment["name"] == "cancelled":
@@ -119,7 +127,9 @@ def test_reports_and_scripts_keep_their_numbers_and_verdicts(upgraded, tmp_path)
     for experiment_id, then in read_saved(UNFINISHED, "reports").items():
         experiment = experiment_at(upgraded, experiment_id)
         now = upgraded.get(f"{experiment.url}/report.html").raise_for_status().text
-        assert figures_and_verdicts(now) == figures_and_verdicts(then)
+        # The release showed these only in pictures.
+        without_choices = re.sub(r"(?s)<h2>Chosen parameters</h2>.*?(?=<h2>)", "", now)
+        assert figures_and_verdicts(without_choices) == figures_and_verdicts(then)
         assert described_methods(now) == described_methods(then)
         assert "jackknife" not in now
         printed, served = scores_of_script(experiment, python)

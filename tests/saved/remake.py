@@ -12,6 +12,7 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pandas as pd
 
@@ -59,13 +60,15 @@ def _readings(openapi, ids):
     for path, operations in openapi["paths"].items():
         answers = operations.get("get", {}).get("responses", {})
         if content := answers.get("200", {}).get("content", {}).get("application/json"):
-            yield path.format(id=ids["datasets" in path]), examples.schema_name(content)
+            query = f"?experiment={ids[0]}&other_experiment={ids[0]}" * (path == "/v1/comparisons")
+            yield path.format(id=ids["datasets" in path]) + query, examples.schema_name(content)
 
 
 def _examples(client, readings, spec):
     recorded = {"Plan": client.plan(spec)}
     for path, schema in readings:
-        recorded[schema] = checked(client.get(path, params={"limit": 1} if "Page" in schema else {}))
+        url = httpx.URL(path).copy_merge_params({"limit": 1} if "Page" in schema else {})
+        recorded[schema] = checked(client.get(url))
     recorded["Catalog"] = {
         name: entries[:1] if isinstance(entries, list) else entries
         for name, entries in recorded["Catalog"].items()

@@ -215,7 +215,7 @@ class DiagnosticRow(OfScope):
 
 
 class PlotRow(OfScope):
-    url: str = Field(description="Of the SVG. With `.png` in place of `.svg`, of the PNG.")
+    url: str = Field(description="Of the SVG. With `.png` or `.pdf` in place of `.svg`, of that format.")
 
 
 class ModelRow(OfCell):
