@@ -351,3 +351,8 @@ def test_ordinary_tables_raise_no_alarm(local, data, file, target):
 def test_a_ticket_fixes_its_fare(planned, data):
     [found] = planned("target_leak", data / "titanic.csv", {"target": "Fare"})
     assert found["evidence"]["column"] == "Ticket"
+
+
+def test_subjects_that_are_numbered_site_by_site_are_still_a_group(local):
+    data = units(0.3).assign(x0=lambda data: data.pid // 10, x1=lambda data: -(data.pid // 10))
+    assert local.plan(spec_of(local, data, splits=None))["spec"]["datasets"][0]["group"]["column"] == "pid"

@@ -27,6 +27,7 @@ _LARGEST_GROUP = 0.25
 _FEWEST_WITH_MATES = 0.2
 _TIMES_CHANCE = 4
 _NEAR_IN_VALUE = 0.6  # Of the distance that chance gives.
+_UNEVEN = 10  # The commonest value's rows, over the lower quartile of all values' rows.
 _LOSS_BY_COPIES = 0.05
 # If the targets within a group are this much more alike than by chance, the target belongs to the group.
 _PURE = 0.8
@@ -56,20 +57,30 @@ class Grouping:
         is_pure = target.measure_mean_gap(groups) <= (1 - _PURE) * measure_chance_gap(target)
         # A column that spells the target anew is a leak, and no group.
         if isinstance(target, NumberLikeness):
-            spells_target = _follows_target(inverse, target, distances.argmin(axis=1))
+            is_no_group = _follows_target(inverse, target, distances.argmin(axis=1)) or self._is_measurement(
+                distances
+            )
         else:
-            spells_target = is_pure and len(first) <= 2 * len(rows.classes)
-        if (
-            spells_target
-            or not skill.seems_lower()
-            or (self.is_numeric and _is_measurement(groups, distances))
-        ):
+            is_no_group = is_pure and len(first) <= 2 * len(rows.classes)
+        if is_no_group or not skill.seems_lower():
             return None
         # A product is recognised by its price too. Columns that never vary within a group are proof only
         # if its target does not vary either.
         varying = axes[(axes != axes[:, first[inverse]]).any(axis=1)]
         is_proven = is_pure or bool(self._measure_recognition(varying, barred))
         return Dependence(self.codes, recognised, skill, is_proven and skill.is_clearly_lower(), self.group)
+
+    def _is_measurement(self, distances: Matrix) -> bool:
+        """Tell whether the numbers are amounts: some far commoner than others, and near where the rows are near.
+
+        Subjects that were numbered site by site are near too, but have about equally many rows.
+        """
+        sizes, values = np.bincount(self.codes), self.codes[self.sample]
+        if not self.is_numeric or sizes.max() < _UNEVEN * np.quantile(sizes[sizes > 0], 0.25):
+            return False
+        nearest = np.where(values[:, None] == values, np.inf, distances).argmin(axis=1)
+        column = NumberLikeness(values.astype(np.float64))
+        return column.measure_gaps(slice(None), nearest).mean() < _NEAR_IN_VALUE * measure_chance_gap(column)
 
     def _measure_recognition(self, axes: Matrix, barred: Sequence[Codes]) -> float:
         """Give the share of rows with mates whose nearest neighbour is one, or 0 if that share proves nothing."""
@@ -137,18 +148,10 @@ def _sample_groups(codes: Codes) -> Codes:
     return random.permutation(np.flatnonzero(random.random(len(codes), dtype=np.float32) < shares[codes]))
 
 
-def _is_measurement(values: Codes, distances: Matrix) -> bool:
-    """Tell whether the nearest row with another value has a near one. A label's numbers are in no such order."""
-    nearest = np.where(values[:, None] == values, np.inf, distances).argmin(axis=1)
-    column = NumberLikeness(values.astype(np.float64))
-    return column.measure_gaps(slice(None), nearest).mean() < _NEAR_IN_VALUE * measure_chance_gap(column)
-
-
 def _follows_target(groups: Codes, target: NumberLikeness, nearest: Codes) -> bool:
     """Tell whether the groups are ranges or values of the target, which features that predict it will recognise."""
-    by_mean = np.argsort(np.bincount(groups, target.values) / np.bincount(groups), kind="stable").argsort()[
-        groups
-    ]
+    means = np.bincount(groups, target.values) / np.bincount(groups)
+    by_mean = means.argsort(kind="stable").argsort()[groups]
     order = np.lexsort((by_mean, target.values))
     steps = np.diff(by_mean[order])
     if (steps < 0).any():

@@ -43,16 +43,14 @@ def find(stage: DatasetFeatures) -> Iterator[Notice]:
             if len(alike) > 1
             else ""
         )
+        is_plain = rows.classes or restating[position] or skills[position] >= _BEYOND_MEASURING
         words = stage.survey.telling_words.get(name, [])
         scores = f"the scores of {join_names(users)}" if users else "the scores"
         exclusion = stage.spec.named("datasets", stage.dataset).at("exclude").append(*alike)
         yield Notice(
-            "critical"
-            if rows.classes or restating[position] or skills[position] >= _BEYOND_MEASURING
-            else "warning",
-            f"{quote(name)} {how} the target {quote(rows.data.target)}{_name_clues(words)}, so {scores} "
-            f"may show a leak and not skill. "
-            f"Unless its value is known before the outcome is, add it to `exclude`{also}.",
+            "critical" if is_plain else "warning",
+            f"{quote(name)} {how} the target {quote(rows.data.target)}{_name_clues(words)}, so {scores} may show a "
+            f"leak and not skill. Unless its value is known before the outcome is, add it to `exclude`{also}.",
             {"column": name, "skill": min(float(skills[position]), 1.0), "next_best": next_best}
             | ({"words": words} if words else {}),
             fix=exclusion + take_from_models(stage.spec, alike),
@@ -60,13 +58,9 @@ def find(stage: DatasetFeatures) -> Iterator[Notice]:
 
 
 def _name_clues(words: list[str]) -> str:
-    if not words:
-        return ""
-    return (
-        " by whether it is filled in"
-        if not words[0]
-        else f" by words such as {join_names([*filter(None, words)])}"
-    )
+    if words and words[0]:
+        return f" by words such as {join_names([word for word in words if word])}"
+    return " by whether it is filled in" if words else ""
 
 
 def _is_far_ahead(best: float, second: float) -> bool:
