@@ -92,9 +92,10 @@ def _time_study(browser, url):
     _time(browser, "Its new plan", lambda: None, "#plan dl", f"{_COLUMNS - 2:,} columns")
     _time(
         browser,
-        "Opening two more lists of columns",
-        lambda: browser.press("#more-roles summary"),
-        "[name=weight]",
+        "Choosing a time order",
+        lambda: browser.type("[name=order_by]", "x4321"),
+        ".role",
+        "time order",
     )
 
 

@@ -208,6 +208,23 @@ def test_the_group_that_foldwise_chose_outlasts_a_change_of_the_split(browser, e
     browser.wait_for_text("#testing .critical .fix", "set group to patient")
 
 
+def test_the_columns_of_a_wide_table_are_typed_and_searched(browser, embedded, api):
+    frame = (
+        pd.DataFrame(np.random.default_rng(0).random((30, 400)))
+        .add_prefix("x")
+        .assign(outcome=["a", "b"] * 15)
+    )
+    browser.get(f"{embedded.url}/?dataset={api.upload(frame)['id']}")
+    browser.type("[name=target]", "outcom")
+    browser.wait_for_text("#target .refused", 'Did you mean "outcome"?')
+    assert browser.values("#target-suggestions option") == ["outcome"]
+    browser.type("[name=target]", "outcome")
+    browser.wait_for_text("#plan dl", "400 columns")
+    browser.type("#columns [type=search]", "X39")
+    browser.press("#use-none")
+    browser.wait_for_text("#plan dl", "389 columns")
+
+
 def test_a_resolved_spec_is_tuned_and_extended_as_a_new_one_is(browser, embedded, api):
     frame = tables.mixed().assign(day=pd.date_range("2024-01-01", periods=90))
     dataset = api.upload(frame)["id"]

@@ -25,14 +25,20 @@ export function expandShorthands(spec) {
   return spec;
 }
 
-/** Give the draft for a file that replaces `earlier.dataset`. If a column has changed, only the target stays. */
-export function carryOver(earlier, dataset) {
+/** Whether every column of `earlier` is in `dataset` too, with the same type. */
+export function hasColumnsOf(dataset, earlier) {
   const types = new Map(dataset.columns.map(({ name, type }) => [name, type]));
-  const { target } = earlier.draft.datasets[0];
-  const isAlike = earlier.dataset.columns.every(({ name, type }) => types.get(name) === type);
-  const draft = isAlike ? copy(earlier.draft) : newDraft();
-  const [own] = draft.datasets;
-  Object.assign(own, { id: dataset.id, name: undefined, target: types.has(target) ? target : undefined });
+  return earlier.columns.every(({ name, type }) => types.get(name) === type);
+}
+
+/** Give the draft for a file that replaces `earlier.dataset`. With other columns, only `target` and `exclude` stay. */
+export function carryOver(earlier, dataset) {
+  const names = new Set(dataset.columns.map(({ name }) => name));
+  const { target, exclude } = earlier.draft.datasets[0];
+  const draft = hasColumnsOf(dataset, earlier.dataset) ? copy(earlier.draft) : newDraft();
+  const own = Object.assign(draft.datasets[0], { id: dataset.id, name: undefined });
+  own.target = names.has(target) ? target : undefined;
+  own.exclude = exclude?.filter((name) => names.has(name));
   // Resolving lists the gap codes of the earlier reading, which this one may keep as values.
   for (const { name, notes } of earlier.dataset.columns) {
     if (notes.some((note) => note.gap_code != null)) delete own.missing_values?.[name];
@@ -41,10 +47,11 @@ export function carryOver(earlier, dataset) {
 }
 
 /** A new target or task may need other models, splits and metrics, so those go back to Foldwise's choice. */
-export function setTarget(draft, target, task) {
+export function setTarget(draft, columns, target, task) {
   const [dataset] = draft.datasets;
   if (target !== dataset.target) {
-    dataset.features &&= [...without(dataset.features, [target]), dataset.target].filter(Boolean);
+    const freed = columns.map(({ name }) => name).filter((name) => name === dataset.target);
+    dataset.features &&= union(without(dataset.features, [target]), freed);
     for (const list of ["exclude", "categorical", "text"]) dataset[list] &&= without(dataset[list], [target]);
   }
   Object.assign(dataset, { target, task });
@@ -81,10 +88,8 @@ export function use(draft, columns, features) {
   const names = columns.map(({ name }) => name);
   if (dataset.features || without(names, dataset.exclude).length) dataset.features = union(features, names);
   dataset.exclude = without(dataset.exclude, names);
-  dataset.text &&= union(
-    dataset.text,
-    columns.filter((column) => column.is_prose).map(({ name }) => name),
-  );
+  const texts = columns.filter((column) => column.is_prose).map(({ name }) => name);
+  dataset.text &&= union(dataset.text, texts);
 }
 
 /** Put a name in a list of the spec or of its dataset, or take it out. */

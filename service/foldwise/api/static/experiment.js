@@ -49,12 +49,7 @@ export function openExperiment(query, signal) {
       outcome(experiment),
       findingsCard("alarms", "Before you trust the scores", experiment, findings.filter(isCritical)),
       leaderboard(experiment, standings, board, chooseBoard),
-      findingsCard(
-        "findings",
-        "Findings",
-        experiment,
-        findings.filter((finding) => !isCritical(finding)),
-      ),
+      findingsCard("findings", "Findings", experiment, findings.filter(isLesser)),
       experiment.status === "succeeded" && comparison(experiment, standings),
       files(experiment),
     ]);
@@ -62,6 +57,7 @@ export function openExperiment(query, signal) {
 }
 
 const isCritical = ({ severity }) => severity === "critical";
+const isLesser = (finding) => !isCritical(finding);
 
 function title({ spec, status, passed, created_at: created, started_at: started, finished_at: finished }) {
   const [{ id, name, target }] = spec.datasets;
@@ -109,12 +105,8 @@ function actions(experiment, standings, watched) {
 function outcome(experiment) {
   const { status, conclusion, error, progress } = experiment;
   const count = `${grouped(progress.done)} of ${counted(progress.total, "fit")}`;
-  const waiting =
-    status === "queued"
-      ? "Waiting for a worker…"
-      : progress.done < progress.total
-        ? `${count} are done.`
-        : "Comparing the models…";
+  const working = progress.done < progress.total ? `${count} are done.` : "Comparing the models…";
+  const waiting = status === "queued" ? "Waiting for a worker…" : working;
   return [
     isActive(experiment) &&
       h("div.card.stack", { id: "progress" }, [

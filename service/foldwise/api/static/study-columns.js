@@ -1,6 +1,7 @@
 // Each column's type, gaps and role, and which of them the models learn from.
 
-import { card, checkbox, disclosure, field, note, option, searchBox, select, table, tag } from "./controls.js";
+import { columnPicker } from "./column-picker.js";
+import { card, checkbox, disclosure, field, note, option, searchBox, table, tag } from "./controls.js";
 import { h } from "./dom.js";
 import { leaveOut, setListed, setRole, use } from "./draft.js";
 import { mayWrite } from "./screen.js";
@@ -113,7 +114,7 @@ function describeValues({ min, max, commonest }) {
 
 function otherRoles(study) {
   const picker = (role) =>
-    select(role, study.draft.datasets[0][role], [option("", "None"), study.columnOptions], (name) =>
+    columnPicker(study.dataset, role, study.draft.datasets[0][role], { "": "None" }, (name) =>
       study.edit((draft) => setRole(draft, role, name)),
     );
   const setDropping = (drops) => study.edit((_, dataset) => (dataset.missing = drops ? "drop_rows" : undefined));

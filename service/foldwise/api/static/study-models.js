@@ -35,7 +35,12 @@ export function modelsSection(study) {
     const removeButton = { onclick: remove, disabled: models.length === 1, "aria-label": `Remove ${name}` };
     return h("li.stack", { key: `${position}:${model.kind}`, "data-model": name }, [
       h("div.model", [
-        h("p", h("b", entry?.title ?? model.kind), " ", h("span.note", name)),
+        h(
+          "p",
+          h("b", entry?.title ?? model.kind),
+          " ",
+          h("span.note", name, Object.keys(model.sweep ?? {}).length > 0 && ", a sweep"),
+        ),
         entry?.tunable && checkbox("tune", ["Tune", h("span.unseen", ` ${name}`)], isTuned(model), tune),
         h("button.quiet.settings", settingsButton, "Settings"),
         h("button.quiet.remove", removeButton, "×"),

@@ -1,7 +1,6 @@
 // A study being designed: its draft, the plan of that draft, and what the plan has to say.
 
 import { Refusal, plan } from "./api.js";
-import { option } from "./controls.js";
 import { notices } from "./findings.js";
 import { copy } from "./json.js";
 import { applyPatch, describePatch } from "./patch.js";
@@ -18,8 +17,6 @@ export class Study {
 
   constructor({ dataset, rows, catalog, signal }, draft) {
     Object.assign(this, { dataset, rows, catalog, signal });
-    // Made once, so that drawing skips them: there may be thousands.
-    this.columnOptions = dataset.columns.map(({ name }) => option(name));
     this.#adopt(draft);
   }
 

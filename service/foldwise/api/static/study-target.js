@@ -1,5 +1,6 @@
 // The column to predict, and what it holds.
 
+import { columnPicker } from "./column-picker.js";
 import { card, field, note, option, select } from "./controls.js";
 import { h } from "./dom.js";
 import { setTarget } from "./draft.js";
@@ -12,25 +13,16 @@ export function targetSection(study) {
   return () => {
     const { target, task, positive_label: positive } = study.chosen;
     const classes = Object.entries(study.plan?.folds[0].classes ?? {});
-    const prompt = h("option", { value: "", disabled: true }, "Choose…");
-    const tasks = [prompt, Object.entries(TASKS).map(([name, label]) => option(name, label))];
-    const chooseTarget = (name) => study.edit((draft) => setTarget(draft, name));
-    const chooseTask = (name) => study.edit((draft) => setTarget(draft, target, name));
+    const tasks = Object.entries(TASKS).map((each) => option(...each));
+    const chooseTarget = (name) => study.edit((draft) => setTarget(draft, study.dataset.columns, name || undefined));
+    const chooseTask = (name) => study.edit((draft) => setTarget(draft, study.dataset.columns, target, name));
     const choosePositive = (label) => study.edit((_, dataset) => (dataset.positive_label = label));
+    const labels = classes.length === 2 && classes.map(([label]) => option(label));
     return card("target", "What to predict", [
       h("div.fields", [
-        field("Target", select("target", target, [prompt, study.columnOptions], chooseTarget)),
+        field("Target", columnPicker(study.dataset, "target", target, { "": "Choose…" }, chooseTarget)),
         target && field("It holds", select("task", task, tasks, chooseTask)),
-        classes.length === 2 &&
-          field(
-            "The class to find",
-            select(
-              "positive_label",
-              positive,
-              classes.map(([label]) => option(label)),
-              choosePositive,
-            ),
-          ),
+        labels && field("The class to find", select("positive_label", positive, labels, choosePositive)),
       ]),
       classes.length > 0 && classSizes(classes),
       study.noticesAt("target"),

@@ -1,5 +1,6 @@
 // Which rows the models are tested on: the splits, the group, the time order and a test file.
 
+import { columnPicker } from "./column-picker.js";
 import { card, checkbox, field, note, option, select, settingField } from "./controls.js";
 import { h } from "./dom.js";
 import { nameSplits, setRole } from "./draft.js";
@@ -33,15 +34,12 @@ function groupField(study) {
       if (!value && !dataset.group) nameSplits(draft, study.resolved);
       setRole(draft, "group", value, value && (value === COPIES ? { copies: true } : { column: value }));
     });
-  const options = [
-    option("", "None"),
-    option(COPIES, "Rows with equal features"),
-    h("optgroup", { label: "Columns" }, study.columnOptions),
-  ];
+  const others = { "": "None", [COPIES]: "Rows with equal features" };
+  const control = columnPicker(study.dataset, "group", group?.copies ? COPIES : group?.column, others, choose);
   const hint = group?.before_last
     ? `By the part before the last “${group.before_last}”.`
     : "Rows of one patient, customer or site are never on both sides.";
-  return field("Keep together (group)", select("group", group?.copies ? COPIES : group?.column, options, choose), hint);
+  return field("Keep together (group)", control, hint);
 }
 
 function orderField(study) {
@@ -51,7 +49,7 @@ function orderField(study) {
       draft.splits = !name && !dataset.order_by ? [{ kind: "kfold" }] : undefined;
       setRole(draft, "order_by", name);
     });
-  const control = select("order_by", study.findPlacing("order_by"), [option("", "None"), study.columnOptions], choose);
+  const control = columnPicker(study.dataset, "order_by", study.findPlacing("order_by"), { "": "None" }, choose);
   return field("Time order", control, "Models learn from the past and are tested on what follows.");
 }
 
@@ -86,8 +84,7 @@ function splitControl(study, split, position, splits) {
 
 function splitSetting(study, name, value, choose) {
   if (typeof value === "boolean") return checkbox(name, capitalised(name), value, choose);
-  if (name === "column")
-    return field("Column", select(name, value, [option("", "Choose…"), study.columnOptions], choose));
+  if (name === "column") return field("Column", columnPicker(study.dataset, name, value, { "": "Choose…" }, choose));
   return settingField(name, {}, value, choose, capitalised(name));
 }
 

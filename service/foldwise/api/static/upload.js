@@ -3,8 +3,9 @@
 import { Outage, Refusal, address, datasetPath, upload, write } from "./api.js";
 import { card, checkbox, field, note, option, select } from "./controls.js";
 import { h } from "./dom.js";
-import { carryOver } from "./draft.js";
+import { carryOver, hasColumnsOf } from "./draft.js";
 import { notice } from "./findings.js";
+import { toast } from "./popups.js";
 import { go, handle, redraw } from "./screen.js";
 
 // The upload's options: each has a label, and its choices or an example.
@@ -128,6 +129,9 @@ async function finish(own, dataset) {
   own.id = dataset.id;
   const state = own.earlier && { draft: JSON.stringify(carryOver(own.earlier, dataset)) };
   go(address("./", { dataset: dataset.id }), { state, replace: true });
+  if (own.earlier?.draft.datasets[0].target && !hasColumnsOf(dataset, own.earlier.dataset)) {
+    toast("The columns have changed, so only your target and the columns that you left out were kept.");
+  }
   if (!own.replaces) return;
   // The misread table is of no more use, unless an experiment has it.
   await write("DELETE", datasetPath(own.replaces)).catch((error) => {
