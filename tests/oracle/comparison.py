@@ -72,6 +72,7 @@ def _models(spec):
     for model in map(_object, spec.get("models", FIVE_MODELS)):
         preprocess = spec.get("preprocess", {}) | model.get("preprocess", {})
         settings = model.get("params", {}) | {f"preprocess.{name}": it for name, it in preprocess.items()}
+        settings |= {"calibrate": model["calibrate"]} if "calibrate" in model else {}
         models[model.get("name", model["kind"])] = model | {"settings": settings}
     if spec.get("baseline", True):
         is_absolute = spec.get("metric") in ("mae", "median_absolute_error", "mape")

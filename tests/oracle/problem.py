@@ -19,6 +19,7 @@ class Problem:
     groups: np.ndarray | None
     order_by: str | None
     weights: np.ndarray | None = None
+    texts: tuple = ()
 
     @property
     def x(self):
@@ -38,7 +39,7 @@ def builtin(name):
 
 
 def problem_of(frame, dataset, reserved=()):
-    """Identifiers are not detected here: drop them, or name `features`. A regression must name its `task`."""
+    """Identifiers are not detected here: drop them, or name `features`. Name `text`, and a regression's `task`."""
     target, group = dataset.get("target", "target"), dataset.get("group")
     weight, is_regression = dataset.get("weight"), dataset.get("task") == "regression"
     group = {"column": group} if isinstance(group, str) else group or {}
@@ -65,7 +66,18 @@ def problem_of(frame, dataset, reserved=()):
     positive = _positive(classes, y, dataset.get("positive_label"))
     weights = frame[weight].to_numpy(dtype=float) if weight else None
     groups = _groups(frame, group)
-    return Problem(frame, features, zero_one, y, classes, positive, groups, dataset.get("order_by"), weights)
+    return Problem(
+        frame,
+        features,
+        zero_one,
+        y,
+        classes,
+        positive,
+        groups,
+        dataset.get("order_by"),
+        weights,
+        tuple(dataset.get("text", ())),
+    )
 
 
 def _groups(frame, group):

@@ -32,10 +32,10 @@ class Answers:
 
 def answers_of(model, x, actual, classes, weights=None):
     if not classes:
-        return Answers(actual, model.predict(x), np.empty((len(x), 0)), False, weights)
+        return Answers(actual, model.predict(x), np.empty((len(actual), 0)), False, weights)
     are_probabilities = hasattr(model, "predict_proba")
     raw = model.predict_proba(x) if are_probabilities else model.decision_function(x)
-    scores = np.full((len(x), classes), 0.0 if are_probabilities else np.finfo(float).min)
+    scores = np.full((len(actual), classes), 0.0 if are_probabilities else np.finfo(float).min)
     scores[:, model.classes_] = np.c_[-raw, raw] if raw.ndim == 1 else raw
     return Answers(actual, model.predict(x), scores, are_probabilities, weights)
 
