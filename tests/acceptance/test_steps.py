@@ -68,7 +68,7 @@ def test_dates(local, case):
 @pytest.mark.parametrize("case", ["two classes", "regression"])
 def test_text_sparse_and_reduced(local, case, features):
     selected = model(linear(case), "selected", {"select": 20})
-    compare(local, case, [linear(case), "decision_tree", BOOSTING, selected], features)
+    compare(local, case, [linear(case), "decision_tree", BOOSTING, selected], features, rows=260)
 
 
 @pytest.mark.parametrize("case", ["groups", "time and weights"])

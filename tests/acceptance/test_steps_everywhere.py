@@ -59,6 +59,7 @@ def load_model(local, item):
         "lightgbm",
         "xgboost",
         "collections",
+        "functools",
     }
     return skops.io.loads(file, trusted=untrusted)
 
@@ -155,4 +156,4 @@ def test_importance_shuffles_all_the_columns_of_a_date_or_a_text_together(local,
             plain, problem.x[100:], problem.y[100:], scoring="neg_log_loss", random_state=42
         )
     expected = pd.Series(losses.importances_mean, problem.features).to_dict()
-    assert {row["column"]: row["mean"] for row in served} == pytest.approx(expected, abs=1e-9)
+    assert {row["feature"]: row["mean"] for row in served} == pytest.approx(expected, abs=1e-9)

@@ -68,14 +68,24 @@ def test_parts_make_dates_features_unless_they_order_the_rows(local, upload):
     [
         ({}, {"preprocess": {"encode": "native"}}, "preprocess/encode", "LogisticRegression has no way"),
         ({}, {"preprocess": {"impute": "none"}}, "preprocess/impute", "takes no gaps"),
-        ({}, {"kind": "lightgbm", "preprocess": {"pca": 2, "impute": "none", "encode": "onehot"}}, "preprocess/impute", "pca takes no gaps"),
+        (
+            {},
+            {"kind": "lightgbm", "preprocess": {"pca": 2, "impute": "none", "encode": "onehot"}},
+            "preprocess/impute",
+            "pca takes no gaps",
+        ),
         (
             {},
             {"kind": "xgboost", "preprocess": {"select": 2, "encode": "native"}},
             "preprocess/select",
             "for numbers",
         ),
-        ({}, {"kind": "lightgbm", "preprocess": {"resample": "smote", "impute": "none"}}, "preprocess/impute", 'those of "size"'),
+        (
+            {},
+            {"kind": "lightgbm", "preprocess": {"resample": "smote", "impute": "none"}},
+            "preprocess/impute",
+            'those of "size"',
+        ),
         ({"weight": "w"}, {"preprocess": {"resample": "smote"}}, "preprocess/resample", 'Use "over"'),
         (
             {},

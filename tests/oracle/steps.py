@@ -107,7 +107,7 @@ def encoder_of(encode, scaler, problem, seed):
 
 
 def vectoriser_of(is_sparse, seed):
-    """For English texts that have over 100 words in all."""
+    """For over 100 different English texts, with over 100 words in all."""
     tfidf = TfidfVectorizer(token_pattern=r"\w+|^$", max_features=20_000, sublinear_tf=True)
     reducer = "passthrough" if is_sparse else TruncatedSVD(100, random_state=seed)
     return make_pipeline(FunctionTransformer(lambda texts: texts.fillna("")), tfidf, reducer)

@@ -73,6 +73,11 @@ def test_the_parts_of_a_date_are_the_calendars():
     np.testing.assert_array_equal(make_date_parts().fit_transform(seconds[:, None]), expected)
 
 
+def test_text_has_no_more_components_than_there_are_different_texts():
+    texts = ["a b c", "d e f", "f e d", "g"] * 5
+    assert ReducedTfidf(20, 5, 0).adapt(None, texts).fit_transform(texts).shape == (20, 3)
+
+
 def test_words_are_found_with_or_without_spaces():
     assert make_tfidf(9).build_analyzer()("5 Étoiles, 很好ok") == ["5", "étoiles", "很", "好", "ok"]
 

@@ -53,7 +53,9 @@ def fit_column_steps(part: TrainingPart, steps: Any) -> tuple[Any, TrainingPart]
 
     # A column with no value to learn from is left out, as is a text that no step reads. Only NaN differs from itself.
     has_values, reads_text = (part.x == part.x).any(axis=0), any("t" in takes for takes, _ in steps)
-    kept = [column for column, role in enumerate(part.roles) if has_values[column] and (role != "t" or reads_text)]
+    kept = [
+        column for column, role in enumerate(part.roles) if has_values[column] and (role != "t" or reads_text)
+    ]
     blocks: list[tuple[str, Any]] = []
     for role, run in groupby(kept, key=part.roles.__getitem__):
         columns = list(run)

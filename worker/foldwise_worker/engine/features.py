@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from foldwise.arrays import Floats
 from foldwise.catalog.roles import Role
@@ -10,6 +9,7 @@ from foldwise.evaluation.data.columns import columns_with, matrix_roles
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import MISSING, Coded
 from foldwise_worker.engine.preparing import Features
+from foldwise_worker.engine.words import Texts
 
 
 def load_features(rows: Rows) -> Features:
@@ -29,15 +29,9 @@ def load_features(rows: Rows) -> Features:
         has_gaps=np.array([column.missing > 0 for column in numeric], dtype=bool),
         roles=matrix_roles(roles)[: len(numeric)],
         texts=[
-            _as_texts(column.take(rows.positions))
-            for column in source.read_each(rows.columns_with(Role.TEXT))
+            Texts(column.take(rows.positions)) for column in source.read_each(rows.columns_with(Role.TEXT))
         ],
     )
-
-
-def _as_texts(column: pa.ChunkedArray) -> NDArray[np.object_]:
-    texts: NDArray[np.object_] = column.cast(pa.string()).fill_null("").to_numpy()
-    return texts
 
 
 def _as_floats(column: pa.ChunkedArray) -> Floats:

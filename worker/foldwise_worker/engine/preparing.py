@@ -22,10 +22,12 @@ from foldwise.catalog.roles import Role
 from foldwise.catalog.steps.dates import PARTS
 from foldwise.evaluation.assembly import TrainingPart, adapt_step
 from foldwise.evaluation.pipeline import PipelineStep
+from foldwise.evaluation.steps.text import ReducedTfidf
 from foldwise.evaluation.tasks import AnyTask
 from foldwise.spec.experiment import Engine
 from foldwise_worker.engine.kernels.loading import load_kernels
 from foldwise_worker.engine.transformers import build_quick, count_encoded_columns
+from foldwise_worker.engine.words import Texts
 
 Side = Literal["test", "train"]
 TimedValues = dict[Hashable, tuple[Any, float]]  # Each with the seconds that it took to make.
@@ -39,7 +41,7 @@ class Features:
     categories: Codes  # In the order of their values, with missing last.
     has_gaps: NDArray[np.bool_]  # For each column in `numbers`.
     roles: str  # For each column in `numbers`.
-    texts: Sequence[NDArray[np.object_]] = ()  # A gap is an empty text.
+    texts: Sequence[Texts] = ()
 
     @property
     def all_roles(self) -> str:
@@ -48,7 +50,7 @@ class Features:
     def take_matrix(self, rows: Codes) -> NDArray[Any]:
         """Those rows as `Pipeline.fit` takes them."""
         blocks = [_take_rows(self.numbers, rows), _take_rows(self.categories, rows)]
-        return np.column_stack([*blocks, *(texts[rows] for texts in self.texts)])
+        return np.column_stack([*blocks, *(texts.take(rows) for texts in self.texts)])
 
     @cached_property
     def can_be_squared(self) -> bool:
@@ -162,9 +164,7 @@ def encode(
         blocks.append(_encode_categories(transformers, features.categories, part, train, test))
     for texts in features.texts:
         (estimator,) = find_steps(Role.TEXT)
-        vectoriser = adapt_step(estimator.build(), part, texts[train])
-        x_fit = vectoriser.fit_transform(texts[train])
-        blocks.append(Encoded(x_fit, x_fit, vectoriser.transform(texts[test]), [x_fit.shape[1]]))
+        blocks.append(_encode_texts(estimator, texts, part, train, test, engine))
     x_fit, x_test = _join([block.fit for block in blocks]), _join([block.test for block in blocks])
     is_alike = all(block.train is block.fit for block in blocks)
     x_train = x_fit if is_alike else _join([block.train for block in blocks])
@@ -177,6 +177,21 @@ def _join(blocks: list[Any]) -> Any:
     if len(blocks) == 1:
         return blocks[0]
     return sparse.hstack(blocks).tocsr() if any(map(sparse.issparse, blocks)) else np.hstack(blocks)
+
+
+def _encode_texts(
+    estimator: Estimator, texts: Texts, part: TrainingPart, train: Codes, test: Codes, engine: Engine
+) -> Encoded:
+    step = estimator.build()
+    if engine == "stock":
+        vectoriser = adapt_step(step, part, own := texts.take(train))
+        x_fit, x_test = vectoriser.fit_transform(own), vectoriser.transform(texts.take(test))
+    else:
+        x_fit, x_test = texts.compute_tfidf(train, test, estimator.args["most_words"])
+        if isinstance(step, ReducedTfidf):
+            reducer = step.make_reducer(texts.read(train))
+            x_fit, x_test = reducer.fit_transform(x_fit), reducer.transform(x_test)
+    return Encoded(x_fit, x_fit, x_test, [x_fit.shape[1]])
 
 
 def _encode_categories(

@@ -1,5 +1,6 @@
 """TF-IDF for a column of free text."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,15 +29,17 @@ class ReducedTfidf:
     seed: int
 
     def adapt(self, part: TrainingPart, texts: Any) -> Any:
-        tfidf = make_tfidf(self.most_words)
-        split_words, words = tfidf.build_analyzer(), set()
-        for text in texts:
-            words.update(split_words(text))
-            if len(words) > self.components:
-                break
-        return make_pipeline(tfidf, self.make_reducer(len(words)))
+        return make_pipeline(make_tfidf(self.most_words), self.make_reducer(texts))
 
-    def make_reducer(self, words: int) -> Any:
-        if words > self.components:
-            return TruncatedSVD(self.components, random_state=self.seed)
-        return make_column_transformer(("passthrough", list(range(words))), sparse_threshold=0)
+    def make_reducer(self, texts: Iterable[str]) -> Any:
+        split_words = make_tfidf(self.most_words).build_analyzer()
+        words, distinct = set[str](), set[frozenset[str]]()
+        for text in texts:
+            distinct.add(own := frozenset(split_words(text)))
+            words |= own
+            if min(len(words), len(distinct)) > self.components:
+                break
+        if len(words) <= self.components:
+            return make_column_transformer(("passthrough", list(range(len(words)))), sparse_threshold=0)
+        # Components past the number of different texts would hold only errors of rounding.
+        return TruncatedSVD(min(self.components, len(distinct)), random_state=self.seed)
