@@ -37,7 +37,7 @@ from foldwise_worker.engine.features import load_features
 from foldwise_worker.engine.machine import Machine
 from foldwise_worker.engine.memory import measure_fold
 from foldwise_worker.engine.plain import Fitter
-from foldwise_worker.engine.preparing import Features, PreparedFold, prepare_part
+from foldwise_worker.engine.preparing import Features, PreparedFold, prepare
 
 T = TypeVar("T")
 
@@ -233,4 +233,4 @@ class Workspace:
     def prepare(self, cell: Cell, fold: Fold, pipeline: Pipeline) -> PreparedFold:
         self.reserve(cell, pipeline)
         features, part, job = self.table(cell).features, self.describe_part(cell, fold.train), cell.job
-        return prepare_part(pipeline.steps, features, part, fold.train, fold.test, job.task, job.model.engine)
+        return prepare(pipeline.steps, features, part, fold.train, fold.test, job.task, job.model.engine)

@@ -11,7 +11,7 @@ from foldwise.catalog.estimator import Estimator
 from foldwise.evaluation.assembly import TrainingPart
 from foldwise.evaluation.pipeline import make_pipeline
 from foldwise.evaluation.tasks import Classification
-from foldwise_worker.engine.preparing import Features, prepare_part
+from foldwise_worker.engine.preparing import Features, prepare
 
 
 def random_features(random, rows):
@@ -51,9 +51,7 @@ def test_a_prepared_fold_is_what_the_built_pipeline_gives_its_learner(seed, engi
 
     with threadpool_limits(1):
         part = TrainingPart(matrix[train], roles, y[train], has_classes=True)
-        fold = prepare_part(
-            pipeline.steps, features, part, train, test, Classification(classes=[*"abc"]), engine
-        )
+        fold = prepare(pipeline.steps, features, part, train, test, Classification(classes=[*"abc"]), engine)
         model = replace(pipeline, estimator=Estimator("sklearn.neighbors.KNeighborsClassifier")).fit(part)
         steps = model[:-1]
         np.testing.assert_array_equal(fold.x_fit, model[-1]._fit_X)
@@ -84,7 +82,7 @@ def test_the_quick_steps_give_the_bits_and_the_layout_of_the_stock_ones(seed):
     steps = make_pipeline("knn", settings, features.roles + "c" * len(sizes), seed).steps
     train, test = np.split(random.permutation(rows), [rows * 5 // 6])
     fast, stock = (
-        prepare_part(
+        prepare(
             steps,
             features,
             TrainingPart(None, "", train % 2, True),

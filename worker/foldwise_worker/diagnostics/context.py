@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Codes, Floats, Targets
+from foldwise.arrays import Codes, Floats
 from foldwise.catalog.diagnostics import STAND_IN_FOLDS
 from foldwise.catalog.learners import LEARNERS
 from foldwise.catalog.limits import Settings
 from foldwise.catalog.roles import Role
 from foldwise.evaluation.assembly import TrainingPart
 from foldwise.evaluation.data.rows import Rows
-from foldwise.evaluation.pipeline import Pipeline, PipelineStep, make_steps
+from foldwise.evaluation.pipeline import Pipeline, make_steps
 from foldwise.evaluation.splits.folds import Fold, make_folds
 from foldwise.evaluation.tasks.task import Prediction, Scorer
 from foldwise.evaluation.time_order import follows_time
@@ -24,8 +24,7 @@ from foldwise.store import diagnostics
 from foldwise_worker.cell import Cell
 from foldwise_worker.diagnostics import subsets
 from foldwise_worker.engine.class_names import naming_classes
-from foldwise_worker.engine.plain import fit_estimator
-from foldwise_worker.engine.preparing import Encoded, PreparedFold, encode, prepare_part
+from foldwise_worker.engine.preparing import Encoded, encode, prepare
 from foldwise_worker.workspace import Workspace
 
 _MOST_TRAINED = 50_000
@@ -103,12 +102,6 @@ class DiagnosticContext:
     def training_subset(self, train: Codes, count: int) -> Codes:
         return subsets.for_training(self.rows, train, count, self.seed, follows_time(self.cell.job))
 
-    def prepare(self, steps: Sequence[PipelineStep], fold: Fold) -> PreparedFold:
-        return self.workspace.prepare(self.cell, fold, replace(self.pipeline, steps=tuple(steps)))
-
-    def fit(self, x: Floats, y: Targets, weights: Floats | None) -> Callable[[Floats], Prediction]:
-        return partial(self._predict, fit_estimator(self.pipeline.last_step, x, y, weights))
-
     def fit_fold(self, fold: Fold) -> tuple[Encoded, Callable[[Floats], Prediction]]:
         """Fit the model on a fold. Give its rows, and a function that predicts rows of that form.
 
@@ -137,7 +130,7 @@ class DiagnosticContext:
         steps = [step for step in steps if step.kind.name not in _OF_ROWS]
         features = self.workspace.table(self.cell).features
         part = self.workspace.describe_part(self.cell, fold.train)
-        prepared = prepare_part(steps, features, part, fold.train, fold.test, job.task, job.model.engine)
+        prepared = prepare(steps, features, part, fold.train, fold.test, job.task, job.model.engine)
         return prepared.x_fit, prepared.x["test"]
 
     def fit_points(self, train: Codes, x: Floats, are_features: bool) -> Callable[[Floats], Prediction]:

@@ -4,8 +4,6 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Any, ClassVar, TypeVar
 
-from foldwise.arrays import Floats, Targets
-from foldwise.catalog.estimator import Estimator
 from foldwise.evaluation.pipeline import Pipeline
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise_worker.engine.class_names import naming_classes
@@ -18,10 +16,6 @@ Predictor = Callable[[Side], Prediction]
 
 # Below this many values in a training part, threads cost more than they save.
 _WORTH_THREADS = 50_000
-
-
-def fit_estimator(estimator: Estimator, x: Floats, y: Targets, weights: Floats | None) -> Any:
-    return estimator.build().fit(x, y, **({} if weights is None else {"sample_weight": weights}))
 
 
 class Fitter:
@@ -52,8 +46,10 @@ class Fitter:
         return lambda side: self.fold.task.predict(model, self.fold.x[side], pipeline.learner.scores)
 
     def fit_plainly(self, pipeline: Pipeline) -> Any:
-        with naming_classes(self.fold.task.classes):
-            return fit_estimator(pipeline.last_step, self.fold.x_fit, self.fold.y_fit, self.fold.weights)
+        fold = self.fold
+        weights = {} if fold.weights is None else {"sample_weight": fold.weights}
+        with naming_classes(fold.task.classes):
+            return pipeline.last_step.build().fit(fold.x_fit, fold.y_fit, **weights)
 
     def forget(self) -> None:
         self._shared.clear()

@@ -104,19 +104,6 @@ class Encoded:
 def prepare(
     steps: Sequence[PipelineStep],
     features: Features,
-    train: Codes,
-    y_train: Targets,
-    test: Codes,
-    task: AnyTask,
-) -> PreparedFold:
-    return prepare_part(
-        steps, features, TrainingPart(None, "", y_train, bool(task.classes)), train, test, task, "stock"
-    )
-
-
-def prepare_part(
-    steps: Sequence[PipelineStep],
-    features: Features,
     part: TrainingPart,
     train: Codes,
     test: Codes,
