@@ -57,10 +57,10 @@ def _peer_peak(path, spec):
     Path("/proc/self/clear_refs").write_text("5")
     for model in spec["models"]:
         peer.evaluate(data, spec, spec["splits"][0], model, peer.Way())
-    return _peak("self")
+    return read_peak("self")
 
 
-def _peak(pid):
+def read_peak(pid):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("VmHWM"))
 
@@ -71,7 +71,7 @@ def _memory(folder, rows, models):
     with Embedded(folder, workers=1) as stack:
         entry = {"id": stack.client.upload(path)["id"]}
         resolved = stack.client.run(jobs.Job("", "", jobs.on("holdout", *models)).spec_for(entry))["spec"]
-        ours = _peak(stack.fitters()[0].pid)
+        ours = read_peak(stack.fitters()[0].pid)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         theirs = pool.submit(_peer_peak, path, resolved).result()
     kinds = ", ".join(model["kind"] for model in resolved["models"])

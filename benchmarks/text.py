@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.growth import _peak
+from benchmarks.growth import read_peak
 from tests.harness.stacks import Embedded
 
 _TEXTS, _WORDS_IN_A_TEXT, _VOCABULARY = 50_000, 200, 100_000
@@ -60,14 +60,14 @@ def _measure_ours(path, kind):
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder), workers=1) as stack:
         dataset = {"id": stack.client.upload(path)["id"], "text": ["review"]}
         (row,) = stack.client.run(spec | {"datasets": [dataset]}).table("summary")
-        return _peak(stack.fitters()[0].pid), row["test"]["roc_auc"]["value"]
+        return read_peak(stack.fitters()[0].pid), row["test"]["roc_auc"]["value"]
 
 
 def _measure_script(path, steps):
     command = [sys.executable, "-c", _SCRIPT.format(steps=steps), path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as script:
         score = float(script.stdout.readline())
-        return _peak(script.pid), score
+        return read_peak(script.pid), score
 
 
 def report():
