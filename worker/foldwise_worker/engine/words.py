@@ -25,11 +25,11 @@ _TEXTS_AT_ONCE = 1_000
 
 class Texts:
     def __init__(self, column: pa.ChunkedArray) -> None:
-        self._column = column.cast(pa.large_string()).fill_null("").combine_chunks()
+        self._column = column
 
     def take(self, rows: Codes) -> NDArray[np.object_]:
         """Those rows' texts. A gap is an empty one."""
-        texts: NDArray[np.object_] = self._column.take(rows).to_numpy(zero_copy_only=False)
+        texts: NDArray[np.object_] = self._column.take(rows).cast(pa.large_string()).fill_null("").to_numpy()
         return texts
 
     def read(self, rows: Codes) -> Iterator[str]:

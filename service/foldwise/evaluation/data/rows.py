@@ -128,6 +128,7 @@ class Rows:
 
 def select_rows(source: Source, data: Data) -> Rows:
     """The rows that `data` keeps, with their target. Refusals point into the dataset's part of the spec."""
+    source = source.holding({column.name for column in columns_with(data.roles, source, Role.TEXT)})
     task, column = TASKS[data.task], source.coded(data.target)
     target = task.encode_target(column, data.labels, source.columns[data.target].type == "number")
     complete = target.is_known & _complete_rows(source, data) if data.drop_rows else target.is_known

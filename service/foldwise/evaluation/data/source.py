@@ -1,8 +1,8 @@
 """A stored dataset as planning and workers see it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,28 @@ class Source:
         description = self.description.model_copy(update={"columns": list(profiles.values())})
         return replace(self, description=description, read=read)
 
+    def holding(self, names: Collection[str]) -> "Source":
+        """The same table, which keeps these columns once it has read them. That suits long texts, which cost much."""
+
+        @cache
+        def hold(name: str) -> pa.ChunkedArray:
+            cells = self.read([name]).column(0)
+            pa.default_memory_pool().release_unused()
+            coded = Coded.of(cells)
+            del cells
+            pa.default_memory_pool().release_unused()
+            indices = pa.array(coded.codes, mask=coded.codes == MISSING)
+            return pa.chunked_array([pa.DictionaryArray.from_arrays(indices, coded.values)])
+
+        def read(wanted: Sequence[str]) -> pa.Table:
+            stored = [name for name in wanted if name not in names]
+            by_name = dict(zip(stored, self.read(stored).columns, strict=True))
+            return pa.table(
+                [hold(name) if name in names else by_name[name] for name in wanted], names=list(wanted)
+            )
+
+        return replace(self, read=read) if names else self
+
     def coded(self, name: str) -> "Coded":
         return Coded.of(self.read([name]).column(0))
 
@@ -63,10 +85,30 @@ class Coded:
     @classmethod
     def of(cls, column: pa.ChunkedArray) -> "Coded":
         if pa.types.is_dictionary(column.type):
+            if column.null_count < len(column):
+                return cls._of_dictionaries(column.chunks)
             column = column.cast(column.type.value_type)
         values = pc.unique(column).drop_null().sort()
         codes = pc.index_in(column, value_set=values).fill_null(MISSING)
         return cls(np.asarray(codes.to_numpy()), values)
+
+    @classmethod
+    def _of_dictionaries(cls, chunks: list[pa.DictionaryArray]) -> "Coded":
+        """It sorts the dictionaries, and so never spells out a value for each row."""
+        entries = pa.chunked_array([chunk.dictionary for chunk in chunks])
+        ranks, by_chunk, start = pc.rank(entries, tiebreaker="dense").to_numpy().astype(np.int32), [], 0
+        for chunk in chunks:
+            # Ranks begin at 1, which leaves 0 for a gap.
+            own = np.append(ranks[start : start + len(chunk.dictionary)], np.int32(0))
+            by_chunk.append(own[chunk.indices.cast(pa.int32()).fill_null(-1).to_numpy()])
+            start += len(chunk.dictionary)
+        row_ranks = np.concatenate(by_chunk)
+        is_used = np.zeros(len(entries) + 1, dtype=bool)
+        is_used[row_ranks], is_used[0] = True, False
+        kept = np.unique(ranks, return_index=True)[1][np.flatnonzero(is_used) - 1]
+        is_as_given = len(chunks) == 1 and np.array_equal(kept, np.arange(len(entries)))
+        values = entries.chunk(0) if is_as_given else entries.take(kept).chunk(0)
+        return cls((np.cumsum(is_used, dtype=np.int32) - 1)[row_ranks], values)
 
     @cached_property
     def labels(self) -> list[str]:
