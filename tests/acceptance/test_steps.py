@@ -83,7 +83,7 @@ def test_smote(local, features):
     if "size" in features:
         models += [
             model("knn", "target", {"encode": "target"}),
-            model(LIGHTGBM, "native", {"impute": "mean"}),
+            model(LIGHTGBM, "native", {"impute": "mean", "scale": "none", "encode": "native"}),
         ]
     compare(local, "groups", models, features, preprocess={"resample": "smote"})
 

@@ -90,6 +90,7 @@ def test_the_script_prints_the_served_scores(local, tmp_path, task, models):
         assert printed == served
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @BY_TASK
 def test_the_final_model_is_the_one_that_was_scored_on_a_test_file(local, task, models):
