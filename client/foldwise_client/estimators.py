@@ -11,7 +11,7 @@ import pyarrow as pa
 import sklearn
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from foldwise_client import frames
@@ -45,12 +45,35 @@ def check_estimator(name: str, estimator: Any, problem: Problem, pointer: str) -
             f'"{name}" is a {kind}, and "{spec["target"]}" is read as {read_as}. '
             f'Give task="{task}", or another estimator.',
         )
+    if problem.shifted_from is not None and _count_positions(estimator) > problem.shifted_from:
+        raise Refused.at(
+            pointer,
+            f'"{name}" picks columns by position, and is given only the features, which start '
+            f"{list(problem.x.columns)[:5]}. Their positions differ from those in the frame. Pick columns by name.",
+        )
     if problem.weights is not None and _find_weight_keyword(estimator) is None:
         raise Refused.at(
             pointer,
             f'The `fit` of "{name}" takes no sample_weight, so it would ignore "{spec["weight"]}". '
             "Use an estimator that takes one, or leave `weight` out.",
         )
+
+
+def _count_positions(estimator: Any) -> int:
+    """How many of the first columns an estimator's first step picks from by their positions."""
+    if hasattr(estimator, "steps"):
+        return _count_positions(estimator.steps[0][1])
+    if hasattr(estimator, "refit") or isinstance(estimator, TransformedTargetRegressor):
+        return _count_positions(
+            getattr(estimator, "estimator", None) or getattr(estimator, "regressor", None)
+        )
+    if not isinstance(estimator, ColumnTransformer):
+        return 0
+    picked: list[Any] = []
+    for _, _, columns in estimator.transformers:
+        is_span = isinstance(columns, slice) and isinstance(columns.stop, int)
+        picked += range(columns.stop) if is_span else np.ravel(columns).tolist()
+    return max((position + 1 for position in picked if type(position) is int), default=0)
 
 
 def _find_weight_keyword(estimator: Any) -> str | None:
@@ -63,6 +86,11 @@ def _find_weight_keyword(estimator: Any) -> str | None:
         return keyword and f"{step}__{keyword}"
     if isinstance(estimator, TransformedTargetRegressor):
         return "sample_weight" if estimator.regressor is None else _find_weight_keyword(estimator.regressor)
+    if hasattr(estimator, "estimators"):  # Voting and stacking hand them to each member's own `fit`.
+        members = (member for _, member in estimator.estimators if member != "drop")
+        return (
+            "sample_weight" if all(has_fit_parameter(member, "sample_weight") for member in members) else None
+        )
     # A search hands its keywords to the estimator that it tunes.
     return _find_weight_keyword(estimator.estimator) if hasattr(estimator, "refit") else None
 

@@ -94,6 +94,19 @@ def select_columns(frame: Any, names: Sequence[str]) -> Any:
     return frame[[own[_tidy(name)] for name in names]]
 
 
+def blank_values(frame: Any, name: Any, values: Sequence[Any]) -> Any:
+    """A copy of the frame in which these values of a column are missing. -999 also finds -999.0 and "-999"."""
+    spellings = {str(value).removesuffix(".0") for value in values}
+    cells = frame[name].unique().to_list() if is_polars(frame) else frame[name].unique().tolist()
+    if not (found := [cell for cell in cells if str(cell).removesuffix(".0") in spellings]):
+        return frame
+    if is_polars(frame):
+        return frame.with_columns(frame[name].set(frame[name].is_in(found).fill_null(False), None))
+    blanked = frame.copy()
+    blanked[name] = frame[name].mask(frame[name].isin(found))
+    return blanked
+
+
 def list_other_columns(frame: Any, names: Sequence[str]) -> list[str]:
     known = set(map(_tidy, names))
     return [str(name) for name in frame.columns if _tidy(str(name)) not in known]

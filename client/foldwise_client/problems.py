@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from foldwise_client import frames
 from foldwise_client.folds import DatasetFolds
+from foldwise_client.service import Json
 from foldwise_client.uploads import Uploads
 
 
@@ -23,22 +24,37 @@ class Problem:
     classes: list[Any] | None  # The value in `y` for each of the dataset's labels.
     weights: NDArray[np.float64] | None
     withheld: list[str]  # The frame's columns that are neither features nor the target.
+    shifted_from: int | None  # The first position in `x` that a withheld column before it has shifted.
 
 
 def load_problem(dataset: DatasetFolds, uploads: Uploads) -> Problem:
     spec, frame = dataset.spec, uploads.load_frame(dataset.spec["id"])
     features = spec["features"] or []
-    test = frames.select_columns(uploads.load_frame(spec["test"]["id"]), features) if spec["test"] else None
+    x = _select_features(frame, spec)
+    test = _select_features(uploads.load_frame(spec["test"]["id"]), spec) if spec["test"] else None
+    withheld = frames.list_other_columns(frame, [*features, spec["target"]])
+    as_passed = [name for name in frame.columns if name in x.columns or str(name) in withheld]
     classes = None if dataset.labels is None else _list_classes(dataset, dataset.labels, frame)
     return Problem(
         dataset,
-        frames.select_columns(frame, features),
+        x,
         test,
         dataset.actual if classes is None else classes[dataset.actual],
         None if classes is None else classes.tolist(),
         _read_weights(frame, spec["weight"]) if spec["weight"] else None,
-        frames.list_other_columns(frame, [*features, spec["target"]]),
+        withheld,
+        next((position for position, name in enumerate(x.columns) if name != as_passed[position]), None),
     )
+
+
+def _select_features(frame: Any, spec: Json) -> Any:
+    """The features, with gaps where the built-in models see gaps."""
+    features = spec["features"] or []
+    x = frames.select_columns(frame, features)
+    for name, own_name in zip(features, x.columns):
+        if codes := spec["missing_values"].get(name):
+            x = frames.blank_values(x, own_name, codes)
+    return x
 
 
 def _list_classes(dataset: DatasetFolds, labels: list[str], frame: Any) -> NDArray[Any]:

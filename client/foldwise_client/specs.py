@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 from foldwise_client import frames
@@ -31,6 +32,8 @@ _DATASET_FIELDS = (
     "test",
     "sample",
 )
+_FIELDS_OF_A_COLUMN = ("target", "group", "order_by", "id_column", "weight")
+_FIELDS_OF_COLUMNS = ("features", "exclude", "categorical", "text", "segments")
 
 
 def divide_fields(fields: Mapping[str, Any]) -> tuple[Json, Json]:
@@ -40,7 +43,16 @@ def divide_fields(fields: Mapping[str, Any]) -> tuple[Json, Json]:
     given = {name: value for name, value in fields.items() if value is not None}
     # A misspelt keyword goes where the service will suggest the right one.
     own = [name for name in given if difflib.get_close_matches(name, _DATASET_FIELDS, cutoff=0.8)]
-    return {name: given.pop(name) for name in own}, given
+    return {name: _name_columns(name, given.pop(name)) for name in own}, given
+
+
+def _name_columns(field: str, value: Any) -> Any:
+    """A field's value with its columns as text, since a frame may name them by numbers."""
+    if field in _FIELDS_OF_A_COLUMN and isinstance(value, Integral):
+        return str(value)
+    if field in _FIELDS_OF_COLUMNS and isinstance(value, Iterable) and not isinstance(value, str):
+        return [str(name) for name in value]
+    return value
 
 
 def upload_datasets(data: Any, shared: Mapping[str, Any], uploads: Uploads) -> list[Json]:
@@ -90,4 +102,9 @@ def _write_out_model(given: Any) -> Json:
             f"A {type(estimator).__name__} is no model. Give a kind, a model's spec, or a scikit-learn "
             "estimator, which has `get_params`, `fit` and `predict`."
         )
-    return {"name": type(estimator).__name__, **model}
+    if unknown := model.keys() - {"estimator", "name", "threshold"}:
+        raise TypeError(
+            f"An estimator takes only `name` and `threshold`. Do `{min(unknown)}` inside a pipeline."
+        )
+    learner = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    return {"name": type(learner).__name__, **model}

@@ -18,7 +18,7 @@ from foldwise_client import frames
 from foldwise_client.leaderboards import printable
 from foldwise_client.service import Json, Service
 
-_NUMBER = r"^\s*[-+]?(0|[1-9]\d*)(\.\d+)?\s*$"
+_NUMBER = r"^\s*[-+]?[$€£¥]?\s?(0|[1-9][\d,]*)(\.\d+)?\s?[$€£¥%]?\s*$"
 _FEW_VALUES = 20
 _NEARLY_ALL = 0.95
 

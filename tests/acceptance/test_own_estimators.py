@@ -21,6 +21,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import VotingRegressor
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import f1_score, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV, cross_validate
@@ -333,3 +335,43 @@ def test_the_notebook_runs(tmp_path):
     said = "".join(output.get("text", "") for output in outputs)
     assert "/10 [" in said and "Warning" not in said
     assert "mine" in (tmp_path / "leaderboard.tex").read_text()
+
+
+def sums(rows=90):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "id": [f"row{row}" for row in range(rows)],
+            "a": random.normal(size=rows),
+            "b": random.normal(size=rows),
+        }
+    )
+    return frame.assign(y=3 * frame["a"] + frame["b"] + random.normal(size=rows))
+
+
+def test_positions_that_a_left_out_column_has_shifted_are_refused():
+    by_position = make_pipeline(make_column_transformer(("passthrough", [1])), Ridge())
+    with pytest.raises(Refused, match="picks columns by position"):
+        evaluate(sums(), target="y", models=[by_position])
+    result = evaluate(sums()[["y", "b", "a", "id"]], target="y", models=[by_position])
+    assert scores(result, "Ridge")["test_r2_value"] > 0.6
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, pl.from_pandas], ids=["pandas", "polars"])
+def test_an_estimator_sees_the_gaps_that_the_other_models_see(convert):
+    frame = sums()
+    frame.loc[::9, "a"] = -999
+    models = {
+        "mine": make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), Ridge()),
+        "ridge": "ridge",
+    }
+    result = evaluate(convert(frame), target="y", models=models, missing_values={"a": [-999]})
+    mine, built_in, _ = (row["test"]["rmse"]["value"] for row in result.items("summary"))
+    assert mine == pytest.approx(built_in) and frame["a"][0] == -999
+
+
+def test_a_vote_takes_weights_and_columns_may_be_named_by_numbers():
+    frame = with_weights(sums().drop(columns="id")).set_axis(range(4), axis=1)
+    vote = VotingRegressor([("ridge", Ridge())])
+    result = evaluate(frame, target=2, weight=3, features=[0, 1], models=[vote, Ridge()])
+    assert scores(result, "VotingRegressor") == pytest.approx(scores(result, "Ridge"))

@@ -195,3 +195,50 @@ def test_predictions_are_numbers_in_every_download(api):
         table = read(io.BytesIO(api.get(f"{experiment.url}/predictions{suffix}").content))
         for side in ("actual", "predicted"):
             assert table[side].tolist() == pytest.approx(served[side].tolist())
+
+
+def linear(rows, noise=1.0):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(rows, 2)), columns=["a", "b"])
+    return frame.assign(target=3 * frame["a"] + 2 * frame["b"] + noise * random.normal(size=rows))
+
+
+def codes(experiment):
+    return {finding["code"] for finding in experiment.table("findings")}
+
+
+@pytest.mark.parametrize(
+    ("rows", "dataset"), [(30, {}), (300, {"group": "plot"})], ids=["few_rows", "few_groups"]
+)
+def test_small_test_parts_do_not_turn_a_good_r2_negative(local, rows, dataset):
+    frame = linear(rows)
+    if dataset:
+        frame["plot"] = frame["target"].rank().astype(int) * 10 // (rows + 1)
+    dataset = dataset | REGRESSION | {"id": local.upload(frame)["id"]}
+    experiment = local.run({"datasets": [dataset], "models": ["ridge"], "metric": "r2"})
+    score = experiment.summary()["ridge"]["test"]["r2"]
+    assert score["basis"] == "pooled" and score["value"] > 0.8 > score["mean"]
+    assert "no_better_than_baseline" not in codes(experiment)
+
+
+@pytest.mark.parametrize(("noise", "is_leak"), [(0, True), (0.2, False)])
+def test_a_total_beside_its_parts_fails_the_gate(local, noise, is_leak):
+    dataset = REGRESSION | {"id": local.upload(linear(300, noise))["id"]}
+    experiment = local.run({"datasets": [dataset], "require": [{"model": "ridge", "max": 1}]})
+    assert ("perfect_fit" in codes(experiment), experiment["passed"]) == (is_leak, not is_leak)
+
+
+def test_a_test_file_in_another_unit_is_found(local):
+    frame = linear(200).assign(target=lambda frame: frame["target"] + 50)
+    test = frame[100:].assign(target=frame["target"] * 1000)
+    dataset = REGRESSION | {"id": local.upload(frame[:100])["id"], "test": local.upload(test)["id"]}
+    assert "test_file_differs" in codes(local.run({"datasets": [dataset]}))
+
+
+@pytest.mark.parametrize(("unit", "is_raised"), [(0.001, True), (1, False), (1000, True)])
+def test_weights_in_another_unit_are_named(local, unit, is_raised):
+    frame = with_weights(linear(50)).assign(w=lambda frame: frame["w"] * unit)
+    findings = local.plan({"datasets": [REGRESSION | WEIGHTED | {"id": local.upload(frame)["id"]}]})[
+        "findings"
+    ]
+    assert ("weight_scale" in {finding["code"] for finding in findings}) == is_raised

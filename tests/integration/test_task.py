@@ -17,6 +17,11 @@ TARGETS = {
     "ages": (lambda random: random.integers(18, 80, ROWS), "regression", True),
     "counts": (lambda random: random.negative_binomial(2, 0.25, ROWS), "regression", True),
     "rings": (lambda random: 1 + random.binomial(200, 0.06, ROWS), "regression", True),
+    "claims": (
+        lambda random: random.lognormal(5, 1, ROWS).round(2) * (np.arange(ROWS) < 18),
+        "regression",
+        False,
+    ),
     "quality": (lambda random: 3 + random.binomial(5, 0.5, ROWS), "classification", True),
     "stars": (lambda random: random.integers(2, 11, ROWS) / 2, "classification", True),
     "letters": (lambda random: random.integers(1, 27, ROWS), "classification", True),

@@ -26,7 +26,7 @@ class Run:
     repeats: list  # Of lists of Fit.
     classes: int
     positive: int | None
-    is_leave_one_out: bool
+    fewest_units: int  # The rows, or the groups, of the smallest test part.
     whole_basis: str | None = None
 
     def only(self, folds):
@@ -44,11 +44,7 @@ class Run:
         if self.whole_basis:
             return self.whole_basis
         if not self.classes:
-            return (
-                "pooled"
-                if self.is_leave_one_out or any(len(fit.test_rows) == 1 for fit in self.fits)
-                else "mean"
-            )
+            return "pooled" if self.fewest_units < 10 else "mean"
         return "mean" if all(len(set(fit.test.actual)) == self.classes for fit in self.fits) else "pooled"
 
     def by_fold(self, metric, side="test"):
@@ -76,7 +72,9 @@ def run(problem, split, model, spec):
     )
     on_all_rows = model.get("is_baseline") and lacks_a_class and is_shuffled
     fits = [[_fit(problem, *pair, split, model, spec, on_all_rows) for pair in repeat] for repeat in repeats]
-    return Run(fits, len(problem.classes), problem.positive, split["kind"] == "leave_one_out")
+    units = np.arange(len(problem.y)) if problem.groups is None else problem.groups
+    fewest_units = min(len(set(units[test])) for repeat in repeats for _, test in repeat)
+    return Run(fits, len(problem.classes), problem.positive, fewest_units)
 
 
 def _fit(problem, train_rows, test_rows, split, model, spec, on_all_rows):

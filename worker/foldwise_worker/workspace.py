@@ -205,7 +205,7 @@ class Workspace:
         def make() -> tuple[Folds, Basis]:
             folds = make_folds(rule, rows, outer_fold.fold.train)
             folds = external.keep_answered(folds, rows) if external else folds
-            return folds, choose_basis(rule, rows, folds.count_strata(rows)[1])
+            return folds, choose_basis(folds, rows, folds.count_strata(rows)[1])
 
         return self._inner_folds.get((outer_fold.key, repr(rule), external), make)
 

@@ -58,7 +58,8 @@ def analyse_experiment(experiment: StoredExperiment, data: DataReader) -> Analys
         for judgement in own:
             _add_verdicts(analysis, judgement)
             _add_segments(analysis, judgement, data)
-        found = [*_check_features(boards, data, planned), *run_checks(*_score_stages(own))]
+        found = _check_features(boards, data, planned)
+        found = [*found, *run_checks(*_score_stages(own, found))]
         analysis.findings += sorted(found, key=by_gravity)
         judgements += own
     rankings = rank_over_datasets(judgements)
@@ -90,9 +91,9 @@ def _check_features(boards: Sequence[Leaderboard], data: DataReader, planned: li
     return [*related, *run_checks(DatasetFeatures(spec, name, survey), *by_split)]
 
 
-def _score_stages(of_dataset: Sequence[Judgement]) -> list[Stage]:
+def _score_stages(of_dataset: Sequence[Judgement], earlier: Sequence[Finding]) -> list[Stage]:
     scored = [judgement for judgement in of_dataset if judgement.board.models]
-    stages: list[Stage] = [ScoredDataset(scored)] if scored else []
+    stages: list[Stage] = [ScoredDataset(scored, earlier)] if scored else []
     for judgement in scored:
         stages.append(ScoredSplit(judgement))
         for entry in judgement.board.entries:

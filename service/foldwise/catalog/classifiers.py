@@ -96,7 +96,10 @@ def _forest(estimator: str, title: str, bootstrap: bool) -> Learner:
         title=title,
         space=spaces.forest,
         takes_gaps=True,
-        takes_sparse=_without_gaps,
+        # Trying every word at every node takes far too long.
+        takes_sparse=lambda settings: (
+            _without_gaps(settings) and settings["max_features"] in ("sqrt", "log2")
+        ),
         needs_coded_labels=True,
         estimate_seconds=durations.forest,
         slow=True,

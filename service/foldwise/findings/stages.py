@@ -146,6 +146,7 @@ class ScoredDataset:
     """A dataset's leaderboards, one for each split under which a model has a score."""
 
     judgements: Sequence[Judgement]
+    earlier: Sequence[Finding] = ()  # Those about its features.
 
     @property
     def spec(self) -> SpecPart:

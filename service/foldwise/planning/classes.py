@@ -37,7 +37,7 @@ def check_target(spec: DatasetSpec, source: Source, limits: Limits) -> None:
     elif column.distinct <= FEW_VALUES:
         return
     elif column.type == "date":
-        problem = f"holds {column.distinct:,} dates, and not classes"
+        problem = f"holds {column.distinct:,} dates, which are neither classes nor a number"
     elif column.identifier:
         problem = f"is an identifier, because {column.identifier}"
     elif column.type == "number" and any(

@@ -70,7 +70,9 @@ def plan_dataset(
         with refusing_at(at):
             table = _make_test_table(spec, training, test)
         test = align_test_file(training, test, table, list_missing_values(spec))
-        source = with_test_file(training, test, str(spec.target), table.labels)
+        source = with_test_file(
+            training, test, str(spec.target), None if spec.task == "regression" else table.labels
+        )
     columns.check_names(spec, source, at, reserved)
     columns.check_target_places_no_row(spec, at, reserved)
     with refusing_at(at):

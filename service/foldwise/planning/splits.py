@@ -61,7 +61,7 @@ class SplitPlan:
 
     @cached_property
     def basis(self) -> Basis:
-        return choose_basis(self.rule, self.dataset.rows, self.test_counts)
+        return choose_basis(self.folds, self.dataset.rows, self.test_counts)
 
     @cached_property
     def tested(self) -> Codes:

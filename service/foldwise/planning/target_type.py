@@ -15,6 +15,7 @@ _FEWEST_OF_AN_AMOUNT = 4
 _FEWEST_ROWS_OF_A_CLASS = 5
 _MANY_ROWS = 10
 _SMOOTH = 0.6
+_NAME_OF_AMOUNTS = re.compile(r"(^|[\W_])(age|amount|cost|count|price|score)s?($|[\W_])", re.IGNORECASE)
 _NAME_OF_CLASSES = re.compile(r"(^|[\W_])(class|category|code|type)($|[\W_])", re.IGNORECASE)
 
 
@@ -41,16 +42,17 @@ def guess_task(source: Source, target: str, most_classes: int) -> Guess:
     coded = source.coded(target)
     values = coded.values.to_numpy(zero_copy_only=False).astype(np.float64)
     has_fractions = bool((values % 1).any())
-    if count <= FEW_VALUES and count <= rows / 2:
+    counts = np.bincount(coded.codes[coded.codes != MISSING])
+    # Claims are mostly 0 and otherwise all different, while classes are mostly shared.
+    if count <= FEW_VALUES and np.median(counts) >= 2:
         return Guess("classification", f"has only {count} values", False)
     if has_fractions:
         return Guess(
             "regression", f"has {count:,} values with fractions", True, can_be_classes=count <= FEW_VALUES
         )
     if rows >= _FEWEST_ROWS_OF_A_CLASS * count:
-        if _NAME_OF_CLASSES.search(target) or _look_like_codes(
-            values, np.bincount(coded.codes[coded.codes != MISSING])
-        ):
+        reads_as_codes = _look_like_codes(values, counts) and not _NAME_OF_AMOUNTS.search(target)
+        if reads_as_codes or _NAME_OF_CLASSES.search(target):
             return Guess(
                 "classification", f"has {count:,} values that read as codes which many rows share", False
             )

@@ -72,7 +72,9 @@ def open_job_source(database: Database, data: Data) -> Source:
     if data.test is None:
         return training
     test = align_test_file(training, open_stored(data.test.sha256), data.test, data.missing_values)
-    return with_test_file(training, test, data.target, data.test.labels)
+    return with_test_file(
+        training, test, data.target, None if data.task == "regression" else data.test.labels
+    )
 
 
 def load_rows(database: Database, data: Data) -> Rows:

@@ -70,10 +70,11 @@ def align_test_file(
     return with_gaps(test.with_columns(changed), listed)
 
 
-def with_test_file(training: Source, test: Source, target: str, labels: Mapping[str, str]) -> Source:
+def with_test_file(training: Source, test: Source, target: str, labels: Mapping[str, str] | None) -> Source:
     """One table with the test file's rows after the training file's.
 
-    The columns keep the training file's profiles, but count the gaps of both files.
+    The columns keep the training file's profiles, but count the gaps of both files. `labels` renames the test
+    file's classes, and is None if the target is a number.
     """
     rows, test_rows = training.description.rows, test.description.rows
 

@@ -96,9 +96,17 @@ def make_folds(rule: Rule, rows: Rows, among: Codes | None = None) -> Folds:
         return _MAKERS[rule.kind](rule, rows, among)
 
 
-def choose_basis(rule: Rule, rows: Rows, test_counts: Codes) -> Basis:
-    """How the scores of a rule's folds are combined."""
-    return TASKS[rows.data.task].choose_basis(test_counts, isinstance(rule, LeaveOneOut))
+def choose_basis(folds: Folds, rows: Rows, test_counts: Codes) -> Basis:
+    """How the folds' scores are combined."""
+
+    def count_fewest_units() -> int:
+        if (groups := rows.groups) is None:
+            return int(test_counts.sum(axis=1).min())
+        sizes = (len(np.unique(groups.codes[fold.test])) for fold in folds)
+        # Leave-one-out may have very many folds, and its first tells all.
+        return 1 if (first := next(sizes)) == 1 else min([first, *sizes])
+
+    return TASKS[rows.data.task].choose_basis(test_counts, count_fewest_units)
 
 
 def count_folds(rule: Rule, rows: Rows, among: Codes) -> int:

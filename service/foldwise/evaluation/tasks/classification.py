@@ -1,7 +1,7 @@
 """Classification: one of several labels for each row."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -64,7 +64,7 @@ class Classification(Task):
         return y
 
     @classmethod
-    def choose_basis(cls, test_counts: Codes, is_leave_one_out: bool) -> Basis:
+    def choose_basis(cls, test_counts: Codes, count_fewest_units: Callable[[], int]) -> Basis:
         """Pooled if a test part lacks a class, since a mean would mislead."""
         return "mean" if test_counts.all() else "pooled"
 

@@ -1,7 +1,7 @@
 """Regression: a number for each row."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from foldwise.refusal import quote
 if TYPE_CHECKING:
     from foldwise.evaluation.data.source import Coded
 
+_FEWEST_UNITS = 10
 _NOT_FINITE = "The model gave predictions that are not finite numbers, or too large to score."
 
 
@@ -44,9 +45,9 @@ class Regression(Task):
         return np.zeros(len(y), dtype=np.intp)
 
     @classmethod
-    def choose_basis(cls, test_counts: Codes, is_leave_one_out: bool) -> Basis:
-        """Pooled where a test part is one row or one group, whose own variance says nothing of R²."""
-        return "pooled" if is_leave_one_out or test_counts.min() < 2 else "mean"
+    def choose_basis(cls, test_counts: Codes, count_fewest_units: Callable[[], int]) -> Basis:
+        """Pooled if a test part is small. Its own variance is then too low, and a good model's R² far below 0."""
+        return "pooled" if count_fewest_units() < _FEWEST_UNITS else "mean"
 
     @property
     def default_metric(self) -> str:

@@ -1,7 +1,7 @@
 """A task says what kind of target is predicted, and holds all that depends on that."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -83,8 +83,11 @@ class Task(StrictModel, ABC):
 
     @classmethod
     @abstractmethod
-    def choose_basis(cls, test_counts: Codes, is_leave_one_out: bool) -> Basis:
-        """How the folds' scores are combined, from the test parts' sizes as folds × strata."""
+    def choose_basis(cls, test_counts: Codes, count_fewest_units: Callable[[], int]) -> Basis:
+        """How the folds' scores are combined.
+
+        `test_counts` is folds × strata. The function gives the rows, or the groups, of the smallest test part.
+        """
 
     @property
     @abstractmethod

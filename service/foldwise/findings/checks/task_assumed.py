@@ -19,7 +19,7 @@ def find(stage: ChosenTask) -> Iterator[Notice]:
     if guess.task != task and sign:
         yield Notice(
             "warning" if guess.is_certain else "info",
-            f"{quote(target)} is predicted as {as_what}, because the spec has {sign.pointer}, which only {task} "
+            f"{quote(target)} is predicted as {as_what}, because the spec has a setting at {sign.pointer} that only {task} "
             f"takes. But it {guess.reason}. If {otherwise}, change that and set `task` to {quote(other)}.",
             evidence,
         )

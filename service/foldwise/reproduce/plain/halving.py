@@ -18,7 +18,7 @@ def tuned_by_halving(candidates: list[Any], inner: Any, sign: int, refine: Any =
 
     def predict(data: ExperimentData, train: Array, test: Array) -> Any:
         folds = list(inner(data, train))
-        rounds, pools = min(len(folds), 10), is_pooled(data, inner, folds)
+        rounds, pools = min(len(folds), 10), is_pooled(data, folds)
         running: dict[int, list[Any]] = {position: [] for position in range(len(candidates))}
         for done in range(rounds):
             ranked = []

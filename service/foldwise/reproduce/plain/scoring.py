@@ -34,14 +34,15 @@ def probability_loss(loss: Any, actual: Array, scores: Array, weights: Array | N
 def cross_predict(data: ExperimentData, model: Any, split: Any, rows: Array) -> list[HeldOut]:
     """The test rows of each fold or of each pooled repeat, with their predictions and scores."""
     tried = [(repeat, (test, *model(data, train, test))) for repeat, train, test in split(data, rows)]
-    return pool(tried) if is_pooled(data, split, split(data, rows)) else [fold for _, fold in tried]
+    return pool(tried) if is_pooled(data, split(data, rows)) else [fold for _, fold in tried]
 
 
-def is_pooled(data: ExperimentData, split: Any, folds: Iterable[tuple[int, Array, Array]]) -> bool:
-    """Whether a mean over the folds would mislead: a test part lacks a class, or is too small to have a variance."""
+def is_pooled(data: ExperimentData, folds: Iterable[tuple[int, Array, Array]]) -> bool:
+    """Whether a mean over the folds would mislead: a test part lacks a class, or has under ten rows or groups."""
     if data.classes:
         return any(len(np.unique(data.y[test])) < data.classes for _, _, test in folds)
-    return split.func.__name__ == "leave_one_out" or any(len(test) == 1 for _, _, test in folds)
+    units = np.arange(len(data.y)) if data.groups is None else data.groups
+    return any(len(np.unique(units[test])) < 10 for _, _, test in folds)
 
 
 def pool(tried: list[tuple[int, Any]]) -> list[Any]:
