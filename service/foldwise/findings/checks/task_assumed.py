@@ -19,8 +19,9 @@ def find(stage: ChosenTask) -> Iterator[Notice]:
     if guess.task != task and sign:
         yield Notice(
             "warning" if guess.is_certain else "info",
-            f"{quote(target)} is predicted as {as_what}, because the spec has a setting at {sign.pointer} that only {task} "
-            f"takes. But it {guess.reason}. If {otherwise}, change that and set `task` to {quote(other)}.",
+            f"{quote(target)} is predicted as {as_what}, because the spec has a setting at {sign.pointer} "
+            f"that only {task} takes. But it {guess.reason}. "
+            f"If {otherwise}, change that and set `task` to {quote(other)}.",
             evidence,
         )
     elif not guess.is_certain and not sign:

@@ -17,9 +17,9 @@ def find(stage: PlannedModels) -> Iterator[Notice]:
         effect = "hold models back from learning" if mean < 1 else "hardly act, and an SVM is slow"
         yield Notice(
             "warning",
-            f"The weights in {quote(rows.data.weight)} average {format_amount(mean)}, and the learners' defaults assume "
-            f"about 1, so their penalties {effect}. Unless each row stands for that many cases, divide the column by "
-            "its mean, which changes no row's share of a score.",
+            f"The weights in {quote(rows.data.weight)} average {format_amount(mean)}, and the learners' defaults "
+            f"assume about 1, so their penalties {effect}. Unless each row stands for that many cases, divide the "
+            "column by its mean, which changes no row's share of a score.",
             {"mean": mean},
         )
 
