@@ -27,8 +27,13 @@ def simulate(scenario, repeats, random):
     passes = [_divide(scenario, y, random) for _ in range(max(repeats))]
     train, test = (np.vstack(masks) for masks in zip(*passes, strict=True))
     folds, (fit, row) = len(train) // len(passes), np.nonzero(test)
-    # As in Foldwise, a value is the mean over folds unless a test part lacks a class, or is one row.
-    by_folds = (test @ np.eye(scoring.classes)[y]).all() if scoring.classes else test.sum(axis=1).min() > 1
+    # As in Foldwise, a value is the mean over folds unless a test part lacks a class or, in a regression,
+    # has under ten rows or groups.
+    by_folds = (
+        (test @ np.eye(scoring.classes)[y]).all()
+        if scoring.classes
+        else test.sum(axis=1).min() >= 10 * scenario.group
+    )
     part, models, trained = fit if by_folds else fit // folds, [], train * weights
     record_type = make_record_type(y.dtype.str, scoring.classes, bool(scenario.weights))
     for own in x:

@@ -235,6 +235,35 @@ def test_a_gate_within_an_experiment_bounds_the_numbers_of_the_comparison_on_any
     assert [row["passed"] for row in rows] == [True, True, False]
 
 
+@pytest.mark.parametrize(
+    ("line", "field", "remedy"),
+    [
+        ({"metric": "log_loss", "on": "low", "min": -0.01}, "min", '"on": "high", "max": 0.01'),
+        ({"metric": "log_loss", "on": "low", "min": 0}, "min", '"on": "high", "max": 0.'),
+        ({"on": "high", "max": 0.01}, "max", '"on": "low", "min": -0.01'),
+    ],
+)
+def test_planning_refuses_a_gate_that_a_far_worse_model_would_pass(local, line, field, remedy):
+    spec = {
+        "datasets": ["iris"],
+        "models": MODELS,
+        "require": [{"model": "lda", "against": "naive_bayes", **line}],
+    }
+    assert remedy in local.refusal(spec)[f"/require/0/{field}"]
+
+
+def test_an_unchanged_model_passes_and_a_gate_says_when_only_its_interval_fails_it(local, earlier):
+    require = [*against(earlier, min=-0.001), *against(earlier, min=-0.001, metric="roc_auc")]
+    unchanged = local.run(make_spec(local, make_table(0), make_table(1), require=require))
+    assert [(row["observed"], row["passed"]) for row in unchanged.table("requirements")] == [(0, True)] * 2
+    require = [*against(earlier, min=-0.01, metric="accuracy"), *against(earlier, min=0.2)]
+    near, far = local.run(make_spec(local, make_table(0)[:-60], make_table(1), require=require)).table(
+        "requirements"
+    )
+    assert (near["passed"], far["passed"], far["reason"]) == (False, False, None)
+    assert "would pass, but its interval is too wide" in near["reason"]
+
+
 def test_a_gate_fails_if_its_rival_has_no_score(local):
     line = {"model": "lda", "against": "svm", "metric": "log_loss", "max": 5}
     experiment = local.run(make_spec(local, make_table(0), models=["lda", "svm"], require=[line]))

@@ -81,6 +81,16 @@ def test_the_conclusion_gives_the_error_in_the_units_of_the_target_beside_the_ba
     ) in experiment["conclusion"]
 
 
+def test_the_conclusion_says_why_mape_is_undefined_and_what_to_use(local):
+    table = make_table().assign(price=lambda rows: rows["price"].mask(rows.index == 5, 0))
+    conclusion = local.run(SPEC | {"datasets": [upload(local, table)], "metric": "mape"})["conclusion"]
+    assert (
+        'The target is 0 in some row, and an error is no share of 0. Choose another, such as "metric": "rmse".'
+        in conclusion
+    )
+    assert "No finding raises an alarm" not in conclusion
+
+
 def test_segments_of_a_regression_are_weighted(local):
     table = make_table()
     experiment = local.run(SPEC | {"datasets": [upload(local, table, weight="w", segments=["town"])]})
@@ -108,6 +118,7 @@ def test_a_gate_against_an_earlier_regression_needs_its_targets_and_its_weights_
         "the target of row 0": upload(local, table, unit=1000, weight="w"),
         "one is a classification": upload(local, table, target="town", task="classification", weight="w"),
     }
+    spec["require"][0]["min"] = -1
     for cause, dataset in causes.items():
         other = {"models": [{"kind": "dummy", "name": "linear_regression"}], "metric": None}
         assert cause in local.refusal(spec | other | {"datasets": [dataset]})["/require/0/against/experiment"]

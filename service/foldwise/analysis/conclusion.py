@@ -29,17 +29,24 @@ def conclude(
     main = choose_main(judgements, findings)
     split, leader = main.board.split if main else None, None
     if main is None:
-        scores = [
-            "No model has a score, so there is nothing to compare. The summary gives the cause for each."
-        ]
+        scores = (
+            []
+            if judgements
+            else [
+                "No model has a score, so there is nothing to compare. The summary gives the cause for each."
+            ]
+        )
     elif ranking := next((ranking for ranking in rankings if ranking.split == split), None):
         leader, scores = ranking.leader, list(describe_leader_over_datasets(ranking, rankings))
     else:
         leader, scores = main.board.models[0].name, list(describe_leader(main, judgements))
+    scores += _describe_undefined(judgements)
     names_dataset = len({judgement.board.dataset for judgement in judgements}) > 1
     ordered = sorted(findings, key=lambda finding: (finding.split not in (None, split), by_gravity(finding)))
     critical = list(_describe_critical(ordered, split, names_dataset))
-    warning = [] if critical else [_describe_warning(ordered, leader, split, names_dataset)]
+    # With no score, "no alarm" would read as "all is well".
+    is_silent = main is None and not any(finding.severity == "warning" for finding in findings)
+    warning = [] if critical or is_silent else [_describe_warning(ordered, leader, split, names_dataset)]
     return " ".join([*critical, *scores, *warning, *_describe_gate(unmet, blocking)])
 
 
@@ -57,6 +64,20 @@ def choose_main(judgements: Sequence[Judgement], findings: Sequence[Finding]) ->
     return max(
         (judgement for judgement in judgements if judgement.board.models), key=preference, default=None
     )
+
+
+def _describe_undefined(judgements: Sequence[Judgement]) -> Iterator[str]:
+    """Say why no model has a score on a leaderboard, and what to do. Only the first such one is named."""
+    if (board := next((own.board for own in judgements if not own.board.models), None)) is None:
+        return
+    yield f"No model has a score by {board.metric} on {quote(board.dataset)} under {quote(board.split)}."
+    if (entry := next((own for own in board.finished if not own.link.is_baseline), None)) is None:
+        yield "The summary gives the cause for each."
+        return
+    yield entry.score["reason"]
+    usual = board.task.default_metric
+    if usual != board.metric and (usual not in board.metrics or entry.value(usual) is not None):
+        yield f'Choose another, such as "metric": {quote(usual)}.'
 
 
 def _describe_critical(findings: Sequence[Finding], split: str | None, names_dataset: bool) -> Iterator[str]:

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from foldwise.analysis.judging import ReadRows, make_scoring, read_design
 from foldwise.arrays import Codes, Floats, Records
+from foldwise.catalog.metrics import METRICS
 from foldwise.evaluation.scores import combine
 from foldwise.evaluation.splits.counterparts import recode_classes
 from foldwise.evaluation.tasks import AnyTask
@@ -24,11 +25,10 @@ from foldwise.statistics.evidence import HeldOutModel, gather
 
 @dataclass(frozen=True)
 class Pairing:
-    """Both lists, and the comparisons, count the first entries and then the others."""
+    """The reasons and the comparisons count the first entries and then the others."""
 
-    values: list[float | None]
-    reasons: list[str | None]  # Why a value is None.
-    comparisons: Comparisons  # A pair that lacks a value is left out.
+    reasons: list[str | None]  # Why an entry has no score.
+    comparisons: Comparisons  # A pair that lacks a score is left out.
 
 
 def pair_entries(
@@ -48,8 +48,14 @@ def pair_entries(
     pairs = np.array(list(product(range(len(entries)), range(len(entries), len(models))))).T
     design = _join_designs(board, others[0].board, read_rows)
     evidence = gather(models, make_scoring(board.task), design, [metric], pairs)
-    values = [model.values[metric] for model in models]
-    return Pairing(values, reasons, compare_pairs(evidence, metric, np.array(by_fold)))
+    return Pairing(reasons, compare_pairs(evidence, metric, np.array(by_fold)))
+
+
+def predict_alike(entry: Entry, other: Entry, metric: str) -> bool:
+    """Tell whether two entries that were tested on the same rows give the same answers for a metric to score."""
+    field = "scores" if METRICS[metric].needs in ("ranking", "probabilities") else "predicted"
+    own, others = (_read_recoded(model, entry.board.task).records[field] for model in (entry, other))
+    return np.allclose(own, others, rtol=1e-12, atol=0)
 
 
 def _score_anew(entry: Entry, board: Leaderboard, metric: str) -> tuple[float | None, str | None, Floats]:

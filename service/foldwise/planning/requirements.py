@@ -32,6 +32,7 @@ def resolve_requirements(
         at, metric = f"/require/{position}", str(requirement.metric)
         faults += _find_wrong_names(at, requirement, names)
         faults += _find_bounds_out_of_range(at, requirement)
+        faults += _find_bound_on_wrong_side(at, requirement)
         if unsuited := list(find_unsuited(f"{at}/metric", metric, datasets)):
             faults.append(unsuited[0])
         elif metric not in (spec.metrics or []):
@@ -71,6 +72,18 @@ def _find_bounds_out_of_range(at: str, requirement: Requirement) -> Iterator[Fau
     for field, bound in (("min", requirement.min), ("max", requirement.max)):
         if bound is not None and not least <= bound <= most:
             yield Fault(f"{at}/{field}", f"{subject} runs {span}, so {bound:g} is no bound on it. {advice}.")
+
+
+def _find_bound_on_wrong_side(at: str, requirement: Requirement) -> Iterator[Fault]:
+    """A fault if a model could meet a requirement against a rival by being worse, however much."""
+    direction = METRICS[str(requirement.metric)].direction
+    given, needed, end = ("min", "max", "high") if direction == "lower" else ("max", "min", "low")
+    if requirement.against and getattr(requirement, needed) is None:
+        yield Fault(
+            f"{at}/{given}",
+            f"A {direction} {requirement.metric} is better, so with only a `{given}` on the difference, a far worse "
+            f'model would pass. Write "on": "{end}", "{needed}": {-getattr(requirement, given):zg}.',
+        )
 
 
 def check_earlier_experiments(spec: Spec, splits: Sequence[SplitPlan], open_earlier: OpenEarlier) -> None:

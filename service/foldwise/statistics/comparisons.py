@@ -110,7 +110,7 @@ def corrected_t_p(differences: Floats, test_to_train: float | None, rounding: fl
     if test_to_train is None:
         return np.full(len(differences), np.nan)
     folds = (~np.isnan(differences)).sum(axis=1)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         mean = _drop_noise(np.nansum(differences, axis=1) / folds, rounding)
         variance = np.nansum((differences - mean[:, None]) ** 2, axis=1) / (folds - 1)
         t = np.where(mean == 0, 0.0, mean / np.sqrt(variance * (1 / folds + test_to_train)))

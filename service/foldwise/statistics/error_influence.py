@@ -1,5 +1,6 @@
 """The influences of rows on the metrics of a regression."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -32,8 +33,13 @@ def find_error_influences(repeats: Sequence[Records], metrics: Sequence[str]) ->
             for part, own in zip(repeats, weights, strict=True)
         ]
         pooled = average_defined([score for score, _ in found])
-        floor = 2 * ((1 - pooled if name == "r2" else pooled) / rows) ** 2
-        yield Influence(name, pooled, np.concatenate([influences for _, influences in found]), floor, floor)
+        influences, error = (
+            np.concatenate([own for _, own in found]),
+            abs(1 - pooled if name == "r2" else pooled),
+        )
+        size = max(float(np.abs(influences).max()), error, sys.float_info.min)
+        floor = 2 * (error / size / rows) ** 2
+        yield Influence(name, pooled, influences, floor, floor, size=size)
 
 
 def measure_tails(records: Records) -> float:

@@ -50,15 +50,15 @@ def estimate_error(evidence: Evidence, metric: str, paired: bool = False) -> tup
     if metric in MOST_FOR_TAILS and not paired:
         factor = np.maximum(factor, np.minimum(1 + PER_TAILS * spread.tails, MOST_FOR_TAILS[metric]))
     variance, freedom = _estimate_variance(spread, layout, factor)
-    bias = (spread.value - spread.pooled) ** 2
+    bias = ((spread.value - spread.pooled) / spread.size) ** 2
     if evidence.scoring.classes:
         variance += np.minimum(bias, MOST_BIAS * variance)
-    else:
+    elif paired:
         # A regression's score has no need of it, since its interval reaches around both.
-        variance += bias * paired
+        variance += bias
     if not paired:
         variance += np.where(beats_chance(evidence, metric), 0, np.nan_to_num(spread.guesswork))
-    return np.sqrt(variance), freedom
+    return np.sqrt(variance) * spread.size, freedom
 
 
 def _choose_factor(spread: Spread, layout: HeldOutLayout, paired: bool) -> Floats | float:
@@ -87,7 +87,7 @@ def allows_for_neglect(scoring: Scoring, layout: HeldOutLayout, metric: str) -> 
 def _estimate_variance(
     spread: Spread, layout: HeldOutLayout, factor: Floats | float
 ) -> tuple[Floats, Floats]:
-    """Give the variance, and Satterthwaite's degrees of freedom, which are few if a few units carry it."""
+    """Give the variance, in the spread's size, and Satterthwaite's degrees of freedom: few if few units carry it."""
     units = layout.units if layout.units > 1 else np.nan
     factor = factor * layout.tests / layout.repeats * units / (units - 1)
     variance = np.maximum(factor * spread.squares, spread.floor * layout.clustering**2)
@@ -106,7 +106,9 @@ def beats_chance(evidence: Evidence, metric: str) -> NDArray[np.bool_]:
         {"roc_auc": 0.5, RANK_COVARIANCE: 0.0}.get(proof, 1 / layout.classes),
     )
     variance, freedom = _estimate_variance(spread, layout, FACTORS[layout.scheme][2])
-    return spread.pooled - chance > np.sqrt(variance) * special.stdtrit(freedom, 1 - ALPHA / 2)
+    return (spread.pooled - chance) / spread.size > np.sqrt(variance) * special.stdtrit(
+        freedom, 1 - ALPHA / 2
+    )
 
 
 def has_overall_skill(evidence: Evidence) -> NDArray[np.bool_]:

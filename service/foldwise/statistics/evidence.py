@@ -33,6 +33,7 @@ class Spread:
 
     value: Floats
     pooled: Floats
+    size: Floats  # The unit of the floor, the guesswork and the sums below.
     floor: Floats
     guesswork: Floats
     squares: Floats  # The sum of the units' squared influences; the mean over repeats.
@@ -88,7 +89,7 @@ def gather(
     shape = layout.repeats, layout.units
     names = {*compared, OVERALL_SKILL}.union(*(model.values for model in models))
     names |= {find_proof_of_skill(name) or name for name in names}
-    sums = {name: np.full((9, len(models)), np.nan) for name in sorted(names)}
+    sums = {name: np.full((10, len(models)), np.nan) for name in sorted(names)}
     kept = {name: np.zeros((len(models), *shape)) for name in compared}
     floors = {name: np.zeros(len(models)) for name in compared}
     for at, model in enumerate(models):
@@ -99,13 +100,14 @@ def gather(
         neglect = measure_neglect(repeats[0]) if scoring.classes == 2 else 0.0
         tails = 0.0 if scoring.classes else measure_tails(repeats[0])
         for found in find_influences(repeats, sorted({*values, *proofs}), scoring):
-            units = np.bincount(places, found.rows, layout.repeats * layout.units)
+            units = np.bincount(places, found.rows, layout.repeats * layout.units) / found.size
             squares, mean = units * units, units.reshape(shape).sum(axis=0) / layout.repeats
             powers = squares.sum() / layout.repeats, squares @ squares / layout.repeats, mean @ mean
             value = values.get(found.metric, np.nan)
             sums[found.metric][:, at] = (
                 value,
                 found.pooled,
+                found.size,
                 found.floor,
                 found.guesswork,
                 *powers,
@@ -123,8 +125,13 @@ def _subtract(scores: Spread, units: Floats, floors: Floats, pairs: Codes) -> Sp
     """Expands the powers of each pair's difference, so that all pairs take a few matrix products."""
     first, second = pairs
 
+    size = np.maximum(scores.size[first], scores.size[second])
+    # What brings each model's influences from its own size to the pair's.
+    own, other = scores.size[first] / size, scores.size[second] / size
+
     def sum_squares(gram: Floats) -> Floats:
-        return np.maximum(gram[first, first] + gram[second, second] - 2 * gram[first, second], 0)
+        apart = own**2 * gram[first, first] + other**2 * gram[second, second]
+        return np.maximum(apart - 2 * own * other * gram[first, second], 0)
 
     (gram, even, odd), repeats, means = (
         np.zeros((3, len(units), len(units))),
@@ -137,11 +144,17 @@ def _subtract(scores: Spread, units: Floats, floors: Floats, pairs: Codes) -> Sp
         gram += lines @ lines.T
         even += squares @ squares.T
         odd += (squares * lines) @ lines.T
-    fourths = even[first, first] + even[second, second] + (6 * even - 4 * (odd + odd.T))[first, second]
+    fourths = (
+        own**4 * even[first, first]
+        + other**4 * even[second, second]
+        + 6 * (own * other) ** 2 * even[first, second]
+        - 4 * own * other * (own**2 * odd[first, second] + other**2 * odd[second, first])
+    )
     return Spread(
         scores.value[first] - scores.value[second],
         scores.pooled[first] - scores.pooled[second],
-        floors[first] + floors[second],
+        size,
+        own**2 * floors[first] + other**2 * floors[second],
         np.zeros(len(first)),
         sum_squares(gram) / repeats,
         fourths / repeats,

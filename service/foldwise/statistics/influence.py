@@ -38,6 +38,7 @@ class Influence:
     floor: float  # The least variance: that of a few rows turning out otherwise.
     paired_floor: float  # Its part in the floor of a difference.
     guesswork: float = 0.0  # The variance to add if the labels are no better than guesses.
+    size: float = 1.0  # The floors are in its square. It keeps the powers of huge or tiny errors in range.
 
 
 def read_weights(records: Records) -> Floats:

@@ -140,11 +140,35 @@ def test_the_interval_of_r2_reaches_the_pooled_score_that_tiny_folds_fall_far_be
     assert ends.low < spread.value < 0 < 0.75 < ends.high < 1
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("metric", ["rmse", "mae", "mape", "r2"])
+def test_a_model_with_huge_predictions_is_worse_and_has_an_interval(metric):
+    random = np.random.default_rng(0)
+    actual = random.normal(10, 1, 300)
+    evidence = gather_folds(
+        [record(actual, actual + size * random.normal(size=300)) for size in (0.5, 1e100)], 5
+    )
+    assert compare_pairs(evidence, metric).columns["verdict"].tolist() == [BETTER]
+    assert np.isfinite(bound_scores(evidence, metric).low).all()
+
+
+def test_the_sums_of_a_pair_are_those_of_its_differences_whatever_the_sizes_of_the_two():
+    random = np.random.default_rng(0)
+    actual = random.normal(size=50)
+    models = [record(actual, actual + size * random.normal(size=50)) for size in (1, 3)]
+    spread = gather_folds(models).differences["mae"]
+    gaps = (
+        np.subtract(*(next(find_influences([own], ["mae"], Scoring(0))).rows for own in models)) / spread.size
+    )
+    assert [*spread.squares, *spread.fourths] == pytest.approx([(gaps**2).sum(), (gaps**4).sum()])
+
+
 def test_heavy_tails_raise_the_factor_of_a_score():
     random = np.random.default_rng(0)
     factors = []
     for errors in (random.normal(size=1500), random.standard_t(3, 1500)):
         evidence = gather_folds([record(np.full(1500, 10.0), 10 + errors)])
-        factors += (estimate_error(evidence, "rmse")[0] ** 2 / evidence.scores["rmse"].squares).tolist()
+        spread = evidence.scores["rmse"]
+        factors += ((estimate_error(evidence, "rmse")[0] / spread.size) ** 2 / spread.squares).tolist()
     assert factors[0] < 1.5
     assert factors[1] == pytest.approx(2.5, rel=0.01)
