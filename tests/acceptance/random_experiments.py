@@ -112,13 +112,13 @@ def _draw_case(client, pick, seed):
     dataset |= {name: value for name, value in roles.items() if pick.random() < 0.2}
     split = pick.choice([*_SPLITS, {"kind": "leave_one_out"}] if "group" in dataset else _SPLITS)
     if "test" in dataset:
-        dataset["test"], split = {"id": client.upload(new)["id"]}, {"kind": "test_set"}
+        dataset["test"], split = {"id": client.upload(new, as_written=True)["id"]}, {"kind": "test_set"}
     metrics = [name for name, it in METRICS.items() if len(labels) == 2 or not it.two_classes_only]
     # Labels alone would hide a wrong score.
     metrics += ["roc_auc", "log_loss", "brier"] * 5
     metric = "cost" if "costs" in dataset else pick.choice([it for it in metrics if it != "cost"])
     spec = {
-        "datasets": [dataset | {"id": client.upload(frame)["id"]}],
+        "datasets": [dataset | {"id": client.upload(frame, as_written=True)["id"]}],
         "splits": [split | {"inner": pick.choice(_INNER)}],
         "models": [_model(pick, len(labels) == 2) | {"name": f"m{at}"} for at in range(4)],
         "metric": metric,

@@ -63,7 +63,8 @@ def fit_column_steps(part: TrainingPart, steps: Any) -> tuple[Any, TrainingPart]
         apart: dict[str, list[Any]] = {"d": [[column] for column in columns], "t": columns}
         blocks += [(role, block) for block in apart.get(role, [columns])]
     if not blocks:
-        return make_block("", kept), replace(part, x=part.x[:, kept], roles="")
+        no_columns = FunctionTransformer(np.take, kw_args={"indices": [], "axis": 1}).fit(part.x)
+        return make_pipeline(no_columns), replace(part, x=part.x[:, :0], roles="")
     joined = make_column_transformer(
         *((make_block(*block), block[1]) for block in blocks), sparse_threshold=1
     )

@@ -29,9 +29,9 @@ def learner(estimator: Any, steps: Any = (), on_all_rows: bool = False, calibrat
         raw_scores = fitted.predict_proba(x) if has_probabilities else fitted.decision_function(x)
         # A class that the training part lacks gets the lowest score.
         scores = np.full((len(test), data.classes), 0.0 if has_probabilities else np.finfo(float).min)
-        scores[:, fitted.classes_] = (
-            raw_scores if raw_scores.ndim == 2 else np.column_stack([-raw_scores, raw_scores])
-        )
+        by_class = raw_scores if raw_scores.ndim == 2 else np.column_stack([-raw_scores, raw_scores])
+        # A booster gives two columns even for one class.
+        scores[:, fitted.classes_] = by_class[:, : len(fitted.classes_)]
         return fitted.predict(x), scores
 
     return predict
