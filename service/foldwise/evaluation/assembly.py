@@ -46,7 +46,7 @@ def fit_column_steps(part: TrainingPart, steps: Any) -> tuple[Any, TrainingPart]
 
     def make_block(role: str, columns: Any) -> Any:
         own = [adapt_step(step, part, part.x[:, columns]) for takes, step in steps if role in takes]
-        # Both ways keep a DataFrame's column-major layout. It sets the order of sums, which breaks ties of distance.
+        # A DataFrame's column-major layout sets the order of sums, which breaks ties of distance.
         options = {"dtype": "float64", "order": "F"}
         to_floats = FunctionTransformer(np.asarray, kw_args=options, feature_names_out="one-to-one")
         return make_pipeline(*([] if role == "t" else [to_floats]), *own)

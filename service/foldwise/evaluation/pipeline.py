@@ -1,4 +1,4 @@
-"""A pipeline: preprocessing steps and a learner. It builds itself, prints itself and describes itself."""
+"""A pipeline: preprocessing steps and a learner. It fits itself, prints itself and describes itself."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
