@@ -85,7 +85,7 @@ class WeighedPipeline(Pipeline):
 def read_dates(setting):
     def to_parts(frame):
         dates = frame.iloc[:, 0].dt
-        return np.column_stack([dates.year, dates.month, dates.dayofweek, dates.hour]).astype(float)
+        return np.column_stack([dates.year, dates.month, dates.day_of_week, dates.hour]).astype(float)
 
     def to_seconds(frame):
         return ((frame - pd.Timestamp(0)) / pd.Timedelta(seconds=1)).to_numpy()

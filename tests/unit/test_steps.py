@@ -69,7 +69,7 @@ def test_the_parts_of_a_date_are_the_calendars():
     drawn = np.random.default_rng(0).integers(-(2**33), 2**33, 500).astype("datetime64[s]")
     dates = pd.DatetimeIndex(np.concatenate([edges.to_numpy(), drawn]))
     seconds = (dates.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    expected = np.column_stack([dates.year, dates.month, dates.dayofweek, dates.hour])
+    expected = np.column_stack([dates.year, dates.month, dates.day_of_week, dates.hour])
     np.testing.assert_array_equal(make_date_parts().fit_transform(seconds[:, None]), expected)
 
 
