@@ -18,6 +18,8 @@ from benchmarks import (
     scale,
     service,
     speed,
+    text,
+    workbench,
 )
 
 PARTS = {
@@ -31,6 +33,8 @@ PARTS = {
     "client": client.report,
     "boosters": boosters.report,
     "halving": halving.report,
+    "text": text.report,
+    "workbench": workbench.report,
 }
 
 

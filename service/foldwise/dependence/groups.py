@@ -120,7 +120,8 @@ def list_groupings(rows: Rows, columns: Sequence[Column]) -> Iterator[Grouping]:
 
 def _may_name_groups(column: Column) -> bool:
     is_label = column.type == "category" or (isinstance(column.min, int) and not column.identifier)
-    return is_label and column.distinct >= _FEWEST_GROUPS
+    # The start of a sentence names no group, and splitting long texts takes much memory.
+    return is_label and column.distinct >= _FEWEST_GROUPS and not (column.is_prose and column.identifier)
 
 
 def _read_groups(column: Column, cells: pa.ChunkedArray) -> Iterator[tuple[Group, Coded]]:

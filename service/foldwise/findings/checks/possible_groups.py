@@ -53,7 +53,7 @@ def _guess_groups(column: "Column", rows: "Rows") -> tuple[str | dict[str, str],
         # A count of the word "patient" in documents is mostly 0.
         sizes = np.unique(rows.column(column.name).codes, return_counts=True)[1]
         return (column.name, column.distinct) if sizes.max() <= len(rows) / 2 else None
-    if column.identifier and column.type == "category":
+    if column.identifier and column.type == "category" and not column.is_prose:
         names = rows.column(column.name).values
         for separator in "_-":
             if all(separator in name for name in names[:20].to_pylist()):
