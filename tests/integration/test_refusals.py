@@ -87,9 +87,9 @@ ON_IRIS = [
 
 # The dataset's fields, the rest of the spec, the pointer, and words of the message.
 ON_AN_UPLOAD = [
-    ({"target": None}, {}, "/datasets/0/target", 'Likely ones: "species"'),
+    ({"target": None}, {}, "/datasets/0/target", 'could be classes: "species"'),
     ({"target": "Species"}, {}, "/datasets/0/target", 'Did you mean "species"?'),
-    ({"target": "noise"}, {}, "/datasets/0/target", "a measurement"),
+    ({"target": "noise", "task": "classification"}, {}, "/datasets/0/target", "a measurement"),
     ({"target": "constant"}, {}, "/datasets/0/target", 'only the class "1"'),
     ({"target": "day"}, {}, "/datasets/0/target", "60 dates"),
     ({"features": ["size", "species"]}, {}, "/datasets/0/features/1", "is the target"),

@@ -38,7 +38,7 @@ from foldwise.findings.stages import DatasetFeatures
 from foldwise.spec.experiment import Spec
 print(next(iter(CHECKS)))
 survey = SimpleNamespace(rows=None, columns=[], skills=None, drifts={{}})
-[finding] = run_checks(DatasetFeatures(None, "iris", survey))
+[finding] = run_checks(DatasetFeatures({{"datasets": [{{}}]}}, "iris", survey))
 print(finding.code, finding.dataset, finding.split, finding.severity, finding.evidence)
 print(Spec(datasets=["iris"], accept=["new"]).accept)
 """

@@ -6,7 +6,7 @@ import pytest
 from foldwise.catalog.metrics import METRICS
 from foldwise.evaluation.tasks import Classification
 from tests.oracle.comparison import close, plain_conditions
-from tests.oracle.scores import Answers, metrics_for, score
+from tests.oracle.scores import OF_NUMBERS, Answers, metrics_for, score
 
 
 def random_answers(random):
@@ -21,7 +21,7 @@ def random_answers(random):
 
 def test_the_oracle_knows_every_metric():
     """But for `cost`, which scikit-learn lacks and test_decisions.py covers."""
-    assert {*metrics_for(positive=1), "cost"} == set(METRICS)
+    assert {*metrics_for(positive=1), "cost", *OF_NUMBERS} == set(METRICS)
 
 
 @pytest.mark.parametrize("seed", range(4))

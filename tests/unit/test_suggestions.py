@@ -19,11 +19,12 @@ from foldwise.spec.other_names import OTHER_NAMES
         ({"metric": "f1_score"}, 'Did you mean "f1"?'),
         ({"metrics": ["neg_log_loss"]}, 'Did you mean "log_loss"?'),
         ({"metric": "sensitivity"}, 'Did you mean "recall"?'),
-        ({"models": ["xgboost"]}, 'Did you mean "gradient_boosting"?'),
+        ({"models": ["gbdt"]}, 'Did you mean "gradient_boosting"?'),
         ({"models": [{"kind": "rf"}]}, 'Did you mean "random_forest"?'),
         ({"models": ["LinearSVC"]}, 'Did you mean "linear_svm"?'),
         ({"models": ["RandomForestClassifier"]}, 'Did you mean "random_forest"?'),
-        ({"models": ["linear_regression"]}, "Choose from"),
+        ({"models": ["transformer"]}, "Choose from"),
+        ({"models": ["LGBMRegressor"]}, 'Did you mean "lightgbm"?'),
         ({"models": [{"kind": "knn", "k": 3}]}, 'Did you mean "n_neighbors", inside "params"?'),
         ({"splits": ["cv"]}, 'Did you mean "kfold"?'),
         ({"cv": 5}, 'Did you mean "splits"?'),
@@ -32,7 +33,7 @@ from foldwise.spec.other_names import OTHER_NAMES
         ({"splits": [{"kind": "kfold", "n_splits": 5}]}, 'Did you mean "folds"?'),
         ({"splits": [{"kind": "kfold", "test_size": 0.2}]}, 'only if its kind is "holdout".'),
         ({"datasets": [{"id": "iris", "pos_label": 1}]}, 'Did you mean "positive_label"?'),
-        ({"datasets": [{"id": "iris", "sample_weight": "w"}]}, "Choose from"),
+        ({"datasets": [{"id": "iris", "sample_weight": "w"}]}, 'Did you mean "weight"?'),
     ],
 )
 def test_another_tools_name_leads_to_foldwises(fields, advice):

@@ -8,6 +8,7 @@ import threading
 import time
 import warnings
 from contextlib import closing, suppress
+from functools import lru_cache
 
 from sqlalchemy.exc import StatementError
 from threadpoolctl import ThreadpoolController
@@ -25,13 +26,17 @@ LOOK_SECONDS = 0.01  # Between two looks for a unit.
 _IDLE_SECONDS = 300
 
 
+@lru_cache(maxsize=1)
+def _find_thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """The thread pools of the loaded libraries. Looking takes milliseconds, so it is done only after an import."""
+    return ThreadpoolController()
+
+
 class UnitLoop:
     def __init__(self, settings: Settings) -> None:
         machine = Machine(settings.worker_memory_bytes)
         self._workspace = Workspace(Database(settings, durable=False), machine, settings)
-        # The controller knows only the libraries that are loaded when it is made.
         import_learners()
-        self._thread_pools = ThreadpoolController()
 
     def has_work(self) -> bool:
         """Whether a unit waits. Unlike a claim, asking takes no lock."""
@@ -49,7 +54,7 @@ class UnitLoop:
         # On one thread, as on a worker, numbers do not depend on the machine's size. Warnings are for findings to say.
         with (
             self._workspace.in_use(),
-            self._thread_pools.limit(limits=1),
+            _find_thread_pools(len(sys.modules)).limit(limits=1),
             warnings.catch_warnings(action="ignore"),
         ):
             try:

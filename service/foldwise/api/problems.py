@@ -137,6 +137,10 @@ def _nearest_route(request: Request) -> str:
     ]
     if "confusion" in last and "classes" in names:
         return 'The table "classes" holds the confusion matrix.'
+    if last == "leaderboard" and "summary" in names:
+        return (
+            'The table "summary" holds the leaderboard, and "leaderboard.md" and "leaderboard.tex" print it.'
+        )
     return suggest(last, names, most=_MOST_ROUTES) if last and names else "/docs lists the routes."
 
 

@@ -35,7 +35,9 @@ _MEDIA_TYPES = {
 
 
 def _as_file(suffix: str) -> dict[str, Any]:
-    content = {_MEDIA_TYPES[suffix]: {"schema": {"type": "string", "format": "binary"}}}
+    # Client generators know no PDF, and would leave the answer out.
+    media_type = "application/octet-stream" if suffix == "pdf" else _MEDIA_TYPES[suffix]
+    content = {media_type: {"schema": {"type": "string", "format": "binary"}}}
     return {"response_class": Response, "responses": {200: {"content": content}}}
 
 

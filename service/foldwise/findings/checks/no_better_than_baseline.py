@@ -29,6 +29,8 @@ def find(stage: ScoredModel) -> Iterator[Notice]:
     elif not judgement.beats_chance(entry):
         guess = "A mere constant" if board.measure.task == "regression" else "Guessing at random"
         advice = f"{guess} could give such a lead. Test on more rows, or try other features."
+    elif format_score(score, board.metric) == format_score(floor, board.metric):
+        advice = "It has learnt next to nothing from the features. Try other ones, or another kind of model."
     elif judgement.stands_clear(entry, baseline):
         severity = "info"
         advice = "Their intervals lie apart, so the lead is likely real. To test it, use more rows or fewer models."
