@@ -8,6 +8,7 @@ import pandas as pd
 
 from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise.catalog.metrics import METRICS
+from foldwise.evaluation.tasks import Classification
 from foldwise.refusal import Refusal
 
 _LABELS = (["ant", "bee", "cat"], [2, 10, -1], ["no", "yes", "None"], ["好", "坏", "B"])
@@ -113,7 +114,9 @@ def _draw_case(client, pick, seed):
     split = pick.choice([*_SPLITS, {"kind": "leave_one_out"}] if "group" in dataset else _SPLITS)
     if "test" in dataset:
         dataset["test"], split = {"id": client.upload(new, as_written=True)["id"]}, {"kind": "test_set"}
-    metrics = [name for name, it in METRICS.items() if len(labels) == 2 or not it.two_classes_only]
+    metrics = [
+        name for name in Classification.metric_names if len(labels) == 2 or not METRICS[name].two_classes_only
+    ]
     # Labels alone would hide a wrong score.
     metrics += ["roc_auc", "log_loss", "brier"] * 5
     metric = "cost" if "costs" in dataset else pick.choice([it for it in metrics if it != "cost"])

@@ -29,10 +29,9 @@ def of_scikit_learn(models):
     """Each task and kind that scikit-learn fits, with its entry and the oracle's class."""
     for task, classes in (("classification", ESTIMATORS), ("regression", REGRESSORS)):
         entries = {kind: model["by_task"][task] for kind, model in models.items() if task in model["tasks"]}
-        assert entries.keys() == classes.keys()
-        for kind, entry in entries.items():
-            if entry["estimator"].startswith("sklearn."):
-                yield task, kind, entry, classes[kind]
+        assert entries.keys() == {*classes, "lightgbm", "xgboost"}
+        for kind, estimator_class in classes.items():
+            yield task, kind, entries[kind], estimator_class
 
 
 @pytest.fixture(scope="module")

@@ -37,7 +37,7 @@ from foldwise.findings.registry import CHECKS, run_checks
 from foldwise.findings.stages import DatasetFeatures
 from foldwise.spec.experiment import Spec
 print(next(iter(CHECKS)))
-survey = SimpleNamespace(rows=None, columns=[], skills=None, drifts={{}})
+survey = SimpleNamespace(rows=SimpleNamespace(data=SimpleNamespace(target="y")), columns=[], skills=None, drifts={{}})
 [finding] = run_checks(DatasetFeatures({{"datasets": [{{}}]}}, "iris", survey))
 print(finding.code, finding.dataset, finding.split, finding.severity, finding.evidence)
 print(Spec(datasets=["iris"], accept=["new"]).accept)
