@@ -66,7 +66,9 @@ def test_a_random_experiment_is_reproduced(local, seed, tmp_path, monkeypatch, c
     scored = {name for name, row in experiment.summary().items() if row["status"] == "succeeded"}
     errors = [item for item in experiment.table("diagnostics") if item["error"] and item["model"] in scored]
     accounted_for = sorted(item["model"] for item in (*experiment.table("models"), *errors))
-    assert accounted_for == [name for name in models if name in scored and models[name]["kind"] != "external"]
+    assert accounted_for == [
+        name for name in models if name in scored and models[name]["kind"] not in ("external", "dummy")
+    ]
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         printed, served = scores_of_script(experiment, ThisPython(tmp_path, monkeypatch, capsys))
         assert printed == served, json.dumps(case.spec)

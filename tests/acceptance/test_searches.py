@@ -1,6 +1,7 @@
 """Halving, "auto", continuous ranges, and a model's own features."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import loguniform, uniform
 from sklearn.model_selection import ParameterSampler
@@ -130,3 +131,52 @@ def test_the_script_repeats_them(local, tmp_path):
     experiment = local.run({"datasets": [dataset], "splits": HOLDOUT, "models": models})
     printed, served = scores_of_script(experiment, BarePython(tmp_path, "scikit-learn", "pyarrow"))
     assert printed == served
+
+
+def test_a_test_part_of_one_class_makes_halving_a_grid(local):
+    frame = mixed(120).assign(day=range(120))
+    frame.loc[10:40, "target"] = "ant"
+    model = {"kind": "decision_tree", "search": "halving", "tune": {"max_depth": [1, 2, 4, 8]}}
+    splits = [{"kind": "time_series", "folds": 2}]
+    dataset = {"id": local.upload(frame)["id"], "order_by": "day"}
+    experiment = local.run({"datasets": [dataset], "splits": splits, "models": [model], "metric": "f1"})
+    assert {row["inner_folds"] for row in experiment.table("candidates")} == {5}
+
+
+def test_a_dropped_candidate_wins_if_the_last_ones_fail(local, tmp_path):
+    random = np.random.default_rng(0)
+    x = random.normal(size=200)
+    frame = pd.DataFrame(
+        {"x": x, "target": x + 3 * random.normal(size=200), "part": [0] * 40 + [1] * 130 + [2] * 30}
+    )
+    model = {"kind": "knn", "search": "halving", "tune": {"n_neighbors": [1, 2, 45, 50]}}
+    splits = [
+        {
+            "kind": "predefined",
+            "column": "part",
+            "test": [2],
+            "inner": {"kind": "predefined", "column": "part"},
+        }
+    ]
+    dataset = {"id": local.upload(frame)["id"], "task": "regression"}
+    experiment = local.run({"datasets": [dataset], "splits": splits, "models": [model]})
+    rows = experiment.table("candidates")
+    assert [(row["selected"], bool(row["error"])) for row in rows] == [
+        (False, False),
+        (True, False),
+        *[(False, True)] * 2,
+    ]
+    printed, served = scores_of_script(experiment, BarePython(tmp_path, "scikit-learn", "pyarrow"))
+    assert printed == served
+
+
+def test_a_tie_is_no_edge_of_the_grid(local):
+    model = {"kind": "decision_tree", "tune": {"max_depth": [30, 40, 50]}}
+    findings = local.run({"datasets": ["iris"], "splits": HOLDOUT, "models": [model]}).table("findings")
+    assert "best_at_grid_edge" not in {finding["code"] for finding in findings}
+
+
+def test_a_model_cannot_exclude_a_date_that_no_model_uses(local):
+    frame = mixed().assign(day=pd.date_range("2024-01-01", periods=90))
+    spec = {"datasets": [local.upload(frame)["id"]], "models": [{"kind": "lda", "exclude": ["day"]}]}
+    assert "is no feature, because it holds dates" in local.refusal(spec)["/models/0/exclude/0"]

@@ -121,3 +121,15 @@ def test_steps_are_tuned_like_any_setting(local):
         XGBOOST | {"calibrate": "sigmoid", "tune": {"max_depth": [1, 3]}},
     ]
     compare(local, "groups", models, splits=[{"kind": "holdout", "inner": {"kind": "kfold", "folds": 2}}])
+
+
+def test_calibration_fails_where_one_of_its_folds_has_all_rows_of_a_class(local):
+    frame = weekly(200)[["size"]].assign(day=range(200), target="no")
+    frame.loc[[*range(130, 140), *range(190, 200)], "target"] = "yes"
+    frame["part"] = (frame["day"] >= 150).astype(int)
+    spec = {
+        "datasets": [{"id": local.upload(frame)["id"], "order_by": "day"}],
+        "splits": [{"kind": "predefined", "column": "part", "test": [1]}],
+        "models": [{"kind": "naive_bayes", "calibrate": "sigmoid"}, "lda"],
+    }
+    assert "all lie in one of its five folds" in local.run(spec).summary()["naive_bayes"]["error"]

@@ -1,10 +1,12 @@
 """LightGBM and XGBoost, which come with the extra `boosters`. Nothing here imports them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from foldwise.catalog import durations, spaces
 from foldwise.catalog.learner import Learner, NativeCategories, always
+from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits
 from foldwise.catalog.task_kinds import TaskKind
 from foldwise.catalog.values import BY_LABEL, NOT_NEGATIVE, NULL, POSITIVE, SHARE, Parameter, integer, one_of
 
@@ -75,6 +77,12 @@ _XGBOOST = Learner(
 )
 
 
+def _check_objective(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle]:
+    objective, least = settings["objective"], limits.least_target
+    if least < 0 and objective.endswith(("poisson", "tweedie")):
+        yield "objective", f'The objective "{objective}" cannot learn the target {least:g}. Leave it out.'
+
+
 def _with_params(learner: Learner, params: dict[str, Parameter], **fields: Any) -> Learner:
     return replace(learner, params={**learner.params, **params}, **fields)
 
@@ -103,6 +111,7 @@ BOOSTERS: dict[TaskKind, dict[str, Learner]] = {
                     one_of("regression", "regression_l1", "huber", "poisson", "tweedie"), "regression"
                 )
             },
+            obstacles=_check_objective,
         ),
         "xgboost": _with_params(
             _XGBOOST,
@@ -112,6 +121,7 @@ BOOSTERS: dict[TaskKind, dict[str, Learner]] = {
                     "reg:squarederror",
                 )
             },
+            obstacles=_check_objective,
         ),
     },
 }

@@ -44,9 +44,7 @@ class Estimator:
         }
         args = self._with_nested(lambda nested: nested.source())
         changed = [
-            (f"{name}=", value)
-            for name, value in args.items()
-            if name not in defaults or repr(value) != repr(defaults[name])
+            (f"{name}=", value) for name, value in args.items() if repr(value) != repr(defaults.get(name))
         ]
         changed += [("**", Raw(self.unpacks))] if self.unpacks else []
         return Bracketed(f"{self.path.rpartition('.')[2]}(", changed, ")")

@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Codes
+from foldwise.catalog.roles import Role
 from foldwise.dependence.copies import find_unexplained_copies
 from foldwise.dependence.dependence import Dependence
 from foldwise.dependence.points import SAMPLED_ROWS, Matrix, Points, measure_distances
 from foldwise.dependence.skill import FEWEST_RECOGNISED, measure_skill
+from foldwise.evaluation.data.fingerprints import number_repeated_texts
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import MISSING, Coded
 from foldwise.evaluation.likeness import NumberLikeness, compare_targets, measure_chance_gap
@@ -29,6 +31,7 @@ _TIMES_CHANCE = 4
 _NEAR_IN_VALUE = 0.6  # Of the distance that chance gives.
 _UNEVEN = 10  # The commonest value's rows, over the lower quartile of all values' rows.
 _LOSS_BY_COPIES = 0.05
+_FEWEST_REPEATED = 0.025  # Of the rows, those that repeat an earlier text.
 # If the targets within a group are this much more alike than by chance, the target belongs to the group.
 _PURE = 0.8
 
@@ -46,9 +49,13 @@ class Grouping:
         """Give the dependence within the groups, if their rows recognise each other and that adds skill."""
         groups, target = self.codes[self.sample], compare_targets(rows.y[self.sample])
         axes = points.take(self.sample, without=self.group.column)
-        if not (recognised := self._measure_recognition(axes, barred)):
+        recognised = 1.0 if self.group.text else self._measure_recognition(axes, barred)
+        if not recognised:
             return None
         distances = measure_distances(axes, len(groups), [codes[self.sample] for codes in barred])
+        if self.group.text:
+            # A model that reads the words knows a text again, whatever the other features say.
+            distances[(groups[:, None] == groups) & np.isfinite(distances)] = -1
         skill = measure_skill(distances, groups[:, None] == groups, target, groups)
         if self.group.copies:
             is_clear = skill.is_clearly_lower(_LOSS_BY_COPIES)
@@ -114,14 +121,22 @@ def list_groupings(rows: Rows, columns: Sequence[Column]) -> Iterator[Grouping]:
             is_even = len(coded.values) >= _FEWEST_GROUPS and sizes.max() <= _LARGEST_GROUP * len(rows)
             if is_even and sizes[sizes > 1].sum() >= _FEWEST_WITH_MATES * len(rows):
                 yield Grouping(group, codes, column.type == "number", _sample_groups(codes))
-    if (copies := find_unexplained_copies(rows)) is not None:
+    copies = find_unexplained_copies(rows)
+    if copies is not None:
         yield Grouping(Group(copies=True), copies, False, _sample_groups(copies))
+    # Texts count only where they join more rows than whole copies do.
+    fewest_sets = len(rows) if copies is None else copies.max() + 1
+    for column in rows.columns_with(Role.TEXT):
+        if column.distinct + column.missing < rows.source.description.rows:
+            codes, first = number_repeated_texts(rows.column(column.name))
+            if fewest_sets - len(first) >= _FEWEST_REPEATED * len(rows):
+                yield Grouping(Group(copies=True, text=column.name), codes, False, _sample_groups(codes))
 
 
 def _may_name_groups(column: Column) -> bool:
     is_label = column.type == "category" or (isinstance(column.min, int) and not column.identifier)
-    # The start of a sentence names no group, and splitting long texts takes much memory.
-    return is_label and column.distinct >= _FEWEST_GROUPS and not (column.is_prose and column.identifier)
+    # Prose is examined as a text that repeats, and stays a feature. Splitting it would take much memory.
+    return is_label and column.distinct >= _FEWEST_GROUPS and not column.is_prose
 
 
 def _read_groups(column: Column, cells: pa.ChunkedArray) -> Iterator[tuple[Group, Coded]]:

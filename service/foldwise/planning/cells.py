@@ -88,11 +88,11 @@ def apply_data_defaults(model: ModelPlan, dataset: DatasetPlan) -> ModelConfig:
 
 
 def _plan_search(split: SplitPlan, model: ModelPlan, metric: str) -> AnySearch | None:
-    return (
-        SEARCHES[model.search](split=split.inner.rule, metric=metric)
-        if split.inner and model.config.needs_search
-        else None
-    )
+    if not (split.inner and model.config.needs_search):
+        return None
+    # A test part of one class cannot rank the candidates, so halving would drop them blindly.
+    kind = "grid" if split.inner.has_fold_of_one_class else model.search
+    return SEARCHES[kind](split=split.inner.rule, metric=metric)
 
 
 def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:

@@ -32,6 +32,8 @@ def _named_columns(spec: DatasetSpec, at: str) -> Iterator[tuple[str, str]]:
             yield f"{at}/{field}", name
     if spec.group and spec.group.column is not None:
         yield f"{at}/group", spec.group.column
+    if spec.group and spec.group.text is not None:
+        yield f"{at}/group/text", spec.group.text
     for field in ("features", "exclude", "categorical", "text", "segments"):
         for position, name in enumerate(getattr(spec, field) or []):
             yield f"{at}/{field}/{position}", name

@@ -13,6 +13,7 @@ def check_own_features(models: Sequence[AnyModel], datasets: Sequence[DatasetPla
     """Refuse a name that is no feature of any dataset. A model may exclude what its dataset excludes too."""
     features = {name: None for dataset in datasets for name in dataset.spec.features or []}
     columns = {name for dataset in datasets for name in dataset.rows.source.columns}
+    left_out = {column.name: column.left_out_because for dataset in datasets for column in dataset.left_out}
     faults = []
     for position, model in enumerate(models):
         for field in ("features", "exclude") if isinstance(model, Model) else ():
@@ -20,6 +21,11 @@ def check_own_features(models: Sequence[AnyModel], datasets: Sequence[DatasetPla
                 at = f"/models/{position}/{field}/{place}"
                 if name not in columns:
                     faults.append(Fault(at, f"{quote(name)} is not a column. {suggest(name, features)}"))
+                elif name not in features and name in left_out:
+                    remedy = "Name it in the dataset's `features`, or no model uses it."
+                    faults.append(
+                        Fault(at, f"{quote(name)} is no feature, because {left_out[name]}. {remedy}")
+                    )
                 elif field == "features" and name not in features:
                     remedy = "Make it one there, and `exclude` it in the other models."
                     faults.append(Fault(at, f"{quote(name)} is not among the dataset's `features`. {remedy}"))

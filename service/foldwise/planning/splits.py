@@ -41,6 +41,7 @@ class InnerSplitPlan:
     counts: list[int]  # The number of inner folds in each outer fold.
     training_parts: list[Codes]  # The smallest in each outer fold that was tried.
     tests_every_stratum: bool  # In each outer fold that was tried.
+    has_fold_of_one_class: bool  # In one that was tried.
 
 
 @dataclass(frozen=True)
@@ -177,7 +178,12 @@ def _plan_inner(rule: Rule, rows: Rows, outer: Folds, train_counts: Codes) -> In
         counts = [count_folds(rule, rows, outer[position].train) for position in range(len(outer))]
     else:
         counts = [len(tried[0])] * len(outer)
-    return InnerSplitPlan(rule, counts, smallest, all(test.any(axis=0).all() for _, test in sizes))
+    has_fold_of_one_class = bool(rows.classes) and any(
+        np.count_nonzero(test, axis=1).min() < 2 for _, test in sizes
+    )
+    return InnerSplitPlan(
+        rule, counts, smallest, all(test.any(axis=0).all() for _, test in sizes), has_fold_of_one_class
+    )
 
 
 def _smallest_first(train_counts: Codes) -> list[int]:

@@ -85,7 +85,11 @@ def _describe_data(board: Leaderboard) -> str:
         sentences.append(
             f"Rows were weighted by {quote(data.weight)} in fitting, tuning and scoring. Any of weight 0 was left out."
         )
-    if data.group and data.group.copies:
+    if data.group and data.group.text is not None:
+        sentences.append(
+            f"Rows with the same text in {quote(data.group.text)} were never on both sides of a fold."
+        )
+    elif data.group and data.group.copies:
         sentences.append("Rows with equal features were never on both sides of a fold.")
     elif data.group:
         separator = data.group.before_last

@@ -138,6 +138,8 @@ def _print_costs(job: Job) -> Iterator[str]:
 def _print_groups(rows: Rows) -> Any:
     if (group := rows.data.group) is None or rows.groups is None:
         return None
+    if group.text is not None:
+        return call("number_repeated_texts", column_expression(group.text))
     if group.column is None:
         categories = "categories + texts" if Role.TEXT in rows.data.roles else "categories"
         return Raw(f"number_copies(feature_matrix(table, rows, numbers, {categories}))")

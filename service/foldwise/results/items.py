@@ -161,7 +161,9 @@ class RequirementRow(OfCell):
     against_experiment: str | None = Field(description="That model's experiment, if it is another.")
     observed: float | None = Field(description="With `against`, of the difference.")
     passed: bool
-    reason: str | None = Field(description="Why `observed` is null.")
+    reason: str | None = Field(
+        description="Why `observed` is null, that only the interval's width fails it, or that the two predict alike."
+    )
 
 
 class Point(Answer):

@@ -27,11 +27,18 @@ class Group(StrictModel):
         exclude_if=lambda copies: not copies,
         description="Rows with equal features are a group.",
     )
+    text: str | None = Field(
+        default=None,
+        exclude_if=lambda text: text is None,
+        description="With `copies`: rows with an equal text in this column are a group, whatever their other features.",
+    )
 
     @model_validator(mode="after")
     def _check_one_way(self) -> Self:
         if self.copies == (self.column is not None):
             raise ValueError('A group needs either a `column` or "copies": true. Give one.')
+        if self.text is not None and not self.copies:
+            raise ValueError('`text` needs "copies": true in place of a `column`.')
         if self.copies and self.before_last is not None:
             raise ValueError("`before_last` needs a `column`. Leave it out.")
         return self

@@ -27,6 +27,7 @@ from foldwise_worker.engine.targets import on_transformed_target
 # Trees work in 32 bits.
 _LARGEST_SAFE = float(np.finfo(np.float32).max)
 _LONGEST_ERROR = 600
+_NO_VALUES = "Every feature of this model is empty in a training part. Add a feature, or use another split."
 _ONE_CLASS = (
     "A training part holds only one class, and this model needs two. Use a split that trains on more rows."
 )
@@ -86,6 +87,8 @@ def run(fitter: Fitter, pipeline: Pipeline, train_scores: bool, is_finite: bool)
     try:
         return _fit_and_time(fitter, pipeline, train_scores, is_finite)
     except (ValueError, IndexError):
+        if pipeline.learner.reads_features and not fitter.fold.x_fit.shape[1]:
+            raise Refusal(_NO_VALUES) from None
         if not fitter.fold.classes or np.ptp(fitter.fold.y_fit):
             raise
         # Some learners say so by its code, and others stumble on an array's shape.
@@ -123,4 +126,6 @@ def describe_error(error: Exception) -> str:
         return (
             f"Out of memory. {error}".strip() + " Use fewer rows (`sample`) or columns, or a smaller model."
         )
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"[:_LONGEST_ERROR].replace("\0", "")
+    # XGBoost adds its native stack, with the server's paths.
+    message = " ".join(str(error).partition("Stack trace:")[0].split())
+    return f"{type(error).__name__}: {message}"[:_LONGEST_ERROR].replace("\0", "")

@@ -84,10 +84,13 @@ def choose(cell: Cell, trials: Sequence[Trial]) -> Choice:
         [_score_candidate(cell, inner, basis) for inner in by_candidate],
         [inner.folds for inner in by_candidate],
     )
-    # A candidate that was dropped may look better than the rest on its few folds.
+    # A candidate that was dropped may look better than the rest on its few folds. It counts only if they fail.
+    most = max(
+        (count for scores, count in zip(candidates, folds, strict=True) if scores.validation), default=0
+    )
     chosen = cell.search.choose(
         [
-            scores.validation[metric] if scores.validation and count == max(folds) else None
+            scores.validation[metric] if scores.validation and count == most else None
             for scores, count in zip(candidates, folds, strict=True)
         ]
     )

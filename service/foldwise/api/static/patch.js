@@ -48,7 +48,7 @@ function describeOperation(spec, { op, path, value }) {
 
 function describeValue(value) {
   const text = value?.copies
-    ? "rows with equal features"
+    ? `rows with ${value.text ? "an equal text" : "equal features"}`
     : writeSetting(value?.name ?? value?.kind ?? value?.column ?? value);
   return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
 }

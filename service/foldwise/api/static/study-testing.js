@@ -34,7 +34,7 @@ function groupField(study) {
       if (!value && !dataset.group) nameSplits(draft, study.resolved);
       setRole(draft, "group", value, value && (value === COPIES ? { copies: true } : { column: value }));
     });
-  const others = { "": "None", [COPIES]: "Rows with equal features" };
+  const others = { "": "None", [COPIES]: `Rows with ${group?.text ? `the same “${group.text}”` : "equal features"}` };
   const control = columnPicker(study.dataset, "group", group?.copies ? COPIES : group?.column, others, choose);
   const hint = group?.before_last
     ? `By the part before the last “${group.before_last}”.`

@@ -1,6 +1,7 @@
 """Hashes that are equal for rows with equal features."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from foldwise.evaluation.data.columns import columns_with
 from foldwise.evaluation.data.source import Coded, Source
 
 Hashes = NDArray[np.uint64]
+_MOST_ROWS_OF_A_TEXT = 20
 
 
 def to_numbers(column: pa.ChunkedArray) -> Floats | Codes:
@@ -41,5 +43,16 @@ def hash_features(source: Source, roles: str, positions: Codes) -> Iterator[Hash
 def number_copies(source: Source, roles: str, positions: Codes) -> tuple[Codes, Codes]:
     """Number the sets of equal rows as they first appear. Give each row's number, and each set's first row."""
     fingerprints = sum(hash_features(source, roles, positions), np.zeros(len(positions), dtype=np.uint64))
-    _, first, codes = np.unique(fingerprints, return_index=True, return_inverse=True)
+    return _number_as_they_appear(fingerprints)
+
+
+def number_repeated_texts(column: Coded) -> tuple[Codes, Codes]:
+    """The same for the rows that share a text. A gap, or a stock phrase that many rows have, joins no rows."""
+    codes, alone = column.codes + 1, len(column.values) + 1 + np.arange(len(column.codes))
+    is_own = (codes > 0) & (np.bincount(codes)[codes] <= _MOST_ROWS_OF_A_TEXT)
+    return _number_as_they_appear(np.where(is_own, codes, alone))
+
+
+def _number_as_they_appear(values: NDArray[Any]) -> tuple[Codes, Codes]:
+    _, first, codes = np.unique(values, return_index=True, return_inverse=True)
     return first.argsort().argsort()[codes], np.sort(first)

@@ -10,7 +10,7 @@ from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 from foldwise.arrays import Codes, Floats, Targets
 from foldwise.catalog.roles import FEATURES, Role
 from foldwise.evaluation.data.columns import columns_with
-from foldwise.evaluation.data.fingerprints import number_copies
+from foldwise.evaluation.data.fingerprints import number_copies, number_repeated_texts
 from foldwise.evaluation.data.source import MISSING, Coded, Source
 from foldwise.evaluation.data.weights import read_weights
 from foldwise.evaluation.job import Data
@@ -77,7 +77,10 @@ class Rows:
             return None
         if group.column is not None:
             return _find_groups(self.complete(group.column, "/group"), group)
-        codes, first = number_copies(self.source, self.data.roles, self.positions)
+        if group.text is None:
+            codes, first = number_copies(self.source, self.data.roles, self.positions)
+        else:
+            codes, first = number_repeated_texts(self.column(group.text))
         return Coded(codes, pa.array(np.char.add("copies of row ", self.numbers[first].astype(str))))
 
     @cached_property

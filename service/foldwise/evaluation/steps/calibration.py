@@ -38,11 +38,15 @@ class Calibration:
                 scores = getattr(model, "decision_function", None) or model.predict_proba
                 tests.append(test)
                 by_fold.append(scores(part.x[test]))
-        if not tests:
+        scored = np.concatenate(tests or [np.zeros(0, dtype=int)])
+        # A class that no scored row has would get the probability 0. Only a very rare one among many may.
+        unscored = np.bincount(part.y[~np.isin(part.y, part.y[scored])])
+        if len(np.unique(part.y[scored])) < 2 or unscored.max(initial=0) >= 5:
             raise ValueError(
-                "Each fold for `calibrate` trains without some class. Merge rare ones with `labels`."
+                "`calibrate` cannot learn a class whose rows all lie in one of its five folds, as in one group "
+                "or one stretch of time. Leave it out, or merge that class with `labels`."
             )
-        scored, held_out = np.concatenate(tests), np.concatenate(by_fold)
+        held_out = np.concatenate(by_fold)
         in_order = np.zeros((len(part.y), *held_out.shape[1:]), held_out.dtype)
         in_order[scored] = held_out
         has_two_probabilities = in_order.shape[1:] == (2,)

@@ -1,4 +1,6 @@
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from foldwise.findings.check import Check, Notice
@@ -41,6 +43,8 @@ def _find_edges(
         for end, value in [("smallest", numbers[0]), ("largest", numbers[-1])][: 1 if unlimited else 2]:
             times = sum(params.get(name) == value for params in chosen)
             if times > len(chosen) / 2 and _can_extend(kind, name, value, end):
+                if field == "tune" and _count_clear_wins(stage, name, value) <= len(chosen) / 2:
+                    continue
                 folds = f" in {times:,} of {len(chosen):,} folds" if len(chosen) > 1 else ""
                 beyond = _extrapolate(kind, name, *(numbers[:2] if end == "smallest" else numbers[:-3:-1]))
                 tried = {repr(each): each for each in values}.values()
@@ -51,6 +55,17 @@ def _find_edges(
                     {"parameter": name, "value": value, "end": end},
                     fix=None if beyond is None or is_drawn else grid.set({name: [*tried, beyond]}),
                 )
+
+
+def _count_clear_wins(stage: ScoredLearner, name: str, value: float) -> int:
+    """Count the folds that chose a value by its score. In a tie, the first value wins for no reason."""
+    metric, wins = stage.entry.board.metric, 0
+    for _, of_fold in groupby(stage.entry.read("candidates"), itemgetter("repeat", "fold")):
+        scored = [candidate for candidate in of_fold if candidate["validation"]]
+        best = next((candidate["validation"][metric] for candidate in scored if candidate["selected"]), None)
+        tied = [candidate["params"][name] for candidate in scored if candidate["validation"][metric] == best]
+        wins += all(other == value for other in tied)
+    return wins
 
 
 def _can_extend(kind: str, name: str, value: float, end: str) -> bool:

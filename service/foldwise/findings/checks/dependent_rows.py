@@ -69,6 +69,8 @@ def _name_rows(dependence: "Dependence") -> str:
     group = dependence.group
     if group is None:
         return f"Rows that are close in {quote(dependence.order_by)}"
+    if group.text is not None:
+        return f"Rows with the same text in {quote(group.text)}"
     if group.copies:
         return "Exact copies of a row"
     return f"Rows with the same {'start of ' if group.before_last else ''}{quote(group.column)}"

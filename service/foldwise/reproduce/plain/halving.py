@@ -20,9 +20,12 @@ def tuned_by_halving(candidates: list[Any], inner: Any, sign: int, refine: Any =
         folds = list(inner(data, train))
         rounds, pools = min(len(folds), 10), is_pooled(data, folds)
         running: dict[int, list[Any]] = {position: [] for position in range(len(candidates))}
+        standing: dict[
+            int, Any
+        ] = {}  # Each candidate's place: first by the rounds that it has lasted, and then by its loss.
         for done in range(rounds):
-            ranked = []
             for position, tried in running.items():
+                standing.pop(position, None)
                 with suppress(Exception):  # A candidate that fails is dropped.
                     model = candidates[position]
                     tried += [
@@ -31,14 +34,13 @@ def tuned_by_halving(candidates: list[Any], inner: Any, sign: int, refine: Any =
                     held_out = pool(tried) if pools else [fold for _, fold in tried]
                     if refine:
                         model, held_out = refine(data, model, held_out, sign)
-                    ranked.append(
-                        (np.nan_to_num(-sign * mean_score(data, held_out), nan=np.inf), position, model)
-                    )
-            ranked.sort(key=lambda entry: entry[:2])
+                    loss = np.nan_to_num(-sign * mean_score(data, held_out), nan=np.inf)
+                    standing[position] = -done, loss, position, model
+            ranked = sorted(standing[position] for position in running if position in standing)
             kept = ranked[: max(2, math.ceil(len(candidates) / 2 ** (done + 1)))]
-            running = {position: running[position] for _, position, _ in kept}
-        if not ranked or ranked[0][0] == np.inf:
+            running = {position: running[position] for _, _, position, _ in kept}
+        if not standing or min(standing.values())[1] == np.inf:
             raise ValueError("No candidate has a score.")
-        return ranked[0][2](data, train, test)
+        return min(standing.values())[3](data, train, test)
 
     return predict

@@ -118,3 +118,10 @@ def number_copies(x: Array) -> Array:
     # Equal values must have equal bytes: -0 and 0, and all gaps.
     rows = np.where(np.isnan(x), np.nan, x + 0.0)
     return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])
+
+
+def number_repeated_texts(column: Array) -> Array:
+    """A number for each row, which rows with an equal text share. A gap, or a text of over 20 rows, joins none."""
+    codes = to_codes(column)
+    is_own = ~is_missing(column) & (np.bincount(codes)[codes] <= 20)
+    return number_copies(np.where(is_own, codes, -1 - np.arange(len(codes)))[:, None].astype(float))
