@@ -5,8 +5,8 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -21,6 +21,9 @@ class Fault:
 
     pointer: str
     detail: str
+    suggestion: Any = field(
+        default=None, compare=False
+    )  # A value for the pointer that would probably mend it.
 
 
 class Refusal(Exception):
@@ -46,8 +49,8 @@ class Refusal(Exception):
         return cls(distinct[0].detail + more, faults=distinct)
 
     @classmethod
-    def at(cls, pointer: str, detail: str) -> "Refusal":
-        return cls.of([Fault(pointer, detail)])
+    def at(cls, pointer: str, detail: str, suggestion: Any = None) -> "Refusal":
+        return cls.of([Fault(pointer, detail, suggestion)])
 
 
 @contextmanager
@@ -58,7 +61,10 @@ def refusing_at(pointer: str, context: str = "") -> Iterator[None]:
     except Refusal as refusal:
         if not refusal.faults:
             raise
-        faults = [Fault(pointer + fault.pointer, context + fault.detail) for fault in refusal.faults]
+        faults = [
+            replace(fault, pointer=pointer + fault.pointer, detail=context + fault.detail)
+            for fault in refusal.faults
+        ]
         raise Refusal.of(faults) from None
 
 

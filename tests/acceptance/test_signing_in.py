@@ -61,6 +61,20 @@ def test_a_link_leads_through_signing_in_and_back_shows_nothing_after_signing_ou
     assert "secret plan" not in browser.page_source
 
 
+def test_a_report_that_was_signed_into_is_gone_after_signing_out(browser, closed):
+    report = f"{closed.url}{closed.experiment.url}/report.html"
+    browser.get(report)
+    browser.element("[name=key]").send_keys(f"{closed.writer}\n")
+    browser.wait_for_text("h1", "secret plan")
+    browser.get(f"{closed.url}/")
+    browser.element("#sign-out").click()
+    browser.element("[name=key]")
+    while browser.current_url != report:
+        browser.back()
+    browser.element("[name=key]")
+    assert "secret plan" not in browser.page_source
+
+
 def test_a_read_only_key_sees_everything_and_is_offered_no_change(browser, closed):
     browser.get(f"{closed.url}/?experiment={closed.experiment['id']}")
     browser.element("[name=key]").send_keys(f"{closed.reader}\n")

@@ -347,3 +347,17 @@ def test_the_api_docs_need_no_other_host(browser, embedded):
     browser.get(f"{embedded.url}/docs")
     browser.wait_for_text("#swagger-ui", "report.html")
     assert_quiet_and_local(browser, embedded)
+
+
+def test_a_test_files_spelling_of_the_classes_is_mended_with_one_button(browser, api, embedded):
+    frame = tables.mixed()
+    test = api.upload(frame.assign(target=frame["target"] + "."))["id"]
+    dataset = api.upload(frame)["id"]
+    draft = {"datasets": [{"id": dataset, "test": {"id": test}}], "models": [{"kind": "lda"}]}
+    browser.get(f"{embedded.url}/?dataset={dataset}")
+    settle(browser)
+    browser.execute_script("history.replaceState({draft: arguments[0]}, '')", json.dumps(draft))
+    browser.refresh()
+    browser.press(".notice.refused .fix")
+    browser.wait_for_text("#plan-status", "Ready")
+    assert read_draft(browser)["datasets"][0]["test"]["labels"] == {"ant.": "ant", "bee.": "bee"}

@@ -38,6 +38,9 @@ class ProblemError(BaseModel):
         examples=["/models/1/params/n_neighbors"],
     )
     detail: str = Field(examples=["0 is not allowed. It should be a whole number from 1."])
+    suggestion: Any = Field(
+        default=None, description="If present, a value for `pointer` that would probably mend it."
+    )
 
 
 class Problem(BaseModel):
@@ -54,7 +57,10 @@ def problem(
     body: dict[str, Any] = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
     body["detail"] = detail.encode(errors="replace").decode()
     if status == HTTPStatus.UNPROCESSABLE_ENTITY:
-        body["errors"] = list(faults[:_MOST_FAULTS]) or [Fault("", body["detail"])]
+        body["errors"] = [
+            {name: value for name, value in vars(fault).items() if value is not None}
+            for fault in faults[:_MOST_FAULTS] or [Fault("", body["detail"])]
+        ]
     return Json(body, status, headers, MEDIA_TYPE)
 
 

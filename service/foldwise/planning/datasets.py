@@ -229,11 +229,15 @@ def _check_groups(rows: Rows) -> None:
             )
         return
     if count == len(rows):
+        first = rows.groups.labels[0]
+        separator = max("_-./ :", key=first.rfind)
+        by_start = {"column": rows.data.group.column, "before_last": separator}
         raise Refusal.at(
             "/group",
             f"{column} differs in every row ({listing(rows.groups.labels[:2])}, …), so it groups nothing. "
             f'If a value\'s start names the group, write {{"column": {column}, "before_last": "_"}} '
             "with the character that ends it.",
+            by_start if separator in first and rows.data.group.before_last is None else None,
         )
     if count == 1:
         raise Refusal.at("/group", f"{column} puts all rows in one group. Name a column with two or more.")

@@ -84,6 +84,11 @@ def allows_for_neglect(scoring: Scoring, layout: HeldOutLayout, metric: str) -> 
     return is_moved_by_threshold and scoring.classes == 2 and layout.scheme != "one_part"
 
 
+def widens_for_leader(scoring: Scoring, layout: HeldOutLayout, metric: str) -> bool:
+    """Whether the worse end of the leader's interval moves out with the leader's neglect of a class."""
+    return metric in ONE_SIDED and allows_for_neglect(scoring, layout, metric)
+
+
 def _estimate_variance(
     spread: Spread, layout: HeldOutLayout, factor: Floats | float
 ) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from scipy import special
 
 from foldwise.arrays import Floats
 from foldwise.catalog.metrics import METRICS
-from foldwise.statistics.errors import estimate_error
+from foldwise.statistics.errors import estimate_error, widens_for_leader
 from foldwise.statistics.evidence import Evidence
 from foldwise.statistics.significance import ALPHA
 
@@ -33,9 +33,12 @@ def bound_scores(evidence: Evidence, metric: str, contenders: int = 1) -> Interv
     # Small folds bias a regression's mean in one direction, so its interval reaches around the pooled score too.
     centres = np.array([spread.value] if evidence.scoring.classes else [spread.value, spread.pooled])
     tails = (ALPHA / 2 / contenders, ALPHA / 2)[:: METRICS[metric].sign]
+    # The model that happens to name a neglected class most often leads, and also seems to neglect it least.
+    is_lucky = contenders > 1 and widens_for_leader(evidence.scoring, evidence.layout, metric)
+    errors = (error * (1 + spread.neglect) if is_lucky else error, error)[:: METRICS[metric].sign]
     lows, highs = (
-        _find_end(centres, error, side * special.stdtrit(freedom, 1 - tail), least, most)
-        for side, tail in zip((-1, 1), tails, strict=True)
+        _find_end(centres, own, side * special.stdtrit(freedom, 1 - tail), least, most)
+        for side, tail, own in zip((-1, 1), tails, errors, strict=True)
     )
     low = np.minimum(np.maximum(lows.min(axis=0), least), spread.value)
     high = np.maximum(np.minimum(highs.max(axis=0), most), spread.value)

@@ -77,6 +77,8 @@ def _describe_allowances(scoring: Scoring, layout: HeldOutLayout, metric: str) -
             f"The factor was at least {errors.PER_NEGLECT:g} times the share by which a model's predictions of a "
             "class fall short of its rows, unless it names only one class; a difference took the larger share."
         )
+    if errors.widens_for_leader(scoring, layout, metric):
+        yield "For the worse end of the leader's quoted interval, the standard error was times 1 plus that share."
     if most := errors.MOST_FOR_TAILS.get(metric):
         yield (
             f"For heavy tails, a score's factor was at least min(1 + {errors.PER_TAILS:g}(rmse / mae − "

@@ -77,6 +77,8 @@ def sign_out(request: Request, services: AppServices) -> Response:
         with services.database.write() as connection:
             sessions.end(connection, request.cookies.get(COOKIE, ""))
     response = RedirectResponse("./", 303)
+    # Back would otherwise show a report that the browser still holds.
+    response.headers["Clear-Site-Data"] = '"cache"'
     response.delete_cookie(COOKIE, httponly=True, samesite="strict")
     return response
 

@@ -1,6 +1,6 @@
 // The uploads: find one, tell it from its namesakes, and delete it.
 
-import { address, datasetPath, write } from "./api.js";
+import { address, datasetPath, read, write } from "./api.js";
 import { actionButton, card, note } from "./controls.js";
 import { h } from "./dom.js";
 import { Listing } from "./listing.js";
@@ -39,6 +39,8 @@ export function openDatasets(query, signal) {
   );
 
   async function remove({ id, name }) {
+    const { items: users } = await read(address("v1/overviews", { dataset: id, limit: 1 }), { signal });
+    if (users.length) return toast(`“${name}” is in use. Delete what is under “Its experiments” first.`);
     if (!(await confirmDeletion(name, "Foldwise's copy of the table is deleted for good. Your own file stays.")))
       return;
     await write("DELETE", datasetPath(id));

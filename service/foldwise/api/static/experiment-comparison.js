@@ -8,6 +8,7 @@ import { remember } from "./screen.js";
 import { watch } from "./watch.js";
 import { experimentTitle, interval, prose, score, time } from "./words.js";
 
+const MOST_NAMES = 5;
 const MANY_PAIRS = "Verdicts allow for the number of pairs, and the 95% intervals do not.";
 
 /** `against` is the id of the other experiment, if one is chosen. */
@@ -36,7 +37,7 @@ export function comparisonSection(against, signal) {
     ];
   }
 
-  function results({ id }, standings) {
+  function results({ id, spec }, standings) {
     const { dataset, split, leader } = standings;
     const chosen = model ?? leader;
     const path = address("v1/comparisons", {
@@ -58,6 +59,7 @@ export function comparisonSection(against, signal) {
     return [
       h("div.fields", field("This run's model", control)),
       page ? pairs(page.items, chosen, other) : loading("Comparing…"),
+      other && describeColumns(spec, other.spec),
     ];
   }
 
@@ -84,4 +86,21 @@ function pairs(items, model, other) {
     table("Comparisons", ["The other run's model", difference, `This run's ${model} is`], rows),
     note("The other run is ", link, ", of ", time(other.created_at), ". ", MANY_PAIRS),
   ];
+}
+
+/** Say which columns only one of two runs used, since that is the commonest change. */
+function describeColumns(spec, otherSpec) {
+  const [own, others] = [spec, otherSpec].map(({ datasets: [{ features, exclude }] }) =>
+    new Set(features).difference(new Set(exclude)),
+  );
+  const sentences = [
+    ["this run", own.difference(others)],
+    ["the other run", others.difference(own)],
+  ]
+    .filter(([, names]) => names.size > 0)
+    .map(([run, names]) => {
+      const more = names.size > MOST_NAMES ? ` and ${names.size - MOST_NAMES} more` : "";
+      return `Only ${run} uses ${[...names].slice(0, MOST_NAMES).join(", ")}${more}. `;
+    });
+  return sentences.length > 0 && note(sentences);
 }

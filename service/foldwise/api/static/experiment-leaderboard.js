@@ -2,6 +2,7 @@
 
 import { card, field, note, option, select, tag } from "./controls.js";
 import { h } from "./dom.js";
+import { isTuned } from "./draft.js";
 import { isActive } from "./watch.js";
 import { capitalised, counted, duration, grouped, interval, prose, score } from "./words.js";
 
@@ -41,7 +42,8 @@ export function leaderboard(experiment, standings, board, choose) {
   ];
   // Until then, a rank would count only the models that happen to be done.
   const isComplete = entries.every(({ status }) => status === "succeeded" || status === "failed");
-  const rows = entries.map((entry) => row(entry, standings.leader, axis, isComplete));
+  const tuned = new Set(experiment.spec.models.filter(isTuned).map(({ name }) => name));
+  const rows = entries.map((entry) => row(entry, standings.leader, axis, isComplete, tuned.has(entry.model)));
   return card("leaderboard", "Leaderboard", [
     pickers.some(Boolean) && h("div.fields", pickers),
     h("table.standings", h("thead", h("tr", headings)), h("tbody", rows)),
@@ -49,9 +51,9 @@ export function leaderboard(experiment, standings, board, choose) {
   ]);
 }
 
-/** Give the range that is drawn. A baseline that is far off would squeeze the models together, so it sets no end. */
+/** Give the range that is drawn. A baseline that is far off would squeeze several models together, so it sets no end. */
 function makeAxis(entries) {
-  const models = entries.filter((entry) => !entry.is_baseline);
+  const models = entries.length > 2 ? entries.filter((entry) => !entry.is_baseline) : entries;
   const values = models
     .flatMap(({ low, high, value, mean_so_far: mean }) => [low, high, value ?? mean])
     .filter((value) => value != null);
@@ -59,12 +61,12 @@ function makeAxis(entries) {
   return low < high && { low, high, place: (value) => 100 * Math.min(1, Math.max(0, (value - low) / (high - low))) };
 }
 
-function row(entry, leader, axis, isComplete) {
+function row(entry, leader, axis, isComplete, wasTuned) {
   const { model, rank, value, mean_so_far: mean, fit_seconds: seconds } = entry;
   const kind = entry.is_baseline ? "baseline" : model === leader ? "leader" : value == null && "pending";
   return h("tr", { key: model, "data-model": model, class: kind }, [
     h("td.rank", isComplete && rank),
-    h("th", { scope: "row" }, model, entry.is_baseline && h("small", "ignores the columns")),
+    h("th", { scope: "row" }, model, entry.is_baseline && h("small", "ignores the columns"), wasTuned && h("small", "tuned")),
     h(
       "td.number.score",
       h("b", score(value ?? mean)),

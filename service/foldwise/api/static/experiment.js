@@ -113,7 +113,7 @@ function outcome(experiment) {
         h("progress", { max: progress.total, value: progress.done, "aria-label": "Fits done" }),
         note(waiting, " You can leave this page; the work goes on."),
       ]),
-    status === "cancelled" && h("p.card", `It was cancelled after ${count}. Resuming runs only what is missing.`),
+    status === "cancelled" && h("p.card", `It was cancelled after ${count}. Resuming runs only what is missing, and then compares the models.`),
     error && notice({ severity: isActive(experiment) ? "warning" : "failed", message: error }),
     conclusion && card("conclusion", "Conclusion", h("p", prose(conclusion))),
   ];

@@ -19,12 +19,12 @@ export function notice({ severity, message, code, fix, where }, fixing) {
   ]);
 }
 
-/** Several, the gravest first. No critical one is folded away. */
+/** Several, the gravest first. No critical finding is folded away. */
 export function notices(id, findings, fixing) {
   const sorted = findings.toSorted(
     (one, other) => SEVERITIES.indexOf(one.severity) - SEVERITIES.indexOf(other.severity),
   );
-  const grave = findings.filter(({ severity }) => severity === "refused" || severity === "critical");
+  const grave = findings.filter(({ severity }) => severity === "critical");
   const shown = firstFew(`more-${id}`, sorted, Math.max(FIRST_SHOWN, grave.length), (finding) =>
     notice(finding, fixing),
   );

@@ -31,7 +31,9 @@ export function applyPatch(spec, patch) {
 
 /** Say what a patch changes, such as "add price to exclude". */
 export function describePatch(spec, patch) {
-  const changes = [...new Set(patch.map((operation) => describeOperation(spec, operation)))];
+  // All else in a change of task follows from it.
+  const told = patch[0]?.path.endsWith("/task") ? patch.slice(0, 1) : patch;
+  const changes = [...new Set(told.map((operation) => describeOperation(spec, operation)))];
   const more = changes.length > MOST_CHANGES ? `; and ${changes.length - MOST_CHANGES} more` : "";
   return changes.slice(0, MOST_CHANGES).join("; ") + more;
 }
@@ -47,6 +49,7 @@ function describeOperation(spec, { op, path, value }) {
 }
 
 function describeValue(value) {
+  if (value?.before_last) return `the start of ${value.column}`;
   const text = value?.copies
     ? `rows with ${value.text ? "an equal text" : "equal features"}`
     : writeSetting(value?.name ?? value?.kind ?? value?.column ?? value);

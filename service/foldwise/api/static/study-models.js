@@ -23,7 +23,9 @@ export function modelsSection(study) {
     const name = model.name ?? model.kind;
     const tune = (shouldTune) => edit((list) => setTuned(list[position], entry, shouldTune));
     const toggle = () => (opened = opened === position ? null : position);
-    const remove = () => {
+    const remove = (event) => {
+      // The second click of a double click would land on the next model.
+      if (event.detail > 1) return;
       opened = null;
       edit((list) => list.splice(position, 1));
     };

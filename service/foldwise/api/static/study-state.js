@@ -78,13 +78,23 @@ export class Study {
   get notices() {
     if (this.faults.length) {
       const severity = this.needsTarget ? "info" : "refused";
-      return this.faults.map(({ pointer, detail }) => ({ severity, message: detail, place: placePointer(pointer) }));
+      return this.faults.map(({ pointer, detail, suggestion }) => ({
+        severity,
+        message: detail,
+        place: placePointer(pointer),
+        fix: suggestion && [{ op: "add", path: pointer, value: suggestion }],
+      }));
     }
     return (this.plan?.findings ?? []).map((finding) => ({ ...finding, place: placeFinding(finding, this.resolved) }));
   }
 
+  /** The spec that a fix is written on: a refusal points into the draft, and a finding into the plan. */
+  get #fixable() {
+    return this.faults.length ? this.draft : this.resolved;
+  }
+
   noticesAt(place) {
-    const fixing = { spec: this.resolved, label: "Fix:", apply: (fix) => this.#applyFix(fix) };
+    const fixing = { spec: this.#fixable, label: "Fix:", apply: (fix) => this.#applyFix(fix) };
     return notices(
       place,
       this.notices.filter((notice) => notice.place === place),
@@ -95,14 +105,17 @@ export class Study {
   #applyFix(fix) {
     // The patch belongs to the plan that is shown, so it would undo the change that is being checked.
     if (this.isChecking) return toast("Foldwise is still checking your last change. Try again in a moment.");
-    toast(`Fixed: ${describePatch(this.resolved, fix)}.`);
-    this.replace(applyPatch(this.resolved, fix));
+    toast(`Fixed: ${describePatch(this.#fixable, fix)}.`);
+    this.replace(applyPatch(this.#fixable, fix));
   }
 
   #adopt(draft) {
     // What Foldwise chose for one target says nothing of another.
     const [now, before, planned] = [draft, this.draft, this.resolved].map((spec) => spec?.datasets[0] ?? {});
-    if (["target", "task"].some((name) => now[name] !== before[name] && now[name] !== planned[name])) this.plan = null;
+    if (["target", "task"].some((name) => now[name] !== before[name] && now[name] !== planned[name])) {
+      this.plan = null;
+      this.faults = [];
+    }
     this.draft = copy(draft);
     // Run sends it, so that pressing Run again after an outage cannot start the same draft twice.
     this.idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");

@@ -4,6 +4,7 @@ import { columnPicker } from "./column-picker.js";
 import { card, field, note, option, select } from "./controls.js";
 import { h } from "./dom.js";
 import { setTarget } from "./draft.js";
+import { toast } from "./popups.js";
 import { counted } from "./words.js";
 
 const TASKS = { classification: "Classes (classification)", regression: "A number (regression)" };
@@ -14,8 +15,8 @@ export function targetSection(study) {
     const { target, task, positive_label: positive } = study.chosen;
     const classes = Object.entries(study.plan?.folds[0].classes ?? {});
     const tasks = Object.entries(TASKS).map((each) => option(...each));
-    const chooseTarget = (name) => study.edit((draft) => setTarget(draft, study.dataset.columns, name || undefined));
-    const chooseTask = (name) => study.edit((draft) => setTarget(draft, study.dataset.columns, target, name));
+    const chooseTarget = (name) => changeTarget(study, name || undefined);
+    const chooseTask = (name) => changeTarget(study, target, name);
     const choosePositive = (label) => study.edit((_, dataset) => (dataset.positive_label = label));
     const labels = classes.length === 2 && classes.map(([label]) => option(label));
     return card("target", "What to predict", [
@@ -43,4 +44,12 @@ function classSizes(classes) {
   const [more, [, smallest]] = [sorted.length - MOST_CLASSES, sorted.at(-1)];
   const rest = `And ${counted(more, "more class", "more classes")}; the smallest has ${counted(smallest.rows, "row")}.`;
   return [h("div.classes", bars), more > 0 && note(rest)];
+}
+
+function changeTarget(study, target, task) {
+  const { models, splits, metric } = study.draft;
+  if (models || splits || metric) toast("The models, split and metric are Foldwise's choice again. Undo goes back.");
+  // A run on another target cannot be compared with the one that this study came from.
+  history.replaceState({ ...history.state, parent: undefined }, "");
+  study.edit((draft) => setTarget(draft, study.dataset.columns, target, task));
 }

@@ -130,7 +130,8 @@ async function finish(own, dataset) {
   const state = own.earlier && { draft: JSON.stringify(carryOver(own.earlier, dataset)) };
   go(address("./", { dataset: dataset.id }), { state, replace: true });
   if (own.earlier?.draft.datasets[0].target && !hasColumnsOf(dataset, own.earlier.dataset)) {
-    toast("The columns have changed, so only your target and the columns that you left out were kept.");
+    const kept = carryOver(own.earlier, dataset).datasets[0].target ? "your target and " : "";
+    toast(`The columns have changed, so only ${kept}the columns that you left out were kept.`);
   }
   if (!own.replaces) return;
   // The misread table is of no more use, unless an experiment has it.

@@ -56,6 +56,7 @@ class Classification(Task):
                 "/test/labels",
                 f"The test file has the labels {listing(unknown)}, and training has only {listing(classes)}. "
                 f'If they are the same classes, map them, probably so: "labels": {mapping}.',
+                suggest_mapping(unknown[:20], classes) or None,
             )
         return (np.cumsum(is_present) - 1)[target.y[np.concatenate((training, tested))]], classes
 

@@ -21,6 +21,8 @@ def find(stage: PlannedSplit) -> Iterator[Notice]:
     if rows.groups is not None:
         groups = [len(np.unique(rows.groups.codes[rows.y == code])) for code in codes]
         size, advice = f"{size}, in {listing(groups)} of the groups", "Add rows of other groups"
+    if split.rule.kind == "kfold" and not untrained.any():
+        advice = f"Use fewer folds, or {advice[0].lower()}{advice[1:]}"
     if len(rows.classes) > 2:
         advice += ", or merge classes with `labels`"
     yield Notice(
