@@ -351,7 +351,7 @@ def test_the_api_docs_need_no_other_host(browser, embedded):
 
 def test_a_test_files_spelling_of_the_classes_is_mended_with_one_button(browser, api, embedded):
     frame = tables.mixed()
-    test = api.upload(frame.assign(target=frame["target"] + "."))["id"]
+    test = api.upload(tables.mixed(seed=1).assign(target=lambda other: other["target"] + "."))["id"]
     dataset = api.upload(frame)["id"]
     draft = {"datasets": [{"id": dataset, "test": {"id": test}}], "models": [{"kind": "lda"}]}
     browser.get(f"{embedded.url}/?dataset={dataset}")
