@@ -58,6 +58,7 @@ def upgrade() -> None:
     _rewrite("experiments", "spec", lambda _, spec: {"metrics": spec["metrics"]})
     _rewrite("datasets", "description", lambda _, description: _attach_notes(description))
     _record_targets()
+    op.execute("UPDATE experiments SET request_sha256 = NULL")
     op.add_column("experiments", sa.Column("methods", sa.JSON()))
     experiments = sa.table("experiments", sa.column("number"), sa.column("methods", sa.JSON()))
     analysed = sa.text("SELECT number, metric FROM experiments WHERE conclusion IS NOT NULL")

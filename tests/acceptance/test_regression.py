@@ -166,6 +166,7 @@ def test_the_worst_errors_are_the_largest(with_test_file):
     assert len(sizes) == len(with_test_file[1]) and sizes == sorted(sizes, reverse=True)
 
 
+@pytest.mark.slow
 def test_the_script_prints_the_served_scores(local, with_test_file, python):
     sampled = {"id": "diabetes", "sample": {"rows": 30}} | REGRESSION
     zeros = {

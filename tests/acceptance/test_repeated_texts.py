@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from tests.harness.bare import BarePython, scores_of_script
 
@@ -22,6 +23,7 @@ def notes(repeats):
     return pd.concat([frame, others]).assign(noise=random.normal(size=530))
 
 
+@pytest.mark.slow
 def test_rows_that_share_a_text_stay_on_one_side_by_default(local, tmp_path):
     dataset = local.upload(notes(4))["id"]
     experiment = local.run({"datasets": [dataset]} | SPEC)

@@ -120,6 +120,7 @@ def test_features_that_a_model_cannot_have_are_refused(local, own, pointer, word
     assert words in local.refusal(spec)[pointer]
 
 
+@pytest.mark.slow
 def test_the_script_repeats_them(local, tmp_path):
     drawn = {"tune": {"C": {"from": 0.001, "to": 10, "log": True}}, "draws": 5, "search": "halving"}
     models = [
@@ -143,6 +144,7 @@ def test_a_test_part_of_one_class_makes_halving_a_grid(local):
     assert {row["inner_folds"] for row in experiment.table("candidates")} == {5}
 
 
+@pytest.mark.slow
 def test_a_dropped_candidate_wins_if_the_last_ones_fail(local, tmp_path):
     random = np.random.default_rng(0)
     x = random.normal(size=200)

@@ -8,6 +8,9 @@ import hashlib
 import html
 import io
 import re
+import sqlite3
+import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +18,7 @@ import pytest
 
 from tests.harness.bare import BarePython, scores_of_script
 from tests.harness.client import Experiment, checked
+from tests.harness.stacks import Embedded
 from tests.saved.opening import open_saved, read_saved
 from tests.saved.remake import FOLDER, stored_answer
 
@@ -134,3 +138,19 @@ def test_reports_and_scripts_keep_their_numbers_and_verdicts(upgraded, tmp_path)
         assert "jackknife" not in now
         printed, served = scores_of_script(experiment, python)
         assert printed == served
+
+
+@pytest.mark.slow
+def test_a_retry_with_a_key_from_before_the_upgrade_gets_its_experiment(tmp_path):
+    with zipfile.ZipFile(FOLDER / "0.1.0.zip") as archive:
+        file = archive.extract("foldwise.db", tmp_path / "data")
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute(
+            "UPDATE experiments SET idempotency_key = 'once', request_sha256 = 'of the old form'"
+        )
+    (experiment,) = read_saved("0.1.0", "answers")["/v1/experiments"]
+    with Embedded(tmp_path, workers=1) as stack:
+        answer = stack.client.post(
+            "/v1/experiments", json=experiment["spec"], headers={"Idempotency-Key": "once"}
+        )
+        assert answer.json()["id"] == experiment["id"]

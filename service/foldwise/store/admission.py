@@ -26,7 +26,8 @@ def admit(connection: Connection, idempotency: Idempotency | None, most_queued: 
     if not (idempotency and earlier):
         require_room(connection, most_queued)
         return None
-    if earlier.request_sha256 != idempotency.request_sha256:
+    # An upgrade clears the digests, since a spec has other fields after it.
+    if earlier.request_sha256 not in (None, idempotency.request_sha256):
         raise Refusal.at(
             "/header/Idempotency-Key",
             f"The Idempotency-Key {quote(idempotency.idempotency_key)} came with another spec before, that of "

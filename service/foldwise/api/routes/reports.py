@@ -35,9 +35,9 @@ _MEDIA_TYPES = {
 
 
 def _as_file(suffix: str) -> dict[str, Any]:
-    # Client generators know no PDF, and would leave the answer out.
-    media_type = "application/octet-stream" if suffix == "pdf" else _MEDIA_TYPES[suffix]
-    content = {media_type: {"schema": {"type": "string", "format": "binary"}}}
+    # Client generators know no PDF, and would leave the answer out if it had no other type.
+    media_types = ["application/octet-stream"] * (suffix == "pdf") + [_MEDIA_TYPES[suffix]]
+    content = {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in media_types}
     return {"response_class": Response, "responses": {200: {"content": content}}}
 
 
