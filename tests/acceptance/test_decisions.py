@@ -247,6 +247,32 @@ def test_gaps_and_unknown_labels_of_an_external_model_are_refused_by_row(local, 
     assert "Give a `threshold`" in faults["/models/2/threshold"]
 
 
+@pytest.mark.parametrize(
+    ("labels", "shift"), [({"1": "0", "2": "1"}, 0), ({"1": "0", "2": "1"}, -1), ({"1": "2", "2": "1"}, 0)]
+)
+def test_an_external_model_is_read_rightly_where_an_old_label_is_also_a_new_one(local, labels, shift):
+    frame = pd.DataFrame({"x": range(40), "target": [1, 2] * 20})
+    frame["live"] = frame["target"].where(frame.index >= 4, 3 - frame["target"]) + shift
+    spec = {
+        "datasets": [{"id": local.upload(frame)["id"], "labels": labels}],
+        "splits": [{"kind": "kfold", "folds": 2}],
+        "models": [{"kind": "external", "name": "live", "prediction_column": "live"}],
+    }
+    assert local.run(spec).summary()["live"]["test"]["accuracy"]["value"] == pytest.approx(0.9)
+
+
+def test_a_test_files_labels_do_not_rename_answers_that_are_spelled_as_in_training(local):
+    frame = pd.DataFrame({"x": range(40), "target": [0, 1] * 20, "live": [0, 1] * 20})
+    later = local.upload(frame.assign(x=frame["x"] + 100, target=frame["target"] + 1))["id"]
+    spec = {
+        "datasets": [
+            {"id": local.upload(frame)["id"], "test": {"id": later, "labels": {"1": "0", "2": "1"}}}
+        ],
+        "models": [{"kind": "external", "name": "live", "prediction_column": "live"}],
+    }
+    assert local.run(spec).summary()["live"]["test"]["accuracy"]["value"] == 1
+
+
 @pytest.mark.parametrize("split", ["holdout", {"kind": "kfold", "folds": 3, "repeats": 2}])
 def test_segments_score_each_value_and_stay_features(api, loans, dataset, split):
     dataset = dataset | {"id": api.upload(loans)["id"]}

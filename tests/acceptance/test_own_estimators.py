@@ -162,6 +162,15 @@ def test_a_test_file_and_merged_labels_reach_the_estimator():
         result.cv()
 
 
+@pytest.mark.parametrize("labels", [{0: 1, 1: 0}, {0: -1, 1: 0}])
+def test_predictions_are_not_renamed_a_second_time(labels):
+    models = {"mine": GaussianNB(), "theirs": {"kind": "naive_bayes", "preprocess": {"scale": "none"}}}
+    result = evaluate(tied(60, classes=2), models=models, labels=labels, splits=["kfold"])
+    mine, theirs = (list(result.table("predictions", model=name)["predicted"]) for name in models)
+    assert mine == theirs
+    assert len(set(mine)) == 2
+
+
 def test_several_datasets_with_different_classes_share_one_estimator():
     models = {"mine": GaussianNB(), "theirs": {"kind": "naive_bayes", "preprocess": {"scale": "none"}}}
     summary = evaluate(["iris", "breast_cancer"], models=models).summary.set_index(["model", "dataset"])

@@ -67,6 +67,19 @@ def test_one_column_of_scores_is_enough_for_two_classes_and_takes_a_threshold(lo
         )
 
 
+def test_probabilities_of_many_classes_may_be_rounded_to_two_decimals(local):
+    spec = {
+        "datasets": ["digits"],
+        "splits": ["holdout"],
+        "models": [{"kind": "logistic_regression", "params": {"C": 0.005}}],
+    }
+    rounded = as_table(local.run(spec), "logistic_regression").round(2)
+    assert (rounded.filter(like="score_").sum(axis=1) - 1).abs().max() > 0.025
+    summary = local.run(with_table(local, spec, rounded)).summary()
+    mine, exact = (summary[name]["test"]["brier"]["value"] for name in ("mine", "logistic_regression"))
+    assert mine == pytest.approx(exact, abs=1e-3)
+
+
 def test_labels_alone_leave_the_metrics_of_scores_null(local, spec, table):
     test = local.run(with_table(local, spec, table[[*PLACE, "predicted"]])).summary()["mine"]["test"]
     assert test["accuracy"]["value"] > 0.5

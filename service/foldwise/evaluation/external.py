@@ -44,7 +44,8 @@ class External(Candidate):
         return rows.column(self.column).numbers()
 
     def read_labels(self, rows: Rows) -> Codes:
-        return match_classes(rows.column(self.column), rows)
+        column = rows.column(self.column)
+        return column.match(_list_spellings(column, rows))
 
     def read_answers(self, rows: Rows, task: AnyTask) -> Prediction:
         """The prediction for every row. Where there are scores, a threshold makes the labels later."""
@@ -80,11 +81,15 @@ class External(Candidate):
         return f"the column {quote(self.column)}, made by another system"
 
 
-def match_classes(column: Coded, rows: Rows) -> Codes:
-    """Each cell's class, or MISSING. The column may spell a class as the target does, or as it was renamed."""
+def _list_spellings(column: Coded, rows: Rows) -> dict[str, int]:
+    """The class of each spelling. A column may spell a class as the target does, or as `labels` renames it."""
     data, codes_by_label = rows.data, {label: code for code, label in enumerate(rows.classes)}
-    for renamed in (data.labels, data.test.labels if data.test else {}):
-        codes_by_label |= {old: codes_by_label[new] for old, new in renamed.items() if new in codes_by_label}
-    match_label = make_label_matcher(list(codes_by_label))
-    codes = [codes_by_label.get(match_label(label) or "", MISSING) for label in column.labels]
-    return np.array([*codes, MISSING])[column.codes]
+    holds, of_test = make_label_matcher(column.labels), data.test.labels if data.test else {}
+    for renamed, written in ((data.labels, rows.column(data.target).labels), (of_test, of_test)):
+        # {"1": "0", "2": "1"} gives "1" two meanings. A "0" or a "2" in the column says which it has.
+        only_new, only_old = {*renamed.values()} - {*written}, renamed.keys() - {*rows.classes}
+        if any(map(holds, only_old)) or not any(map(holds, only_new)):
+            codes_by_label |= {
+                old: codes_by_label[new] for old, new in renamed.items() if new in codes_by_label
+            }
+    return codes_by_label

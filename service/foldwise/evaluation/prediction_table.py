@@ -9,7 +9,6 @@ from foldwise.catalog.learner import ScoreKind
 from foldwise.evaluation.data.labels import make_label_matcher
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.data.source import MISSING, Source
-from foldwise.evaluation.external import match_classes
 from foldwise.evaluation.splits.folds import Fold, Folds
 from foldwise.evaluation.tasks.task import Prediction
 from foldwise.refusal import Refusal, listing, quote
@@ -17,8 +16,8 @@ from foldwise.refusal import Refusal, listing, quote
 _SCORE_PREFIX = "score_"
 _PLACE = ("repeat", "fold", "row")
 _PLACE_TYPE = np.dtype([(name, ">i8") for name in _PLACE])
-# Probabilities that were saved with two decimals do not add up to 1 exactly.
-_ROUNDING = 0.02
+# Probabilities that were saved with two decimals miss a sum of 1 by less than this × the root of their number.
+_ROUNDING = 0.015
 _MOST_SHOWN = 3
 
 
@@ -107,7 +106,7 @@ def _read_numbers(source: Source, name: str, lines: Codes) -> Floats:
 def _read_predicted(source: Source, lines: Codes, rows: Rows) -> Targets:
     if not rows.classes:
         return _read_numbers(source, "predicted", lines)
-    codes = match_classes(source.coded("predicted"), rows)[lines]
+    codes = source.coded("predicted").match({label: code for code, label in enumerate(rows.classes)})[lines]
     _refuse_lines("predicted", lines[codes == MISSING], f"is none of the classes {listing(rows.classes)}")
     return codes
 
@@ -135,7 +134,8 @@ def _read_scores(source: Source, lines: Codes, rows: Rows) -> tuple[Floats, Scor
     if lacking:
         other = 1 - scores if are_shares else -scores
         scores = np.hstack((other, scores) if lacking[0] == rows.classes[0] else (scores, other))
-    is_distribution = are_shares and np.allclose(scores.sum(axis=1), 1, rtol=0, atol=_ROUNDING)
+    tolerance = _ROUNDING * len(rows.classes) ** 0.5
+    is_distribution = are_shares and np.allclose(scores.sum(axis=1), 1, rtol=0, atol=tolerance)
     return scores, "probability" if is_distribution else "decision"
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.arrays import Codes, Floats
-from foldwise.evaluation.data.labels import as_number, to_label
+from foldwise.evaluation.data.labels import as_number, make_label_matcher, to_label
 from foldwise.ingest.description import Column, Description
 
 MISSING = -1
@@ -119,6 +119,12 @@ class Coded:
         is_text = pa.types.is_string(self.values.type) or pa.types.is_large_string(self.values.type)
         values = list(map(as_number, self.labels)) if is_text else self.values.to_numpy(zero_copy_only=False)
         return np.append(np.asarray(values, dtype=np.float64), np.nan)[self.codes]
+
+    def match(self, codes_by_label: dict[str, int]) -> Codes:
+        """For each row, the code of the label that its value means, or MISSING."""
+        match_label = make_label_matcher(list(codes_by_label))
+        codes = [codes_by_label.get(match_label(label) or "", MISSING) for label in self.labels]
+        return np.array([*codes, MISSING])[self.codes]
 
     def spread(self, values: pa.Array) -> pa.ChunkedArray:
         """A value for each row, from one for each distinct value."""
