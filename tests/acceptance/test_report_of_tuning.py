@@ -30,7 +30,7 @@ def test_halving_is_stated_and_what_it_always_dropped_is_hollow(local):
     experiment = run(local, [{"kind": "knn", "tune": tune, "search": "halving"}])
     methods = read_methods(experiment)
     assert "tuned for f1_macro by halving over n_neighbors (1, 2, 3, 5, 7, 9, 15, 21)" in methods
-    assert "the worse half is dropped" in methods
+    assert "the best third is kept" in methods
     finalists = {
         row["params"]["n_neighbors"] for row in experiment.table("candidates") if row["inner_folds"] == 3
     }

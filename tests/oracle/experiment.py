@@ -128,5 +128,5 @@ def _halve(candidates, metric, sign):
             tried[position] = params, whole.only({fold for fold in range(folds) if fold % rounds < done})
         if done < rounds:
             best_first = sorted(running, key=lambda position: -sign * tried[position][1].value(metric))
-            running = sorted(best_first[: max(2, math.ceil(len(running) / 2))])
+            running = sorted(best_first[: max(2, math.ceil(len(running) / 3))])
     return tried, running

@@ -81,7 +81,7 @@ class GridSearch(Search):
 
 
 class HalvingSearch(Search):
-    """Tries the candidates on one inner fold after another, and drops the worse half after each. Two always stay.
+    """Tries the candidates on one inner fold after another, and keeps the best third after each. Two always stay.
 
     Beyond ten inner folds, a round takes every tenth of them.
     """
@@ -130,7 +130,7 @@ def _divide_folds(folds: int) -> list[range]:
 
 
 def _count_kept(candidates: int, rounds_done: int) -> int:
-    return max(min(candidates, 2), math.ceil(candidates / 2**rounds_done))
+    return max(min(candidates, 2), math.ceil(candidates / 3**rounds_done))
 
 
 SEARCHES: dict[str, type[GridSearch | HalvingSearch]] = {"grid": GridSearch, "halving": HalvingSearch}

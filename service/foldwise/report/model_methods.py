@@ -23,7 +23,7 @@ _MOST_VALUES = 8
 _MOST_COLUMNS = 12
 _HALVING = (
     "In halving, the candidates are tried on one inner fold after another, or on a tenth of them where there are more "
-    "than ten, and the worse half is dropped after each, down to two."
+    "than ten, and the best third is kept after each, down to two."
 )
 
 

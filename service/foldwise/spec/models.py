@@ -123,7 +123,7 @@ class Model(NamedModel):
     tune: Grid | Literal["auto"] = {}
     search: Literal["grid", "halving"] | None = Field(
         default=None,
-        description='"halving" drops the worse half of the candidates after each inner fold. '
+        description='"halving" keeps the best third of the candidates after each inner fold. '
         'Default: halving with "tune": "auto", and else grid.',
     )
     sweep: Grid = {}

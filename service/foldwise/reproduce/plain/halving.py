@@ -1,4 +1,4 @@
-"""The search that drops the worse half of its candidates after each inner fold."""
+"""The search that keeps the best third of its candidates after each inner fold."""
 
 import math
 from contextlib import suppress
@@ -11,7 +11,7 @@ from foldwise.reproduce.plain.tables import Array, ExperimentData
 
 
 def tuned_by_halving(candidates: list[Any], inner: Any, sign: int, refine: Any = None) -> Any:
-    """A model that keeps the better half of the candidates after each inner fold, and fits the best on all rows.
+    """A model that keeps the best third of the candidates after each inner fold, and fits the best on all rows.
 
     Two always stay. Beyond ten inner folds, a round takes every tenth. `sign` is -1 if a lower score is better.
     """
@@ -37,7 +37,7 @@ def tuned_by_halving(candidates: list[Any], inner: Any, sign: int, refine: Any =
                     loss = np.nan_to_num(-sign * mean_score(data, held_out), nan=np.inf)
                     standing[position] = -done, loss, position, model
             ranked = sorted(standing[position] for position in running if position in standing)
-            kept = ranked[: max(2, math.ceil(len(candidates) / 2 ** (done + 1)))]
+            kept = ranked[: max(2, math.ceil(len(candidates) / 3 ** (done + 1)))]
             running = {position: running[position] for _, _, position, _ in kept}
         if not standing or min(standing.values())[1] == np.inf:
             raise ValueError("No candidate has a score.")
