@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 
 import pytest
+from sklearn.ensemble import AdaBoostClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from foldwise.refusal import Refusal
@@ -121,3 +122,11 @@ print(experiment["status"], *sys.modules.keys() & {{"celery", "kombu", "fastapi"
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("succeeded\n", "")
+
+
+def test_with_reuse_off_a_process_fits_again_what_it_has_just_fitted(local, monkeypatch):
+    fits, fit = [], AdaBoostClassifier.fit
+    monkeypatch.setattr(AdaBoostClassifier, "fit", lambda *args: fits.append(1) or fit(*args))
+    for _ in range(2):
+        local.run(SMALL | {"models": ["adaboost"], "reuse": False})
+    assert len(fits) == 2

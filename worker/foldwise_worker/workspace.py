@@ -122,6 +122,14 @@ class Workspace:
         self._outer_fold = RecentCache[KeyedFold](1)
         self.prepared = RecentCache[tuple[PreparedFold, bool]](1)  # With whether its values are finite.
         self.fitter = RecentCache[Fitter](1)  # Of that prepared fold.
+        self._experiment_id = ""
+
+    def turn_to(self, experiment_id: str) -> None:
+        """Drop what was fitted for another experiment, since one with `reuse` off must be fitted anew."""
+        if experiment_id != self._experiment_id:
+            self._experiment_id = experiment_id
+            self.fitter.clear()
+            self.prepared.clear()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

@@ -52,6 +52,7 @@ def run_unit(
     """Run a lease's missing steps until they or the unit's time run out. A worker watches through the callbacks."""
     if lease.is_first:
         _log.info("The experiment has started.")
+    workspace.turn_to(lease.experiment_id)
     unsaved = Unsaved(lease.unit)
     started, reached = time.monotonic(), lease.unit.stop
     for step in lease.missing_steps():
