@@ -21,12 +21,14 @@ _SPLITS = {
     "holdout": model_selection.StratifiedShuffleSplit(1, test_size=0.3, random_state=42),
 }
 _SIZES = {"n_estimators": [25, 50, 100, 200]}
-# The title, table, split, grid and the least ratio of the script's time to ours.
+_MANY = {"n_estimators": 500}
+# The title, table, split, fields of the model and the least ratio of the script's time to ours.
 _JOBS = [
     ("10-fold, Telco", "telco", "kfold", {}, 0.95),
     ("10-fold, Adult", "adult", "kfold", {}, 0.95),
+    ("10-fold, 500 trees, Adult", "adult", "kfold", {"params": _MANY}, 0.95),
     ("one holdout, electricity", "electricity", "holdout", {}, 0.95),
-    ("numbers of trees, Adult", "adult", "holdout", _SIZES, 1.5),
+    ("numbers of trees, Adult", "adult", "holdout", {"tune": _SIZES}, 1.5),
 ]
 
 
@@ -38,7 +40,7 @@ def _make_booster(kind, categories, width, threads):
     return XGBClassifier(random_state=42, n_jobs=threads, feature_types=types, enable_categorical=True)
 
 
-def _time_script(frame, dataset, kind, split, grid):
+def _time_script(frame, dataset, kind, split, fields):
     """The seconds and the score of the quicker way: a process for each core, or the library's threads."""
     features = frame[dataset["features"]]
     numeric = features.select_dtypes("number")
@@ -54,7 +56,8 @@ def _time_script(frame, dataset, kind, split, grid):
     categories, timed = list(range(numeric.shape[1], x.shape[1])), []
     for processes in (1, CORES):
         model = _make_booster(kind, categories, x.shape[1], CORES // processes)
-        if grid:
+        model.set_params(**fields.get("params", {}))
+        if grid := fields.get("tune"):
             inner = model_selection.StratifiedKFold(5, shuffle=True, random_state=42)
             model = model_selection.GridSearchCV(model, grid, scoring="roc_auc", cv=inner, n_jobs=processes)
         started = time.perf_counter()
@@ -72,17 +75,17 @@ def report():
         return
     print("| Work | Foldwise, s | Script, s | Ratio | Target | ROC AUC, both |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder), workers=CORES) as stack:
-        for title, table, split, grid, target in _JOBS:
+        for title, table, split, fields, target in _JOBS:
             frame, entry = jobs.load(table, stack.client)
             for kind in ("lightgbm", "xgboost"):
-                model = {"kind": kind, "tune": grid}
+                model = {"kind": kind, **fields}
                 spec = jobs.Job(title, table, jobs.on(split, model, metric="roc_auc")).spec_for(entry)
                 # The first run on each side loads the library.
                 ours, experiment, summary = min(
                     (time_ours(stack.client, spec) for _ in range(3)), key=lambda run: run[0]
                 )
                 [dataset] = experiment["spec"]["datasets"]
-                theirs, score = min(_time_script(frame, dataset, kind, split, grid) for _ in range(3))
+                theirs, score = min(_time_script(frame, dataset, kind, split, fields) for _ in range(3))
                 missed = "" if theirs / ours >= target else ", MISSED"
                 print(
                     f"| {kind}: {title} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f}× | {target:g}×{missed} | "

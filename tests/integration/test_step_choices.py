@@ -68,6 +68,7 @@ def test_parts_make_dates_features_unless_they_order_the_rows(local, upload):
     [
         ({}, {"preprocess": {"encode": "native"}}, "preprocess/encode", "LogisticRegression has no way"),
         ({}, {"preprocess": {"impute": "none"}}, "preprocess/impute", "takes no gaps"),
+        ({}, {"kind": "lightgbm", "params": {"subsample": 0.8}}, "params/subsample", "Set subsample_freq"),
         (
             {},
             {"kind": "lightgbm", "preprocess": {"pca": 2, "impute": "none", "encode": "onehot"}},
@@ -120,3 +121,10 @@ def test_what_cannot_work_is_refused_with_its_reason(local, upload, fields, mode
     ((at, detail),) = local.refusal(spec).items()
     assert f"/{pointer}" in at
     assert words in detail
+
+
+def test_xgboost_tells_a_zero_from_a_gap_beside_text(local):
+    frame = weekly(300)[["review"]].assign(calls=[0.0, None, 0.0] * 100, target=["a", "b", "a"] * 100)
+    models = [{"kind": "xgboost", "params": {"n_estimators": 3}, "preprocess": {"encode": "onehot"}}]
+    spec = {"datasets": [local.upload(frame)["id"]], "splits": ["holdout"], "models": models}
+    assert local.run(spec).summary()["xgboost"]["test"]["accuracy"]["value"] == 1

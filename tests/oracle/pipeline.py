@@ -147,8 +147,9 @@ def _column_steps(kind, chosen, problem, seed):
     first = ("ordinal", "passthrough") if encodes_late else (encode, scaler)
     blocks.append((steps.encoder_of(*first, problem, seed), categories))
     tries_all_columns = kind in ("random_forest", "extra_trees") and not problem.classes
+    zeros_matter = kind == "xgboost" and (encode == "native" or chosen["impute"] == "none")
     is_sparse = kind in steps.TAKE_SPARSE and not (
-        tries_all_columns or chosen["pca"] or is_smote or (kind, encode) == ("xgboost", "native")
+        tries_all_columns or chosen["pca"] or is_smote or zeros_matter
     )
     blocks += [
         (steps.vectoriser_of(is_sparse, seed), name) for name in problem.features if name in problem.texts

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from foldwise.catalog import durations, spaces
-from foldwise.catalog.learner import Learner, NativeCategories, always
+from foldwise.catalog.learner import Clash, Learner, NativeCategories, always
 from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits
 from foldwise.catalog.task_kinds import TaskKind
 from foldwise.catalog.values import BY_LABEL, NOT_NEGATIVE, NULL, POSITIVE, SHARE, Parameter, integer, one_of
@@ -44,7 +44,15 @@ _LIGHTGBM = Learner(
     scores="none",
     space=spaces.lightgbm,
     takes_sparse=always,
+    # The constructor takes this alias. It ignores the main name, `categorical_feature`.
     native_categories=NativeCategories("categorical_column"),
+    clashes=(
+        Clash(
+            "subsample",
+            lambda settings: settings["subsample"] < 1 and not settings["subsample_freq"],
+            "LightGBM ignores it while subsample_freq is 0. Set subsample_freq to 1, or leave subsample out.",
+        ),
+    ),
     distributions=("lightgbm",),
     estimate_seconds=durations.booster,
     shortcut="lightgbm",
@@ -67,8 +75,10 @@ _XGBOOST = Learner(
     title="XGBoost",
     scores="none",
     space=spaces.xgboost,
-    # It reads the zeros of a sparse matrix as gaps, and 0 is the code of a category.
-    takes_sparse=lambda settings: settings.get("preprocess.encode") != "native",
+    # It reads the zeros of a sparse matrix as gaps, so there must be no real gap and no category with the code 0.
+    takes_sparse=lambda settings: (
+        settings.get("preprocess.encode") != "native" and settings.get("preprocess.impute") != "none"
+    ),
     native_categories=NativeCategories("feature_types", as_types=True),
     distributions=("xgboost", "xgboost-cpu"),
     estimate_seconds=durations.booster,
@@ -106,9 +116,10 @@ BOOSTERS: dict[TaskKind, dict[str, Learner]] = {
     "regression": {
         "lightgbm": _with_params(
             _LIGHTGBM,
+            # Not "huber": it clips errors at 0.9 of the target's unit, and so hardly learns a price.
             {
                 "objective": Parameter(
-                    one_of("regression", "regression_l1", "huber", "poisson", "tweedie"), "regression"
+                    one_of("regression", "regression_l1", "poisson", "tweedie"), "regression"
                 )
             },
             obstacles=_check_objective,

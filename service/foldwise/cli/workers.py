@@ -24,8 +24,10 @@ _log = logging.getLogger(__name__)
 
 def single_thread_environment() -> dict[str, str]:
     """The environment for processes that fit: on one thread, numbers do not depend on the machine's size."""
-    # A last fit may borrow cores. If they turn out to be busy, threads that spin would slow it tenfold.
-    return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, "1"), "OMP_WAIT_POLICY": "PASSIVE"}
+    # A last fit may borrow cores. Threads that spin slow it tenfold if those are busy, and threads that sleep at once
+    # slow LightGBM fivefold if they are idle. So they spin for a moment.
+    waiting = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "1000"}
+    return {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, "1"), **waiting}
 
 
 def worker_command(slots: int | None) -> list[str]:

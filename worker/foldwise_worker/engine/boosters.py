@@ -1,6 +1,6 @@
 """LightGBM and XGBoost can predict with their first trees alone, so one fit serves every smaller `n_estimators`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -35,10 +35,13 @@ class BoosterFitter(PrefixFitter):
 
 
 class LightGbmFitter(BoosterFitter):
+    worth_threads = 1_500_000  # Its threads wait for each other at every leaf.
+
     def _grow(self, pipeline: Pipeline) -> Any:
-        # With `deterministic`, the number of threads changes no tree.
-        threaded = replace(pipeline.estimator, args={**pipeline.estimator.args, "n_jobs": self.threads})
-        return self.fit_plainly(replace(pipeline, estimator=threaded))
+        # Histograms by column are the same on any number of threads. On one thread those by row, which are often
+        # quicker, add in the same order, so LightGBM may choose.
+        threads = self.threads
+        return self.fit_plainly(pipeline.with_arguments({"n_jobs": threads, "force_col_wise": threads > 1}))
 
     def _shorten(self, largest: Any, size: int) -> FirstTrees:
         return FirstTrees(largest, getattr(largest, "classes_", None), {"num_iteration": size})
@@ -55,5 +58,6 @@ class XgboostFitter(BoosterFitter):
     def _shorten(self, largest: Any, size: int) -> FirstTrees:
         args = {"iteration_range": (0, size)}
         if self.fold.classes:
+            # The classifier stands inside a vote of one, which numbers the classes for it.
             return FirstTrees(largest.estimators_[0], largest.classes_, args)
         return FirstTrees(largest, None, args)

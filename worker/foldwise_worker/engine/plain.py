@@ -14,9 +14,6 @@ T = TypeVar("T")
 
 Predictor = Callable[[Side], Prediction]
 
-# Below this many values in a training part, threads cost more than they save.
-_WORTH_THREADS = 50_000
-
 
 class Fitter:
     """Fits the pipelines of one family on one prepared fold. They come largest first, but any order is right."""
@@ -24,6 +21,8 @@ class Fitter:
     # Said of a shortcut. The plain path takes what the estimator takes.
     takes_weights: ClassVar[bool] = False
     takes_any_values: ClassVar[bool] = False  # Gaps, very large numbers and sparse matrices.
+    # Below this many values in a training part, threads cost more than they save.
+    worth_threads: ClassVar[int] = 50_000
 
     def __init__(self, fold: PreparedFold, machine: Machine) -> None:
         self.fold = fold
@@ -39,7 +38,7 @@ class Fitter:
     @property
     def threads(self) -> int:
         """The number of threads that a fit may use."""
-        return self.machine.cores if self.fold.x_fit.size > _WORTH_THREADS else 1
+        return self.machine.cores if self.fold.x_fit.size > self.worth_threads else 1
 
     def fit(self, pipeline: Pipeline) -> Predictor:
         model = self.fit_plainly(pipeline)
