@@ -21,14 +21,16 @@ _SUFFIX = f".{socket.gethostname()}.scratch"
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
     _remove_abandoned()
-    folder = Path(tempfile.mkdtemp(prefix="foldwise-"))
+    folder, maker = Path(tempfile.mkdtemp(prefix="foldwise-")), os.getpid()
     try:
         with locked(folder):
             # It gets its suffix only now, so that no other process finds it unlocked and removes it.
             folder = folder.rename(f"{folder}{_SUFFIX}")
             yield folder
     finally:
-        _remove(folder)
+        # A forked child also comes here when it exits.
+        if os.getpid() == maker:
+            _remove(folder)
 
 
 def _remove(folder: Path) -> None:

@@ -136,6 +136,20 @@ input()
 
 
 @pytest.mark.slow
+def test_results_outlast_a_forked_child_that_exits(tmp_path):
+    code = """
+import os, sys
+result = foldwise.evaluate("iris", models=["lda"], splits=["holdout"], n_jobs=1)
+if not os.fork():
+    sys.exit()
+os.wait()
+print(len(result.table("folds")))
+"""
+    with run_script(code, tmp_path) as script:
+        assert script.communicate()[0] == "2\n"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_both_processes_fit_and_a_stop_ends_them_and_cancels_the_run(tmp_path, stop):
     with run_script(f"foldwise.evaluate('iris', data_dir='runs', n_jobs=2, **{SLOW})", tmp_path) as script:
