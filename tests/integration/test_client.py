@@ -50,7 +50,7 @@ def test_every_table_is_an_attribute_that_equals_its_parquet_file(client, embedd
 
 
 def test_each_keyword_goes_to_its_part_of_the_spec_even_if_misspelt():
-    of_dataset = dict.fromkeys([*DatasetSpec.model_fields.keys() - {"id", "name"}, "grop"], 1)
+    of_dataset = dict.fromkeys([*DatasetSpec.model_fields.keys() - {"id", "name"}, "grop"], "a")
     of_spec = dict.fromkeys([*Spec.model_fields.keys() - {"datasets"}, "metrc"], 2)
     assert divide_fields(of_dataset | of_spec) == (of_dataset, of_spec)
     with pytest.raises(TypeError, match="first argument"):

@@ -141,9 +141,8 @@ def assert_refused(api, spec, pointer, words):
     faults = api.refusal(spec)
     assert list(faults) == [pointer]
     assert words in faults[pointer]
-    assert api.post("/v1/plans", json=name_defaults(spec)).json()["errors"] == [
-        {"pointer": pointer, "detail": faults[pointer]}
-    ]
+    [error] = api.post("/v1/plans", json=name_defaults(spec)).json()["errors"]
+    assert (error["pointer"], error["detail"]) == (pointer, faults[pointer])
 
 
 @pytest.mark.parametrize(("fields", "pointer", "words"), ON_IRIS, ids=[case[1] for case in ON_IRIS])

@@ -214,7 +214,7 @@ def test_rows_of_little_weight_make_no_large_errors(fitted):
 
 def test_a_perfect_fit_raises_no_alarm_about_its_rounding(local):
     spec = spec_of(local, table(noise=0), models=["linear_regression"], splits=[*FIVE_FOLD, "holdout"])
-    assert local.run(spec).table("findings") == []
+    assert [finding["code"] for finding in local.run(spec).table("findings")] == ["perfect_fit"]
 
 
 def with_sites(change):

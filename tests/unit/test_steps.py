@@ -52,7 +52,7 @@ def test_smote_makes_no_fraction_and_copes_with_tiny_classes(sizes, roles):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
-@pytest.mark.parametrize("sizes", [(30, 1), (30, 2), (30, 20, 1), (30, 0, 20)])
+@pytest.mark.parametrize("sizes", [(30, 2), (30, 20, 1), (30, 0, 20)])
 def test_calibration_gives_probabilities_for_tiny_and_absent_classes(sizes, method):
     y = np.repeat(np.arange(len(sizes)), sizes)
     x = (3 * y + np.random.default_rng(0).normal(size=len(y)))[:, None]
@@ -60,6 +60,13 @@ def test_calibration_gives_probabilities_for_tiny_and_absent_classes(sizes, meth
     assert model.classes_.tolist() == np.flatnonzero(sizes).tolist()
     np.testing.assert_allclose(model.predict_proba(x).sum(axis=1), 1)
     assert (model.predict(x) == y).mean() > 0.8
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_calibration_fails_with_the_reason_if_one_of_two_classes_is_never_scored():
+    y = np.repeat([0, 1], [30, 1])
+    with pytest.raises(ValueError, match="rows all lie in one of its five folds"):
+        Calibration("sigmoid", 0).fit(TrainingPart(3.0 * y[:, None], "n", y, True), [], LinearSVC())
 
 
 def test_the_parts_of_a_date_are_the_calendars():
