@@ -1,6 +1,6 @@
 """The processes that work beside the caller of `foldwise.evaluate`, on the other cores.
 
-Each is `python -m foldwise_worker.unit_loop`, so none imports the caller's script, as one of `multiprocessing` would.
+Each runs `extra_process.py`, so none imports the caller's script, as one of `multiprocessing` would.
 They stay for five minutes, since a notebook soon calls again, and end when their input closes.
 """
 
@@ -27,7 +27,7 @@ class ExtraProcesses:
         while len(self._processes) < count:
             process = subprocess.Popen(
                 # They find the packages that the caller finds, and no others.
-                [sys.executable, "-P", "-m", "foldwise_worker.unit_loop"],
+                [sys.executable, "-P", "-m", "foldwise_worker.extra_process"],
                 env=single_thread_environment() | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,

@@ -1,13 +1,8 @@
 """Claims and runs units with no broker: in the caller of `InProcess`, or as one of its extra processes."""
 
-import json
 import os
-import queue
 import sys
-import threading
-import time
 import warnings
-from contextlib import closing, suppress
 from functools import lru_cache
 
 from sqlalchemy.exc import StatementError
@@ -15,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from foldwise.settings import Settings
 from foldwise.store import leases, workers
-from foldwise.store.database import UNAVAILABLE, Database
+from foldwise.store.database import Database
 from foldwise_worker.engine.machine import Machine
 from foldwise_worker.engine.preparing import import_learners
 from foldwise_worker.runtime.units import run_unit
@@ -23,7 +18,6 @@ from foldwise_worker.workspace import Workspace
 
 WORKER = "in-process"
 LOOK_SECONDS = 0.01  # Between two looks for a unit.
-_IDLE_SECONDS = 300
 
 
 @lru_cache(maxsize=1)
@@ -73,39 +67,3 @@ class UnitLoop:
 
     def close(self) -> None:
         self._workspace.database.engine.dispose()
-
-
-def _obey_input() -> None:
-    """Do as the latest line of input says: work under these settings or, for null, rest. See `ExtraProcesses`."""
-    lines = queue.SimpleQueue[str]()
-    import_learners()
-    threading.Thread(target=_read_input, args=(lines,), daemon=True).start()
-    with suppress(queue.Empty):
-        while True:
-            settings = json.loads(lines.get(timeout=_IDLE_SECONDS))
-            if settings and lines.empty():
-                _work_until_told(Settings(**settings), lines)
-    # An orderly exit would wait for the lock of the input that is being read.
-    os._exit(0)
-
-
-def _read_input(lines: queue.SimpleQueue[str]) -> None:
-    for line in sys.stdin:
-        lines.put(line)
-    # The caller has ended, perhaps killed.
-    os._exit(0)
-
-
-def _work_until_told(settings: Settings, lines: queue.SimpleQueue[str]) -> None:
-    with closing(UnitLoop(settings)) as loop:
-        while lines.empty():
-            if not (loop.has_work() and loop.run_next_unit()):
-                time.sleep(LOOK_SECONDS)
-
-
-if __name__ == "__main__":
-    try:
-        _obey_input()
-    except UNAVAILABLE:
-        # The caller meets the same fault and reports it, or has removed its folder.
-        os._exit(1)

@@ -25,7 +25,8 @@ _HEADER = '''"""Prints each model's {metric}, as experiment {id} of Foldwise gav
     python reproduce.py{arguments}
 {downloads}
 The experiment itself is at the end of this file, after the functions that it uses.
-The scores were made with scikit-learn {scikit-learn} and NumPy {numpy}. Other versions may give others.{svm}
+The scores were made with {libraries}.
+Other versions may give others.{svm}
 """'''
 _DOWNLOADS = "\nEach file is at /v1/datasets/ of the service, under that name. Reading them needs pyarrow.\n"
 _SVM = """
@@ -71,7 +72,11 @@ def make_script(database: Database, experiment_id: str) -> str:
         ]
     body = "\n\n".join(sections)
     header = _HEADER.format(
-        **experiment.versions,
+        libraries=", ".join(
+            f"{name} {number}"
+            for name, number in experiment.versions.items()
+            if name not in ("foldwise", "foldwise_source")
+        ),
         metric=experiment.metric,
         id=experiment.id,
         arguments="".join(f" {upload}.parquet" for upload in uploads),

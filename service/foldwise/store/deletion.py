@@ -1,12 +1,12 @@
 """Deletes datasets and experiments and gives their space back, also when the disk is full."""
 
-from sqlalchemy import delete, exists, select, update
+from sqlalchemy import delete, select, update
 
 from foldwise.store import datasets, experiments, tables
 from foldwise.store.database import Database, DiskFull
-from foldwise.store.tables import cells, diagnostics, links, metadata
+from foldwise.store.plans import CELL_IS_UNUSED
+from foldwise.store.tables import cells, metadata
 
-_IS_UNUSED = [~exists().where(table.c.cell == cells.c.number) for table in (links, diagnostics)]
 _TABLES_OF_A_CELL = [
     table for table in metadata.tables.values() if table.primary_key.columns.keys()[:1] == ["cell"]
 ]
@@ -32,7 +32,7 @@ def _delete_in_parts(database: Database, experiment_id: str) -> None:
     with database.write_to_free_space() as connection:
         connection.execute(delete(tables.experiments).where(tables.experiments.c.id == experiment_id))
         # Among them are any that an interrupted delete has left.
-        unused = connection.execute(select(cells.c.number, cells.c.folds).where(*_IS_UNUSED)).all()
+        unused = connection.execute(select(cells.c.number, cells.c.folds).where(CELL_IS_UNUSED)).all()
     for cell, folds in unused:
         _delete_folds(database, cell, range(folds))
 
@@ -42,7 +42,7 @@ def _delete_folds(database: Database, cell: int, folds: range) -> None:
     try:
         with database.write_to_free_space() as connection:
             # A new experiment may have reused it meanwhile. None can once it has this status.
-            unused = update(cells).where(cells.c.number == cell, *_IS_UNUSED).values(status="cancelled")
+            unused = update(cells).where(cells.c.number == cell, CELL_IS_UNUSED).values(status="cancelled")
             if connection.execute(unused).rowcount:
                 for table in _TABLES_OF_A_CELL:
                     among_folds = table.c.position.between(folds.start, folds.stop - 1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, insert, select, union, update
+from sqlalchemy import Connection, and_, delete, exists, insert, select, union, update
 
 from foldwise.catalog.learners import BASELINE
 from foldwise.planning.result import PlannedCell, PlannedDiagnostic, PlannedExperiment
@@ -15,6 +15,7 @@ from foldwise.store.tables import cells, diagnostics, experiments, findings, lin
 from foldwise.store.tiers import assign_tiers
 
 _LINKING = (links, diagnostics)
+CELL_IS_UNUSED = and_(*(~exists().where(table.c.cell == cells.c.number) for table in _LINKING))
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,7 @@ def remove(connection: Connection, number: int) -> None:
     linked = connection.scalars(select_cells(number)).all()
     for table in (*_LINKING, findings):
         connection.execute(delete(table).where(table.c.experiment == number))
-    unused = (~exists().where(table.c.cell == cells.c.number) for table in _LINKING)
-    connection.execute(delete(cells).where(among(cells.c.number, linked), *unused))
+    connection.execute(delete(cells).where(among(cells.c.number, linked), CELL_IS_UNUSED))
 
 
 def select_cells(number: int) -> Any:

@@ -78,7 +78,7 @@ export function modelsSection(study) {
     return card("models", "Models", [
       models.length
         ? h("ul.items.models", models.map(modelRow))
-        : note("Foldwise chooses them once it can plan the study."),
+        : note("Foldwise chooses them once it can plan the experiment."),
       tuneAll(models),
       study.noticesAt("models"),
       h("div.folded", [
