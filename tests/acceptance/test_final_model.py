@@ -165,3 +165,12 @@ def test_a_failed_model_has_no_file(api):
     )
     assert [item["model"] for item in experiment.table("models")] == ["lda"]
     assert api.get(f"{experiment.url}/models/0.skops").status_code == 404
+
+
+@pytest.mark.parametrize("kind", ["knn", "svm", "linear_svm"])
+def test_a_categorical_of_integers_is_predicted_as_integers(local, kind):
+    frame = pd.DataFrame({"x": np.arange(240) // 20, "target": np.arange(240) // 20}).astype("category")
+    experiment = local.run(FINAL | {"datasets": [local.upload(frame.to_parquet())["id"]], "models": [kind]})
+    predicted = loaded(local, experiment.table("models")[0]).predict(frame)
+    assert predicted.dtype == np.int64
+    assert (predicted == frame["target"]).all()

@@ -88,7 +88,11 @@ def _make_labels(rows: Rows) -> np.ndarray:
     As text, 10 would come before 2, and ties would fall otherwise than in the folds. Fractions stay text, since
     scikit-learn takes them for a regression's target.
     """
-    is_numeric = rows.source.columns[rows.data.target].type == "number"
+    # A categorical of integers is stored as text.
+    name = rows.data.target
+    is_numeric = rows.source.columns[name].type == "number" or all(
+        map(_INT64.fullmatch, rows.column(name).labels)
+    )
     are_integers = is_numeric and all(map(_INT64.fullmatch, rows.classes))
     return np.array(rows.classes, dtype=np.int64 if are_integers else object)
 
