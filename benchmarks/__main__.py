@@ -18,6 +18,7 @@ from benchmarks import (
     scale,
     service,
     speed,
+    steps,
     text,
     workbench,
 )
@@ -33,6 +34,7 @@ PARTS = {
     "client": client.report,
     "boosters": boosters.report,
     "halving": halving.report,
+    "steps": steps.report,
     "text": text.report,
     "workbench": workbench.report,
 }

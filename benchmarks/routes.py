@@ -86,8 +86,8 @@ class Clock(dict):
         return result
 
 
-def _download(client, url):
-    with client.stream("GET", url, timeout=None) as response:
+def _download(client, url, spec=None):
+    with client.stream("POST" if spec else "GET", url, json=spec, timeout=None) as response:
         for _ in response.raise_for_status().iter_raw():
             pass
 
@@ -103,6 +103,12 @@ def _walk(client, table, entry, spec):
     files = [f"{name}.csv" for name in own if "." not in name and name != "predictions"]
     urls = {name: f"{experiment.url}/{name}" for name in (*own, *files, *_FILES)}
     urls |= {f"dataset{end}": f"/v1/datasets/{dataset}{end}" for end in ("", "/rows", ".parquet")}
+    urls["two experiments"] = (
+        f"/v1/comparisons?experiment={experiment['id']}&other_experiment={experiment['id']}"
+    )
+    # Those of leave-one-out are past the limit.
+    if spec["splits"] != ["leave_one_out"]:
+        clock.time("planned folds", _download, client, "/v1/plans/folds.parquet", spec)
     for name, url in (urls | {"experiment": experiment.url} | {path: path for path in _SERVICE}).items():
         clock.time(name, _download, client, url)
     clock.time("delete", lambda: client.delete(experiment.url).raise_for_status())
