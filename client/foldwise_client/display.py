@@ -6,9 +6,28 @@ import textwrap
 from collections.abc import Sequence
 from html import escape
 
-from foldwise_client.leaderboards import Leaderboard, printable
+from foldwise_client.leaderboards import Leaderboard, format_number, printable
+from foldwise_client.service import Json
 
 _WIDTH = 100
+_BOUNDS = {"min": "at least", "max": "at most"}
+
+
+def describe_requirement(row: Json) -> str:
+    """A sentence on one item of the table `requirements`."""
+    bounds = " and ".join(
+        f"{words} {row[bound]:g}" for bound, words in _BOUNDS.items() if row.get(bound) is not None
+    )
+    observed = "has no value" if row["observed"] is None else f"is {format_number(row['observed'])}"
+    measure = row["metric"]
+    # A service of an earlier release has no `against`.
+    if row.get("against"):
+        where = f" in experiment {row['against_experiment']}" if row["against_experiment"] else ""
+        measure += f" minus that of {row['against']}{where}"
+    return (
+        f"{'met' if row['passed'] else 'NOT MET'}: {row['model']} on {row['dataset']}, {row['split']}: "
+        f"{measure} ({row['on']}) {observed}, and must be {bounds}. {row['reason'] or ''}"
+    ).rstrip()
 
 
 def write_text(headline: str, boards: Sequence[Leaderboard], warnings: Sequence[str]) -> str:

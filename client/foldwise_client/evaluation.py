@@ -107,6 +107,4 @@ def _explain_failure(error: Exception, problems: Sequence[Problem]) -> str:
         return cause
     listed = ", ".join(f'"{name}"' for name in withheld)
     names = textwrap.shorten(printable(listed), _LONGEST_NAMES, placeholder=" …")
-    return (
-        f"{cause} (It was not given {names}. To give it a column that is no feature, list it in `features`.)"
-    )
+    return f"{cause} (It was not given {names}. List such a column in `features`, unless it is empty.)"

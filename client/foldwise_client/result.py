@@ -166,6 +166,7 @@ class Result:
         findings = self.items("findings")
         warnings = [
             *gate[self.passed],
+            *(display.describe_requirement(row) for row in self.items("requirements") if not row["passed"]),
             *dict.fromkeys(remark for board in boards for remark in board.remarks),
             *(
                 f"{severity} ({finding['code']}): {finding['message']}"

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from foldwise_client.service import Json, Service
 
 _LONGEST_STEM = 50  # In characters, of up to four bytes each.
+_LONGEST_WORD = 18  # A picture's name has up to three.
 _DEVICE_ON_WINDOWS = r"(?i)con|prn|aux|nul|(com|lpt)\d"
 
 
@@ -34,9 +35,12 @@ def save_experiment(service: Service, experiment: Json, folder: Path) -> None:
     for model, stem in zip(models, _name_models(models)):
         save(f"models/{PurePosixPath(model['url']).name}", folder / f"{stem}.skops")
     for plot in service.read_items(experiment["id"], "plots", {}):
-        name = f"plots/{PurePosixPath(plot['url']).stem}.pdf"
+        stem = PurePosixPath(plot["url"]).stem
+        words = (
+            _make_safe(plot[field], _LONGEST_WORD) for field in ("dataset", "split", "model") if plot[field]
+        )
         (folder / "plots").mkdir(exist_ok=True)
-        save(name, folder / name)
+        save(f"plots/{stem}.pdf", folder / "plots" / f"{'-'.join([stem, *words])}.pdf")
     for dataset_id in dict.fromkeys(entry["id"] for entry in list_tables(experiment["spec"])):
         service.save_dataset(dataset_id, folder / f"{dataset_id}.parquet")
 
@@ -69,10 +73,14 @@ def _name_models(models: Sequence[Json]) -> Iterator[str]:
     taken: set[str] = set()
     for model in models:
         name = f"{model['dataset']}-{model['model']}" if has_several_datasets else model["model"]
-        stem = plain = re.sub(r"[^\w=-]+", "_", name)[:_LONGEST_STEM].strip("_-") or "model"
+        stem = plain = _make_safe(name, _LONGEST_STEM) or "model"
         number = 1
         while stem.casefold() in taken or re.fullmatch(_DEVICE_ON_WINDOWS, stem):
             number += 1
             stem = f"{plain}_{number}"
         taken.add(stem.casefold())
         yield stem
+
+
+def _make_safe(name: str, longest: int) -> str:
+    return re.sub(r"[^\w=-]+", "_", name)[:longest].strip("_-")

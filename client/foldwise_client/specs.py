@@ -92,6 +92,8 @@ def _write_out_model(given: Any) -> Json:
     if isinstance(given, str):
         return {"kind": given}
     model = dict(given) if isinstance(given, Mapping) else {"estimator": given}
+    if hasattr(model.get("kind"), "fit"):
+        raise TypeError('`kind` is a name, such as "svm". Give an estimator alone, or as {"estimator": ...}.')
     if "estimator" not in model:
         return model
     estimator = model["estimator"]

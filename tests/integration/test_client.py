@@ -170,7 +170,7 @@ def test_a_notebook_shows_the_conclusion_and_leaderboard_and_names_stay_text(cli
     assert f"<td>1</td><td>&lt;script&gt;\\x1b$</td><td>{value}</td>" in html
     assert all(result.conclusion.split()[-1] in shown for shown in (html, text))
     assert ["1", "<script>\\x1b$", value] in [line.split()[:3] for line in text.splitlines()]
-    assert result.passed is False and "NOT PASSED" in html
+    assert result.passed is False and "NOT PASSED" in html and "must be at least 1." in html
 
 
 @pytest.mark.parametrize(

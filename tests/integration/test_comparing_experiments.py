@@ -80,6 +80,7 @@ def test_a_retrain_with_one_broken_column_is_worse_than_the_last_run_and_its_gat
     assert (pair["verdict"], retrain["passed"], gate["passed"]) == ("worse", False, False)
     assert (gate["against"], gate["against_experiment"]) == ("lda", last["id"])
     assert gate["observed"] == pytest.approx(pair["low"])
+    assert gate["reason"].startswith("The model is worse")
     values = [experiment.summary()["lda"]["test"]["f1_macro"]["value"] for experiment in (retrain, last)]
     assert pair["difference"] == pytest.approx(values[0] - values[1])
 
@@ -178,7 +179,7 @@ def test_planning_refuses_other_folds_other_classes_and_an_ambiguous_counterpart
     spec = make_spec(local, make_table(0))
     twice = local.run(spec | {"splits": [THREE_FOLDS | {"name": name} for name in "ab"]})
     gated, pointer = spec | {"require": against(twice)}, "/require/0/against/experiment"
-    assert "different folds: 3 and 3" in local.refusal(gated | {"seed": 1})[pointer]
+    assert "another seed or another order of the rows" in local.refusal(gated | {"seed": 1})[pointer]
     assert "as both" in local.refusal(gated)[pointer]
     assert local.run(gated | {"splits": [THREE_FOLDS | {"name": "b"}]})["passed"] is True
     assert "has the classes" in local.refusal(gated | {"datasets": ["iris"]})[pointer]

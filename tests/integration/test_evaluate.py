@@ -75,6 +75,7 @@ def test_saving_names_each_model_safely_and_keeps_the_files_for_a_paper(tmp_path
         file.name for file in folder.iterdir()
     }
     assert [file.read_bytes()[:4] for file in (folder / "plots").iterdir()] == [b"%PDF"] * len(result.plots)
+    assert any("-iris-" in file.name for file in (folder / "plots").iterdir())
     result.download("summary.csv", tmp_path / "any.name", model="nul")
     assert list(pd.read_csv(tmp_path / "any.name")["model"]) == ["nul"]
     with pytest.raises(FileExistsError):

@@ -7,6 +7,7 @@ from typing import Any
 from foldwise.analysis.between_experiments import match_boards
 from foldwise.analysis.judging import Judgement, ReadRows
 from foldwise.analysis.pairing import pair_entries, predict_alike
+from foldwise.catalog.metrics import METRICS
 from foldwise.findings.wording import format_score
 from foldwise.refusal import Refusal, quote
 from foldwise.results.held_out_rows import open_finished
@@ -35,6 +36,9 @@ def check_requirement(
     passed = observed is not None and _is_within(line, observed, slack)
     if value is not None and observed is None:
         reason = "The test rows are too few for an interval."
+    elif not passed and rival and _is_worse(line, found):
+        low, high = (format_score(found.numbers[end], line["metric"]) for end in ("low", "high"))
+        reason = f"The model is worse: the 95% interval of the difference is {low} to {high}."
     elif value is not None and not passed and _is_within(line, value, slack):
         reason = (
             f"The {'difference' if rival else 'score'} itself, {format_score(value, line['metric'])}, would pass, "
@@ -47,6 +51,12 @@ def check_requirement(
         "passed": passed,
         "reason": reason,
     }
+
+
+def _is_worse(line: Line, difference: Observation) -> bool:
+    """Whether all of a difference's interval lies on the worse side of 0."""
+    sign = METRICS[line["metric"]].sign
+    return all(sign * difference.numbers.get(end, 0) < 0 for end in ("low", "high"))
 
 
 def _is_within(line: Line, number: float, slack: float) -> bool:

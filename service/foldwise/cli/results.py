@@ -9,12 +9,12 @@ from prettytable import PrettyTable
 
 from foldwise.findings.finding import blocking_codes, gravest_first
 from foldwise.findings.wording import explain_ranking_metric
-from foldwise_client.leaderboards import Leaderboard, format_number, list_leaderboards, printable
+from foldwise_client.display import describe_requirement
+from foldwise_client.leaderboards import Leaderboard, list_leaderboards, printable
 
 Item = dict[str, Any]
 
 _WIDEST = 110
-_BOUNDS = {"min": "at least", "max": "at most"}
 
 
 def describe(
@@ -29,7 +29,9 @@ def describe(
         *(_wrap(explanation, indent="") for explanation in explanations),
         _wrap(experiment["conclusion"] or "", indent=""),
         _section("Findings", list(_findings(findings, summary))),
-        _section("Requirements", [*map(_requirement, required), *_blocking(findings, experiment["spec"])]),
+        _section(
+            "Requirements", [*map(describe_requirement, required), *_blocking(findings, experiment["spec"])]
+        ),
     ]
     return "\n\n".join(filter(None, sections))
 
@@ -48,22 +50,6 @@ def _findings(findings: Sequence[Item], summary: Sequence[Item]) -> Iterator[str
     for finding in sorted(findings, key=lambda finding: gravest_first(finding["severity"])):
         where = ", ".join(finding[key] for key in varying if finding[key])
         yield f"{finding['severity']} ({finding['code']}){where and f' on {where}'}: {finding['message']}"
-
-
-def _requirement(row: Item) -> str:
-    bounds = " and ".join(
-        f"{words} {row[bound]:g}" for bound, words in _BOUNDS.items() if row.get(bound) is not None
-    )
-    observed = "has no value" if row["observed"] is None else f"is {format_number(row['observed'])}"
-    measure = row["metric"]
-    # A service of an earlier release has no `against`.
-    if row.get("against"):
-        where = f" in experiment {row['against_experiment']}" if row["against_experiment"] else ""
-        measure += f" minus that of {row['against']}{where}"
-    return (
-        f"{'met' if row['passed'] else 'NOT MET'}: {row['model']} on {row['dataset']}, {row['split']}: "
-        f"{measure} ({row['on']}) {observed}, and must be {bounds}. {row['reason'] or ''}"
-    ).rstrip()
 
 
 def _blocking(findings: Sequence[Item], spec: Item) -> Iterator[str]:

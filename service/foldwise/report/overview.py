@@ -103,7 +103,7 @@ def _write_caption(boards: Sequence[Leaderboard], rows: Sequence[Row]) -> Iterat
     )
     # A table travels without its report, so it carries the alarm itself.
     critical = dict.fromkeys(
-        finding["code"]
+        finding["code"] + f" on {quote(finding['dataset'])}" * (len(boards) > 1)
         for finding in first.experiment.read("findings")
         if finding["severity"] == "critical" and finding["split"] in (None, first.split)
     )

@@ -45,7 +45,11 @@ class HeldOutRows:
                 f"row {apart[0]} (from 0)"
             )
         counts = [np.diff(held_out.folds).any(axis=0).sum() + 1 for held_out in (self, other)]
-        return f"they deal the rows into different folds: {counts[0]:,} and {counts[1]:,} over all repeats"
+        if counts[0] == counts[1]:
+            return (
+                "they deal the rows into different folds, as another seed or another order of the rows does"
+            )
+        return f"they have {counts[0]:,} and {counts[1]:,} folds over all repeats"
 
     def _compare_targets(self, other: "HeldOutRows") -> str | None:
         labels = self.task.classes
