@@ -106,6 +106,10 @@ def test_labels_alone_leave_the_metrics_of_scores_null(local, spec, table):
             lambda table: table.assign(score_ant=table["score_ant"].shift()),
             '"score_ant" holds no number in 1 of',
         ),
+        (
+            lambda table: table.rename(columns=lambda name: name.replace("score_", "Score ")),
+            'Name it "score_ant"',
+        ),
         (lambda table: table.assign(split="holdout"), 'No line of the table has the split "kfold"'),
     ],
 )

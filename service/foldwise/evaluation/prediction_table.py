@@ -1,5 +1,6 @@
 """Reads an uploaded table of predictions, and holds it against the folds that it should cover."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -121,6 +122,7 @@ def _read_scores(source: Source, lines: Codes, rows: Rows) -> tuple[Floats, Scor
         if name.startswith(_SCORE_PREFIX) and (source.coded(name).codes[lines] != MISSING).any()
     }
     if not (names and rows.classes):
+        _refuse_misnamed_scores(source, rows)
         return np.full((len(lines), len(rows.classes)), np.nan), "none"
     lacking = [label for label in rows.classes if label not in names]
     if None in names or len(lacking) > (len(rows.classes) == 2):
@@ -137,6 +139,18 @@ def _read_scores(source: Source, lines: Codes, rows: Rows) -> tuple[Floats, Scor
     tolerance = _ROUNDING * len(rows.classes) ** 0.5
     is_distribution = are_shares and np.allclose(scores.sum(axis=1), 1, rtol=0, atol=tolerance)
     return scores, "probability" if is_distribution else "decision"
+
+
+def _refuse_misnamed_scores(source: Source, rows: Rows) -> None:
+    """Refuse a column such as "Score yes" or "scores_yes", which would otherwise be ignored."""
+    labels = {label.casefold(): label for label in rows.classes}
+    for name in source.columns:
+        found = re.fullmatch(r"scores?[ _.](.+)", name.casefold())
+        if found and found[1] in labels and not name.startswith(_SCORE_PREFIX):
+            wanted = _SCORE_PREFIX + labels[found[1]]
+            raise Refusal.at(
+                "", f"{quote(name)} seems to hold scores. Name it {quote(wanted)}, or remove it."
+            )
 
 
 def _refuse_lines(column: str, wrong: Codes, fault: str) -> None:
