@@ -207,6 +207,19 @@ def test_few_large_errors_names_the_rows(local, fitted):
     assert fitted("few_large_errors", with_typos(), metric="mae") == []
 
 
+def test_one_wild_row_among_many_is_named_and_hides_no_clear_lead(local):
+    random = np.random.default_rng(0)
+    x = random.normal(size=1000)
+    y = 2.6 * x + random.normal(size=1000)
+    x[123] += 8.5
+    spec = spec_of(local, pd.DataFrame({"x": x, "y": y}), models=["ridge", "linear_regression", "lasso"])
+    experiment = local.run(spec)
+    [found] = only("few_large_errors", experiment.table("findings"))
+    assert found["evidence"]["rows"] == [123] and 0.2 < found["evidence"]["share"] < 0.4
+    verdicts = [row["verdict"] for row in experiment.table("comparisons") if row["other"] == "baseline"]
+    assert verdicts == ["better"] * 3
+
+
 def test_rows_of_little_weight_make_no_large_errors(fitted):
     data = with_typos().assign(w=lambda data: np.where(data.y > 50, 1e-5, 1))
     assert fitted("few_large_errors", data, {"weight": "w"}) == []

@@ -39,6 +39,11 @@ MOST_FOR_TAILS = {"rmse": 2.5, "mae": 2.0, "median_absolute_error": 2.0, "mape":
 # the distance is rather due to fits that differ, which harms the pooled score and not the mean. A regression
 # has no such limit, since R² over small folds is biased without one.
 MOST_BIAS = 2
+# The least degrees of freedom. In a regression one wild row often carries the variance; with two, it would hide even
+# a lead of eight standard errors.
+LEAST_FREEDOM = 2
+LEAST_FREEDOM_OF_REGRESSION = 5  # With MANY_UNITS or more.
+MANY_UNITS = 100
 
 
 def estimate_error(evidence: Evidence, metric: str, paired: bool = False) -> tuple[Floats, Floats]:
@@ -50,6 +55,8 @@ def estimate_error(evidence: Evidence, metric: str, paired: bool = False) -> tup
     if metric in MOST_FOR_TAILS and not paired:
         factor = np.maximum(factor, np.minimum(1 + PER_TAILS * spread.tails, MOST_FOR_TAILS[metric]))
     variance, freedom = _estimate_variance(spread, layout, factor)
+    if not evidence.scoring.classes and layout.units >= MANY_UNITS:
+        freedom = np.maximum(freedom, LEAST_FREEDOM_OF_REGRESSION)
     bias = ((spread.value - spread.pooled) / spread.size) ** 2
     if evidence.scoring.classes:
         variance += np.minimum(bias, MOST_BIAS * variance)
@@ -98,7 +105,7 @@ def _estimate_variance(
     variance = np.maximum(factor * spread.squares, spread.floor * layout.clustering**2)
     unevenness = np.maximum(spread.fourths - spread.squares**2 / units, 0)
     freedom = ratio(2 * (variance / factor) ** 2, unevenness, np.inf)
-    return variance, np.minimum(np.maximum(freedom, 2), units - 1)
+    return variance, np.minimum(np.maximum(freedom, LEAST_FREEDOM), units - 1)
 
 
 def beats_chance(evidence: Evidence, metric: str) -> NDArray[np.bool_]:

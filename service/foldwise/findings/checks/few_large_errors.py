@@ -13,6 +13,8 @@ from foldwise.refusal import quote
 
 _FEWEST_ROWS = 50
 _FEW = 0.01
+# Among so many rows, one alone is notable with this share.
+_MANY_ROWS, _LONE_SHARE = 500, 0.2
 _MOST_LISTED = 10
 _ROUNDING = 1e-6  # Of the scale. Smaller errors are no errors.
 
@@ -52,7 +54,9 @@ def find(stage: ScoredSplit) -> Iterator[Notice]:
     shares = losses[order].cumsum() / losses.sum()
     count = int(shares.searchsorted(0.5, "right")) + 1
     if count > math.ceil(_FEW * len(records)):
-        return
+        if len(records) < _MANY_ROWS or shares[0] < _LONE_SHARE:
+            return
+        count = 1
     worst, share = records[order[0]], min(float(shares[count - 1]), 1.0)
     scorer = board.task.scorer([board.metric])
     without = scorer.score_records(records[order[count:]]).values.get(board.metric)
@@ -64,7 +68,7 @@ def find(stage: ScoredSplit) -> Iterator[Notice]:
     yield Notice(
         "warning",
         f"{count:,} of the {len(records):,} test rows make{'s' * (count == 1)} {percent(share)} of the "
-        f"{'' if weights is None else 'weighted '}{loss.name} of {quote(leader.name)}, so they decide its "
+        f"{'' if weights is None else 'weighted '}{loss.name} of {quote(leader.name)}, which sways its "
         f"{board.metric}.{rest} The worst is row {worst['row']} (from 0), where it predicts "
         f"{format_amount(worst['predicted'])} for {format_amount(worst['actual'])}. Check such rows for mistakes. "
         f"If they are right and matter no more than others, rank by {loss.steadier}.",
