@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from foldwise.results.tables import TABLES
+from tests.harness.bare import ThisPython, scores_of_script
 from tests.harness.examples import example
 from tests.oracle.comparison import close
 
@@ -261,16 +262,25 @@ def test_an_external_model_is_read_rightly_where_an_old_label_is_also_a_new_one(
     assert local.run(spec).summary()["live"]["test"]["accuracy"]["value"] == pytest.approx(0.9)
 
 
-def test_a_test_files_labels_do_not_rename_answers_that_are_spelled_as_in_training(local):
-    frame = pd.DataFrame({"x": range(40), "target": [0, 1] * 20, "live": [0, 1] * 20})
-    later = local.upload(frame.assign(x=frame["x"] + 100, target=frame["target"] + 1))["id"]
+@pytest.mark.parametrize(
+    ("training", "test", "answers"),
+    [([0, 1], [1, 2], [0, 1]), ([0, 1], [1, 2], [1, 2]), ([1, 2], [2, 1], [2, 1])],
+)
+def test_each_file_may_spell_an_external_models_answers_its_own_way(
+    local, tmp_path, monkeypatch, capsys, training, test, answers
+):
+    frame = pd.DataFrame({"x": range(40), "target": training * 20, "live": training * 20})
+    later = local.upload(frame.assign(x=frame["x"] + 100, target=test * 20, live=answers * 20))["id"]
+    labels = {str(old): str(new) for old, new in zip(test, training, strict=True)}
     spec = {
-        "datasets": [
-            {"id": local.upload(frame)["id"], "test": {"id": later, "labels": {"1": "0", "2": "1"}}}
-        ],
+        "datasets": [{"id": local.upload(frame)["id"], "test": {"id": later, "labels": labels}}],
+        "splits": ["test_set", {"kind": "kfold", "folds": 2}],
         "models": [{"kind": "external", "name": "live", "prediction_column": "live"}],
     }
-    assert local.run(spec).summary()["live"]["test"]["accuracy"]["value"] == 1
+    experiment = local.run(spec)
+    assert [row["test"]["accuracy"]["value"] for row in experiment.table("summary", model="live")] == [1, 1]
+    printed, served = scores_of_script(experiment, ThisPython(tmp_path, monkeypatch, capsys))
+    assert printed == served
 
 
 @pytest.mark.parametrize("split", ["holdout", {"kind": "kfold", "folds": 3, "repeats": 2}])

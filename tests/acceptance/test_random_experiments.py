@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 import warnings
 from dataclasses import replace
 
@@ -14,24 +13,11 @@ from threadpoolctl import threadpool_limits
 
 from tests.acceptance.random_experiments import random_experiment
 from tests.acceptance.test_final_model import loaded
-from tests.harness.bare import scores_of_script
+from tests.harness.bare import ThisPython, scores_of_script
 from tests.oracle.pipeline import pipeline_of
 from tests.oracle.problem import problem_of
 
 SEEDS = range(300 if os.environ.get("FOLDWISE_TEST_THOROUGH") else 4)
-
-
-class ThisPython:
-    """Spares a script the start of an interpreter."""
-
-    def __init__(self, folder, monkeypatch, capsys):
-        self.folder, self._monkeypatch, self._capsys = folder, monkeypatch, capsys
-
-    def run(self, *arguments):
-        self._monkeypatch.chdir(self.folder)
-        self._monkeypatch.setattr(sys, "argv", list(arguments))
-        exec((self.folder / arguments[0]).read_text(), {"__name__": "__main__"})
-        return self._capsys.readouterr().out
 
 
 def plain_predictions(case, model, params):

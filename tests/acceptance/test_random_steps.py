@@ -10,8 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from foldwise.refusal import Refusal
 from tests.acceptance.random_experiments import awkward
-from tests.acceptance.test_random_experiments import ThisPython
-from tests.harness.bare import scores_of_script
+from tests.harness.bare import ThisPython, scores_of_script
 
 _FEATURES = ("size", "flag", "sparse", "colour", "zone", "answer", "day", "note")
 _KINDS = {

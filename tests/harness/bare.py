@@ -1,6 +1,7 @@
-"""A Python environment that has some libraries, and no Foldwise."""
+"""Runs an experiment's script, in an environment that has no Foldwise or in this one."""
 
 import subprocess
+import sys
 import sysconfig
 import venv
 from importlib.metadata import distribution
@@ -38,6 +39,19 @@ class BarePython:
         done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
+
+
+class ThisPython:
+    """Spares a script the start of an interpreter."""
+
+    def __init__(self, folder, monkeypatch, capsys):
+        self.folder, self._monkeypatch, self._capsys = folder, monkeypatch, capsys
+
+    def run(self, *arguments):
+        self._monkeypatch.chdir(self.folder)
+        self._monkeypatch.setattr(sys, "argv", list(arguments))
+        exec((self.folder / arguments[0]).read_text(), {"__name__": "__main__"})
+        return self._capsys.readouterr().out
 
 
 def scores_of_script(experiment, python):

@@ -16,7 +16,7 @@ from foldwise.evaluation.splits.folds import FoldList, Folds
 from foldwise.evaluation.tasks import AnyTask
 from foldwise.evaluation.tasks.regression import predict_numbers
 from foldwise.evaluation.tasks.task import Prediction
-from foldwise.python_source import Bracketed, call, column_expression
+from foldwise.python_source import Bracketed, Raw, call, column_expression
 from foldwise.refusal import quote
 
 
@@ -45,7 +45,12 @@ class External(Candidate):
 
     def read_labels(self, rows: Rows) -> Codes:
         column = rows.column(self.column)
-        return column.match(_list_spellings(column, rows))
+        labels = column.match(_list_spellings(column, rows, in_test_file=False))
+        if not rows.is_of_test_file.any():
+            return labels
+        return np.where(
+            rows.is_of_test_file, column.match(_list_spellings(column, rows, in_test_file=True)), labels
+        )
 
     def read_answers(self, rows: Rows, task: AnyTask) -> Prediction:
         """The prediction for every row. Where there are scores, a threshold makes the labels later."""
@@ -74,22 +79,48 @@ class External(Candidate):
             return call("given_numbers", call("to_floats", column))
         if self.holds_scores:
             return call("given_scores", call("to_floats", column), are_probabilities=self.are_probabilities)
-        classes = rows.column(self.column).recoding(self.read_labels(rows).tolist())
-        return call("given_classes", call("recode", column, classes))
+        coded, labels = rows.column(self.column), self.read_labels(rows)
+        of_training, of_test = (
+            Coded(coded.codes[is_in_file], coded.values).recoding(labels[is_in_file].tolist())
+            for is_in_file in (~rows.is_of_test_file, rows.is_of_test_file)
+        )
+        if of_training | of_test == of_test | of_training:
+            return call("given_classes", call("recode", column, of_training | of_test))
+        by_file = (call("recode", column, classes) for classes in (of_training, of_test))
+        return call("given_classes", call("np.where", Raw(f"rows < {rows.source.first_test_row}"), *by_file))
 
     def describe(self, varied: Collection[str] = ()) -> str:
         return f"the column {quote(self.column)}, made by another system"
 
 
-def _list_spellings(column: Coded, rows: Rows) -> dict[str, int]:
-    """The class of each spelling. A column may spell a class as the target does, or as `labels` renames it."""
+def _list_spellings(column: Coded, rows: Rows, in_test_file: bool) -> dict[str, int]:
+    """The class of each spelling in one file: as its target has them, or as `labels` renames them."""
     data, codes_by_label = rows.data, {label: code for code, label in enumerate(rows.classes)}
-    holds, of_test = make_label_matcher(column.labels), data.test.labels if data.test else {}
-    for renamed, written in ((data.labels, rows.column(data.target).labels), (of_test, of_test)):
-        # {"1": "0", "2": "1"} gives "1" two meanings. A "0" or a "2" in the column says which it has.
-        only_new, only_old = {*renamed.values()} - {*written}, renamed.keys() - {*rows.classes}
-        if any(map(holds, only_old)) or not any(map(holds, only_new)):
+    in_file = np.unique(column.codes[rows.is_of_test_file == in_test_file])
+    own = [column.labels[code] for code in in_file if code != MISSING]
+    of_test = data.test.labels if data.test else {}
+    for renamed, written, is_file_renamed in (
+        (data.labels, rows.column(data.target).labels, True),
+        (of_test, of_test, in_test_file),
+    ):
+        only_old, only_new = renamed.keys() - {*rows.classes}, {*renamed.values()} - {*written}
+        if _is_spelled_as_before([own, column.labels], only_old, only_new, otherwise=is_file_renamed):
             codes_by_label |= {
                 old: codes_by_label[new] for old, new in renamed.items() if new in codes_by_label
             }
     return codes_by_label
+
+
+def _is_spelled_as_before(
+    samples: list[list[str]], only_old: set[str], only_new: set[str], otherwise: bool
+) -> bool:
+    """Whether a column has the names from before a renaming, by the first sample of its labels that shows it.
+
+    {"1": "0", "2": "1"} gives "1" two meanings. A "0" or a "2" beside it says which it has.
+    """
+    for holds in map(make_label_matcher, samples):
+        if any(map(holds, only_old)):
+            return True
+        if any(map(holds, only_new)):
+            return False
+    return otherwise
