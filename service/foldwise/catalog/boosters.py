@@ -7,6 +7,7 @@ from typing import Any
 from foldwise.catalog import durations, spaces
 from foldwise.catalog.learner import Clash, Learner, NativeCategories, always
 from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits
+from foldwise.catalog.target_precision import TargetPrecision
 from foldwise.catalog.task_kinds import TaskKind
 from foldwise.catalog.values import BY_LABEL, NOT_NEGATIVE, NULL, POSITIVE, SHARE, Parameter, integer, one_of
 
@@ -123,6 +124,7 @@ BOOSTERS: dict[TaskKind, dict[str, Learner]] = {
                 )
             },
             obstacles=_check_objective,
+            target_precision=TargetPrecision(1e-12, ("min_split_gain", "reg_alpha")),
         ),
         "xgboost": _with_params(
             _XGBOOST,
@@ -133,6 +135,8 @@ BOOSTERS: dict[TaskKind, dict[str, Learner]] = {
                 )
             },
             obstacles=_check_objective,
+            # It makes no split that gains under 1e-6, in the target's units squared.
+            target_precision=TargetPrecision(0.01, ("gamma", "reg_alpha"), predicts_in_32_bits=True),
         ),
     },
 }

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from foldwise.catalog import durations
 from foldwise.catalog.limits import KIND, Obstacle, ObstacleCheck, Settings, TrainingLimits, no_obstacles
+from foldwise.catalog.target_precision import TargetPrecision
 from foldwise.catalog.values import Parameter
 from foldwise.refusal import quote
 
@@ -61,6 +62,7 @@ class Learner:
     native_categories: NativeCategories | None = None  # With it, `encode` may be "native".
     # Its defaults assume a target of scale 1, so it learns a standardised one.
     standardises_target: bool = False
+    target_precision: TargetPrecision | None = None  # With it, only a target beyond that is standardised.
     reads_features: bool = True
     needs_non_negative: bool = False
     # It mistakes a label such as "7" for a number, so a final model fits it on codes.

@@ -8,9 +8,11 @@ from foldwise.catalog import spaces
 from foldwise.catalog.classifiers import CLASSIFIERS
 from foldwise.catalog.learner import Learner, always
 from foldwise.catalog.limits import Obstacle, Settings, TrainingLimits
+from foldwise.catalog.target_precision import TargetPrecision
 from foldwise.catalog.values import BOOLEAN, NOT_NEGATIVE, POSITIVE, Parameter, integer, number, one_of
 
 _CRITERION = Parameter(one_of("squared_error", "absolute_error"), "squared_error")
+_OF_TREES = TargetPrecision(1e-6, ("min_impurity_decrease", "ccp_alpha"))
 _LINEAR = {"fit_intercept": Parameter(BOOLEAN, True), "positive": Parameter(BOOLEAN, False)}
 _SPARSE_LINEAR = {
     # With scikit-learn's 1.0, a lasso on a standardised target keeps no column at all.
@@ -40,7 +42,9 @@ def _check_loss(settings: Settings, limits: TrainingLimits) -> Iterator[Obstacle
 
 def _forest(kind: str, estimator: str) -> Learner:
     all_features = replace(CLASSIFIERS[kind].params["max_features"], default=1.0)
-    return _twin(kind, estimator, {"criterion": _CRITERION, "max_features": all_features})
+    return _twin(
+        kind, estimator, {"criterion": _CRITERION, "max_features": all_features}, target_precision=_OF_TREES
+    )
 
 
 REGRESSORS: dict[str, Learner] = {
@@ -77,7 +81,12 @@ REGRESSORS: dict[str, Learner] = {
         scores="none",
         standardises_target=True,
     ),
-    "decision_tree": _twin("decision_tree", "sklearn.tree.DecisionTreeRegressor", {"criterion": _CRITERION}),
+    "decision_tree": _twin(
+        "decision_tree",
+        "sklearn.tree.DecisionTreeRegressor",
+        {"criterion": _CRITERION},
+        target_precision=_OF_TREES,
+    ),
     "svm": _twin(
         "svm",
         "sklearn.svm.SVR",
@@ -98,6 +107,7 @@ REGRESSORS: dict[str, Learner] = {
         "adaboost",
         "sklearn.ensemble.AdaBoostRegressor",
         {"loss": Parameter(one_of("linear", "square", "exponential"), "linear")},
+        target_precision=_OF_TREES,
     ),
     "linear_svm": _twin(
         "linear_svm",

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sklearn.model_selection import ParameterGrid
@@ -38,9 +39,12 @@ def make_candidate(job: Job, tuned: Mapping[str, Any]) -> Candidate:
         return External.from_config(model)
     if model.kind == PREDICTIONS:
         return UploadedPredictions(**model.settings)
-    return make_pipeline(
+    pipeline = make_pipeline(
         model.kind, {**model.settings, **tuned}, job.roles, model.seed, model.task, job.task.classes
     )
+    if model.standardises_target:
+        return replace(pipeline, learner=replace(pipeline.learner, standardises_target=True))
+    return pipeline
 
 
 def list_candidates(job: Job) -> list[Candidate]:

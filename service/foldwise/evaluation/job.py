@@ -57,6 +57,7 @@ class ModelConfig(StrictModel):
     # The candidates, where they were drawn from a continuous range. `tune` then has each setting's drawn values.
     drawn: list[dict[str, Any]] | None = None
     roles: str | None = None  # In place of the dataset's, if it has its own `features` or `exclude`.
+    standardises_target: bool = False  # Because the target is beyond the learner's precision.
     seed: int
     threshold: float | Literal["tune"] | None = None
     scores: ScoreKind = "probability"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from foldwise.catalog.estimator import Estimator
+from foldwise.catalog.estimator import Estimator, Function
 from foldwise.catalog.learner import Learner
 from foldwise.catalog.learners import LEARNERS
 from foldwise.catalog.limits import PREPROCESS_PREFIX, Settings
@@ -22,6 +22,14 @@ from foldwise.evaluation.data.rows import Rows
 from foldwise.python_source import Bracketed, call
 
 CALIBRATE = "calibrate"  # A setting that is no argument of the learner.
+_TO_64_BITS = Estimator(
+    "sklearn.preprocessing.FunctionTransformer",
+    {
+        "func": Function("numpy.asarray"),
+        "inverse_func": Function("numpy.asarray"),
+        "inv_kw_args": {"dtype": "float64"},
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,15 @@ class Pipeline(Candidate):
     @property
     def target_transformers(self) -> list[Estimator]:
         """What the target goes through before the estimator learns it. Predictions go back through them."""
-        scaler = [Estimator("sklearn.preprocessing.StandardScaler")] * self.learner.standardises_target
-        return [*(step.estimator for step in self.target_steps), *scaler]
+        transformers, precision = (
+            [step.estimator for step in self.target_steps],
+            self.learner.target_precision,
+        )
+        if self.learner.standardises_target:
+            transformers.append(Estimator("sklearn.preprocessing.StandardScaler"))
+            if precision and precision.predicts_in_32_bits:
+                transformers.append(_TO_64_BITS)
+        return transformers
 
     @property
     def last_step(self) -> Estimator:

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from foldwise.catalog.learners import BASELINE, EXTERNAL, PREDICTIONS
 from foldwise.evaluation.candidates import bundle_candidates, list_candidates, sort_key
+from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.external import External
 from foldwise.evaluation.job import Job, ModelConfig
 from foldwise.evaluation.pipeline import Pipeline
@@ -106,6 +109,8 @@ def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
         config = configure_for_split(model, split)
     elif config.kind == BASELINE:
         config = config.model_copy(update={"settings": dataset.task.choose_baseline(str(spec.metric))})
+    elif _needs_standardised_target(model, dataset.rows):
+        config = config.model_copy(update={"standardises_target": True})
     return Job(
         data=dataset.rows.data,
         task=dataset.task,
@@ -118,6 +123,18 @@ def _make_job(split: SplitPlan, model: ModelPlan, spec: Spec) -> Job:
         and not isinstance(split.rule, LeaveOneOut),
         versions=job_versions(),
     )
+
+
+def _needs_standardised_target(model: ModelPlan, rows: Rows) -> bool:
+    """Whether the learner would take the target's values for equal, and the model's settings let it be rescaled."""
+    config = model.config
+    if not (precision := config.learner and config.learner.target_precision):
+        return False
+    if any(precision.needs_own_units(config.settings | tuned) for tuned in model.tuned_values):
+        return False
+    y = rows.y[~rows.is_of_test_file]
+    transforms = set(model.list_values("preprocess.target_transform"))
+    return any(precision.is_exceeded_by(np.log1p(y) if transform else y) for transform in transforms)
 
 
 def _metrics_to_store(job: Job, dataset: DatasetPlan, asked: list[str]) -> list[str]:
