@@ -10,13 +10,11 @@ import numpy as np
 import pyarrow as pa
 import sklearn
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.base import clone
 
 from foldwise_client import frames
-from foldwise_client.errors import Refused
 from foldwise_client.folds import Fold
+from foldwise_client.inspection import find_group_keyword, find_weight_keyword
 from foldwise_client.problems import Problem
 
 # By the method that gives scores, the score of a class that the training part lacks.
@@ -29,70 +27,6 @@ class _Answers(NamedTuple):
     predicted: NDArray[Any]  # Numbers, or positions among the classes.
     method: str | None = None
     scores: NDArray[np.float64] | None = None  # Rows × classes.
-
-
-def check_estimator(name: str, estimator: Any, problem: Problem, pointer: str) -> None:
-    """Refuse an estimator that does not suit the dataset, before any is fitted."""
-    spec, has_classes = problem.dataset.spec, problem.classes is not None
-    if isinstance(estimator, BaseEstimator) and (is_regressor if has_classes else is_classifier)(estimator):
-        kind, read_as, task = (
-            ("regressor", "classes", "regression")
-            if has_classes
-            else ("classifier", "numbers", "classification")
-        )
-        raise Refused.at(
-            pointer,
-            f'"{name}" is a {kind}, and "{spec["target"]}" is read as {read_as}. '
-            f'Give task="{task}", or another estimator.',
-        )
-    if problem.shifted_from is not None and _count_positions(estimator) > problem.shifted_from:
-        raise Refused.at(
-            pointer,
-            f'"{name}" picks columns by position, and is given only the features, which start '
-            f"{list(problem.x.columns)[:5]}. Their positions differ from those in the frame. Pick columns by name.",
-        )
-    if problem.weights is not None and _find_weight_keyword(estimator) is None:
-        raise Refused.at(
-            pointer,
-            f'The `fit` of "{name}" takes no sample_weight, so it would ignore "{spec["weight"]}". '
-            "Use an estimator that takes one, or leave `weight` out.",
-        )
-
-
-def _count_positions(estimator: Any) -> int:
-    """How many of the first columns an estimator's first step picks from by their positions."""
-    if hasattr(estimator, "steps"):
-        return _count_positions(estimator.steps[0][1])
-    if hasattr(estimator, "refit") or isinstance(estimator, TransformedTargetRegressor):
-        return _count_positions(
-            getattr(estimator, "estimator", None) or getattr(estimator, "regressor", None)
-        )
-    if not isinstance(estimator, ColumnTransformer):
-        return 0
-    picked: list[Any] = []
-    for _, _, columns in estimator.transformers:
-        is_span = isinstance(columns, slice) and isinstance(columns.stop, int)
-        picked += range(columns.stop) if is_span else np.ravel(columns).tolist()
-    return max((position + 1 for position in picked if type(position) is int), default=0)
-
-
-def _find_weight_keyword(estimator: Any) -> str | None:
-    """The keyword by which `fit` hands the rows' weights to the learner, or None if it takes none."""
-    if sklearn.get_config().get("enable_metadata_routing") or has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
-    if hasattr(estimator, "steps"):
-        step, last = estimator.steps[-1]
-        keyword = _find_weight_keyword(last)
-        return keyword and f"{step}__{keyword}"
-    if isinstance(estimator, TransformedTargetRegressor):
-        return "sample_weight" if estimator.regressor is None else _find_weight_keyword(estimator.regressor)
-    if hasattr(estimator, "estimators"):  # Voting and stacking hand them to each member's own `fit`.
-        members = (member for _, member in estimator.estimators if member != "drop")
-        return (
-            "sample_weight" if all(has_fit_parameter(member, "sample_weight") for member in members) else None
-        )
-    # A search hands its keywords to the estimator that it tunes.
-    return _find_weight_keyword(estimator.estimator) if hasattr(estimator, "refit") else None
 
 
 def predict_folds(
@@ -117,8 +51,14 @@ def predict_folds(
 
 
 def _prepare_fit(estimator: Any, problem: Problem, fold: Fold) -> Any:
-    weights = problem.weights
-    keywords = {} if weights is None else {_find_weight_keyword(estimator): weights[fold.train]}
+    keywords = {
+        keyword: by_row[fold.train]
+        for find_keyword, by_row in (
+            (find_weight_keyword, problem.weights),
+            (find_group_keyword, problem.groups),
+        )
+        if by_row is not None and (keyword := find_keyword(estimator))
+    }
     tested = problem.x_of_test_file if fold.tests_other_file else problem.x
     y, config = problem.y[fold.train], sklearn.get_config()
     return joblib.delayed(_fit)(

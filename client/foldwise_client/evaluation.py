@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -71,7 +72,8 @@ def _fit_estimators(
     service: Service, spec: Json, uploads: Uploads, options: Options, errors: dict[str, Exception]
 ) -> list[Json]:
     """Give the spec's models with each estimator replaced by its predictions. What they raise goes to `errors`."""
-    from foldwise_client.estimators import check_estimator, predict_folds
+    from foldwise_client.estimators import predict_folds
+    from foldwise_client.inspection import check_estimator
 
     # Folds do not depend on the models. With stand-ins, any other fault of the spec is refused before the fits.
     stand_ins = [
@@ -103,7 +105,8 @@ def _fit_estimators(
 def _explain_failure(error: Exception, problems: Sequence[Problem]) -> str:
     cause = printable(" ".join(f"{type(error).__name__}: {error}".split()))[:_LONGEST_CAUSE]
     withheld = dict.fromkeys(name for problem in problems for name in problem.withheld)
-    if not (withheld and any(word in cause for word in ("column", "feature", *withheld))):
+    is_named = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", cause) for name in withheld)
+    if not (withheld and (is_named or "column" in cause or "feature" in cause)):
         return cause
     listed = ", ".join(f'"{name}"' for name in withheld)
     names = textwrap.shorten(printable(listed), _LONGEST_NAMES, placeholder=" …")

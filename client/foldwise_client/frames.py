@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -105,6 +105,35 @@ def blank_values(frame: Any, name: Any, values: Sequence[Any]) -> Any:
     blanked = frame.copy()
     blanked[name] = frame[name].mask(frame[name].isin(found))
     return blanked
+
+
+def holds_text(column: Any) -> bool:
+    """Whether a column's first value is text. It may be a categorical."""
+    return any(isinstance(value, str) for value in _drop_gaps(column).head(1).to_list())
+
+
+def list_values(column: Any) -> list[Any]:
+    """A column's distinct values, without its gaps."""
+    return list(dict.fromkeys(_drop_gaps(column).to_list()))
+
+
+def _drop_gaps(column: Any) -> Any:
+    return column.drop_nulls() if type(column).__module__.startswith("polars") else column.dropna()
+
+
+def replace_values(frame: Any, name: Any, texts: Mapping[Any, str]) -> Any:
+    """A copy of the frame in which a column is text, with these of its values replaced."""
+    spelled = {value: texts.get(value, str(value)) for value in list_values(frame[name])}
+    if is_polars(frame):
+        import polars as pl
+
+        cells = pl.Series(name, [spelled.get(cell) for cell in frame[name].to_list()], pl.Utf8)
+        return frame.with_columns(cells)
+    replaced = frame.copy()
+    replaced[name] = frame[name].map(spelled)
+    if str(frame[name].dtype) == "category":
+        replaced[name] = replaced[name].astype("category")
+    return replaced
 
 
 def list_other_columns(frame: Any, names: Sequence[str]) -> list[str]:

@@ -43,12 +43,12 @@ def divide_fields(fields: Mapping[str, Any]) -> tuple[Json, Json]:
     given = {name: value for name, value in fields.items() if value is not None}
     # A misspelt keyword goes where the service will suggest the right one.
     own = [name for name in given if difflib.get_close_matches(name, _DATASET_FIELDS, cutoff=0.8)]
-    return {name: _name_columns(name, given.pop(name)) for name in own}, given
+    return {name: given.pop(name) for name in own}, given
 
 
 def _name_columns(field: str, value: Any) -> Any:
-    """A field's value with its columns as text, since a frame may name them by numbers."""
-    if field in _FIELDS_OF_A_COLUMN and isinstance(value, Integral):
+    """A field's value with its columns as text, since a frame may name them by numbers or tuples."""
+    if field in _FIELDS_OF_A_COLUMN and isinstance(value, (Integral, tuple)):
         return str(value)
     if field in _FIELDS_OF_COLUMNS and isinstance(value, Iterable) and not isinstance(value, str):
         return [str(name) for name in value]
@@ -58,7 +58,10 @@ def _name_columns(field: str, value: Any) -> Any:
 def upload_datasets(data: Any, shared: Mapping[str, Any], uploads: Uploads) -> list[Json]:
     """Upload the data, and give the spec's `datasets`. `shared` has fields for each that does not set them."""
     given = data if isinstance(data, (list, tuple)) else [data]
-    datasets = [{**shared, **_write_out(entry)} for entry in given]
+    datasets = [
+        {field: _name_columns(field, value) for field, value in {**shared, **_write_out(entry)}.items()}
+        for entry in given
+    ]
     for number, dataset in enumerate(datasets, 1):
         # Frames have no names, and the datasets of a spec need distinct ones.
         is_nameless = len(datasets) > 1 and frames.is_frame(dataset["id"])

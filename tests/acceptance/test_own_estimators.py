@@ -18,14 +18,15 @@ import pytest
 import sklearn
 from nbclient import NotebookClient
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import VotingRegressor
+from sklearn.ensemble import BaggingRegressor, StackingRegressor, VotingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import f1_score, root_mean_squared_error
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -384,3 +385,77 @@ def test_a_vote_takes_weights_and_columns_may_be_named_by_numbers():
     vote = VotingRegressor([("ridge", Ridge())])
     result = evaluate(frame, target=2, weight=3, features=[0, 1], models=[vote, Ridge()])
     assert scores(result, "VotingRegressor") == pytest.approx(scores(result, "Ridge"))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: make_pipeline(SimpleImputer(), model),
+        lambda model: VotingRegressor([("plain", Ridge()), ("own", model)]),
+        lambda model: StackingRegressor([("own", model)]),
+        lambda model: GridSearchCV(BaggingRegressor(model), {"n_estimators": [2]}),
+    ],
+)
+def test_shifted_positions_are_refused_inside_any_wrapper(wrap):
+    by_position = make_pipeline(make_column_transformer(("passthrough", [1])), Ridge())
+    with pytest.raises(Refused, match="picks columns by position"):
+        evaluate(sums(), target="y", models=[wrap(by_position)])
+
+
+def test_positions_among_columns_that_were_picked_by_name_are_allowed():
+    steps = (make_column_transformer(("passthrough", columns)) for columns in (["b", "a"], [1]))
+    result = evaluate(sums(), target="y", models=[make_pipeline(*steps, Ridge())])
+    assert scores(result, "Ridge")["test_r2_value"] > 0.6
+
+
+def test_weights_that_would_reach_only_the_calibration_are_refused():
+    frame = with_weights(tied())
+    with pytest.raises(Refused, match="takes no sample_weight for its learner"):
+        evaluate(frame, models=[CalibratedClassifierCV(scaled(GaussianNB()))], weight="w")
+    assert not evaluate(frame, models=[scaled(CalibratedClassifierCV(GaussianNB(), cv=2))], weight="w").errors
+
+
+@pytest.mark.parametrize("wrap", [lambda search: search, scaled], ids=["alone", "last step"])
+def test_a_search_by_groups_gets_them(wrap):
+    frame = sums().drop(columns="id").assign(site=lambda frame: frame.index % 12)
+    search = GridSearchCV(Ridge(), {"alpha": [0.1, 3, 10]}, cv=GroupKFold(3))
+    result = evaluate(frame, target="y", group="site", models={"mine": wrap(search)})
+    x, expected = frame[["a", "b"]], []
+    for train, test in result.cv():
+        keyword = "gridsearchcv__groups" if wrap is scaled else "groups"
+        model = wrap(search).fit(x.iloc[train], frame["y"][train], **{keyword: frame["site"][train]})
+        expected.append(root_mean_squared_error(frame["y"][test], model.predict(x.iloc[test])))
+    assert fold_scores(result, "rmse") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("form", ["pandas", "categorical", "polars", "file"])
+@pytest.mark.parametrize(
+    ("known", "given"), [(["north", "south", "west"], ["North", " south"]), (["1", "2", "X"], [1, 2])]
+)
+def test_a_test_table_is_spelled_for_an_estimator_as_for_the_other_models(tmp_path, form, known, given):
+    def make(name, kinds, rows):
+        kinds = np.resize(np.array(kinds, dtype=object), rows).tolist()
+        frame = pd.DataFrame({"kind": kinds, "a": sums()["a"][:rows]})
+        frame["y"] = 10 * pd.factorize(frame["kind"])[0] + frame["a"] + sums()["b"][:rows]
+        frame.to_csv(tmp_path / name, index=False)
+        forms = {
+            "pandas": frame,
+            "categorical": frame.astype({"kind": "category"}),
+            "polars": pl.from_pandas(frame),
+        }
+        return forms.get(form, tmp_path / name)
+
+    columns = make_column_transformer((OneHotEncoder(), ["kind"]), (StandardScaler(), ["a"]))
+    models = {"mine": make_pipeline(columns, Ridge()), "theirs": "ridge"}
+    result = evaluate(
+        make("train.csv", known, 60), test=make("test.csv", given, 30), target="y", models=models, splits=None
+    )
+    rmse = {row["model"]: row["test"]["rmse"]["value"] for row in result.items("summary")}
+    assert rmse["mine"] == pytest.approx(rmse["theirs"]) and rmse["mine"] < 2
+
+
+def test_intervals_as_classes_and_tuples_as_names_will_do():
+    frame = sums().drop(columns="id").assign(y=lambda frame: pd.qcut(frame["y"], 2))
+    frame.columns = pd.MultiIndex.from_tuples([("x", "a"), ("x", "b"), ("y", "")])
+    result = evaluate([{"id": frame, "target": ("y", "")}], models={"mine": GaussianNB()})
+    assert scores(result, "mine")["test_accuracy_value"] > 0.8
