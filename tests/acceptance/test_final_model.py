@@ -174,3 +174,21 @@ def test_a_categorical_of_integers_is_predicted_as_integers(local, kind):
     predicted = loaded(local, experiment.table("models")[0]).predict(frame)
     assert predicted.dtype == np.int64
     assert (predicted == frame["target"]).all()
+
+
+@pytest.mark.parametrize(
+    ("learnt", "given"),
+    [
+        (["0", "1", "2"], [0.0, 1.0, 2.0, np.nan]),
+        (["02139", "10001", "94110"], [2139, 10001, 94110, None]),
+        (["north", "South", "west"], [" north", "south ", "WEST", " ?"]),
+        (["Aa", "aa", "AA"], ["Aa ", "aa", "AA", ""]),
+        (["01", "1", "café"], ["01", 1, "cafe\u0301", None]),
+    ],
+)
+def test_a_category_is_known_as_pandas_reads_it_from_the_same_file(local, learnt, given):
+    frame = pd.DataFrame({"kind": pd.Categorical([*learnt, None] * 15), "y": [0, 100, 200, 300] * 15})
+    dataset = {"id": local.upload(frame.to_parquet())["id"], "target": "y", "task": "regression"}
+    (item,) = local.run(FINAL | {"datasets": [dataset], "models": ["linear_regression"]}).table("models")
+    predicted = loaded(local, item).predict(pd.DataFrame({"kind": given}))
+    assert predicted == pytest.approx([0, 100, 200, 300], abs=1e-6)

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
@@ -15,8 +16,10 @@ from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, OrdinalEnco
 
 from foldwise.catalog.roles import Role
 from foldwise.evaluation.data.labels import as_number
+from foldwise.evaluation.data.source import Coded
 from foldwise.evaluation.steps.dates import count_since_1970
 from foldwise.ingest.description import Column
+from foldwise_worker.diagnostics.spellings import Reading, list_spellings
 
 # Stands for a missing category, and sorts last.
 _MISSING = "\U0010ffff"
@@ -24,36 +27,33 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(T[\d:.]+)?")
 MissingValues = dict[str, list[str]]
 
 
-def make_reader(columns: list[Column], roles: str, missing_values: MissingValues) -> Any:
+def make_reader(columns: list[Column], roles: str, missing_values: MissingValues, training: pa.Table) -> Any:
     """A transformer that gives numbers, then the codes of categories, then texts."""
-    blocks = []
-    readings = (
-        (_choose_reader(column, role), missing_values.get(column.name, []), role)
-        for column, role in zip(columns, roles, strict=True)
-    )
-    for (read, gap_values, role), run in groupby(zip(readings, columns, strict=True), key=itemgetter(0)):
+    blocks, readings = [], []
+    spellings: dict[str, list[str]] = {}
+    for column, role in zip(columns, roles, strict=True):
+        how: Reading | Callable[[list[str]], Any]
+        if role == Role.TEXT:
+            how = _text_reader
+        elif column.type == "category":
+            labels = sorted(Coded.of(training[column.name]).labels)
+            spellings[column.name], how = list_spellings([*labels, _MISSING])
+        else:
+            how = _date_reader if column.type == "date" else _number_reader
+        readings.append((how, missing_values.get(column.name, []), role))
+    for (how, gap_values, role), run in groupby(zip(readings, columns, strict=True), key=itemgetter(0)):
         names = [column.name for _, column in run]
+        if isinstance(how, Reading):
+            blocks.append((_category_reader(gap_values, how, [spellings[name] for name in names]), names))
+            continue
         # A date's reader takes one column.
-        for block in [[name] for name in names] if read is _date_reader else [names]:
-            reader = read(gap_values)
-            if role == Role.CATEGORY and read in (_number_reader, _date_reader):
+        for block in [[name] for name in names] if how is _date_reader else [names]:
+            reader = how(gap_values)
+            if role == Role.CATEGORY:
                 # As in a fold, a gap is the last category.
                 reader = make_pipeline(reader, _replace(np.nan, np.finfo(np.float64).max))
             blocks.append((reader, block))
     return make_column_transformer(*blocks, verbose_feature_names_out=False)
-
-
-def _choose_reader(column: Column, role: str) -> Callable[[list[str]], Any]:
-    if role == Role.TEXT:
-        return _text_reader
-    if column.type != "category":
-        return _date_reader if column.type == "date" else _number_reader
-    values = {common.value.lower() for common in column.commonest or []}
-    return (
-        _yes_no_reader
-        if column.distinct <= 2 and values <= {"true", "false", "yes", "no"}
-        else _category_reader
-    )
 
 
 def _number_reader(gap_values: list[str]) -> Any:
@@ -80,15 +80,18 @@ def _text_reader(gap_values: list[str]) -> Pipeline:
     return make_pipeline(*_mark_gaps(gap_values), _replace(_MISSING, ""), _cast("T"), _cast("object"))
 
 
-def _yes_no_reader(gap_values: list[str]) -> Pipeline:
-    """A reader that ignores letter case, as an upload does for yes and no. A boolean's text is "True", too."""
-    return _category_reader(gap_values, FunctionTransformer(np.strings.lower, feature_names_out="one-to-one"))
-
-
-def _category_reader(gap_values: list[str], *respelling: Any) -> Pipeline:
+def _category_reader(gap_values: list[str], reading: Reading, spellings: list[list[str]]) -> Pipeline:
     """A reader that codes categories by their text, since new rows may have one such as "2" as a number."""
-    codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
-    return make_pipeline(*_mark_gaps(gap_values), _cast("str"), *respelling, codes)
+    steps, gaps = [*_mark_gaps(gap_values), _cast("str")], np.array(reading.blanks, dtype=str)
+    for tidy in reading.tidying:
+        steps.append(FunctionTransformer(tidy, feature_names_out="one-to-one"))
+        gaps = tidy(gaps)
+    steps += [_cast("object"), *(_replace(gap, _MISSING) for gap in gaps.tolist())]
+    steps.append(OrdinalEncoder(categories=spellings, handle_unknown="use_encoded_value", unknown_value=-1))
+    if reading.codes:
+        table = {"xp": np.arange(-1, len(reading.codes)), "fp": np.array([-1, *reading.codes])}
+        steps.append(FunctionTransformer(np.interp, kw_args=table, feature_names_out="one-to-one"))
+    return make_pipeline(*steps)
 
 
 def _mark_gaps(gap_values: list[str]) -> list[Any]:
