@@ -348,3 +348,12 @@ def test_save_keeps_everything_runs_again_and_overwrites_nothing(api, run, saved
     assert api.all_items(renewed["experiment"]["links"]["folds"])[0]["n_test"] == 30
     again = run(*arguments)
     assert (again.returncode, "has files in it" in again.stderr) == (2, True)
+
+
+def test_saved_predictions_are_not_scored_beside_new_data(run, saved, table):
+    spec = {
+        "datasets": [{"id": "a1", "name": "own"}],
+        "models": [{"kind": "predictions", "name": "mine", "id": "b2"}],
+    }
+    done = run(saved({"spec": spec}), "--data", f"own={table}")
+    assert done.returncode != 0 and '"mine" was fitted outside Foldwise' in done.stderr

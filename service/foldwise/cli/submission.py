@@ -101,4 +101,10 @@ def _find_saved_tables(spec: dict[str, Any], folder: Path, given: Mapping[str, F
     for table in tables:
         if isinstance(table.get("name"), str) and table["name"] in given:
             table["id"] = table["name"]
+    stale = [table for table in tables if table.get("kind") == "predictions" and table["id"] not in given]
+    if stale and any(table["id"] in given for table in tables if "kind" not in table):
+        raise click.UsageError(
+            f"{quote(stale[0].get('name'))} was fitted outside Foldwise, and its saved predictions are of the old "
+            "data. Give new ones with --data MODEL=FILE, or evaluate it again from Python."
+        )
     return {table["id"]: File(beside[table["id"]], _AS_SAVED) for table in tables if table["id"] in beside}
