@@ -89,6 +89,11 @@ def test_words_are_found_with_or_without_spaces():
     assert make_tfidf(9).build_analyzer()("5 Étoiles, 很好ok") == ["5", "étoiles", "很", "好", "ok"]
 
 
+@pytest.mark.parametrize("text", ["दिल दाल अच्छा", "খুব ভালো", "மிகவும் நல்லது", "مُمْتَاز جِدًّا", "tre\u0300s bien"])
+def test_a_word_keeps_its_marks(text):
+    assert make_tfidf(9).build_analyzer()(f"{text}।") == text.split()
+
+
 @pytest.mark.parametrize("texts", [["", ""], ["?!", "..."], ["a b", "c"]])
 def test_texts_with_few_words_or_none_give_a_dense_matrix(texts):
     x = ReducedTfidf(20, 5, 0).adapt(None, texts).fit(texts).transform(["new", *texts])

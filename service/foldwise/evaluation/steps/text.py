@@ -16,7 +16,10 @@ def make_tfidf(most_words: int) -> Any:
     """A transformer from texts to a sparse matrix of their words."""
     # Chinese and Japanese have no spaces, so each character is a word. A text with no word is a word of its own.
     unspaced = r"\u3040-\u30ff\u3400-\u9fff"
-    pattern = rf"[^\W{unspaced}]+|[{unspaced}]|^\W*$"
+    # \w lacks combining marks: accents, and the vowels of Hebrew, Arabic and the scripts of India.
+    marks = r"\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
+    letter = rf"[^\W{unspaced}]"
+    pattern = rf"{letter}+(?:[{marks}]+{letter}*)*|[{unspaced}]|^\W*$"
     return TfidfVectorizer(token_pattern=pattern, max_features=most_words, sublinear_tf=True)
 
 
