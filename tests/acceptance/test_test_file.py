@@ -132,3 +132,15 @@ def test_adult_is_tested_on_its_own_test_file(local, data):
     [fold] = local.run(spec).table("folds", model="gradient_boosting")
     assert (fold["n_train"], fold["n_test"]) == (32_561, 16_281)
     assert fold["test"]["accuracy"] == pytest.approx(0.87, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("classes", "mapping"),
+    [(("no", "yes"), '{"0": "no", "1": "yes"}'), (("ant", "bee"), '{"0": "…", "1": "…"}')],
+)
+def test_a_mapping_of_classes_is_guessed_only_from_their_meaning(local, classes, mapping):
+    training, test = (
+        pd.DataFrame({"x": [0.5, 1.5] * 20, "target": list(labels) * 20}) for labels in (classes, (0, 1))
+    )
+    dataset = {"id": local.upload(training)["id"], "test": local.upload(test)["id"]}
+    assert mapping in local.refusal({"datasets": [dataset]})["/datasets/0/test/labels"]

@@ -179,7 +179,7 @@ def test_planning_refuses_other_folds_other_classes_and_an_ambiguous_counterpart
     spec = make_spec(local, make_table(0))
     twice = local.run(spec | {"splits": [THREE_FOLDS | {"name": name} for name in "ab"]})
     gated, pointer = spec | {"require": against(twice)}, "/require/0/against/experiment"
-    assert "another seed or another order of the rows" in local.refusal(gated | {"seed": 1})[pointer]
+    assert "another seed, order of the rows or `group`" in local.refusal(gated | {"seed": 1})[pointer]
     assert "as both" in local.refusal(gated)[pointer]
     assert local.run(gated | {"splits": [THREE_FOLDS | {"name": "b"}]})["passed"] is True
     assert "has the classes" in local.refusal(gated | {"datasets": ["iris"]})[pointer]

@@ -7,6 +7,8 @@ from datetime import datetime
 
 from foldwise.refusal import Refusal, quote, suggest
 
+_TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(("0", "false", "no", "n"), False)
+
 
 def to_label(value: object) -> str:
     """A value as the text that names its class: 1.0 becomes 1, and a date at midnight loses its time."""
@@ -58,7 +60,10 @@ def default_positive(classes: Sequence[str], counts: Sequence[int]) -> int:
 
 
 def suggest_mapping(unknown: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
-    """For each unknown label, the class that is spelled most like it, if any is close."""
+    """For each unknown label, the class that also says yes or no, or that is spelled most like it, if any is close."""
+    by_truth = {_TRUTH.get(label.casefold()): label for label in classes}
+    if by_truth.keys() == {True, False} and all(label.casefold() in _TRUTH for label in unknown):
+        return {label: by_truth[_TRUTH[label.casefold()]] for label in unknown}
     by_folded = {label.casefold(): label for label in classes}
     nearest = {
         label: difflib.get_close_matches(label.casefold(), by_folded, n=1, cutoff=0.4) for label in unknown

@@ -47,7 +47,8 @@ class HeldOutRows:
         counts = [np.diff(held_out.folds).any(axis=0).sum() + 1 for held_out in (self, other)]
         if counts[0] == counts[1]:
             return (
-                "they deal the rows into different folds, as another seed or another order of the rows does"
+                "they deal the rows into different folds, as another seed, order of the rows or `group` does. "
+                "Groups of copies change with the features, so to test a column, `exclude` it in one model"
             )
         return f"they have {counts[0]:,} and {counts[1]:,} folds over all repeats"
 

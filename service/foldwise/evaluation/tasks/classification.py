@@ -50,13 +50,13 @@ class Classification(Task):
         is_present = np.bincount(target.y[training], minlength=len(target.classes)) > 0
         classes = list(compress(target.classes, is_present))
         if unknown := [target.classes[code] for code in np.unique(target.y[tested]) if not is_present[code]]:
-            likely = suggest_mapping(unknown[:20], classes) or dict(zip(unknown, classes[:1], strict=False))
-            mapping = json.dumps(likely, ensure_ascii=False)
+            likely = suggest_mapping(unknown[:20], classes)
+            mapping = json.dumps(likely or dict.fromkeys(unknown[:3], "…"), ensure_ascii=False)
             raise Refusal.at(
                 "/test/labels",
                 f"The test file has the labels {listing(unknown)}, and training has only {listing(classes)}. "
-                f'If they are the same classes, map them, probably so: "labels": {mapping}.',
-                suggest_mapping(unknown[:20], classes) or None,
+                f'If they are the same classes, map them{", probably" if likely else ""} so: "labels": {mapping}.',
+                likely or None,
             )
         return (np.cumsum(is_present) - 1)[target.y[np.concatenate((training, tested))]], classes
 
