@@ -47,6 +47,13 @@ CASES = {
     "leak": ("target_leak", with_twins().drop(columns="q"), {"exclude": ["x5"]}, {}),
     "twins": ("target_leak", with_twins(), {}, {}),
     "shuffled time": ("time_order_ignored", days(), {"order_by": "day"}, {}),
+    "a date as a feature": ("time_order_ignored", days(), {}, {"preprocess": {"dates": "parts"}}),
+    "parts of no date": (
+        "dates_unused",
+        days(),
+        {},
+        {"models": [{"kind": "lda", "preprocess": {"dates": "parts"}}]},
+    ),
     "holdout": ("small_test_set", signal(100), {}, {"splits": ["holdout"]}),
     "holdout beside kfold": ("small_test_set", signal(100), {}, {"splits": ["holdout", "kfold"]}),
     "dropped": ("rows_dropped", with_gaps(), {"missing": "drop_rows"}, {}),

@@ -369,3 +369,41 @@ def test_a_ticket_fixes_its_fare(planned, data):
 def test_subjects_that_are_numbered_site_by_site_are_still_a_group(local):
     data = units(0.3).assign(x0=lambda data: data.pid // 10, x1=lambda data: -(data.pid // 10))
     assert local.plan(spec_of(local, data, splits=None))["spec"]["datasets"][0]["group"]["column"] == "pid"
+
+
+@pytest.mark.parametrize("gaps", [0.15, 0.6])
+def test_a_leak_is_found_between_its_gaps_and_an_honest_column_is_not(planned, gaps):
+    data = table(1000)
+    is_filled = np.random.default_rng(2).random(1000) > gaps
+    data = data.assign(tax=(0.02 * data.y).where(is_filled), guess=(data.y + normal(data)).where(is_filled))
+    [found] = planned("target_leak", data)
+    assert (found["evidence"]["column"], found["severity"]) == ("tax", "critical")
+
+
+@pytest.mark.parametrize("otherwise", [None, "none"])
+def test_a_column_that_says_whether_an_amount_is_zero_is_a_leak(planned, otherwise):
+    data = table(1000)
+    has_claim, kinds = data.y > 12, np.where(normal(data) > 0, "fire", "theft")
+    data = data.assign(
+        y=data.y.where(has_claim, 0), kind=np.where(has_claim, kinds, otherwise), risky=data.x0 > 1
+    )
+    [found] = planned("target_leak", data)
+    assert (found["evidence"]["column"], found["severity"]) == ("kind", "critical")
+
+
+def test_a_far_lower_error_is_not_critical_where_one_row_makes_the_baselines(fitted):
+    data = table(noise=0.01)
+    data.loc[0, ["x0", "y"]] += 300
+    [found] = fitted("no_better_than_baseline", data, models=["linear_regression"])
+    assert found["severity"] != "critical" and "likely real" in found["message"]
+
+
+def test_a_table_of_counts_is_named_and_weighted_cases_are_not(local):
+    random = np.random.default_rng(0)
+    cases = pd.DataFrame(random.integers(3, size=(900, 3))).add_prefix("x")
+    cases["y"] = np.where(cases.x0 + normal(cases) > 1, "yes", "no")
+    counted = cases.groupby(list(cases)).size().rename("n").reset_index()
+    for data, expected in ((counted, ["critical"]), (cases.assign(n=random.integers(1, 9, 900)), [])):
+        dataset = {"id": local.upload(data)["id"], "target": "y", "weight": "n"}
+        findings = local.plan({"datasets": [dataset], "models": ["logistic_regression"]})["findings"]
+        assert [found["severity"] for found in only("counted_rows", findings)] == expected

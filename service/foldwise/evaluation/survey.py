@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from foldwise.arrays import Codes, Floats
 from foldwise.catalog.roles import FEATURES, Role
-from foldwise.evaluation.data.fingerprints import hash_values, to_numbers
+from foldwise.evaluation.data.fingerprints import hash_values, number_copies, to_numbers
 from foldwise.evaluation.data.rows import Rows
 from foldwise.evaluation.drift import Drift, find_drifts
 from foldwise.evaluation.leaks.classes import sample_classes
@@ -60,6 +60,15 @@ class Survey:
     def count_tested_duplicates(self, folds: Folds) -> tuple[int, int]:
         """Count the test rows that have a copy in the training part, and all test rows, over all repeats."""
         return count_seen(self.row_codes, folds)
+
+    @cached_property
+    def feature_codes(self) -> Codes:
+        """From 0 up, and equal for rows that have the same features, whatever their targets."""
+        return number_copies(self.rows.source, self.rows.data.roles, self.rows.positions)[0]
+
+    def count_tested_lookalikes(self, folds: Folds) -> tuple[int, int]:
+        """Count the test rows whose features stand in the training part, and all test rows, over all repeats."""
+        return count_seen(self.feature_codes, folds)
 
 
 def survey_features(rows: Rows, loaded: Mapping[str, Floats]) -> Survey:

@@ -1,6 +1,7 @@
 """How well a column gives a number. Only the target's ranks are read, so its unit does not matter."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,8 @@ _SAMPLED_ROWS = 1000
 _FEWEST_UNUSUAL = 10  # Rows without the target's commonest value.
 _MONOTONE = 0.98  # A correlation of ranks.
 _MOSTLY_NEW = 0.8  # With more values for each row, few test rows meet their category in training.
+_FEWEST_FILLED = 50
+_MANY_USUAL = 0.2  # A share of the sample.
 _FEWEST_BANDS = 3
 _FEWEST_ROWS_A_BAND = 5
 
@@ -25,7 +28,43 @@ class NumberProbe:
     rows: int  # In use.
 
     def measure(self, lines: Lines) -> Skills:
-        """Measure how much nearer than by chance the next row's target is, in a column's order (Chatterjee, 2021)."""
+        """Measure each column on all rows and, if it has gaps, on the rows where it is filled in."""
+        skills, promising = self._measure_in_order(lines)
+        for position in np.flatnonzero(promising).tolist():
+            filled = ~np.isnan(lines.values[position])
+            if np.count_nonzero(~self._is_usual[filled]) < max(
+                _FEWEST_FILLED, np.count_nonzero(~self._is_usual) / 4
+            ):
+                continue
+            target, only = NumberLikeness(self.target.numbers[filled]), slice(position, position + 1)
+            if np.ptp(target.numbers):
+                probe = NumberProbe(self.sample[filled], target, self.groups[filled], self.rows)
+                line = Lines(lines.values[only, filled], lines.distinct[only], lines.are_categories[only])
+                own, _ = probe._measure_in_order(line)
+                skills.values[position] = max(skills.values[position], own.values[0])
+                skills.restate[position] |= own.restate[0]
+        return Skills(skills.values, skills.restate | self._mark_usual_rows(lines.values))
+
+    @cached_property
+    def _is_usual(self) -> Flags:
+        """Which rows have the commonest target."""
+        values, sizes = np.unique(self.target.numbers, return_counts=True)
+        return np.asarray(self.target.numbers == values[sizes.argmax()])
+
+    def _mark_usual_rows(self, values: Floats) -> Flags:
+        """Tell which columns have one value in just the rows with the commonest target, such as a claim of 0."""
+        usual = self._is_usual
+        if usual.mean() < _MANY_USUAL or len(np.unique(self.groups[usual])) < FEWEST_ROWS:
+            return np.zeros(len(values), dtype=bool)
+        middle = np.sort(values[:, usual], axis=1)[:, [usual.sum() // 2]]
+        is_wrong = _differ(values, middle) == usual
+        return np.asarray(is_wrong[:, usual].mean(axis=1) + is_wrong[:, ~usual].mean(axis=1) <= 1 - RESTATES)
+
+    def _measure_in_order(self, lines: Lines) -> tuple[Skills, Flags]:
+        """Measure how much nearer than by chance the next row's target is, in a column's order (Chatterjee, 2021).
+
+        The flags tell which columns have gaps, and do well between them.
+        """
         order = np.argsort(lines.values, axis=1, kind="stable")
         ordered = np.take_along_axis(lines.values, order, axis=1)
         is_tied = ~_differ(ordered[:, 1:], ordered[:, :-1])
@@ -43,7 +82,9 @@ class NumberProbe:
         restate = skills >= RESTATES
         for position in np.flatnonzero(restate & ~is_label):
             restate[position] = self._is_monotone(lines.values[position])
-        return Skills(skills, restate | self._cut_into_bands(lines.values, is_tied))
+        filled = counts & ~np.isnan(ordered[:, 1:])
+        promising = np.isnan(ordered[:, -1]) & ((gaps * filled).sum(axis=1) < chance * filled.sum(axis=1) / 3)
+        return Skills(skills, restate | self._cut_into_bands(lines.values, is_tied)), promising
 
     def find_twins(self, lines: Lines) -> Flags:
         target, ranks = _centre(self.target.values), np.array([_centre(rank(line)) for line in lines.values])

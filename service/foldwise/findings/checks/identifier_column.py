@@ -9,7 +9,7 @@ def find(stage: PlannedDataset) -> Iterator[Notice]:
     for column in stage.dataset.left_out:
         reason = column.left_out_because
         is_date = column.type == "date" and not column.identifier
-        by_parts = ', or set `preprocess.dates` to "parts"' if is_date else ""
+        by_parts = ', or set `preprocess.dates` to "parts" for the whole spec' if is_date else ""
         yield Notice(
             "info",
             f"{quote(column.name)} was left out, because {reason}. To use it, name it in `features`{by_parts}.",

@@ -34,6 +34,12 @@ def find(stage: ScoredModel) -> Iterator[Notice]:
     elif judgement.stands_clear(entry, baseline):
         severity = "info"
         advice = "Their intervals lie apart, so the lead is likely real. To test it, use more rows or fewer models."
+    elif board.measure.task == "regression" and _lies_beyond(judgement.interval(entry), floor, board.sign):
+        severity = "warning"
+        advice = (
+            "Its whole interval is better than the baseline's score, so the lead is likely real. A few large errors "
+            "can leave a difference this uncertain. To test it, use more rows."
+        )
     else:
         advice = (
             "Its lead may be real, but these rows cannot show it. Test on more rows, or compare fewer models."
@@ -47,6 +53,10 @@ def find(stage: ScoredModel) -> Iterator[Notice]:
         f"{claim} {advice}",
         {"metric": board.metric, "value": score, "baseline": floor, "verdict": verdict},
     )
+
+
+def _lies_beyond(interval: tuple[float, float] | None, score: float, sign: int) -> bool:
+    return interval is not None and all(sign * (end - score) > 0 for end in interval)
 
 
 CHECK = Check(
