@@ -36,6 +36,7 @@ def _fill(database):
             rows(tables.cells, tables.cells.c.number <= 2),
         )
         folds = rows(tables.folds, tables.folds.c.cell <= 2)
+        experiment["idempotency_key"] = None  # No two experiments may share one.
         for number in range(1000, 1000 + _EXPERIMENTS):
             connection.execute(
                 insert(tables.experiments), experiment | {"number": number, "id": f"copy{number}"}

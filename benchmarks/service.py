@@ -3,6 +3,7 @@
 import statistics
 import tempfile
 import time
+import warnings
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -49,9 +50,11 @@ def _cross_validate_script(n_jobs):
     for split in splits:
         for model in models:
             scoring = _scorers(model, one_row=isinstance(split, model_selection.LeaveOneOut))
-            model_selection.cross_validate(
-                model, x, y, cv=split, scoring=scoring, n_jobs=n_jobs, error_score="raise"
-            )
+            # The baseline's precision is undefined, which each fold would print.
+            with warnings.catch_warnings(action="ignore"):
+                model_selection.cross_validate(
+                    model, x, y, cv=split, scoring=scoring, n_jobs=n_jobs, error_score="raise"
+                )
     return time.perf_counter() - started
 
 
