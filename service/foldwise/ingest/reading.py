@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pyarrow as pa
+
 from foldwise.ingest.description import Description, ReadOptions
 from foldwise.ingest.formats import read_table
 from foldwise.ingest.notes import Notes
@@ -23,7 +25,10 @@ def ingest(path: Path, parquet: Path, options: ReadOptions, limits: Limits) -> D
     table = name_columns(read_table(upload), notes)
     upload.check_shape(count_rows(table), len(table))
     check_texts(table, upload)
+    # Arrow keeps what it frees, and the next stage's larger buffers would come on top of that.
+    pa.default_memory_pool().release_unused()
     table = drop_empty(assign_types(table, upload), notes, options.keep_empty_rows)
     if not table:
         raise Refusal("The file has no rows of data.")
+    pa.default_memory_pool().release_unused()
     return save(table, parquet, notes)

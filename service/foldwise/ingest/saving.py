@@ -1,6 +1,7 @@
 """A typed table to its Parquet file and its description."""
 
 import hashlib
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,7 +19,8 @@ from foldwise.ingest.table import Table, count_rows, is_text
 # A page of rows costs a whole row group, and each group costs a footer entry for every column.
 _CELLS_IN_GROUP = 4_000_000
 _ROWS_IN_GROUP = (2_000, 100_000)
-_TEXT_BYTES_IN_GROUP = 2**25  # Writing holds several copies of a group's text.
+# Writing holds a copy of a group's text, and several more of the column that it is at.
+_TEXT_BYTES_IN_GROUP, _TEXT_BYTES_IN_COLUMN = 2**25, 2**23
 # A column with more distinct values is quicker to write, and smaller, without a dictionary.
 _DICTIONARY_BYTES = 2**16
 
@@ -40,8 +42,9 @@ def save(table: Table, parquet: Path, notes: Notes) -> Description:
 
 def _write(table: Table, parquet: Path) -> None:
     group_rows = int(np.clip(_CELLS_IN_GROUP // len(table), *_ROWS_IN_GROUP))
-    if text_bytes := sum(series.values.nbytes for series in table if is_text(series.values)):
-        group_rows = min(group_rows, max(1, count_rows(table) * _TEXT_BYTES_IN_GROUP // text_bytes))
+    if text_bytes := [series.values.nbytes for series in table if is_text(series.values)]:
+        groups = max(sum(text_bytes) / _TEXT_BYTES_IN_GROUP, max(text_bytes) / _TEXT_BYTES_IN_COLUMN)
+        group_rows = min(group_rows, math.ceil(count_rows(table) / groups))
     # A column that is declared free of gaps is quicker to write.
     schema = pa.schema(
         pa.field(series.name, _as_stored(series.values[:0]).type, nullable=series.values.null_count > 0)
