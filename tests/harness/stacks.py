@@ -57,6 +57,11 @@ class Stack:
         """The workers' pool processes."""
         return pools_of(self.workers())
 
+    def stuck_fitters(self):
+        """Those inside a fit of the learner `tricks` that sleeps for a minute or more."""
+        logs = self.logs()
+        return [process for process in self.fitters() if f"Process {process.pid} is stuck." in logs]
+
     def planners(self):
         """The API's pool processes."""
         return pools_of(self.api.family()[:1])

@@ -10,6 +10,7 @@ import pytest
 
 import foldwise_worker
 from tests.harness.client import checked, wait_until
+from tests.harness.processes import still_running
 from tests.harness.stacks import Embedded
 
 LOAD = [sys.executable, "-m", "foldwise_worker.engine.kernels.loading"]
@@ -62,8 +63,12 @@ def test_the_time_limit_and_cancel_stop_a_compiled_fit(tmp_path):
         assert "timed out" in summary["random_forest"]["error"]
         assert summary["decision_tree"]["status"] == "succeeded"
 
-        experiment = stack.client.submit(spec)
-        wait_until(lambda: checked(stack.client.get(experiment.url))["status"] == "running")
-        busy = set(stack.fitters())
+        # Alone, since a cancel that comes during a quick model rightly leaves the process alive.
+        experiment = stack.client.submit(spec | {"models": [endless], "baseline": False})
+        wait_until(lambda: experiment.refresh()["status"] == "running")
+        (fitter,) = stack.fitters()
+        before = fitter.cpu_times().user
+        wait_until(lambda: fitter.cpu_times().user > before + 2, what="two seconds of fitting")
         checked(stack.client.post(f"{experiment.url}/cancel"))
-        wait_until(lambda: not busy & set(stack.fitters()))
+        wait_until(lambda: not still_running([fitter]), what="the end of the fit's process")
+        assert "Stopping a fit that is no longer wanted" in stack.logs()

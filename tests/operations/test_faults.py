@@ -106,9 +106,8 @@ def test_cancel_frees_workers_inside_native_code_and_keeps_what_came_before(stac
         tricks("stuck", does="hold_interpreter", sleep=600),
     ]
     experiment = stack.client.submit(SMALL | {"models": models})
-    wait_until(lambda: stack.metrics()[RUNNING] == 2 and experiment.table("folds", model="quick0"))
-    time.sleep(1)
-    busy = set(stack.fitters())
+    wait_until(lambda: len(stack.stuck_fitters()) == 2 and experiment.table("folds", model="quick0"))
+    busy = set(stack.stuck_fitters())
     checked(stack.client.post(f"{experiment.url}/cancel"))
     assert seconds_until(lambda: not busy & set(stack.fitters())) < 15
     stack.client.run(SMALL)

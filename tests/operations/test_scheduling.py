@@ -143,8 +143,7 @@ def test_a_small_experiment_ends_while_every_process_and_the_spare_one_are_in_fi
         calm = stack.client.run(SMALL).numbers()
         large = stack.client.submit(sleeping(5))
         await_baseline(large)
-        wait_until(lambda: large.summary()["tricks"]["status"] == "running")
-        fitters = stack.fitters()
+        fitters = wait_until(stack.stuck_fitters)
         assert not find_spares()
         assert stack.client.submit(SMALL).wait(seconds=60).numbers() == calm
 

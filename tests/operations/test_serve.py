@@ -62,7 +62,7 @@ def test_a_running_stack_is_alive_and_ready(stack):
 
 def stop_in_the_middle_of_a_fit(stack, send):
     experiment = stack.client.submit({"datasets": ["iris"], "models": [STUCK], "baseline": False})
-    wait_until(lambda: stack.metrics()['foldwise_open_units{state="running"}'])
+    wait_until(stack.stuck_fitters)
     with ThreadPoolExecutor() as threads, Client(stack.url) as other:
         waiting = threads.submit(other.get, experiment.url, headers={"Prefer": "wait=60"})
         wait_until(lambda: stack.metrics()["foldwise_waiting_requests"])

@@ -17,11 +17,8 @@ class TrickClassifier(ClassifierMixin, BaseEstimator):
         self.sleep_from_rows = sleep_from_rows
 
     def fit(self, x, y):
-        if self.does == "hold_interpreter":
-            # PyDLL keeps the interpreter's lock, as some native code does.
-            ctypes.PyDLL(None).sleep(int(self.sleep))
-        elif len(x) >= self.sleep_from_rows:
-            time.sleep(self.sleep)
+        if len(x) >= self.sleep_from_rows:
+            self._sleep()
         if self.does == "fail":
             raise ValueError("asked to fail")
         if self.does == "crash":
@@ -31,6 +28,16 @@ class TrickClassifier(ClassifierMixin, BaseEstimator):
         self._model = GaussianNB().fit(x, y)
         self.classes_ = self._model.classes_
         return self
+
+    def _sleep(self):
+        if self.sleep >= 60:
+            # For `Stack.stuck_fitters`. A status of "running" comes earlier, when the work is claimed.
+            os.write(2, f"Process {os.getpid()} is stuck.\n".encode())
+        if self.does == "hold_interpreter":
+            # PyDLL keeps the interpreter's lock, as some native code does.
+            ctypes.PyDLL(None).sleep(int(self.sleep))
+        else:
+            time.sleep(self.sleep)
 
     def predict(self, x):
         return self._model.predict(x)
