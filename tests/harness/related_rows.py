@@ -23,6 +23,16 @@ def days(rows=600, seed=0):
     return table.assign(day=pd.date_range("2020-01-01", periods=rows))
 
 
+def shops(count=100, dates=200, window=20, seed=0):
+    """A panel of noise, shop by shop. Each shop's series changes slowly, and has no level of its own."""
+    sums = np.random.default_rng(seed).normal(size=(count, dates + window, 7)).cumsum(axis=1)
+    smooth = (sums[:, window:] - sums[:, :-window]).reshape(-1, 7) / np.sqrt(window)
+    return as_table(smooth[:, 1:], smooth[:, 0] > 0).assign(
+        shop=np.repeat([f"s{number}" for number in range(count)], dates),
+        day=np.tile(pd.date_range("2020-01-01", periods=dates), count),
+    )
+
+
 def noise(rows=200, share=0.5, columns=6, seed=0):
     random = np.random.default_rng(seed)
     return as_table(random.normal(size=(rows, columns)), random.permutation(rows) < share * rows)

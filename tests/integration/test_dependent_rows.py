@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from foldwise.dependence import relations
-from tests.harness.related_rows import days, independent_rows, noise, oversample, patients, with_copies
+from tests.harness.related_rows import days, independent_rows, noise, oversample, patients, shops, with_copies
 
 CASES = Path(__file__).parents[1] / "cases"
 CODES = ("dependent_rows", "possible_groups", "duplicate_rows", "synthetic_rows")
@@ -63,6 +63,46 @@ def test_related_noise_scores_near_chance_by_default_and_is_critical_when_shuffl
     assert related(shuffled.table("findings")) == [("dependent_rows", "critical", "kfold")]
     assert (again["spec"], related(again.table("findings"))) == (default["spec"], [])
     assert again.table("predictions") == default.table("predictions")
+
+
+def test_a_panel_of_noise_scores_near_chance_by_default_and_is_critical_when_shuffled(local, spec_for):
+    spec = spec_for(shops(60, 200, window=10).drop(columns="shop"))
+    spec["models"] = [{"kind": "knn", "params": {"n_neighbors": 1}}]
+    default, shuffled = local.run(spec), local.run(spec | {"splits": ["holdout"]})
+    score, flattered = (
+        run.table("summary", model="knn")[0]["test"]["balanced_accuracy"]["value"]
+        for run in (default, shuffled)
+    )
+    assert placing(default) == "day"
+    assert score < 0.53 < 0.56 < flattered
+    assert related(shuffled.table("findings")) == [("dependent_rows", "critical", "holdout")]
+
+
+PANEL_LAYOUTS = {
+    "by shop": lambda table: table,
+    "shuffled": lambda table: table.sample(frac=1, random_state=0),
+    "with rows missing": lambda table: table.sample(frac=0.8, random_state=0).sort_index(),
+    "by shop, unnamed": lambda table: table.drop(columns="shop"),
+    "by day, unnamed": lambda table: table.sort_values("day", kind="stable").drop(columns="shop"),
+}
+
+
+@pytest.mark.parametrize("layout", PANEL_LAYOUTS)
+def test_a_wide_panel_is_split_in_time(local, spec_for, layout):
+    plan = local.plan(spec_for(PANEL_LAYOUTS[layout](shops())))
+    assert (placing(plan), related(plan["findings"])) == ("day", [("dependent_rows", "info", None)])
+
+
+def test_a_panel_of_few_dates_is_split_in_time(local, spec_for):
+    experiment = local.run(spec_for(shops(300, 8, window=4)))
+    assert (placing(experiment), experiment["status"]) == ("day", "succeeded")
+
+
+@pytest.mark.parametrize(("count", "dates"), [(5, 8), (300, 8), (40, 30), (20, 400)])
+def test_a_panel_of_independent_rows_is_left_alone(local, spec_for, count, dates):
+    table = shops(count, dates, window=1)
+    plan = local.plan(spec_for(table.assign(y=table.x0 + table.day.rank(pct=True) > 0.5)))
+    assert (placing(plan), related(plan["findings"])) == (None, [])
 
 
 def test_the_finding_gives_both_figures_and_the_group_is_no_feature(local, spec_for):

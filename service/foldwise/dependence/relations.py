@@ -44,7 +44,9 @@ def _hold_varied_features(rows: Rows) -> Rows:
 
 def _find_dependences(rows: Rows) -> list[Dependence]:
     columns = [column for column in rows.source.description.columns if column.name != rows.data.target]
-    suspects: list[Grouping | Timeline] = [*list_groupings(rows, columns), *list_timelines(rows, columns)]
+    groupings = list(list_groupings(rows, columns))
+    labels = [each.codes for each in groupings if each.group.column]
+    suspects: list[Grouping | Timeline] = [*groupings, *list_timelines(rows, columns, labels)]
     if not suspects:
         return []
     points = read_points(rows, np.concatenate([suspect.sample for suspect in suspects]))
