@@ -98,6 +98,13 @@ def test_a_panel_of_few_dates_is_split_in_time(local, spec_for):
     assert (placing(experiment), experiment["status"]) == ("day", "succeeded")
 
 
+def test_dates_of_few_values_do_not_crowd_out_the_order(local, spec_for):
+    table, months = days(), pd.date_range("2019-01-01", periods=12, freq="MS")
+    for number in range(5):
+        table.insert(0, f"month{number}", np.random.default_rng(number).choice(months, len(table)))
+    assert placing(local.plan(spec_for(table))) == "day"
+
+
 @pytest.mark.parametrize(("count", "dates"), [(5, 8), (300, 8), (40, 30), (20, 400)])
 def test_a_panel_of_independent_rows_is_left_alone(local, spec_for, count, dates):
     table = shops(count, dates, window=1)

@@ -82,6 +82,8 @@ def _is_above_chance(recognised: float, chance: float) -> bool:
 def list_timelines(rows: Rows, columns: Sequence[Column], labels: Sequence[Codes]) -> Iterator[Timeline]:
     """Yield the dates that may be an order. `labels` are the columns that may name a panel's units."""
     dates = [column for column in columns if column.type == "date" and column.distinct >= _FEWEST_PANEL_DATES]
+    # Dates of few values can only be a panel's, and must not take the others' places.
+    dates.sort(key=lambda column: column.distinct < _STRETCHES)
     for column in [date for date in dates if date.missing < rows.source.description.rows / 10][:_MOST_DATES]:
         moments = rows.column(column.name).codes
         # Rows of one date are shuffled, since a file's order within it is no time.
